@@ -1,0 +1,32 @@
+/*
+ * symbols: the names of an ELF file's functions and variables.
+ *
+ * They come from .symtab or, for a stripped file, from .dynsym together with a debug link, a
+ * build-id file, MiniDebugInfo or debuginfod. A separate file counts only if its build id matches.
+ */
+#pragma once
+
+#include "binary/elf_file.h"
+
+struct symbol {
+	uint64_t address, size;
+	const char *name; /* mangled, without a version */
+	bool is_function; /* STT_FUNC or STT_GNU_IFUNC; otherwise a variable */
+};
+
+/*
+ * Sorted by address. Of the names of one address, the one to show comes first: exported before
+ * local, then the fewest leading underscores, then the shortest, then by the alphabet.
+ */
+struct symbols {
+	struct symbol *items;
+	size_t count;
+	struct symbols_storage *storage;
+};
+
+/* `directory` (--with-syms) is searched first, or is NULL. The names may point into `file`. */
+void symbols_load(struct elf_file *file, const char *directory, struct symbols *out);
+void symbols_free(struct symbols *symbols);
+
+/* The first of the symbols that cover `address`, or NULL. */
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
