@@ -1,0 +1,175 @@
+#include "trace/store_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#define CATALOG_CHUNK_SIZE (256 << 10)
+
+/* Smaller parts cost more to compress than they can save. */
+#define SMALLEST_PACKED_PART 64
+
+struct store_writer {
+	int fd;
+	char *path;
+	off_t size;
+	struct error *failure;
+	struct bytes catalog, fields, chunk;
+	ZSTD_CCtx *compressor;
+};
+
+static bool append(struct store_writer *writer, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = pwrite(writer->fd, (const char *)data + done, size - done,
+					 writer->size + (off_t)done);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written <= 0) {
+			if (!writer->failure)
+				writer->failure = error_errno("cannot write %s", writer->path);
+			/* Readers ignore a partial chunk, so a failure here does no harm. */
+			(void)!ftruncate(writer->fd, writer->size);
+			return false;
+		}
+		done += (size_t)written;
+	}
+	writer->size += (off_t)size;
+	return true;
+}
+
+static void add_part(struct store_writer *writer, struct store_span span)
+{
+	struct bytes *chunk = &writer->chunk;
+	struct store_part part = { (uint32_t)span.size, (uint32_t)span.size };
+
+	vec_reserve(chunk, chunk->count + sizeof(part) + ZSTD_compressBound(span.size));
+
+	uint8_t *data = chunk->items + chunk->count + sizeof(part);
+	size_t packed = span.size;
+
+	if (span.size >= SMALLEST_PACKED_PART)
+		packed = ZSTD_compressCCtx(writer->compressor, data, ZSTD_compressBound(span.size),
+					   span.data, span.size, 1);
+	if (!ZSTD_isError(packed) && packed < span.size)
+		part.stored_size = (uint32_t)packed;
+	else if (span.size)
+		memcpy(data, span.data, span.size);
+	bytes_add(chunk, &part, sizeof(part));
+	chunk->count += part.stored_size;
+}
+
+static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
+			struct store_span index, const struct store_span *parts, size_t part_count)
+{
+	struct bytes *chunk = &writer->chunk;
+	struct store_chunk header = {
+		.magic = STORE_CHUNK_MAGIC,
+		.type = type,
+		.index_size = (uint16_t)index.size,
+	};
+	size_t body_start = sizeof(header) + index.size;
+
+	chunk->count = 0;
+	bytes_add(chunk, &header, sizeof(header));
+	bytes_add(chunk, index.data, index.size);
+	for (size_t i = 0; i < part_count; i++)
+		add_part(writer, parts[i]);
+
+	header.body_size = (uint32_t)(chunk->count - body_start);
+	header.body_checksum = (uint32_t)crc32(0, chunk->items + body_start, header.body_size);
+
+	uLong checksum = crc32(0, (Bytef *)&header, offsetof(struct store_chunk, index_checksum));
+
+	header.index_checksum =
+		(uint32_t)crc32(checksum, chunk->items + sizeof(header), header.index_size);
+	memcpy(chunk->items, &header, sizeof(header));
+	return append(writer, chunk->items, chunk->count);
+}
+
+void store_writer_flush_catalog(struct store_writer *writer)
+{
+	struct store_span entries = { writer->catalog.items, writer->catalog.count };
+
+	/* After a failure entries stay here, since later ones may refer to them. */
+	if (entries.size && !writer->failure &&
+	    write_chunk(writer, STORE_CATALOG, (struct store_span){}, &entries, 1))
+		writer->catalog.count = 0;
+}
+
+void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
+			    const struct store_field *fields, size_t count)
+{
+	writer->fields.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (fields[i].is_text)
+			bytes_add_string(&writer->fields, fields[i].text);
+		else
+			bytes_add_varint(&writer->fields, fields[i].number);
+	}
+	bytes_add_varint(&writer->catalog, type);
+	bytes_add_blob(&writer->catalog, writer->fields.items, writer->fields.count);
+	if (writer->catalog.count >= CATALOG_CHUNK_SIZE)
+		store_writer_flush_catalog(writer);
+}
+
+void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
+			    const struct store_span columns[STORE_COLUMN_COUNT])
+{
+	store_writer_flush_catalog(writer);
+	if (!writer->failure)
+		write_chunk(writer, STORE_CALLS, (struct store_span){ index, sizeof(*index) },
+			    columns, STORE_COLUMN_COUNT);
+}
+
+const struct error *store_writer_failure(const struct store_writer *writer)
+{
+	return writer->failure;
+}
+
+static struct error *release(struct store_writer *writer)
+{
+	struct error *err = writer->failure;
+
+	if (writer->fd >= 0 && close(writer->fd) != 0 && !err)
+		err = error_errno("cannot write %s", writer->path);
+	ZSTD_freeCCtx(writer->compressor);
+	vec_free(&writer->catalog);
+	vec_free(&writer->fields);
+	vec_free(&writer->chunk);
+	free(writer->path);
+	free(writer);
+	return err;
+}
+
+struct error *store_writer_create(const char *directory, struct store_writer **out)
+{
+	const struct store_header header = { STORE_MAGIC, STORE_VERSION };
+	struct store_writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->path = xasprintf("%s/%s", directory, STORE_FILE_NAME);
+	writer->compressor = ZSTD_createCCtx();
+	writer->fd = open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (writer->fd < 0 || !writer->compressor)
+		writer->failure = error_errno("cannot create %s", writer->path);
+	else
+		append(writer, &header, sizeof(header));
+	if (writer->failure)
+		return release(writer);
+	*out = writer;
+	return NULL;
+}
+
+struct error *store_writer_close(struct store_writer *writer)
+{
+	struct store_span entries = { writer->catalog.items, writer->catalog.count };
+
+	/* Even on a full disk the closing facts may fit where the failed chunk did not. */
+	if (entries.size && entries.size <= STORE_MAX_PART_SIZE)
+		write_chunk(writer, STORE_CATALOG, (struct store_span){}, &entries, 1);
+	if (!writer->failure)
+		write_chunk(writer, STORE_END, (struct store_span){}, NULL, 0);
+	return release(writer);
+}

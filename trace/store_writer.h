@@ -1,0 +1,47 @@
+/*
+ * store_writer: appends the chunks of a recording (trace/store_format.h).
+ *
+ * The first failed write is kept: the file is cut back to its last whole chunk, later calls are
+ * dropped, and store_writer_close() returns the error and leaves the recording without an end.
+ */
+#pragma once
+
+#include "trace/store_format.h"
+#include "utils/bytes.h"
+
+struct store_writer;
+
+/* Creates the file, for its owner only, in a directory that exists. */
+struct error *store_writer_create(const char *directory, struct store_writer **out);
+
+/* Ends the recording and frees the writer. Tasks must have been closed. */
+struct error *store_writer_close(struct store_writer *writer);
+
+/* The first failure so far, still the writer's, or NULL. */
+const struct error *store_writer_failure(const struct store_writer *writer);
+
+struct store_field {
+	bool is_text;
+	uint64_t number;
+	const char *text;
+};
+
+#define FIELD_NUMBER(value) ((struct store_field){ .number = (value) })
+#define FIELD_TEXT(value) ((struct store_field){ .is_text = true, .text = (value) })
+
+/* Adds a catalog entry, which reaches the file before any later chunk of calls. */
+#define store_writer_entry(writer, type, ...)                                                      \
+	store_writer_add_entry(writer, type, (struct store_field[]){ __VA_ARGS__ },                \
+			       ARRAY_SIZE(((struct store_field[]){ __VA_ARGS__ })))
+
+void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
+			    const struct store_field *fields, size_t count);
+void store_writer_flush_catalog(struct store_writer *writer);
+
+struct store_span {
+	const void *data;
+	size_t size;
+};
+
+void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
+			    const struct store_span columns[STORE_COLUMN_COUNT]);
