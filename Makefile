@@ -1,0 +1,177 @@
+# make            build $(BUILD)/calltrail and $(BUILD)/libmcount.so, which run in place
+# make install    honours PREFIX and DESTDIR
+# make deps       install the packages for all but test-slow; deps-slow installs those too
+# make demo       trace a bundled example
+# make test       unit and end-to-end tests; test-slow traces real programs
+# make lint       every static check; format rewrites the C sources
+# make bench      measure against the floor and uftrace; BENCH="calls startup" picks sections
+
+VERSION := 0.1.0
+BUILD ?= build
+
+INSTALL_GOALS := $(filter deps deps-slow,$(MAKECMDGOALS))
+OTHER_GOALS := $(filter-out deps deps-slow,$(MAKECMDGOALS))
+
+ifneq ($(INSTALL_GOALS),)
+
+# Nothing can be configured until the packages are there, so the other goals get a second make.
+.PHONY: $(MAKECMDGOALS) packages after-packages
+$(INSTALL_GOALS): packages ; @:
+$(OTHER_GOALS): after-packages ; @:
+packages:
+	tools/install-deps $(if $(filter deps-slow,$(INSTALL_GOALS)),--slow)
+after-packages: packages
+	@$(MAKE) --no-print-directory $(OTHER_GOALS)
+
+else
+
+.PHONY: all install uninstall clean demo test test-unit test-e2e test-slow bench format \
+	lint lint-format lint-tidy lint-build lint-python lint-shell
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(BUILD)/calltrail $(BUILD)/libmcount.so
+
+ifneq ($(MAKECMDGOALS),clean)
+include config.mk
+endif
+config.mk:
+	./configure
+
+# Sources
+
+find_sources = $(sort $(shell find $(wildcard $1) -name '*.[cS]'))
+objects_in = $(patsubst %,$(BUILD)/$1/%.o,$(basename $2))
+
+SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/$(ARCH)/*.c)
+TOOL_SOURCES := $(call find_sources,cmds trace binary utils) $(SHARED_SOURCES)
+RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/runtime/*.[cS])
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+
+MAIN_OBJECT := $(BUILD)/tool/cmds/main.o
+TOOL_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_in,tool,$(TOOL_SOURCES)))
+RUNTIME_OBJECTS := $(call objects_in,runtime,$(RUNTIME_SOURCES))
+RUNTIME_SHARED_OBJECTS := $(call objects_in,runtime,$(SHARED_SOURCES))
+UNIT_OBJECTS := $(call objects_in,tool,$(UNIT_SOURCES))
+UNIT_HELPERS := $(filter-out $(BUILD)/tool/tests/unit/test_%,$(UNIT_OBJECTS))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+# Flags
+
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCALLTRAIL_VERSION='"$(VERSION)"' -I. \
+	$(LIBRARY_INCLUDES) -Wall -Wextra $(if $(WERROR),-Werror)
+TOOL_FLAGS = $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS)
+
+# The runtime runs between two instructions of someone else's program: it may not touch vector
+# registers, call libc unasked or bring a sanitizer along, whatever CFLAGS says.
+RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fvisibility=hidden \
+	-ffreestanding -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE \
+	-fcf-protection=full -fasynchronous-unwind-tables -ftls-model=initial-exec
+RUNTIME_LINK_FLAGS = $(filter-out -fsanitize% -flto%,$(LDFLAGS)) -shared -nostartfiles \
+	-Wl,--exclude-libs,ALL,--gc-sections,--version-script=libmcount/exports.map \
+	-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack,-z,ibt,-z,shstk
+TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(CAPSTONE) $(LIBRARIES)
+
+# Building; V=1 shows the commands
+
+show = $(if $V,,@printf '  %-4s %s\n' $1 $(patsubst $(BUILD)/%,%,$@);) mkdir -p $(@D);
+
+$(BUILD)/tool/%.o: %.c config.mk Makefile
+	$(call show,CC) $(CC) $(TOOL_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/runtime/%.o: %.c config.mk Makefile
+	$(call show,CC) $(CC) $(RUNTIME_FLAGS) $(NO_LIBC_IDIOMS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/runtime/%.o: %.S config.mk Makefile
+	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
+
+# From an archive, the linker takes only what is used.
+$(BUILD)/tool/tool.a: $(TOOL_OBJECTS)
+$(BUILD)/tool/unit.a: $(UNIT_HELPERS)
+$(BUILD)/runtime/shared.a: $(RUNTIME_SHARED_OBJECTS)
+$(BUILD)/tool/tool.a $(BUILD)/tool/unit.a $(BUILD)/runtime/shared.a:
+	$(call show,AR) rm -f $@; $(AR) qcs $@ $^
+
+$(BUILD)/calltrail: $(MAIN_OBJECT) $(BUILD)/tool/tool.a
+	$(call show,LINK) $(TOOL_LINK)
+
+$(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) $(BUILD)/runtime/shared.a libmcount/exports.map
+	$(call show,LINK) $(CC) $(RUNTIME_LINK_FLAGS) -o $@ $(filter-out %.map,$^) $(CAPSTONE)
+
+$(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD)/tool/tool.a
+	$(call show,LINK) $(TOOL_LINK) -lcmocka
+
+-include $(patsubst %.o,%.d,$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) \
+	$(RUNTIME_SHARED_OBJECTS) $(UNIT_OBJECTS))
+
+install: all
+	install -D -m 755 $(BUILD)/calltrail "$(DESTDIR)$(PREFIX)/bin/calltrail"
+	install -D -m 644 $(BUILD)/libmcount.so "$(DESTDIR)$(PREFIX)/lib/calltrail/libmcount.so"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/calltrail" "$(DESTDIR)$(PREFIX)/lib/calltrail/libmcount.so"
+
+clean:
+	rm -rf $(BUILD)
+
+# Running
+
+$(BUILD)/examples/%: examples/%.c
+	$(call show,CC) $(CC) -O1 -fno-inline -o $@ $<
+
+demo: all $(BUILD)/examples/words
+	$(BUILD)/calltrail --no-pager -P . $(BUILD)/examples/words
+
+# The first python3 on PATH may be one that cannot see the distribution's packages.
+PYTHON ?= $(firstword $(foreach python,python3 /usr/bin/python3,$(shell \
+	$(python) -c 'import pytest, xdist' 2>/dev/null && echo $(python))) python3)
+RUN_PYTHON = CALLTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON)
+PYTEST_FLAGS ?= -n auto
+
+test: test-unit test-e2e
+
+test-unit: $(UNIT_TESTS)
+	@status=0; for test in $(abspath $^); do $$test || status=1; done; exit $$status
+
+test-e2e: all
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m 'not slow'
+
+test-slow: all
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
+
+bench: all
+	$(RUN_PYTHON) tests/bench/bench.py $(BENCH)
+
+# Checking
+
+CODE_FOLDERS := $(wildcard arch binary cmds examples libmcount tests trace utils wire)
+FORMATTED = $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(FORMATTED)))
+
+lint: lint-format lint-build lint-python lint-shell lint-tidy
+
+format:
+	@clang-format -i $(FORMATTED)
+
+lint-format:
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-build:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/strict WERROR=1 all \
+		$(patsubst $(BUILD)/%,$(BUILD)/strict/%,$(UNIT_TESTS))
+	@$(PYTHON) tools/check_structure.py $(patsubst $(BUILD)/%,$(BUILD)/strict/%, \
+		$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) $(RUNTIME_SHARED_OBJECTS))
+
+lint-python:
+	flake8 tests tools
+	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/bench
+
+lint-shell:
+	shellcheck configure .ci/run tools/install-deps
+
+lint-tidy: $(TIDIED)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(FORMATTED))
+	$(call show,TIDY) clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20 -I., \
+		$(PROJECT_FLAGS)) -Itests/hazards/cases -fno-caret-diagnostics && touch $@
+
+endif
