@@ -1,0 +1,47 @@
+"""Fixtures. Each test runs in an empty folder of its own, which is kept only if it fails."""
+
+import resource
+import shutil
+
+import pytest
+
+from support.compiler import FLAVOURS, Compiler
+from support.tracer import Tracer
+
+# Settings of the person who runs the tests that would change what calltrail does.
+INHERITED = ("DEBUGINFOD_URLS", "GLIBC_TUNABLES", "LD_PRELOAD", "MAKEFLAGS", "MAKELEVEL",
+             "NO_COLOR", "PAGER", "SUDO_GID", "SUDO_UID")
+
+
+def pytest_configure():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def own_folder(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    for name in INHERITED:
+        monkeypatch.delenv(name, raising=False)
+    failed_before = request.session.testsfailed
+    yield
+    if request.session.testsfailed == failed_before:
+        shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture(params=FLAVOURS)
+def cc(request, tmp_path):
+    """Compiles a program; a test that asks for it runs once under each flavour of flags."""
+    return Compiler(tmp_path, request.param)
+
+
+@pytest.fixture
+def calltrail():
+    return Tracer()
+
+
+@pytest.fixture
+def uftrace():
+    """Debian's uftrace, as a black box to compare with."""
+    return Tracer("uftrace")

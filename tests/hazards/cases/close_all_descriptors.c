@@ -1,0 +1,24 @@
+// Like a daemon, the program closes every descriptor, reuses the numbers and changes directory.
+// calls: work=2 leaf=400000
+#include "hazard.h"
+#include <sys/mman.h>
+
+KEEP void *work(void *seed)
+{
+	u64 x = (u64)seed;
+	for (int i = 0; i < 200000; i++)
+		x = leaf(x);
+	return (void *)x;
+}
+
+int main(void)
+{
+	closefrom(3);
+	CHECK(chdir("/") == 0);
+	for (int fd = 3; fd < 40; fd++)
+		CHECK(memfd_create("private", 0) == fd);
+	printf("%lu\n", (u64)work(NULL));
+	printf("%lu\n", join_thread(start_thread(work, 1)));
+	for (int fd = 3; fd < 40; fd++)
+		CHECK(lseek(fd, 0, SEEK_END) == 0);
+}

@@ -1,0 +1,20 @@
+// The call in a function's first five bytes throws: unwinding goes on through the function that made it.
+// calls: relay=10 thrower=10
+// link: -static-libstdc++ -static-libgcc
+#include "hazard.h"
+
+KEEP int thrower(int x) { throw x * 1001; }
+
+UNMANGLED int relay(int);
+ASM(FUNC(relay, "push %rax;" CFA(8) "call thrower; pop %rcx;" CFA(-8) "ret"));
+
+int main()
+{
+	for (int i = 0; i < 10; i++) {
+		try {
+			relay(i);
+		} catch (int value) {
+			printf("%d\n", value);
+		}
+	}
+}

@@ -1,0 +1,97 @@
+"""Each case behaves traced as it does untraced, and its trace holds exactly the calls it made.
+
+doc/testing.md explains the directives in a case's header comment.
+"""
+
+import re
+import shlex
+import signal
+from collections import defaultdict
+
+import pytest
+
+from support.compiler import CC, CXX, FLAVOURS, HAZARD_CASES
+from support.output import parse_replay, with_callers
+from support.process import run
+
+SKIP_STATUS = 77
+DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "options", "spared")
+
+# name: C compiler, C++ compiler, flags, flags for the executable alone
+BUILDS = {
+    "O0": (CC, CXX, "-O0", ""),
+    "ubuntu": (CC, CXX, FLAVOURS["ubuntu"], "-fPIE -pie"),
+    "clang": ("clang", "clang++", "-O2 -fcf-protection=full", ""),
+    "Os": (CC, CXX, "-Os -fno-plt", "-no-pie"),
+}
+
+
+def directives(source):
+    says = {key: [] for key in DIRECTIVES}
+    header = source.read_text().partition("\n#")[0]
+    for key, words in re.findall(r"^// ([a-z]+): (.*)$", header, re.M):
+        says[key] += shlex.split(words)
+    return says
+
+
+def every_build_of_every_case():
+    for source in sorted([*HAZARD_CASES.glob("*.c"), *HAZARD_CASES.glob("*.cpp")]):
+        for build in directives(source)["builds"] or BUILDS:
+            yield pytest.param(source, build, id=f"{source.stem}-{build}")
+
+
+def compile_case(source, says, build, folder):
+    cc, cxx, flags, executable_flags = BUILDS[build]
+    command = [cxx if source.suffix == ".cpp" else cc, source, *flags.split(), *says["flags"]]
+    for name in says["library"]:
+        run(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}",
+            "-o", f"lib{name}.so").checked()
+    search = ["-L.", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"] if says["library"] else []
+    run(*command, *executable_flags.split(), *search, *says["link"], "-o", source.stem).checked()
+    return folder / source.stem
+
+
+def expected_status(says):
+    status = says["status"][0] if says["status"] else "0"
+    return 128 + signal.Signals[status] if status.startswith("SIG") else int(status)
+
+
+def nearest_named_callers(replay, named):
+    found = defaultdict(set)
+    calls = (call for call in parse_replay(replay) if call.text in named)
+    for call, callers in with_callers(calls):
+        found[call.text].add(callers[-1].text if callers else "(top)")
+    return found
+
+
+@pytest.mark.parametrize("source, build", every_build_of_every_case())
+def test_hazard(source, build, calltrail, tmp_path):
+    says = directives(source)
+    program = compile_case(source, says, build, tmp_path)
+    untraced = run(program)
+    if untraced.status == SKIP_STATUS:
+        pytest.skip("this CPU or kernel lacks what the case needs")
+    assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
+
+    trace = calltrail.record("-P", ".", *says["options"], program, status=untraced.shell_status,
+                             timeout=60)
+    assert trace.result.stdout == untraced.stdout
+
+    expected = {names: int(count) for names, count in (word.split("=") for word in says["calls"])}
+    assert expected, "the case declares no calls"
+    calls = trace.calls()
+    for function in says["spared"]:
+        if not calls[function]:
+            assert f"{function}:" in calltrail("patches", program).stdout
+            assert function in trace.view("info")
+            assert trace.result.stderr
+            expected[function] = 0
+    assert {names: sum(calls[name] for name in names.split("+")) for names in expected} == expected
+
+    if says["nests"]:
+        callers = defaultdict(set)
+        for caller, callee in (pair.split(">") for pair in says["nests"]):
+            callers[callee].add(caller)
+        named = set(expected).union(callers, *callers.values())
+        found = nearest_named_callers(trace.view("replay"), named)
+        assert {callee: found[callee] for callee in callers} == callers

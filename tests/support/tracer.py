@@ -1,0 +1,92 @@
+"""Drives calltrail as a user does. CALLTRAIL_BUILD names the folder that holds it."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping
+
+from .output import call_tree, parse_info, parse_report
+from .process import TIMEOUT, Process, Result, Word, run
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CALLTRAIL_BUILD", ROOT / "build")).resolve()
+CALLTRAIL = BUILD / "calltrail"
+LIBMCOUNT = BUILD / "libmcount.so"
+WORKLOADS = ROOT / "tests" / "bench" / "workloads"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A data directory, and the tool that reads it."""
+
+    path: Path
+    tool: Word = CALLTRAIL
+
+    def view(self, command: str, *options: Word) -> str:
+        """The output of an analysis command, which must succeed."""
+        return run(self.tool, command, "-d", self.path, *options).checked().stdout
+
+    def tree(self, *options: Word, root: str | None = "main") -> str:
+        return call_tree(self.view("replay", *options), root)
+
+    def calls(self, *options: Word) -> Counter[str]:
+        return parse_report(self.view("report", *options))
+
+    def counts(self, *functions: str) -> list[int]:
+        calls = self.calls()
+        return [calls[function] for function in functions]
+
+    def info(self) -> dict[str, str]:
+        return parse_info(self.view("info"))
+
+
+@dataclass(frozen=True)
+class Trace(Recording):
+    """A recording, with how `record` ended and what it and the program printed."""
+
+    result: Result = Result(0, "", "")
+
+
+class Tracer:
+    """calltrail, or another tracer with the same command line."""
+
+    def __init__(self, tool: Word = CALLTRAIL) -> None:
+        self.tool = tool
+        self._recordings = 0
+
+    def __call__(
+        self, *words: Word, env: Mapping[str, Word] | None = None, stdin: str = ""
+    ) -> Result:
+        return run(self.tool, *words, env=env, stdin=stdin)
+
+    def start(self, *words: Word, env: Mapping[str, Word] | None = None) -> Process:
+        return Process(self.tool, *words, env=env)
+
+    def record(
+        self, *words: Word, status: int | None = 0, env: Mapping[str, Word] | None = None,
+        stdin: str = "", timeout: float = TIMEOUT,
+    ) -> Trace:
+        """Record into a new directory, expecting a status as a shell gives it, or any (None)."""
+        self._recordings += 1
+        path = Path(f"{Path(str(self.tool)).name}-{self._recordings}.data").resolve()
+        result = run(self.tool, "record", "-d", path, *words, env=env, stdin=stdin, timeout=timeout)
+        if status not in (None, result.shell_status):
+            raise AssertionError(f"record: status {result.status}, not {status}\n{result.stderr}")
+        return Trace(path, self.tool, result)
+
+    def record_unchanged(
+        self, *command: Word, options: str = "", env: Mapping[str, Word] | None = None,
+        status: int = 0, timeout: float = TIMEOUT,
+    ) -> Trace:
+        """Record a command, and insist on the output and status that it has untraced."""
+        untraced = run(*command, env=env, timeout=timeout)
+        if untraced.shell_status != status:
+            raise AssertionError(f"the command fails untraced: {untraced}")
+        trace = self.record(*options.split(), *command, env=env, status=status, timeout=timeout)
+        if trace.result.stdout != untraced.stdout:
+            raise AssertionError(
+                f"untraced:\n{untraced.stdout[-1000:]}\ntraced:\n{trace.result.stdout[-1000:]}\n"
+                f"stderr:\n{trace.result.stderr[-1000:]}"
+            )
+        return trace
