@@ -1,0 +1,56 @@
+/* command: what main needs to know of a command, and what it hands to it. */
+#pragma once
+
+#include "cmds/options.h"
+
+#define CALLTRAIL_VERSION "v0.1"
+
+/* What --version prints after the name, and what a recording stores as its version. */
+#if defined(__aarch64__)
+#define CALLTRAIL_VERSION_LINE CALLTRAIL_VERSION " ( aarch64 dwarf dynamic )"
+#else
+#define CALLTRAIL_VERSION_LINE CALLTRAIL_VERSION " ( x86_64 dwarf dynamic )"
+#endif
+
+enum color_mode {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+/* The options that every command has, and the words that follow the options. */
+struct invocation {
+	const char *directory; /* -d, or the default */
+	bool directory_given;
+	enum color_mode color;
+	bool no_pager;
+	char **words; /* ends with NULL */
+	size_t word_count;
+	const char *command_line; /* the whole of it, joined by spaces */
+
+	/*
+	 * Set by the command: how the tool ends. After an error, 0 becomes 1. If `exit_signal` is
+	 * set, the tool ends by that signal instead, without a core dump of its own.
+	 */
+	int exit_status;
+	int exit_signal;
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *operands; /* for the usage line, such as "[FUNCTION]"; NULL if it takes none */
+	bool runs_program;    /* its options end at the first other word */
+	const struct option_spec *options;
+	size_t args_size;
+	struct error *(*run)(void *args, struct invocation *invocation);
+};
+
+extern const struct command record_command;
+extern const struct command live_command;
+extern const struct command replay_command;
+extern const struct command report_command;
+extern const struct command graph_command;
+extern const struct command info_command;
+extern const struct command dump_command;
+extern const struct command patches_command;

@@ -1,0 +1,47 @@
+/*
+ * event: the kinds of RECORD_EVENT that views understand, and the fields that they expect.
+ *
+ * Any other event is shown as `NAME (field=value ...)`, where it happened. Fields are named
+ * values (trace/value.h), in this order:
+ *
+ *	read:proc/statm		vmsize vmrss shared: VALUE_DECIMAL with the label "KB"
+ *	read:page-fault		major minor: VALUE_DECIMAL
+ *	read:pmu-cycle		cycles instructions
+ *	read:pmu-cache		refers misses
+ *	read:pmu-branch		branch misses
+ *	diff:...		as for read:, as VALUE_DIFFERENCE. `read:` follows the entry of
+ *				its call, and `diff:` precedes the exit
+ *	watch:cpu		cpu: VALUE_SIGNED
+ *	watch:var		the variable's name: VALUE_BARE_HEX
+ *	callsite		one unnamed VALUE_POINTER: the return address, labelled FILE:LINE or
+ *				FUNCTION+0xOFFSET. It directly precedes the entry that it describes
+ *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
+ *				cpu: VALUE_SIGNED, hidden
+ *	linux:task-name		comm: VALUE_STRING
+ *	linux:task-new, linux:task-exit
+ *	external-data		one unnamed VALUE_STRING
+ */
+#pragma once
+
+enum event_role {
+	EVENT_IN_CALL, /* it belongs to the innermost call, and is dropped with it */
+	EVENT_CALLSITE,
+	EVENT_SWITCH_OUT,
+	EVENT_PREEMPTED,
+	EVENT_SWITCH_IN,
+	EVENT_TASK_NAME,
+	EVENT_TASK_NEW,
+	EVENT_TASK_EXIT,
+	EVENT_EXTERNAL,
+};
+
+#define EVENT_NAME_CALLSITE "callsite"
+#define EVENT_NAME_SWITCH_OUT "linux:sched-out"
+#define EVENT_NAME_PREEMPTED "linux:sched-out (pre-empted)"
+#define EVENT_NAME_SWITCH_IN "linux:sched-in"
+#define EVENT_NAME_TASK_NAME "linux:task-name"
+#define EVENT_NAME_TASK_NEW "linux:task-new"
+#define EVENT_NAME_TASK_EXIT "linux:task-exit"
+#define EVENT_NAME_EXTERNAL "external-data"
+
+enum event_role event_role_of(const char *name);

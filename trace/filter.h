@@ -1,0 +1,49 @@
+/*
+ * filter: the one filter step, run by the recorder on its stream and by every view.
+ *
+ * It has two stages. The sieve (trace/sieve.h) drops whole calls by their length or by where they
+ * lead, and so holds records back. The gate (trace/gate.h) then decides on each record at once.
+ * This module joins them for one thread; trace/walk.h does so for several, merged by time.
+ *
+ * What comes out is again strictly nested and in time order, with depths closed up. Where tracing
+ * was off at a frame's entry or exit but not throughout, that record has FRAME_INHERITED, and
+ * views print no line for it. Memory grows with the depth only.
+ *
+ *	filter_rules_new(&options, FILTER_RECORDING, &rules);
+ *	switches = filter_switches_new(rules);			one for all threads
+ *	filter = filter_new(rules, switches, store, context);	one a thread
+ *	filter_feed(filter, records, count); ...
+ *	filter_flush(filter);
+ */
+#pragma once
+
+#include "trace/filter_rules.h"
+#include "trace/record.h"
+
+/* The record and its payload are valid during the call only. */
+typedef void record_sink(void *context, const struct record *record);
+
+/* Whether tracing is on, which triggers and signals change for all threads. Not thread-safe. */
+struct filter_switches;
+
+struct filter_switches *filter_switches_new(const struct filter_rules *rules);
+void filter_switches_free(struct filter_switches *switches);
+
+/* From `time` on. Threads that are fed later still see their records' own moment. */
+void filter_switch(struct filter_switches *switches, bool on, uint64_t time);
+
+/* Drops every record after `time`, as a finish trigger does. */
+void filter_finish(struct filter_switches *switches, uint64_t time);
+bool filter_is_finished(const struct filter_switches *switches);
+
+struct filter;
+
+struct filter *filter_new(const struct filter_rules *rules, struct filter_switches *switches,
+			  record_sink *sink, void *context);
+void filter_free(struct filter *filter);
+
+/* The records' own depths are not read. */
+void filter_feed(struct filter *filter, const struct record *records, size_t count);
+
+/* The thread's records have ended: decides on the calls that are still open. */
+void filter_flush(struct filter *filter);

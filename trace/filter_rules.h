@@ -1,0 +1,91 @@
+/*
+ * filter_rules: what the user selected, resolved once for each function into its actions.
+ *
+ * trace/filter.h applies them to records. The recorder also reads them to learn what must be
+ * captured inside the program. Reading is safe in threads; adding is not.
+ */
+#pragma once
+
+#include "trace/event.h"
+#include "trace/spec.h"
+
+struct filter_item {
+	char option; /* F, N, C, H, L or T */
+	const char *text;
+};
+
+/* Zero selects everything. */
+struct filter_options {
+	VEC(struct filter_item) items; /* in the order given */
+	unsigned depth;
+	uint64_t time_ns;
+	unsigned time_order; /* not 0 if -t was given; larger for a later option */
+	uint64_t size;
+	bool no_library_calls;
+	bool starts_off;
+	struct pattern_style style;
+};
+
+enum filter_stage {
+	FILTER_RECORDING, /* ignores hide, which is for analysis */
+	FILTER_ANALYSIS,  /* ignores finish */
+	FILTER_REVIEW,    /* of what was just recorded with these options: hide, color, backtrace */
+};
+
+struct function_facts {
+	const char *name; /* as shown: demangled in the options' style */
+	const char *module_path;
+	const char *source_file; /* or NULL. Needed only if filter_rules_need_source() */
+	uint64_t size;           /* 0 if unknown, which no size filter drops */
+	bool is_library_call;
+};
+
+struct filter_rules;
+
+struct error *filter_rules_new(const struct filter_options *options, enum filter_stage stage,
+			       struct filter_rules **out);
+void filter_rules_free(struct filter_rules *rules);
+
+/* Whether every record passes unchanged, so that the caller may bypass the filter. */
+bool filter_rules_keep_all(const struct filter_rules *rules);
+bool filter_rules_need_source(const struct filter_rules *rules);
+
+/* The parsed -F -N -C -H -T items, for items_merge_specs(). */
+const struct items *filter_rules_items(const struct filter_rules *rules);
+
+/* Each id must be added before a record that uses it is filtered. Ids should be dense. */
+void filter_rules_add_function(struct filter_rules *rules, uint32_t id,
+			       const struct function_facts *facts);
+void filter_rules_add_event(struct filter_rules *rules, uint32_t id, const char *name);
+
+/* What the items ask for a function. This also counts as a match for the notices below. */
+struct actions filter_rules_resolve(struct filter_rules *rules, const struct function_facts *facts);
+
+/*
+ * Gives a notice, with near names, for each item that matched none of the functions added or
+ * resolved so far. In analysis such an item is then dropped.
+ */
+void filter_rules_report_unmatched(struct filter_rules *rules);
+
+/* The rest is for the filter. */
+
+struct function_rule {
+	const struct actions *actions; /* never NULL */
+	uint32_t flags;                /* a copy of the actions' */
+	uint32_t size;                 /* UINT32_MAX if unknown */
+	bool is_hidden;                /* by -H */
+	bool is_elsewhere;             /* left out by -L */
+	bool is_unwanted_library_call;
+};
+
+struct filter_table {
+	VEC(struct function_rule) functions;
+	VEC(enum event_role) events;
+	uint32_t flags; /* every action that some item has */
+	uint32_t depth; /* UINT32_MAX without -D */
+	uint64_t time_ns, size;
+	bool selects_by_source;
+	bool starts_off;
+};
+
+const struct filter_table *filter_rules_table(const struct filter_rules *rules);
