@@ -1,0 +1,157 @@
+/*
+ * arch: everything about machine code that the scan and libmcount need to know.
+ *
+ * The functions are freestanding and work on buffers, at addresses given apart from them, so the
+ * recorder can try on a file exactly what libmcount will do in memory.
+ */
+#pragma once
+
+#if defined(__x86_64__)
+#include "arch/x86_64/cpu.h"
+#else
+#error "calltrail runs on x86-64 only"
+#endif
+
+/* Skimming: a fast, shallow look at one instruction. */
+
+enum arch_flow {
+	FLOW_NEXT,
+	FLOW_CALL,
+	FLOW_INDIRECT_CALL,
+	FLOW_BRANCH, /* conditional */
+	FLOW_JUMP,   /* this and the rest never reach the next instruction */
+	FLOW_INDIRECT_JUMP,
+	FLOW_RETURN,
+	FLOW_TRAP,
+};
+
+enum arch_trait {
+	TRAIT_FILLER = 1 << 0,         /* what assemblers pad with */
+	TRAIT_LANDING_PAD = 1 << 1,    /* indirect branches must find it in place */
+	TRAIT_SHORT_REACH = 1 << 2,    /* a direct branch that only reaches ARCH_HOP_REACH */
+	TRAIT_USES_TARGET = 1 << 3,    /* accesses memory at `target`, relative to itself */
+	TRAIT_TAKES_TARGET = 1 << 4,   /* computes the address `target`, relative to itself */
+	TRAIT_LOADS_POINTER = 1 << 5,  /* with USES_TARGET: copies a word into a register */
+	TRAIT_USES_FRAME = 1 << 6,     /* accesses memory at `frame_offset` from `frame_register` */
+	TRAIT_MAKES_FRAME = 1 << 7,    /* copies the stack pointer to the frame pointer */
+	TRAIT_UNCONVENTIONAL = 1 << 8, /* a C compiler would not emit it */
+	TRAIT_VECTOR = 1 << 9,         /* in an encoding that capstone may not know */
+};
+
+struct arch_instruction {
+	uint64_t target;   /* of a direct branch or call, or see the traits */
+	uint64_t constant; /* an operand that would be an address in code at a fixed address */
+	int32_t frame_offset;
+	int32_t stack_growth;
+	uint16_t traits;
+	uint16_t saves, relies_on; /* masks of callee-saved registers: stored, used as an address */
+	uint8_t size, flow, frame_register;
+	uint8_t opcode_at, field_at; /* where the opcode and the relative offset begin */
+};
+
+/* False if the bytes are no instruction. */
+bool arch_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
+
+static inline bool arch_flow_ends(enum arch_flow flow)
+{
+	return flow >= FLOW_JUMP;
+}
+
+static inline bool arch_flow_is_direct(enum arch_flow flow)
+{
+	return flow == FLOW_CALL || flow == FLOW_BRANCH || flow == FLOW_JUMP;
+}
+
+static inline bool arch_flow_is_call(enum arch_flow flow)
+{
+	return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
+}
+
+/* Decoding in full, with capstone. A decoder is for one thread. */
+
+struct arch_decoder {
+	size_t handle;
+	struct cs_insn *instruction;
+	uint64_t known_plain[256]; /* prologues repeat: short instructions already decoded */
+};
+
+bool arch_decoder_open(struct arch_decoder *decoder);
+void arch_decoder_close(struct arch_decoder *decoder);
+
+/* As arch_skim(), but only for an instruction that is understood well enough to be moved. */
+bool arch_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, uint64_t address,
+		 struct arch_instruction *out);
+
+/* Whether the pointer that a function loads at offset `load` is only ever called. */
+bool arch_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
+				 size_t load);
+
+/* Moving instructions. */
+
+#define ARCH_MAX_MOVED 160 /* bytes of original code */
+
+/* Enough for the worst case, a run of two-byte indirect calls. */
+#define ARCH_MOVED_ROOM(size) ((size)*16 + 32)
+#define ARCH_MARKS_ROOM(size) ((size)*2 + 4)
+
+/* From `moved` on, the copy stands for `original`, with `pushed` more bytes on the stack. */
+struct arch_mark {
+	uint16_t moved;
+	uint8_t original, pushed;
+};
+
+struct arch_move {
+	const uint8_t *code;
+	uint64_t from, to;
+	uint64_t entry;     /* the function's start: `from`, or its landing pad just before */
+	size_t size;        /* whole instructions */
+	size_t overwritten; /* how many bytes at `from` will no longer be there */
+	uint8_t *out;       /* ARCH_MOVED_ROOM(size) bytes */
+	struct arch_mark *marks;
+
+	size_t out_size, mark_count;
+	bool fakes_call; /* it pushes a return address, which a shadow stack would refuse */
+};
+
+/*
+ * Writes code for address `to` that begins with a landing pad, does what the original does and
+ * then goes on after it. Branches among the moved instructions stay among them.
+ */
+bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move);
+
+/* Where the copy of the instruction at `original` begins, or 0. */
+uint64_t arch_moved_address(const struct arch_move *move, uint64_t original);
+
+/* Writing code at `out`, to run at `address`. Targets must be within reach. */
+
+void arch_write_jump(uint8_t *out, uint64_t address, uint64_t target);
+void arch_write_hop(uint8_t *out, uint64_t address, uint64_t target);
+
+/* A landing pad, then a jump to `target` or through the pointer at it. Returns the size. */
+size_t arch_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
+
+/* Passes `serial` to the handler that the pointer at `handler_pointer` names. */
+void arch_write_stub(uint8_t *out, uint64_t address, uint32_t serial, uint64_t handler_pointer);
+
+/* Where a direct branch enters a stub, past its landing pad. */
+uint64_t arch_stub_entry(uint64_t stub);
+
+/* How many bytes a stub has pushed when it is at `offset`. */
+unsigned arch_stub_pushed(unsigned offset);
+
+/*
+ * Makes a direct branch, or a call, jump or load that goes through a pointer, lead to `target`.
+ * The instruction keeps its size. False if it is none of these, or cannot reach.
+ */
+bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target);
+
+/* What lies at a return address. */
+
+enum arch_origin {
+	ORIGIN_CALL,
+	ORIGIN_SIGNAL,  /* the kernel's way back from a handler */
+	ORIGIN_MADE_UP, /* no call precedes it: someone built this stack by hand */
+};
+
+/* `before` and `after` say how many bytes around `code` may be read. */
+enum arch_origin arch_origin_of(const uint8_t *code, size_t before, size_t after);

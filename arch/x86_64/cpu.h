@@ -1,0 +1,75 @@
+/* cpu: the types and sizes of arch.h that are x86-64's own. Include arch/arch.h instead. */
+#pragma once
+
+#include "utils/base.h"
+
+#define ARCH_NAME "x86-64"
+#define ARCH_ELF_MACHINE 62
+#define ARCH_PAGE_SIZE 4096
+
+#define ARCH_MAX_INSTRUCTION 15
+#define ARCH_JUMP_SIZE 5 /* reaches ARCH_JUMP_REACH */
+#define ARCH_HOP_SIZE 2  /* reaches ARCH_HOP_REACH */
+#define ARCH_JUMP_REACH 0x7ff00000
+#define ARCH_HOP_REACH 125
+#define ARCH_STUB_SIZE 16
+#define ARCH_MOVED_ALIGNMENT 16
+
+/* A call leaves this many bytes on the stack. */
+#define ARCH_CALL_PUSHES 8
+
+/* DWARF's register numbers. */
+enum {
+	X86_RAX,
+	X86_RDX,
+	X86_RCX,
+	X86_RBX,
+	X86_RSI,
+	X86_RDI,
+	X86_RBP,
+	X86_RSP,
+	X86_R8,
+	X86_R9,
+	X86_GENERAL_REGISTERS = 16,
+	ARCH_STACK_REGISTER = X86_RSP,
+	ARCH_FRAME_REGISTER = X86_RBP,
+	ARCH_RETURN_COLUMN = 16,
+};
+
+/* At a function's entry and at its return alike, rsp points at the return address. */
+struct arch_registers {
+	uint64_t general[X86_GENERAL_REGISTERS]; /* by DWARF number */
+};
+
+static inline uint64_t arch_ticks(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+/* What the kernel calls the clock source that arch_ticks() reads. */
+#define ARCH_TICKS_SOURCE "tsc"
+
+static inline long arch_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+/* A compare-and-swap that a signal cannot split. Other threads can: it takes no bus lock. */
+static inline bool arch_swap_if_same(volatile uint64_t *place, uint64_t expected, uint64_t desired)
+{
+	bool swapped;
+
+	__asm__ volatile("cmpxchgq %3, %1"
+			 : "=@ccz"(swapped), "+m"(*place), "+a"(expected)
+			 : "r"(desired)
+			 : "memory");
+	return swapped;
+}
