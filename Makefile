@@ -6,7 +6,6 @@
 # make lint       every static check; format rewrites the C sources
 # make bench      measure against the floor and uftrace; BENCH="calls startup" picks sections
 
-VERSION := 0.1.0
 BUILD ?= build
 
 INSTALL_GOALS := $(filter deps deps-slow,$(MAKECMDGOALS))
@@ -57,8 +56,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 # Flags
 
-PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCALLTRAIL_VERSION='"$(VERSION)"' -I. \
-	$(LIBRARY_INCLUDES) -Wall -Wextra $(if $(WERROR),-Werror)
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(LIBRARY_INCLUDES) -Wall -Wextra \
+	$(if $(WERROR),-Werror)
 TOOL_FLAGS = $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS)
 
 # The runtime runs between two instructions of someone else's program: it may not touch vector
@@ -139,7 +138,7 @@ test-slow: all
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
 
 bench: all
-	$(RUN_PYTHON) tests/bench/bench.py $(BENCH)
+	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
 
 # Checking
 
@@ -163,7 +162,7 @@ lint-build:
 
 lint-python:
 	flake8 tests tools
-	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/bench
+	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:
 	shellcheck configure .ci/run tools/install-deps
