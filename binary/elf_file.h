@@ -3,7 +3,7 @@
  *
  * Addresses are the file's own virtual addresses. Opening reads the headers only. Nothing in the
  * file is trusted, and a file without section headers works as far as its segments allow.
- * Everything returned lives until elf_file_close(). Only elf_file_bytes() is safe in threads.
+ * Everything returned lives until elf_file_close(). An open file may be read in threads.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct elf_segment {
 struct elf_section {
 	const char *name;
 	uint64_t address, size, flags;
-	uint32_t type;
+	uint32_t type, link;
 	const uint8_t *data; /* NULL if the file holds none */
 };
 
@@ -36,8 +36,9 @@ struct elf_facts {
 	const struct elf_section *sections;
 	size_t section_count;
 	uint64_t entry;
-	uint16_t machine;   /* EM_* */
-	bool fixed_address; /* ET_EXEC */
+	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
+	uint16_t machine;     /* EM_* */
+	bool fixed_address;   /* ET_EXEC */
 	bool has_text_relocations;
 	bool is_go; /* built by the Go toolchain */
 };
@@ -46,8 +47,34 @@ struct elf_facts {
 struct error *elf_file_open(const char *path, struct elf_file **out);
 void elf_file_close(struct elf_file *file);
 
+/* The same for a file of debug information, which may have the type of an object file. */
+struct error *elf_file_open_debug(const char *path, struct elf_file **out);
+
+/* The same for an image from malloc(), which it takes over even on failure. */
+struct error *elf_file_open_image(const char *name, void *image, size_t size,
+				  struct elf_file **out);
+
 const struct elf_facts *elf_file_facts(const struct elf_file *file);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 
 /* The file's bytes from `address` to the end of its segment; empty if there are none. */
 struct cursor elf_file_bytes(const struct elf_file *file, uint64_t address);
+
+/* The whole file. */
+struct cursor elf_file_image(const struct elf_file *file);
+
+/* The value of a DT_* entry of the dynamic section, or 0. */
+uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
+
+/* The text at `offset` in the dynamic string table, or "". */
+const char *elf_file_dynamic_string(const struct elf_file *file, uint64_t offset);
+
+/* libelf's handle, for libdw. */
+struct Elf *elf_file_handle(const struct elf_file *file);
+
+static inline void cleanup_elf_file(struct elf_file **file)
+{
+	elf_file_close(*file);
+}
+
+#define auto_elf_file __attribute__((cleanup(cleanup_elf_file)))

@@ -41,6 +41,16 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 	return start;
 }
 
+/* Copies the next `size` bytes, if there are that many. */
+static inline bool cursor_copy(struct cursor *cursor, void *out, size_t size)
+{
+	const void *data = cursor_take(cursor, size);
+
+	if (data)
+		memcpy(out, data, size);
+	return data != NULL;
+}
+
 /* An unsigned integer of 1 to 8 bytes. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {

@@ -1,0 +1,191 @@
+#include "binary/debug_info.h"
+
+#include <elfutils/libdwelf.h>
+#include <libgen.h>
+
+#include "binary/debug_file.h"
+#include "utils/map.h"
+#include "utils/sort.h"
+#include "utils/vec.h"
+
+struct unit {
+	Dwarf_Die die;
+	bool is_indexed;
+};
+
+struct unit_range {
+	uint64_t start, end;
+	size_t unit;
+};
+
+struct debug_info {
+	struct elf_file *debug_file, *shared_file;
+	Dwarf *dwarf, *shared_dwarf;
+	VEC(struct unit) units;
+	VEC(struct unit_range) ranges;
+	VEC(Dwarf_Die) functions;
+	struct map function_by_address; /* the position in `functions`, from 1 */
+};
+
+/* dwz moves what several modules have in common into one file. */
+static void open_shared_file(struct debug_info *info, const char *owner, const char *directory)
+{
+	const char *name;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+	auto_free char *real_owner = size > 0 ? realpath(owner, NULL) : NULL;
+
+	if (!real_owner)
+		return;
+
+	auto_free char *path =
+		name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", dirname(real_owner), name);
+	auto_free char *hex = xcalloc((size_t)size + 1, 2);
+
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+	info->shared_file = debug_file_find_by_build_id(path, hex, directory, DEBUG_DWARF);
+	if (!info->shared_file)
+		return;
+	info->shared_dwarf =
+		dwarf_begin_elf(elf_file_handle(info->shared_file), DWARF_C_READ, NULL);
+	if (info->shared_dwarf)
+		dwarf_setalt(info->dwarf, info->shared_dwarf);
+}
+
+/* Linkers give the code that they dropped the address 0, 1 or -1. */
+static bool is_linked(uint64_t start, uint64_t end)
+{
+	return start > 1 && start < end;
+}
+
+static void read_units(struct debug_info *info)
+{
+	Dwarf_CU *handle = NULL;
+	struct unit unit = {};
+	uint8_t type;
+
+	while (!dwarf_get_units(info->dwarf, handle, &handle, NULL, &type, &unit.die, NULL)) {
+		Dwarf_Addr base, start, end;
+
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit.die, at, &base, &start, &end)) > 0;)
+			if (is_linked(start, end))
+				vec_push(&info->ranges,
+					 (struct unit_range){ start, end, info->units.count });
+		vec_push(&info->units, unit);
+	}
+	sort_by_leading_key(info->ranges.items, info->ranges.count, sizeof(struct unit_range));
+}
+
+struct debug_info *debug_info_open(struct elf_file *file, const char *directory)
+{
+	struct debug_info *info = xcalloc(1, sizeof(*info));
+
+	if (!debug_file_holds(file, DEBUG_DWARF))
+		file = info->debug_file = debug_file_find(file, directory, DEBUG_DWARF);
+	if (file)
+		info->dwarf = dwarf_begin_elf(elf_file_handle(file), DWARF_C_READ, NULL);
+	if (!info->dwarf) {
+		debug_info_close(info);
+		return NULL;
+	}
+	open_shared_file(info, elf_file_facts(file)->path, directory);
+	read_units(info);
+	return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+	if (!info)
+		return;
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared_dwarf);
+	elf_file_close(info->debug_file);
+	elf_file_close(info->shared_file);
+	vec_free(&info->units);
+	vec_free(&info->ranges);
+	vec_free(&info->functions);
+	map_free(&info->function_by_address);
+	free(info);
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+	const struct unit_range *ranges = info->ranges.items;
+	size_t end = sort_count_up_to(ranges, info->ranges.count, sizeof(*ranges), address);
+	struct unit *found = NULL;
+
+	/* Several units may claim one inline function. The linker kept the first one's copy. */
+	for (size_t i = end; i && ranges[i - 1].start == ranges[end - 1].start; i--)
+		if (address < ranges[i - 1].end)
+			found = &info->units.items[ranges[i - 1].unit];
+	return found;
+}
+
+bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *out)
+{
+	const struct unit *unit = unit_at(info, address);
+
+	if (unit)
+		*out = unit->die;
+	return unit != NULL;
+}
+
+static void index_function(struct debug_info *info, Dwarf_Die *function)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;) {
+		if (!is_linked(start, end) || map_find(&info->function_by_address, start))
+			continue;
+		vec_push(&info->functions, *function);
+		*map_insert(&info->function_by_address, start) = info->functions.count;
+	}
+}
+
+static bool may_hold_functions(int tag)
+{
+	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
+	       tag == DW_TAG_module || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+}
+
+static void index_unit(struct debug_info *info, struct unit *unit)
+{
+	auto_vec VEC(Dwarf_Die) scopes = {};
+	Dwarf_Die die;
+	uint8_t type;
+
+	unit->is_indexed = true;
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &die, NULL, NULL, NULL))
+		return;
+	vec_push(&scopes, type == DW_UT_skeleton && die.addr ? die : unit->die);
+	while (scopes.count) {
+		Dwarf_Die scope = scopes.items[--scopes.count];
+
+		die_for_each_child(&die, &scope) {
+			int tag = dwarf_tag(&die);
+
+			if (tag == DW_TAG_subprogram)
+				index_function(info, &die);
+			if (may_hold_functions(tag) && dwarf_haschildren(&die) > 0)
+				vec_push(&scopes, die);
+		}
+	}
+}
+
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out)
+{
+	struct unit *unit = unit_at(info, address);
+
+	if (unit && !unit->is_indexed)
+		index_unit(info, unit);
+
+	const uint64_t *position = map_find(&info->function_by_address, address);
+
+	if (position)
+		*out = info->functions.items[*position - 1];
+	return position != NULL;
+}

@@ -1,0 +1,273 @@
+#include "binary/demangle.h"
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <libiberty/demangle.h>
+
+#include "utils/bytes.h"
+
+#define INITIALISER_PREFIX "_GLOBAL__sub_I_"
+
+enum {
+	/* libiberty works on the stack, and on its own refuses names of over 1024 bytes. */
+	LONGEST_NAME = 8192,
+	DEEPEST_NESTING = 256,
+};
+
+/* A C++ name in the simple style, while it is built from libiberty's tree. */
+struct simple_name {
+	struct bytes text;
+	size_t last_part; /* where it starts: a constructor repeats it */
+	bool needs_separator;
+	bool failed;
+};
+
+static void add_text(struct simple_name *name, const char *text, size_t length)
+{
+	bytes_add(&name->text, text, length);
+}
+
+static void add_part(struct simple_name *name, const char *text, size_t length)
+{
+	if (name->needs_separator)
+		add_text(name, "::", 2);
+	name->needs_separator = true;
+	name->last_part = name->text.count;
+	add_text(name, text, length);
+}
+
+static void add_word(struct simple_name *name, const char *word)
+{
+	add_part(name, word, strlen(word));
+}
+
+static void add_printed(struct simple_name *name, struct demangle_component *node)
+{
+	size_t size;
+	auto_free char *text = cplus_demangle_print(DMGL_PARAMS | DMGL_ANSI, node, 32, &size);
+
+	if (text)
+		add_part(name, text, strlen(text) - (text[0] && text[strlen(text) - 1] == ' '));
+	else
+		name->failed = true;
+}
+
+static void add_constructor(struct simple_name *name, const char *mark)
+{
+	if (!name->text.count) {
+		name->failed = true;
+		return;
+	}
+
+	auto_free char *word = xasprintf("%s%.*s", mark, (int)(name->text.count - name->last_part),
+					 (const char *)name->text.items + name->last_part);
+
+	add_word(name, word);
+}
+
+/* The abbreviations that the ABI has for std and a few of its classes. */
+static void add_abbreviation(struct simple_name *name, const struct demangle_component *node)
+{
+	static const struct {
+		const char *printed, *simple;
+	} classes[] = {
+		{ "std::string", "basic_string<>" },   { "std::basic_string<", "basic_string<>" },
+		{ "std::istream", "basic_istream" },   { "std::ostream", "basic_ostream" },
+		{ "std::iostream", "basic_iostream" },
+	};
+	auto_free char *text = xstrndup(node->u.s_string.string, (size_t)node->u.s_string.len);
+
+	add_word(name, "std");
+	if (strncmp(text, "std::", 5) != 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
+		if (!strncmp(text, classes[i].printed, strlen(classes[i].printed))) {
+			add_word(name, classes[i].simple);
+			return;
+		}
+	}
+	add_part(name, text + 5, strcspn(text + 5, "<"));
+}
+
+/* What stands before the name of an object or a helper that the compiler made. */
+static const char *special_prefix(enum demangle_component_type type)
+{
+	switch (type) {
+	case DEMANGLE_COMPONENT_VTABLE:
+		return "__vtable__";
+	case DEMANGLE_COMPONENT_VTT:
+		return "__VTT__";
+	case DEMANGLE_COMPONENT_CONSTRUCTION_VTABLE:
+		return "__construction_vtable__";
+	case DEMANGLE_COMPONENT_TYPEINFO:
+		return "__typeinfo__";
+	case DEMANGLE_COMPONENT_TYPEINFO_NAME:
+		return "__typeinfo_name__";
+	case DEMANGLE_COMPONENT_GUARD:
+		return "__guard_variable__";
+	case DEMANGLE_COMPONENT_REFTEMP:
+		return "__ref_temp__";
+	case DEMANGLE_COMPONENT_TLS_INIT:
+		return "TLS_init::";
+	case DEMANGLE_COMPONENT_TLS_WRAPPER:
+		return "TLS_wrap::";
+	default:
+		return NULL;
+	}
+}
+
+/* Whether the simple style shows only the node's left side. */
+static bool is_decoration(enum demangle_component_type type)
+{
+	switch (type) {
+	case DEMANGLE_COMPONENT_TYPED_NAME:
+	case DEMANGLE_COMPONENT_TEMPLATE:
+	case DEMANGLE_COMPONENT_CLONE:
+	case DEMANGLE_COMPONENT_THUNK:
+	case DEMANGLE_COMPONENT_VIRTUAL_THUNK:
+	case DEMANGLE_COMPONENT_COVARIANT_THUNK:
+	case DEMANGLE_COMPONENT_TRANSACTION_CLONE:
+	case DEMANGLE_COMPONENT_NONTRANSACTION_CLONE:
+	case DEMANGLE_COMPONENT_HIDDEN_ALIAS:
+	case DEMANGLE_COMPONENT_CONST_THIS:
+	case DEMANGLE_COMPONENT_VOLATILE_THIS:
+	case DEMANGLE_COMPONENT_RESTRICT_THIS:
+	case DEMANGLE_COMPONENT_REFERENCE_THIS:
+	case DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void add_leaf(struct simple_name *name, struct demangle_component *node)
+{
+	char lambda[32];
+
+	switch (node->type) {
+	case DEMANGLE_COMPONENT_NAME:
+		if (!strncmp(node->u.s_name.s, "(anonymous namespace)", 21))
+			add_word(name, "_GLOBAL__N_1");
+		else
+			add_part(name, node->u.s_name.s, (size_t)node->u.s_name.len);
+		break;
+	case DEMANGLE_COMPONENT_SUB_STD:
+		add_abbreviation(name, node);
+		break;
+	case DEMANGLE_COMPONENT_CTOR:
+		add_constructor(name, "");
+		break;
+	case DEMANGLE_COMPONENT_DTOR:
+		add_constructor(name, "~");
+		break;
+	case DEMANGLE_COMPONENT_CAST:
+	case DEMANGLE_COMPONENT_CONVERSION:
+		add_word(name, "operator(cast)");
+		break;
+	case DEMANGLE_COMPONENT_UNARY: /* in a name, only a literal's suffix */
+		add_word(name, "operator\"\"");
+		break;
+	case DEMANGLE_COMPONENT_LAMBDA:
+		snprintf(lambda, sizeof(lambda), "$_%d", node->u.s_unary_num.num);
+		add_word(name, lambda);
+		break;
+	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+		break;
+	default:
+		add_printed(name, node);
+	}
+}
+
+static char *simple_from_tree(struct demangle_component *tree)
+{
+	struct demangle_component *pending[DEEPEST_NESTING] = { tree };
+	struct simple_name name = {};
+
+	for (size_t count = 1; count && !name.failed;) {
+		struct demangle_component *node = pending[--count];
+		const char *prefix = node ? special_prefix(node->type) : NULL;
+
+		if (!node || count + 2 > ARRAY_SIZE(pending) || name.text.count > LONGEST_NAME) {
+			name.failed = true;
+		} else if (prefix) {
+			add_text(&name, prefix, strlen(prefix));
+			pending[count++] = node->u.s_binary.left;
+		} else if (is_decoration(node->type)) {
+			pending[count++] = node->u.s_binary.left;
+		} else if (node->type == DEMANGLE_COMPONENT_DEFAULT_ARG) {
+			pending[count++] = node->u.s_unary_num.sub;
+		} else if (node->type == DEMANGLE_COMPONENT_QUAL_NAME ||
+			   node->type == DEMANGLE_COMPONENT_LOCAL_NAME ||
+			   node->type == DEMANGLE_COMPONENT_TAGGED_NAME) {
+			pending[count++] = node->u.s_binary.right;
+			pending[count++] = node->u.s_binary.left;
+		} else {
+			add_leaf(&name, node);
+		}
+	}
+	if (name.failed || !name.text.count) {
+		vec_free(&name.text);
+		return NULL;
+	}
+	add_text(&name, "", 1);
+	return (char *)name.text.items;
+}
+
+/* Removes each `opening`, which ends in '<', and all up to its '>'. */
+static char *drop_arguments(char *text, const char *opening)
+{
+	char *kept = text;
+	unsigned depth = 0;
+
+	if (!text)
+		return NULL;
+	for (const char *at = text; *at; at++) {
+		if (!depth && !strncmp(at, opening, strlen(opening)) &&
+		    strncmp(at, "::<impl ", 8) != 0) {
+			at += strlen(opening) - 1;
+			depth = 1;
+		} else if (!depth) {
+			*kept++ = *at;
+		} else if (*at == '<') {
+			depth++;
+		} else if (*at == '>' && at[-1] != '-') {
+			depth--;
+		}
+	}
+	*kept = '\0';
+	return text;
+}
+
+static char *demangle_cxx(const char *name, enum demangle_style style)
+{
+	auto_free void *memory = NULL;
+
+	if (style == DEMANGLE_FULL)
+		return cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+
+	struct demangle_component *tree = cplus_demangle_v3_components(name, DMGL_ANSI, &memory);
+
+	/* Only the text interface tries both manglings that dependent names have had. */
+	return tree ? simple_from_tree(tree) : drop_arguments(cplus_demangle_v3(name, 0), "<");
+}
+
+char *demangle(const char *name, enum demangle_style style)
+{
+	bool is_initialiser = !strncmp(name, INITIALISER_PREFIX, strlen(INITIALISER_PREFIX));
+	const char *mangled = is_initialiser ? name + strlen(INITIALISER_PREFIX) : name;
+
+	if (style == DEMANGLE_NONE || mangled[0] != '_' ||
+	    (mangled[1] != 'Z' && mangled[1] != 'R') || strlen(mangled) > LONGEST_NAME ||
+	    (is_initialiser && style == DEMANGLE_FULL))
+		return NULL;
+
+	/* Rust goes first, as its older names are valid C++ too. */
+	auto_free char *text = rust_demangle(mangled, 0);
+
+	if (text && style == DEMANGLE_SIMPLE)
+		drop_arguments(text, "::<");
+	if (!text && mangled[1] == 'Z')
+		text = demangle_cxx(mangled, style);
+	if (text && is_initialiser)
+		return xasprintf(INITIALISER_PREFIX "%s", text);
+	return take_pointer(text);
+}
