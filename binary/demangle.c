@@ -2,6 +2,7 @@
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
+#undef ARRAY_SIZE /* libiberty has one too */
 
 #include "utils/bytes.h"
 
