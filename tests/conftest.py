@@ -37,6 +37,12 @@ def cc(request, tmp_path):
 
 
 @pytest.fixture
+def plain_cc(tmp_path):
+    """For a test in which the program's flags play no part, or which sets all of them itself."""
+    return Compiler(tmp_path)
+
+
+@pytest.fixture
 def calltrail():
     return Tracer()
 

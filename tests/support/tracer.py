@@ -1,12 +1,13 @@
 """Drives calltrail as a user does. CALLTRAIL_BUILD names the folder that holds it."""
 
 import os
+import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping
 
-from .output import call_tree, parse_info, parse_report
+from .output import call_tree, mentions, parse_info, parse_report
 from .process import TIMEOUT, Process, Result, Word, run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -40,12 +41,30 @@ class Recording:
     def info(self) -> dict[str, str]:
         return parse_info(self.view("info"))
 
+    def remarks(self) -> str:
+        """All that `info` and `report` say about the recording, on either stream."""
+        info = run(self.tool, "info", "-d", self.path).checked()
+        report = run(self.tool, "report", "-d", self.path).checked()
+        return (info.stdout + info.stderr + report.stderr).replace(str(self.path.parent), "")
+
+    def is_cut_short(self) -> bool:
+        return mentions(self.remarks(), "cut (short|off)|truncated")
+
+    def is_whole(self) -> bool:
+        return not mentions(self.remarks(), r"cut (short|off)|truncated|\blost\b")
+
 
 @dataclass(frozen=True)
 class Trace(Recording):
     """A recording, with how `record` ended and what it and the program printed."""
 
     result: Result = Result(0, "", "")
+
+
+def copy_calltrail(folder: Path) -> Path:
+    """Put the tool and its runtime into a folder, where they run in place."""
+    shutil.copy(LIBMCOUNT, folder)
+    return Path(shutil.copy(CALLTRAIL, folder))
 
 
 class Tracer:
