@@ -3,14 +3,16 @@
 
 #include "cmds/options.h"
 
-#define CALLTRAIL_VERSION "v0.1"
+#define CALLTRAIL_VERSION "0.1.0"
+
+#if defined(__aarch64__)
+#define CALLTRAIL_CPU "aarch64"
+#else
+#define CALLTRAIL_CPU "x86_64"
+#endif
 
 /* What --version prints after the name, and what a recording stores as its version. */
-#if defined(__aarch64__)
-#define CALLTRAIL_VERSION_LINE CALLTRAIL_VERSION " ( aarch64 dwarf dynamic )"
-#else
-#define CALLTRAIL_VERSION_LINE CALLTRAIL_VERSION " ( x86_64 dwarf dynamic )"
-#endif
+#define CALLTRAIL_VERSION_LINE "v" CALLTRAIL_VERSION " ( " CALLTRAIL_CPU " dwarf dynamic )"
 
 enum color_mode {
 	COLOR_AUTO,

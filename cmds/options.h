@@ -62,8 +62,16 @@ option_parser parse_size;     /* uint64_t: bytes, with K, M or G */
 option_parser parse_duration; /* uint64_t: ns, from 10us and the like */
 option_parser parse_repeated; /* struct option_uses: appended */
 
+/* A larger number at each call, by which parsers can tell which of two options came later. */
+unsigned option_next_order(void);
+
 /* Finds `value` among `choices`, which end with NULL. The error lists them. */
 struct error *option_choose(const char *value, const char *const *choices, int *index);
+
+/* yes, on, true, y or 1, or their opposites. False if `value` is none of them. */
+bool option_read_switch(const char *value, bool *on);
+
+bool option_value_is_optional(const struct option_spec *option);
 
 /* Calls `visit` for each row, through included tables. `offset` locates the row's field. */
 typedef void option_visitor(void *context, const struct option_spec *option, size_t offset,

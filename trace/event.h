@@ -23,6 +23,8 @@
  */
 #pragma once
 
+#include "utils/base.h"
+
 enum event_role {
 	EVENT_IN_CALL, /* it belongs to the innermost call, and is dropped with it */
 	EVENT_CALLSITE,
@@ -43,5 +45,10 @@ enum event_role {
 #define EVENT_NAME_TASK_NEW "linux:task-new"
 #define EVENT_NAME_TASK_EXIT "linux:task-exit"
 #define EVENT_NAME_EXTERNAL "external-data"
+
+static inline bool event_is_switch(enum event_role role)
+{
+	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_SWITCH_IN;
+}
 
 enum event_role event_role_of(const char *name);

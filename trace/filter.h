@@ -17,24 +17,8 @@
  */
 #pragma once
 
-#include "trace/filter_rules.h"
+#include "trace/filter_switches.h"
 #include "trace/record.h"
-
-/* The record and its payload are valid during the call only. */
-typedef void record_sink(void *context, const struct record *record);
-
-/* Whether tracing is on, which triggers and signals change for all threads. Not thread-safe. */
-struct filter_switches;
-
-struct filter_switches *filter_switches_new(const struct filter_rules *rules);
-void filter_switches_free(struct filter_switches *switches);
-
-/* From `time` on. Threads that are fed later still see their records' own moment. */
-void filter_switch(struct filter_switches *switches, bool on, uint64_t time);
-
-/* Drops every record after `time`, as a finish trigger does. */
-void filter_finish(struct filter_switches *switches, uint64_t time);
-bool filter_is_finished(const struct filter_switches *switches);
 
 struct filter;
 

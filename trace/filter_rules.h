@@ -67,14 +67,23 @@ struct actions filter_rules_resolve(struct filter_rules *rules, const struct fun
  */
 void filter_rules_report_unmatched(struct filter_rules *rules);
 
+/* The same, but returns the notices, a line each, for the caller to show and free. */
+char *filter_rules_take_unmatched(struct filter_rules *rules) NEVER_NULL;
+
 /* The rest is for the filter. */
+
+/* What -L says of a function's file. */
+enum source_verdict {
+	SOURCE_UNNAMED,
+	SOURCE_SELECTED,
+	SOURCE_HIDDEN,
+};
 
 struct function_rule {
 	const struct actions *actions; /* never NULL */
 	uint32_t flags;                /* a copy of the actions' */
 	uint32_t size;                 /* UINT32_MAX if unknown */
-	bool is_hidden;                /* by -H */
-	bool is_elsewhere;             /* left out by -L */
+	enum source_verdict source;
 	bool is_unwanted_library_call;
 };
 
@@ -85,7 +94,23 @@ struct filter_table {
 	uint32_t depth; /* UINT32_MAX without -D */
 	uint64_t time_ns, size;
 	bool selects_by_source;
+	bool drops_switches; /* of context */
+	bool drops_library_calls;
 	bool starts_off;
 };
 
 const struct filter_table *filter_rules_table(const struct filter_rules *rules);
+
+/* The rule of a function that no option names. */
+extern const struct function_rule filter_plain_function;
+
+static inline const struct function_rule *filter_rule_of(const struct filter_table *table,
+							 uint32_t id)
+{
+	return id < table->functions.count ? &table->functions.items[id] : &filter_plain_function;
+}
+
+static inline enum event_role filter_role_of(const struct filter_table *table, uint32_t id)
+{
+	return id < table->events.count ? table->events.items[id] : EVENT_IN_CALL;
+}

@@ -34,3 +34,6 @@ struct record {
 	uint32_t payload_size;  /* arguments, the return value or an event's fields */
 	const uint8_t *payload; /* in the encoding of trace/value.h */
 };
+
+/* The record and its payload are valid during the call only. */
+typedef void record_sink(void *context, const struct record *record);

@@ -26,8 +26,7 @@ struct arg_spec {
 	bool format_given; /* otherwise the format and size are the defaults */
 	unsigned size;     /* bytes; 10 for the x87 format */
 	char *type_name;   /* for e and t, or NULL */
-	/* Where the value is, if the spec says: in registers, named in lower case, or on the stack
-	 */
+	/* Where the spec says that the value is: registers, in lower case, or the stack. */
 	char registers[ARG_MAX_REGISTERS][8];
 	unsigned register_count;
 	unsigned stack_word; /* from 1; 0 if not given */
@@ -114,6 +113,7 @@ struct actions {
 };
 
 struct item {
+	char *text; /* as typed */
 	struct pattern pattern;
 	char *module; /* or NULL */
 	struct actions actions;
@@ -143,6 +143,9 @@ bool item_matches(const struct item *item, const char *name, const char *module_
  */
 bool items_merge_specs(const struct items *items, const char *name, const char *module_path,
 		       bool is_library_call, bool of_return, struct arg_specs *out);
+
+/* For an item that matched nothing: "; did you mean ...?" if its module is nearly an action. */
+char *item_suggest_action(const struct item *item) NEVER_NULL;
 
 /* A number with ns, us, ms, s or m, such as 1.5ms. Without a unit it counts ns. */
 struct error *duration_parse(const char *text, uint64_t *ns);

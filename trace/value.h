@@ -69,6 +69,12 @@ bool value_next(struct cursor *payload, struct value *out);
 /* `bits`, extended from its size by its sign. */
 int64_t value_signed(const struct value *value);
 
+/* `bits`, cut to its size. */
+uint64_t value_unsigned(const struct value *value);
+
+/* The number in a VALUE_FLOAT. False if its data has no known size. */
+bool value_float(const struct value *value, long double *out);
+
 /* The type that shows a spec's format letter. */
 enum value_type value_type_of_format(char format);
 

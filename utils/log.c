@@ -75,6 +75,18 @@ void log_notice(const char *format, ...)
 	va_end(args);
 }
 
+void log_error(const struct error *err)
+{
+	int chosen_fd = log_fd;
+
+	log_notice("%s", err->message);
+	if (chosen_fd == STDERR_FILENO)
+		return;
+	log_fd = STDERR_FILENO;
+	log_notice("%s", err->message);
+	log_fd = chosen_fd;
+}
+
 bool log_wants(const char *domain, int level)
 {
 	if (!domains)

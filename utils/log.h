@@ -21,6 +21,9 @@ void log_limit_domains(const char *list);
 /* Something the user should know: "calltrail: ...". It may span lines. */
 void log_notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Why the tool fails. It reaches stderr even when there is a log file. */
+void log_error(const struct error *err);
+
 /* Shown from `level` -v options on (1 to 3): "DOMAIN: ...". */
 void log_debug(const char *domain, int level, const char *format, ...) PRINTF_LIKE(3, 4);
 bool log_wants(const char *domain, int level);

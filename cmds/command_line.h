@@ -1,0 +1,44 @@
+/*
+ * command_line: sorts the words of a command line into a command, options and operands.
+ *
+ * Options may precede the command, so they are first only recognised, in any command's table, and
+ * given their values once the command is known. One that the command lacks is thereby dropped.
+ */
+#pragma once
+
+#include "cmds/command.h"
+#include "cmds/option_file.h"
+
+/* Whoever has this row in a table gets the file's words read in its place. */
+#define OPTION_FILE_NAME "opt-file"
+
+struct grammar {
+	const struct command *const *commands; /* ends with NULL */
+	const struct command *default_command;
+	const struct option_spec *general_options;
+};
+
+struct given_option {
+	const struct option_spec *option;
+	bool by_letter;
+	const char *value;
+	const char *file; /* that it was read from, or NULL */
+};
+
+struct command_line {
+	const struct command *command;
+	bool command_given;
+	VEC(struct given_option) options;
+	struct words operands; /* followed by NULL */
+	bool operands_are_from_file;
+	struct words file_words; /* owns them */
+};
+
+/* `words` end with NULL and must outlive the result. */
+struct error *command_line_parse(const struct grammar *grammar, char **words,
+				 struct command_line *out);
+void command_line_free(struct command_line *line);
+
+/* Fills `args` from those options that `table` has, in the order given. */
+struct error *command_line_apply(const struct command_line *line, const struct option_spec *table,
+				 void *args);

@@ -1,0 +1,167 @@
+/* main: picks the command and runs it. The one place that prints an error and ends the tool. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "cmds/command_line.h"
+#include "cmds/general_options.h"
+#include "utils/log.h"
+#include "utils/suggest.h"
+#include "utils/text.h"
+
+/* In the order of --help. */
+static const struct command *const commands[] = {
+	NULL,
+};
+
+static struct error *ask_for_command(void *args, struct invocation *invocation)
+{
+	(void)args, (void)invocation;
+	return error_new("name a command; --usage lists them");
+}
+
+static const struct command no_command = { .name = "", .operands = "", .run = ask_for_command };
+
+static const struct grammar grammar = { commands, &no_command, general_option_table };
+
+static void print_usage(void)
+{
+	printf("usage: calltrail [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\n"
+	       "Traces the function calls of a program that was not rebuilt for it.\n\n"
+	       "Commands:\n");
+	for (const struct command *const *command = commands; *command; command++)
+		printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+	printf("\n`calltrail COMMAND --help` lists the options of a command.\n");
+}
+
+static void print_help(const struct command_line *line)
+{
+	const struct command *command = line->command;
+
+	if (line->command_given)
+		printf("usage: calltrail %s [OPTION...]%s%s\n\n%s: %s\n", command->name,
+		       command->operands ? " " : "", command->operands ?: "", command->name,
+		       command->summary);
+	else
+		print_usage();
+	options_print_help(command->options, "Options", stdout);
+	options_print_help(general_option_table, "General", stdout);
+}
+
+static char *join_words(char **words)
+{
+	struct bytes text = {};
+
+	for (char **word = words; *word; word++) {
+		text_add(&text, word == words ? "" : " ");
+		text_add(&text, *word);
+	}
+	return text_string(&text);
+}
+
+/* A mistyped command is taken for a program, and fails as one that is not there. */
+static struct error *suggest_command(struct error *err, const char *word)
+{
+	struct suggestions near = { .wanted = word };
+
+	if (strchr(word, '/') || access(word, F_OK) == 0)
+		return err;
+	for (const struct command *const *command = commands; *command; command++)
+		suggestions_offer(&near, (*command)->name);
+
+	auto_free char *hint = suggestions_finish(&near);
+
+	if (!*hint)
+		return err;
+
+	struct error *longer = error_new("%s\n%s is no command either%s", err->message, word, hint);
+
+	error_free(err);
+	return longer;
+}
+
+static struct error *run_command(const struct command_line *line, struct invocation *invocation)
+{
+	static char *no_words[] = { NULL };
+	/* What the parsers hang on the arguments lives as long as the process. */
+	static void *args;
+	const struct command *command = line->command;
+
+	invocation->words = command->operands ? line->operands.items : no_words;
+	invocation->word_count = command->operands ? line->operands.count : 0;
+	if (!command->operands && line->operands.count && !line->operands_are_from_file)
+		return error_new("%s takes options only, not '%s'; a recording is named with -d",
+				 command->name, line->operands.items[0]);
+
+	args = xcalloc(1, MAX(command->args_size, 1));
+
+	struct error *err =
+		command_line_apply(line, command->options, args) ?: command->run(args, invocation);
+
+	if (err && err->code == ENOENT && !line->command_given && line->operands.count)
+		return suggest_command(err, line->operands.items[0]);
+	return err;
+}
+
+static struct error *run(char **argv, struct general_args *general)
+{
+	auto_cleanup(command_line_free) struct command_line line;
+	struct error *err = command_line_parse(&grammar, argv + 1, &line);
+
+	err = err ?: command_line_apply(&line, general_option_table, general);
+	if (err)
+		return err;
+	if (general->help)
+		print_help(&line);
+	else if (general->version)
+		printf("calltrail %s\n", CALLTRAIL_VERSION_LINE);
+	else if (general->usage || !argv[1])
+		print_usage();
+	else
+		err = run_command(&line, &general->invocation);
+	if (!err && fflush(stdout) != 0)
+		err = error_errno("cannot write the output");
+	return err;
+}
+
+/* The way the traced program ended, so that a shell sees the same. The core dump was its own. */
+static int end_by_signal(int number)
+{
+	sigset_t only;
+
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	return 128 + number;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1)
+		return EXIT_FAILURE;
+
+	auto_free char *command_line = join_words(argv);
+	bool is_uftrace = strcmp(path_base(argv[0]), "uftrace") == 0;
+	struct general_args general = { .invocation = {
+						.directory = is_uftrace ? "uftrace.data"
+									: "calltrail.data",
+						.command_line = command_line,
+					} };
+	struct error *err = run(argv, &general);
+	int status = general.invocation.exit_status;
+
+	/* A reader that has seen enough, such as head, is no failure. */
+	if (err && err->code != EPIPE) {
+		log_error(err);
+		status = status ?: EXIT_FAILURE;
+	}
+	error_free(err);
+	if (general.invocation.exit_signal)
+		return end_by_signal(general.invocation.exit_signal);
+	return status;
+}

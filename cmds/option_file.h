@@ -1,0 +1,18 @@
+/*
+ * option_file: splits the file of --opt-file into words, as a shell would without expanding any.
+ *
+ * It reads UTF-8, and UTF-16 after a byte-order mark, with any kind of line end. A word that
+ * starts with # begins a comment. A backslash escapes only a quote, a space, # or the end of a
+ * line, so that a regular expression can be written as it is.
+ */
+#pragma once
+
+#include "utils/vec.h"
+
+struct words {
+	char **items;
+	size_t count, capacity;
+};
+
+/* Appends the words, which the caller owns. */
+struct error *option_file_read(const char *path, struct words *out);

@@ -1,0 +1,23 @@
+#include "trace/event.h"
+
+#include <string.h>
+
+enum event_role event_role_of(const char *name)
+{
+	static const char *const names[] = {
+		[EVENT_CALLSITE] = EVENT_NAME_CALLSITE,
+		[EVENT_SWITCH_OUT] = EVENT_NAME_SWITCH_OUT,
+		[EVENT_PREEMPTED] = EVENT_NAME_PREEMPTED,
+		[EVENT_SWITCH_IN] = EVENT_NAME_SWITCH_IN,
+		[EVENT_TASK_NAME] = EVENT_NAME_TASK_NAME,
+		[EVENT_TASK_NEW] = EVENT_NAME_TASK_NEW,
+		[EVENT_TASK_EXIT] = EVENT_NAME_TASK_EXIT,
+		[EVENT_EXTERNAL] = EVENT_NAME_EXTERNAL,
+	};
+
+	for (size_t role = 0; role < ARRAY_SIZE(names); role++) {
+		if (names[role] && strcmp(names[role], name) == 0)
+			return (enum event_role)role;
+	}
+	return EVENT_IN_CALL;
+}

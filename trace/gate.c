@@ -1,0 +1,275 @@
+#include "trace/gate.h"
+
+#include "trace/value.h"
+
+struct frame {
+	uint64_t entry_time;
+	uint32_t function;
+	uint32_t levels_left; /* for its callees */
+	bool is_selected;     /* it or a caller matches -F, or there is no -F */
+	bool is_shown;        /* whenever tracing is on */
+	bool was_sent;
+};
+
+struct gate {
+	const struct filter_table *table;
+	struct filter_switches *switches;
+	record_sink *sink;
+	void *context;
+	VEC(struct frame) frames; /* the first stands for the thread itself */
+	size_t settled;           /* among this many frames, each that is shown was sent */
+	uint32_t depth;           /* frames sent and not closed */
+	size_t muted;             /* frames open from a match of -N on; they are only counted */
+	bool is_finished;
+	bool is_switched_out, switch_was_sent;
+	bool has_callsite;
+	struct record callsite; /* it waits for the entry that it describes */
+	struct bytes callsite_payload;
+};
+
+struct gate *gate_new(const struct filter_rules *rules, struct filter_switches *switches,
+		      record_sink *sink, void *context)
+{
+	const struct filter_table *table = filter_rules_table(rules);
+	struct gate *gate = xmalloc(sizeof(*gate));
+
+	*gate = (struct gate){
+		.table = table, .switches = switches, .sink = sink, .context = context, .settled = 1
+	};
+	vec_push(&gate->frames, (struct frame){ .levels_left = table->depth,
+						.is_selected = !(table->flags & ACTION_FILTER),
+						.is_shown = true });
+	return gate;
+}
+
+void gate_free(struct gate *gate)
+{
+	if (!gate)
+		return;
+	vec_free(&gate->frames);
+	vec_free(&gate->callsite_payload);
+	free(gate);
+}
+
+size_t gate_open_count(const struct gate *gate)
+{
+	return gate->frames.count - 1;
+}
+
+uint32_t gate_open_function(const struct gate *gate, size_t index)
+{
+	return gate->frames.items[index + 1].function;
+}
+
+static inline void send_record(struct gate *gate, struct record record)
+{
+	record.depth = gate->depth;
+	gate->sink(gate->context, &record);
+}
+
+/* Opens those of the first `count` frames that began while tracing was off. */
+static inline void settle(struct gate *gate, size_t count)
+{
+	for (; gate->settled < count; gate->settled++) {
+		struct frame *frame = &gate->frames.items[gate->settled];
+
+		if (!frame->is_shown || frame->was_sent)
+			continue;
+		send_record(gate, (struct record){ .time = frame->entry_time,
+						   .id = frame->function,
+						   .kind = RECORD_ENTRY,
+						   .cause = FRAME_INHERITED });
+		frame->was_sent = true;
+		gate->depth++;
+	}
+}
+
+static bool compares(const struct condition *condition, uint64_t bits)
+{
+	int order = condition->is_unsigned ? COMPARE(bits, condition->operand)
+					   : COMPARE((int64_t)bits, (int64_t)condition->operand);
+
+	switch (condition->comparison) {
+	case COMPARE_EQUAL:
+		return order == 0;
+	case COMPARE_UNEQUAL:
+		return order != 0;
+	case COMPARE_AT_MOST:
+		return order <= 0;
+	case COMPARE_AT_LEAST:
+		return order >= 0;
+	case COMPARE_LESS:
+		return order < 0;
+	case COMPARE_GREATER:
+		return order > 0;
+	default:
+		return (bits & condition->operand) != 0;
+	}
+}
+
+/* One that was captured for the condition is preferred. */
+static bool find_argument(const struct record *entry, unsigned number, struct value *out)
+{
+	struct cursor payload = cursor_over(entry->payload, entry->payload_size);
+	struct value value;
+	bool found = false;
+
+	while (value_next(&payload, &value)) {
+		bool has_bits = value.type != VALUE_UNKNOWN && (value.bits || !value.data);
+
+		if (value.argument == number && has_bits && (!found || value.is_hidden)) {
+			*out = value;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static bool condition_holds(const struct condition *condition, const struct record *entry)
+{
+	struct value value;
+
+	if (!find_argument(entry, condition->argument, &value))
+		return true;
+
+	bool has_sign = value.type == VALUE_GUESSED || value.type == VALUE_SIGNED ||
+			value.type == VALUE_CHAR || value.type == VALUE_ENUM;
+
+	value.bits = has_sign ? (uint64_t)value_signed(&value) : value_unsigned(&value);
+	if (condition->size)
+		value.size = condition->size;
+	else if (!condition->is_unsigned)
+		value.size = sizeof(value.bits);
+	return compares(condition, condition->is_unsigned ? value_unsigned(&value)
+							  : (uint64_t)value_signed(&value));
+}
+
+/* Applies the actions of a call that is not under -N. False if -N takes it. */
+static bool act(struct gate *gate, const struct function_rule *rule, const struct record *entry,
+		struct frame *frame)
+{
+	uint32_t flags = rule->flags;
+
+	if ((flags & ACTION_CONDITION) && !condition_holds(&rule->actions->condition, entry))
+		flags &= ~(ACTION_FILTER | ACTION_NOTRACE);
+	if (flags & ACTION_NOTRACE)
+		return false;
+	if (flags & ACTION_FILTER) {
+		frame->is_selected = true;
+		frame->levels_left = gate->table->depth;
+	}
+	if (!frame->is_selected)
+		return true;
+	if (flags & ACTION_DEPTH)
+		frame->levels_left = rule->actions->depth;
+	if ((flags & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) && entry->cause == FRAME_NORMAL)
+		filter_switch(gate->switches, flags & ACTION_TRACE_ON, entry->time);
+	return true;
+}
+
+static inline bool is_hidden(const struct gate *gate, const struct function_rule *rule)
+{
+	return (rule->flags & ACTION_HIDE) || rule->source == SOURCE_HIDDEN ||
+	       (rule->source == SOURCE_UNNAMED && gate->table->selects_by_source);
+}
+
+static inline void enter(struct gate *gate, const struct record *record, bool has_callsite)
+{
+	const struct function_rule *rule = filter_rule_of(gate->table, record->id);
+	struct frame frame = vec_last(&gate->frames);
+
+	if (unlikely(rule->flags & ACTION_FINISH) && record->cause == FRAME_NORMAL) {
+		filter_finish(gate->switches, record->time);
+		gate->is_finished = true;
+	}
+	if (gate->muted || (rule->flags && !act(gate, rule, record, &frame))) {
+		gate->muted++;
+		return;
+	}
+	frame.entry_time = record->time;
+	frame.function = record->id;
+	frame.is_shown = frame.is_selected && frame.levels_left && !is_hidden(gate, rule);
+	frame.levels_left -= frame.is_shown;
+	frame.was_sent = frame.is_shown && filter_is_on_at(gate->switches, record->time);
+	vec_push(&gate->frames, frame);
+	if (!frame.was_sent)
+		return;
+	settle(gate, gate->frames.count);
+	if (has_callsite)
+		send_record(gate, gate->callsite);
+	send_record(gate, *record);
+	gate->depth++;
+}
+
+static inline void leave(struct gate *gate, const struct record *record)
+{
+	const struct frame *frame = &vec_last(&gate->frames);
+
+	if (gate->muted || unlikely(gate->frames.count == 1)) {
+		gate->muted -= gate->muted > 0;
+		return;
+	}
+	if (frame->is_shown && filter_is_on_at(gate->switches, record->time)) {
+		settle(gate, gate->frames.count);
+		gate->depth--;
+		send_record(gate, *record);
+	} else if (frame->was_sent) {
+		gate->depth--;
+		send_record(gate, (struct record){ .time = record->time,
+						   .id = record->id,
+						   .kind = RECORD_EXIT,
+						   .cause = FRAME_INHERITED });
+	}
+	gate->frames.count--;
+	gate->settled = MIN(gate->settled, gate->frames.count);
+}
+
+/* An event is shown where a call would be. What read= asks for does not count as a level. */
+static bool shows_event(struct gate *gate, const struct record *record, enum event_role role)
+{
+	const struct frame *frame = &vec_last(&gate->frames);
+	bool was_asked_for = role == EVENT_IN_CALL && frame->is_shown &&
+			     (filter_rule_of(gate->table, frame->function)->flags & ACTION_READ);
+	bool shows = !gate->muted && frame->is_selected && (frame->levels_left || was_asked_for) &&
+		     filter_is_on_at(gate->switches, record->time);
+
+	if (role == EVENT_SWITCH_IN && gate->is_switched_out)
+		shows = gate->switch_was_sent;
+	if (event_is_switch(role)) {
+		gate->is_switched_out = role != EVENT_SWITCH_IN;
+		gate->switch_was_sent = shows;
+	}
+	return shows;
+}
+
+static void take_event(struct gate *gate, const struct record *record)
+{
+	enum event_role role = filter_role_of(gate->table, record->id);
+
+	if (record->kind == RECORD_EVENT && role == EVENT_CALLSITE) {
+		gate->callsite_payload.count = 0;
+		bytes_add(&gate->callsite_payload, record->payload, record->payload_size);
+		gate->callsite = *record;
+		gate->callsite.payload = gate->callsite_payload.items;
+		gate->has_callsite = true;
+	} else if (record->kind == RECORD_LOST || shows_event(gate, record, role)) {
+		settle(gate, gate->frames.count);
+		send_record(gate, *record);
+	}
+}
+
+void gate_take(void *context, const struct record *record)
+{
+	struct gate *gate = context;
+	bool has_callsite = gate->has_callsite;
+
+	if (unlikely(gate->is_finished || filter_is_finished_at(gate->switches, record->time)))
+		return;
+	gate->has_callsite = false;
+	if (record->kind == RECORD_ENTRY)
+		enter(gate, record, has_callsite);
+	else if (record->kind == RECORD_EXIT)
+		leave(gate, record);
+	else
+		take_event(gate, record);
+}

@@ -1,0 +1,24 @@
+/*
+ * sieve: the first stage of the filter, for one thread: -t, -C, -Z, --no-libcall and their actions.
+ *
+ * It holds an entry back until the call proves long enough, or calls something that is kept. It
+ * needs nothing from other threads, and what it passes on keeps its order. Depths are neither
+ * read nor mended: the gate does that.
+ */
+#pragma once
+
+#include "trace/filter_rules.h"
+#include "trace/record.h"
+
+struct sieve;
+
+/* If not, a sieve would pass every record on at once. */
+bool sieve_is_needed(const struct filter_rules *rules);
+
+struct sieve *sieve_new(const struct filter_rules *rules, record_sink *sink, void *context);
+void sieve_free(struct sieve *sieve);
+
+void sieve_feed(struct sieve *sieve, const struct record *records, size_t count);
+
+/* The thread's records have ended. A call that is still open counts as long enough. */
+void sieve_flush(struct sieve *sieve);
