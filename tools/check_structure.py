@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Iterator
 
 # Besides itself and utils, a folder may include:
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, set[str]] = {
     "cmds": {"trace", "binary", "wire"},
     "trace": {"binary", "wire"},
     "binary": {"arch", "wire"},

@@ -1,0 +1,1 @@
+"""One file a section. Its docstring is its title, and its `measure(bench)` yields figures."""
