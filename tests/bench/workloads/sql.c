@@ -6,6 +6,7 @@
 
 static int print_row(void *unused, int count, char **values, char **names)
 {
+	(void)unused, (void)names;
 	for (int i = 0; i < count; i++)
 		printf("%s%c", values[i], i == count - 1 ? '\n' : ' ');
 	return 0;

@@ -29,7 +29,7 @@ KEEP void other(void)
 
 int main(void)
 {
-	second = (struct context){ stack + sizeof stack - 8, other };
+	second = (struct context){ .stack = stack + sizeof stack - 8, .code = other };
 	for (int i = 0; i < 20; i++) {
 		hop(&first, &second);
 		printf("%lu\n", state = leaf(state));
