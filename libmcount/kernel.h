@@ -5,6 +5,7 @@
 #pragma once
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -28,4 +29,20 @@ static inline void *kernel_allocate(size_t size)
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	return kernel_failed(address) ? NULL : (void *)address;
+}
+
+/* Returns the mask to restore. Faults stay deliverable: the kernel kills for a blocked one. */
+static inline uint64_t signals_hold(void)
+{
+	const uint64_t faults = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE |
+				1 << SIGTRAP | 1U << SIGSYS;
+	uint64_t held = ~(faults >> 1), before = 0;
+
+	kernel_call(SYS_rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
+	return before;
+}
+
+static inline void signals_restore(uint64_t mask)
+{
+	kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
 }

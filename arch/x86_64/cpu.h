@@ -10,7 +10,7 @@
 #define ARCH_MAX_INSTRUCTION 15
 #define ARCH_JUMP_SIZE 5 /* reaches ARCH_JUMP_REACH */
 #define ARCH_HOP_SIZE 2  /* reaches ARCH_HOP_REACH */
-#define ARCH_JUMP_REACH 0x7ff00000
+#define ARCH_JUMP_REACH 0x7ff00000UL
 #define ARCH_HOP_REACH 125
 #define ARCH_STUB_SIZE 16
 #define ARCH_MOVED_ALIGNMENT 16
@@ -40,6 +40,24 @@ enum {
 struct arch_registers {
 	uint64_t general[X86_GENERAL_REGISTERS]; /* by DWARF number */
 };
+
+static inline uint64_t arch_sp(const struct arch_registers *registers)
+{
+	return registers->general[X86_RSP];
+}
+
+static inline uint64_t *arch_return_address(struct arch_registers *registers)
+{
+	return (uint64_t *)registers->general[X86_RSP];
+}
+
+/* One of the first six integer arguments, from 0. */
+static inline uint64_t *arch_argument(struct arch_registers *registers, unsigned index)
+{
+	static const uint8_t order[] = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9 };
+
+	return &registers->general[order[index]];
+}
 
 static inline uint64_t arch_ticks(void)
 {

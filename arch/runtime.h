@@ -1,0 +1,123 @@
+/*
+ * runtime: the code that runs between two instructions of the traced program. For libmcount only.
+ *
+ * A stub leads to its hook's handler. The fast handler finds the site for the pair of return
+ * address and hook, writes an event and goes on to the site's slot, which calls the function and
+ * writes another event after it. Whatever is rare, it leaves to the callbacks.
+ * Every register and the flags are preserved.
+ */
+#pragma once
+
+#include <link.h>
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include "arch/arch.h"
+#include "wire/plan.h"
+#include "wire/pool.h"
+
+#if defined(__x86_64__)
+#include "arch/x86_64/runtime/layout.h"
+#endif
+
+#pragma GCC visibility push(hidden)
+
+/* Hooks. A stub's serial is a page number, then 16 bits of index. */
+
+typedef void arch_handler(void); /* never called from C */
+
+arch_handler arch_enter;        /* writes the events */
+arch_handler arch_enter_slowly; /* goes straight to the callback */
+arch_handler arch_pass;         /* only runs the function */
+
+struct arch_hook {
+	arch_handler *handler;
+	uint64_t target; /* runs the function; 0 if it could not be patched */
+	const struct plan_patch *patch;
+	struct module *module;
+};
+
+#define HOOK_PAGE_SHIFT 16
+#define HOOK_PAGES 65536
+
+extern struct arch_hook *arch_hook_pages[HOOK_PAGES];
+
+/* Sites, and the slot that belongs to each. Site 0 is never used. */
+
+struct arch_site {
+	uint64_t return_address;
+	uint64_t target;
+	uint32_t return_word; /* a slot pushes this and the next as one word */
+	uint32_t serial;
+	uint32_t call_word;
+	uint32_t link; /* the offset of the next site in the bucket, plus the slot's rank */
+};
+
+/* A slot that returns into another slot has a lower rank, which gives its frame its own CFA. */
+#define SITE_RANK_MASK 7U
+#define SITE_TOP_RANK 6U
+
+extern uint32_t arch_buckets[SITE_BUCKETS]; /* offsets into arch_sites */
+extern struct arch_site arch_sites[SITE_COUNT];
+extern uint8_t arch_slots[SITE_COUNT][SLOT_SIZE];
+
+static inline uint32_t *arch_bucket(uint64_t return_address, uint32_t serial)
+{
+	return &arch_buckets[(return_address + serial * 8) % SITE_BUCKETS];
+}
+
+/* Writes at `out` the code that belongs in arch_slots[index]. */
+void arch_write_slot(uint8_t *out, size_t index);
+
+/* Where the thread's next event goes, or NULL to leave every event to the callbacks. */
+extern __thread volatile uint64_t *arch_cursor;
+
+extern struct arch_callbacks {
+	/* Returns where to go on: a slot, or code that behaves as the function. */
+	uint64_t (*enter)(struct arch_registers *registers, uint32_t serial);
+	void (*leave)(struct arch_registers *registers, uint32_t serial, uint32_t word);
+	/* A signal handler wrote events while this one was being filled. */
+	void (*late)(const struct event *event);
+} arch_callbacks;
+
+/* A stub with serial 0, and a function that does nothing: for measuring the cost of a call. */
+void arch_sample_stub(void);
+void arch_sample_function(void);
+
+/* For code that may use vector registers. */
+void arch_call_preserving_vectors(void (*function)(void));
+
+bool arch_has_shadow_stack(void);
+
+/* Without libc. Returns 0 or a negative errno. */
+long arch_set_signal_handler(int number, void (*handler)(int));
+
+/* The sp of a call made at the place to which a jump or a switch of context leads. */
+uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
+uint64_t arch_context_sp(const ucontext_t *context);
+uint64_t arch_context_pc(const ucontext_t *context);
+
+/* An .eh_frame of one entry. */
+struct arch_frame_table {
+	_Alignas(8) uint8_t bytes[80];
+};
+
+/*
+ * Describes the instruction at `pc` as a frame that was called from `original`, which is
+ * interrupted, and that holds `pushed` bytes. Returns the FDE.
+ */
+const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uint64_t original,
+				unsigned pushed);
+
+#pragma GCC visibility pop
+
+_Static_assert(sizeof(struct arch_site) == SLOT_SIZE && sizeof(struct arch_hook) == HOOK_SIZE &&
+		       offsetof(struct arch_hook, target) == HOOK_TARGET_AT &&
+		       offsetof(struct arch_site, target) == SITE_TARGET_AT &&
+		       offsetof(struct arch_site, return_word) == SITE_RETURN_WORD_AT &&
+		       offsetof(struct arch_site, serial) == SITE_SERIAL_AT &&
+		       offsetof(struct arch_site, call_word) == SITE_CALL_WORD_AT &&
+		       offsetof(struct arch_site, link) == SITE_LINK_AT &&
+		       offsetof(struct arch_callbacks, leave) == CALLBACK_LEAVE_AT &&
+		       offsetof(struct arch_callbacks, late) == CALLBACK_LATE_AT,
+	       "the assembly's view of these structures");

@@ -1,0 +1,111 @@
+/* support: the parts of arch/runtime.h that C can express. */
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "arch/runtime.h"
+#include "arch/x86_64/emit.h"
+
+#pragma GCC visibility push(hidden)
+arch_handler arch_leave, return_from_signal;
+#pragma GCC visibility pop
+
+struct arch_hook *arch_hook_pages[HOOK_PAGES];
+struct arch_callbacks arch_callbacks;
+__thread volatile uint64_t *arch_cursor;
+
+void arch_write_slot(uint8_t *out, size_t index)
+{
+	const struct arch_site *site = &arch_sites[index];
+	struct emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
+
+	emit_text(&emitter, ENDBR64 "\x48\x8d\x64\x24\x08\xff\x15");
+	emit_offset(&emitter, (uint64_t)&site->target, 0);
+	emit_text(&emitter, "\xff\x35");
+	emit_offset(&emitter, (uint64_t)&site->return_address, 0);
+	emit_text(&emitter, "\xff\x35");
+	emit_offset(&emitter, (uint64_t)&site->return_word, 0);
+	emit_jump(&emitter, (uint64_t)arch_leave);
+}
+
+/* Legacy SSE code leaves the upper parts of the vector registers as they are. */
+void arch_call_preserving_vectors(void (*function)(void))
+{
+	struct {
+		_Alignas(16) uint8_t bytes[512];
+	} state;
+
+	__asm__ volatile("fxsave64 %0" : "=m"(state));
+	function();
+	__asm__ volatile("fxrstor64 %0" : : "m"(state));
+}
+
+bool arch_has_shadow_stack(void)
+{
+	uint64_t pointer = 0;
+
+	__asm__ volatile("rdsspq %0" : "+r"(pointer)); /* a nop where there is none */
+	return pointer;
+}
+
+/* Unwinders know a signal frame by these very bytes, if no FDE covers the byte before them. */
+__asm__(".pushsection .text\n"
+	"nop\n"
+	"return_from_signal: movq $15, %rax; syscall\n"
+	".popsection");
+
+long arch_set_signal_handler(int number, void (*handler)(int))
+{
+	const unsigned long has_restorer = 0x04000000;
+	struct {
+		void (*handler)(int);
+		unsigned long flags;
+		arch_handler *restorer;
+		uint64_t mask;
+	} action = { handler, SA_RESTART | has_restorer, return_from_signal, 0 };
+
+	return arch_system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask), 0,
+				0);
+}
+
+/* glibc scrambles the saved rsp with a secret of the thread's. */
+uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer)
+{
+	uint64_t sp = (uint64_t)buffer->__jmpbuf[6];
+
+	__asm__("ror $17, %0; xor %%fs:0x30, %0" : "+r"(sp) : : "cc");
+	return sp - ARCH_CALL_PUSHES;
+}
+
+uint64_t arch_context_sp(const ucontext_t *context)
+{
+	return (uint64_t)context->uc_mcontext.gregs[REG_RSP] - ARCH_CALL_PUSHES;
+}
+
+uint64_t arch_context_pc(const ucontext_t *context)
+{
+	return (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uint64_t original,
+				unsigned pushed)
+{
+	/* Version 1, "zRS" (a signal frame), factors 1 and -8, column 16, absolute addresses. */
+	static const char cie[24] = "\x14\0\0\0\0\0\0\0\x01zRS\0\x01\x78\x10\x01";
+	const uint32_t fde_size = 48;
+	const uint64_t range[] = { pc, 1 };
+	struct emitter emitter = { .out = table->bytes };
+
+	emit_bytes(&emitter, cie, sizeof(cie));
+	emit_u32(&emitter, fde_size - 4);
+	emit_u32(&emitter, sizeof(cie) + 4);
+	emit_bytes(&emitter, range, sizeof(range));
+	emit_text(&emitter, "\0\x0c\x07"); /* the CFA: rsp and a little, as for a slot */
+	emit_bytes(&emitter, &(uint8_t){ (uint8_t)(pushed + 4) }, 1);
+	emit_text(&emitter, "\x16\x07\x02\x77"); /* rsp: rsp + pushed */
+	emit_bytes(&emitter, &(uint8_t){ (uint8_t)pushed }, 1);
+	emit_text(&emitter, "\x16\x10\x09\x0e"); /* rip: a constant */
+	emit_bytes(&emitter, &original, sizeof(original));
+	while (emitter.size < sizeof(table->bytes))
+		emit_text(&emitter, "\0");
+	return table->bytes + sizeof(cie);
+}

@@ -1,0 +1,190 @@
+#include "libmcount/blocks.h"
+
+#include <linux/futex.h>
+#include <time.h>
+
+#include "libmcount/kernel.h"
+
+/* A waiter looks this often whether the recorder still lives. */
+#define PATIENCE_NS 50000000
+
+static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
+static uint32_t block_count, image, block_flags;
+
+/*
+ * The descriptor is closed after the first extent. Each later one is mapped by duplicating the
+ * last page of the one before and growing the duplicate.
+ */
+static uint8_t *map_extent(int descriptor, const uint8_t *previous)
+{
+	const size_t room = POOL_EXTENT_SIZE + BLOCK_SIZE;
+	long reserved = kernel_call(SYS_mmap, 0, room, PROT_NONE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (kernel_failed(reserved))
+		return NULL;
+
+	uint64_t start = align_up(reserved + ARCH_PAGE_SIZE, BLOCK_SIZE);
+	uint64_t end = start + POOL_EXTENT_SIZE;
+	long result =
+		previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - ARCH_PAGE_SIZE, 0,
+				       ARCH_PAGE_SIZE + POOL_EXTENT_SIZE,
+				       MREMAP_MAYMOVE | MREMAP_FIXED, start - ARCH_PAGE_SIZE)
+			 : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
+				       MAP_SHARED | MAP_FIXED, descriptor, 0);
+
+	if (kernel_failed(result)) {
+		kernel_call(SYS_munmap, reserved, room);
+		return NULL;
+	}
+	kernel_call(SYS_munmap, reserved, start - reserved);
+	kernel_call(SYS_munmap, end, reserved + room - end);
+	kernel_call(SYS_madvise, start, POOL_EXTENT_SIZE, MADV_DONTDUMP);
+	return (uint8_t *)start;
+}
+
+static bool reach_extent(size_t wanted)
+{
+	for (size_t i = 1; !shared_load(&extents[wanted]); i++) {
+		if (shared_load(&extents[i]))
+			continue;
+
+		uint8_t *extent = map_extent(-1, extents[i - 1]);
+
+		if (!extent)
+			return false;
+		if (!shared_replace(&extents[i], NULL, extent))
+			kernel_call(SYS_munmap, extent, POOL_EXTENT_SIZE);
+	}
+	return true;
+}
+
+bool blocks_open(int descriptor, const struct welcome *welcome)
+{
+	block_count = MIN(welcome->block_count, POOL_MAX_BLOCKS);
+	image = welcome->image;
+	block_flags = welcome->block_flags;
+	extents[0] = map_extent(descriptor, NULL);
+	return extents[0];
+}
+
+struct pool *blocks_pool(void)
+{
+	return (struct pool *)extents[0];
+}
+
+bool blocks_are_read(void)
+{
+	struct pool *pool = blocks_pool();
+
+	return !shared_load(&pool->stopped) && !(shared_load(&pool->recorder) & FUTEX_OWNER_DIED);
+}
+
+/* The lowest, which is the likeliest to be in the cache. 0 if there is none. */
+static uint32_t first_free(void)
+{
+	struct pool *pool = blocks_pool();
+	uint32_t limit = shared_load(&pool->block_limit);
+
+	for (uint32_t first = 0; first < MIN(limit, block_count); first += 64) {
+		uint64_t free_bits =
+			~shared_load(&pool->taken[first / 64]) & (first ? ~0ULL : ~1ULL);
+
+		if (free_bits) {
+			uint32_t number = first + (uint32_t)__builtin_ctzll(free_bits);
+
+			return number < MIN(limit, block_count) ? number : 0;
+		}
+	}
+	return 0;
+}
+
+uint32_t blocks_take(void)
+{
+	for (uint32_t number; (number = first_free());) {
+		uint64_t bit = 1ULL << number % 64;
+
+		if (!reach_extent(number / POOL_EXTENT_BLOCKS)) {
+			block_count = (uint32_t)align_down(number, POOL_EXTENT_BLOCKS);
+			return 0;
+		}
+		if (!(__atomic_fetch_or(&blocks_pool()->taken[number / 64], bit, __ATOMIC_SEQ_CST) &
+		      bit))
+			return number;
+	}
+	return 0;
+}
+
+static void ring(void)
+{
+	struct pool *pool = blocks_pool();
+
+	shared_add(&pool->doorbell, 1);
+	kernel_call(SYS_futex, &pool->doorbell, FUTEX_WAKE, 1);
+}
+
+void blocks_sleep_on(uint32_t *futex, uint32_t value)
+{
+	kernel_call(SYS_futex, futex, FUTEX_WAIT, value, (&(struct timespec){ 0, PATIENCE_NS }));
+}
+
+bool blocks_wait(void)
+{
+	struct pool *pool = blocks_pool();
+	uint32_t releases = shared_load(&pool->releases);
+
+	if (first_free())
+		return true;
+	if (!blocks_are_read() || shared_load(&pool->exhausted))
+		return false;
+	if (!shared_exchange(&pool->starved, 1))
+		ring();
+	blocks_sleep_on(&pool->releases, releases);
+
+	/* The recorder may be offering blocks that this process has no room to map. */
+	return shared_load(&pool->block_limit) <= block_count + POOL_EXTENT_BLOCKS || first_free();
+}
+
+struct block *blocks_at(uint32_t number)
+{
+	return (struct block *)extents[number / POOL_EXTENT_BLOCKS] + number % POOL_EXTENT_BLOCKS;
+}
+
+uint64_t blocks_position(const void *address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
+		if ((uint64_t)address - (uint64_t)extents[i] < POOL_EXTENT_SIZE)
+			return i * POOL_EXTENT_SIZE + ((uint64_t)address - (uint64_t)extents[i]);
+	return 0;
+}
+
+void blocks_sign(struct block_header *header, enum block_kind kind)
+{
+	header->kind = kind;
+	header->flags = block_flags;
+	header->image = image;
+	header->pid = (uint32_t)kernel_call(SYS_getpid);
+	header->tid = (uint32_t)kernel_call(SYS_gettid);
+}
+
+void blocks_note_foreign_ids(void)
+{
+	block_flags |= BLOCK_FOREIGN_IDS;
+}
+
+void blocks_announce(uint32_t number)
+{
+	struct pool *pool = blocks_pool();
+
+	__atomic_fetch_or(&pool->news[number / 64], 1ULL << number % 64, __ATOMIC_SEQ_CST);
+	shared_store(&pool->has_news, 1);
+	ring();
+}
+
+void blocks_nudge(void)
+{
+	struct pool *pool = blocks_pool();
+
+	if (shared_load(&pool->dozing) && shared_exchange(&pool->dozing, 0))
+		ring();
+}

@@ -1,0 +1,85 @@
+#include "libmcount/code_pages.h"
+
+#include "libmcount/freestanding.h"
+#include "libmcount/kernel.h"
+
+#define LOWEST_ADDRESS 0x100000
+#define SEARCH_STEP (1 << 20)
+
+static void *map_at(uint64_t address, size_t size)
+{
+	long result = kernel_call(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	if ((uint64_t)result == address)
+		return (void *)result;
+	if (!kernel_failed(result)) /* a kernel before 4.17 takes the address as a hint */
+		kernel_call(SYS_munmap, result, size);
+	return NULL;
+}
+
+static void *search_down(uint64_t from, uint64_t lowest, size_t size)
+{
+	void *pages = NULL;
+
+	for (uint64_t top = align_down(from, ARCH_PAGE_SIZE); !pages && top >= lowest + size;
+	     top -= SEARCH_STEP)
+		pages = map_at(top - size, size);
+	return pages;
+}
+
+void *code_pages_near(uint64_t start, uint64_t end, size_t size)
+{
+	uint64_t lowest = MAX(end, ARCH_JUMP_REACH + LOWEST_ADDRESS) - ARCH_JUMP_REACH;
+	uint64_t highest = start + ARCH_JUMP_REACH;
+	void *pages = kernel_allocate(size);
+
+	if (!pages || ((uint64_t)pages >= lowest && (uint64_t)pages + size <= highest))
+		return pages;
+	kernel_call(SYS_munmap, pages, size);
+
+	/* The heap grows upwards from the executable: go below it, or else as far above as can be.
+	 */
+	return search_down(start, lowest, size) ?: search_down(highest, end, size);
+}
+
+long code_pages_seal(void *code, size_t size)
+{
+	return kernel_call(SYS_mprotect, code, size, PROT_READ | PROT_EXEC);
+}
+
+long code_pages_install(void *code, size_t size, uint64_t address)
+{
+	long result = code_pages_seal(code, size);
+
+	if (!result)
+		result = kernel_call(SYS_mremap, code, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+				     address);
+	if (!kernel_failed(result))
+		return 0;
+	kernel_call(SYS_munmap, code, size);
+	return result;
+}
+
+long code_pages_open(uint64_t start, uint64_t end)
+{
+	start = align_down(start, ARCH_PAGE_SIZE);
+	return kernel_call(SYS_mprotect, start, end - start, PROT_READ | PROT_WRITE);
+}
+
+void code_pages_close(uint64_t start, uint64_t end, int protection)
+{
+	start = align_down(start, ARCH_PAGE_SIZE);
+
+	size_t size = align_up(end, ARCH_PAGE_SIZE) - start;
+
+	if (!kernel_call(SYS_mprotect, start, size, protection))
+		return;
+
+	/* A security module may refuse to run a changed file, yet allow our own pages, as it did.
+	 */
+	void *copy = kernel_allocate(size);
+
+	if (copy)
+		code_pages_install(memcpy(copy, (void *)start, size), size, start);
+}

@@ -1,0 +1,19 @@
+/*
+ * code_pages: memory for code, which is writable or executable and never both.
+ * Failures are negative errnos.
+ */
+#pragma once
+
+#include "utils/base.h"
+
+/* Writable memory within a jump's reach of all of [start, end), or NULL. */
+void *code_pages_near(uint64_t start, uint64_t end, size_t size);
+
+long code_pages_seal(void *code, size_t size);
+
+/* Seals memory from kernel_allocate(), and moves it over what lies at `address`, or frees it. */
+long code_pages_install(void *code, size_t size, uint64_t address);
+
+/* Makes a module's code writable. No thread may run it until it is closed. */
+long code_pages_open(uint64_t start, uint64_t end);
+void code_pages_close(uint64_t start, uint64_t end, int protection);

@@ -1,0 +1,157 @@
+#include "libmcount/dispatch.h"
+
+#include "libmcount/blocks.h"
+#include "libmcount/capture.h"
+#include "libmcount/module.h"
+#include "libmcount/sites.h"
+#include "libmcount/stream.h"
+#include "libmcount/taps.h"
+
+struct program {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+static struct program program_of(const struct arch_hook *hook, bool of_return)
+{
+	if (!hook->patch->programs)
+		return (struct program){};
+
+	const struct plan_programs *programs =
+		(const void *)(plan_program_bytes(hook->module->plan) + hook->patch->programs - 1);
+	const uint8_t *entry = (const uint8_t *)(programs + 1);
+
+	if (of_return)
+		return (struct program){ entry + align_up(programs->entry_size, 8),
+					 programs->return_size };
+	return (struct program){ entry, programs->entry_size };
+}
+
+/* The time that capturing takes is not counted as the function's. */
+static void write_event(const struct arch_hook *hook, const struct arch_registers *registers,
+			uint32_t word)
+{
+	bool is_return = event_kind_of(word) == EVENT_RETURN;
+	struct program program = program_of(hook, is_return);
+
+	if (!program.size)
+		return stream_write(word, arch_sp(registers));
+
+	uint64_t time = is_return ? stream_now() : 0;
+	size_t room = capture_room(program.bytes, program.size);
+	struct draft draft;
+	void *out = draft_open(&draft, word, arch_sp(registers), room);
+
+	if (!out)
+		return;
+
+	size_t size =
+		capture_run(program.bytes, program.size, registers, hook->module->bias, out, room);
+
+	draft_close(&draft, is_return ? time : stream_now(), size);
+}
+
+/* Fills in what depends on the caller. Returns whether the site is worth keeping. */
+static bool describe_caller(struct arch_site *site, bool needs_own_return)
+{
+	static const uint8_t kinds[] = {
+		[ORIGIN_CALL] = EVENT_CALL,
+		[ORIGIN_SIGNAL] = EVENT_HANDLER_CALL,
+		[ORIGIN_MADE_UP] = EVENT_FIRST_CALL,
+	};
+	const struct arch_site *outer = site_of_slot(site->return_address);
+	enum arch_origin origin;
+
+	if (outer) {
+		uint32_t rank = (outer->link & SITE_RANK_MASK) - 1;
+
+		site->link = rank;
+		site->call_word |= event_word(EVENT_TAIL_CALL, 0);
+		if (!needs_own_return || !rank)
+			site->call_word |= EVENT_NO_SLOT;
+		return true;
+	}
+
+	bool is_ordinary = modules_find_origin(site->return_address, &origin);
+
+	site->link = SITE_TOP_RANK;
+	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);
+
+	/* A JIT makes call sites without end, and must leave some for the rest of the program. */
+	return is_ordinary || sites_are_plenty();
+}
+
+static const struct arch_site *make_site(const struct arch_hook *hook, struct arch_site *model)
+{
+	const struct plan_patch *patch = hook->patch;
+	bool captures_return = program_of(hook, true).size;
+	const struct arch_site *site;
+
+	model->target = tap_target(hook);
+	model->return_word =
+		event_word(EVENT_RETURN, patch->id) | (captures_return ? EVENT_HAS_PAYLOAD : 0);
+	model->call_word = patch->id | (patch->flags & PATCH_NO_SLOT ? EVENT_NO_SLOT : 0) |
+			   (patch->flags & PATCH_CALLS_NOTHING ? EVENT_CALLS_NOTHING : 0);
+	if (describe_caller(model, captures_return) && (site = sites_add(model)))
+		return site;
+	if (!(model->call_word & EVENT_NO_SLOT))
+		blocks_count(COUNT_CALLS_WITHOUT_SLOT);
+	model->call_word |= EVENT_NO_SLOT;
+	return model;
+}
+
+/* For a function that looks at its return address, reached by a tail call from a traced one. */
+static bool restore_return_address(struct arch_registers *registers)
+{
+	uint64_t *place = arch_return_address(registers);
+	const struct arch_site *site = site_of_slot(*place);
+
+	if (!site || arch_has_shadow_stack())
+		return false;
+	for (; site; site = site_of_slot(*place))
+		*place = site->return_address;
+	stream_write_note(NOTE_NO_RETURN, arch_sp(registers), NULL, 0);
+	return true;
+}
+
+static uint64_t trace_call(const struct arch_hook *hook, struct arch_registers *registers,
+			   uint32_t serial)
+{
+	struct arch_site model = { .return_address = *arch_return_address(registers),
+				   .serial = serial };
+	const struct arch_site *site =
+		sites_find(model.return_address, serial) ?: make_site(hook, &model);
+
+	if (serial)
+		write_event(hook, registers, site->call_word);
+	return site_next(site);
+}
+
+static uint64_t enter(struct arch_registers *registers, uint32_t serial)
+{
+	const struct arch_hook *hook = hook_of_serial(serial);
+	const struct plan_patch *patch = hook->patch;
+	bool was_restored =
+		(patch->flags & PATCH_READS_RETURN) && restore_return_address(registers);
+	uint64_t next = 0;
+
+	/* A site for such a tail call would let the next one take the fast path. */
+	if ((patch->flags & PATCH_TRACED) && was_restored)
+		write_event(hook, registers,
+			    event_word(EVENT_TAIL_CALL, patch->id) | EVENT_NO_SLOT);
+	else if (patch->flags & PATCH_TRACED)
+		next = trace_call(hook, registers, serial);
+	if (patch->tap)
+		tap_observe(hook, registers);
+	return next ?: tap_target(hook);
+}
+
+static void leave(struct arch_registers *registers, uint32_t serial, uint32_t word)
+{
+	write_event(hook_of_serial(serial), registers, word);
+}
+
+void dispatch_start(void)
+{
+	arch_callbacks = (struct arch_callbacks){ enter, leave, stream_report_late };
+}

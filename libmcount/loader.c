@@ -1,0 +1,184 @@
+#include "libmcount/loader.h"
+
+#include "libmcount/freestanding.h"
+#include "libmcount/kernel.h"
+#include "libmcount/patch.h"
+
+#define MAX_NAME 4096
+
+/* From version 2 on, there is one list for each namespace of dlmopen(). */
+struct module_list {
+	struct r_debug debug;
+	const struct module_list *next;
+};
+
+static const struct module_list *first_list;
+static const char *executable_path;
+
+static const struct module_list *next_list(const struct module_list *list)
+{
+	return list->debug.r_version >= 2 ? list->next : NULL;
+}
+
+static void list_module(struct message *request, struct listed_module listed, const char *name)
+{
+	static const uint8_t zeros[8];
+	size_t length = text_length(name, MAX_NAME);
+
+	listed.name_size = (uint16_t)align_up(length + 1, sizeof(zeros));
+	message_add(request, &listed, sizeof(listed));
+	message_add(request, name, length);
+	message_add(request, zeros, listed.name_size - length);
+}
+
+static struct module *loaded_module(const struct link_map *map)
+{
+	struct module *module = modules_first();
+
+	while (module && !(module->is_loaded && module->dynamic == (uint64_t)map->l_ld))
+		module = module->next;
+	return module;
+}
+
+static bool is_listed_as_new(const struct message *fresh, const struct link_map *map)
+{
+	const struct listed_module *listed = (const void *)fresh->bytes;
+
+	for (size_t i = 0; i < fresh->size / sizeof(*listed); i++)
+		if (listed[i].dynamic == (uint64_t)map->l_ld)
+			return true;
+	return false;
+}
+
+/* Lists the modules in the order in which symbols are looked up; the new ones in `fresh` too. */
+static void list_namespace(const struct module_list *list, struct message *request,
+			   struct message *fresh)
+{
+	for (const struct link_map *map = list->debug.r_map; map; map = map->l_next) {
+		struct module *module = loaded_module(map);
+		struct listed_module listed = {
+			.bias = map->l_addr,
+			.dynamic = (uint64_t)map->l_ld,
+			.module = module ? module->plan->module : NO_MODULE,
+			.state = module ? LISTED_KEPT : LISTED_NEW,
+			.is_executable = map == first_list->debug.r_map,
+		};
+
+		/* The linker itself is in every namespace. */
+		if (!map->l_ld || is_own_address(listed.dynamic) || is_listed_as_new(fresh, map))
+			continue;
+		if (module)
+			module->is_listed = true;
+		else
+			message_add(fresh, &listed, sizeof(listed));
+		list_module(request, listed,
+			    module                 ? ""
+			    : listed.is_executable ? executable_path
+						   : map->l_name);
+	}
+}
+
+static bool list_gone(struct message *request)
+{
+	bool any = false;
+
+	for (struct module *module = modules_first(); module; module = module->next) {
+		if (module->is_loaded && !module->is_listed) {
+			struct listed_module listed = { module->bias, module->dynamic,
+							module->plan->module,
+							.state = LISTED_GONE };
+
+			list_module(request, listed, "");
+			module->is_loaded = false;
+			any = true;
+		}
+		module->is_listed = false;
+	}
+	return any;
+}
+
+static struct module *module_for(const struct plan *plan, const struct listed_module *listed)
+{
+	struct module *module = modules_first();
+
+	while (module && (module->is_loaded || module->dynamic != listed->dynamic ||
+			  module->plan->identity != plan->identity))
+		module = module->next;
+	if (module)
+		return module;
+	module = malloc(sizeof(*module) + plan->size);
+	if (!module)
+		return NULL;
+	*module = (struct module){
+		.plan = memcpy(module + 1, plan, plan->size),
+		.bias = listed->bias,
+		.base = listed->bias + plan->base,
+		.dynamic = listed->dynamic,
+	};
+	modules_add(module);
+	return module;
+}
+
+static void begin_request(struct message *request, uint64_t type)
+{
+	message_add(request, &type, sizeof(type));
+}
+
+static void carry_out(const struct message *plans, const struct message *fresh)
+{
+	const struct listed_module *listed = (const void *)fresh->bytes;
+	struct message failures = {};
+
+	begin_request(&failures, REQUEST_FAILURES);
+	for (size_t at = 0; at < plans->size; listed++) {
+		const struct plan *plan = (const void *)(plans->bytes + at);
+		struct module *module = module_for(plan, listed);
+
+		at += plan->size;
+		if (module) {
+			shared_store(&module->is_loaded, true);
+			patch_module(module, &failures);
+		}
+	}
+	if (failures.size > sizeof(uint64_t))
+		ask_recorder(&failures);
+	message_free(&failures);
+}
+
+static void update(void)
+{
+	struct message request = {}, fresh = {};
+
+	begin_request(&request, REQUEST_PLANS);
+	for (const struct module_list *each = first_list; each; each = next_list(each))
+		list_namespace(each, &request, &fresh);
+	if ((list_gone(&request) || fresh.size) && !fresh.failed && ask_recorder(&request)) {
+		/* A handler might run code that is not executable just now. */
+		uint64_t mask = signals_hold();
+
+		carry_out(&request, &fresh);
+		signals_restore(mask);
+	}
+	message_free(&request);
+	message_free(&fresh);
+}
+
+void loader_update(void)
+{
+	for (const struct module_list *each = first_list; each; each = next_list(each))
+		if (each->debug.r_state != RT_CONSISTENT)
+			return;
+	arch_call_preserving_vectors(update);
+}
+
+void loader_start(const char *executable)
+{
+	executable_path = executable;
+
+	/* If the executable refers to _r_debug, that is a stale copy. */
+	first_list = (const struct module_list *)&_r_debug;
+	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			first_list = (const struct module_list *)entry->d_un.d_ptr;
+	arch_call_preserving_vectors(update);
+}

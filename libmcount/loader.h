@@ -1,0 +1,13 @@
+/*
+ * loader: follows the dynamic linker's lists of modules, as a debugger does.
+ *
+ * The linker says when they have changed, while it holds its lock and before any code of a new
+ * module has run. So only one thread is ever here, and the new code is safe to write.
+ */
+#pragma once
+
+/* `executable` is the path by which the program was started. */
+void loader_start(const char *executable);
+
+/* Gets plans for the new modules, and carries them out. */
+void loader_update(void);

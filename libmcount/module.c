@@ -1,0 +1,144 @@
+#include "libmcount/module.h"
+
+/* The linker's names for the bounds of this library. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+static struct module *modules;
+
+struct module *modules_first(void)
+{
+	return shared_load(&modules);
+}
+
+void modules_add(struct module *module)
+{
+	module->next = modules;
+	shared_store(&modules, module);
+}
+
+uint32_t module_number_hooks(struct module *module)
+{
+	static uint32_t pages_used = 1; /* the first is for arch_sample_stub() */
+	uint32_t first = pages_used, pages = (module->plan->patch_count >> HOOK_PAGE_SHIFT) + 1;
+
+	if (first + pages > HOOK_PAGES)
+		return 0;
+	for (size_t i = 0; i < pages; i++)
+		arch_hook_pages[pages_used++] = module->hooks + (i << HOOK_PAGE_SHIFT);
+	return first << HOOK_PAGE_SHIFT;
+}
+
+void modules_turn_off(void)
+{
+	static bool is_off;
+
+	if (shared_exchange(&is_off, true))
+		return;
+	for (struct module *module = modules_first(); module; module = module->next)
+		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
+			const struct plan_patch *patch = &plan_patches(module->plan)[i];
+
+			if (!patch->tap && !(patch->flags & PATCH_READS_RETURN))
+				shared_store(&module->hooks[i].handler, arch_pass);
+		}
+}
+
+const struct plan_patch *module_patch_before(const struct module *module, uint64_t address)
+{
+	const struct plan_patch *patches = plan_patches(module->plan);
+	size_t low = 0, high = module->plan->patch_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (module->base + patches[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &patches[low - 1] : NULL;
+}
+
+bool is_own_address(uint64_t address)
+{
+	return address >= (uint64_t)__ehdr_start && address < (uint64_t)_end;
+}
+
+static bool find_origin_in(const struct module *module, uint64_t address, enum arch_origin *origin)
+{
+	const struct plan_patch *patch = module_patch_before(module, address - 1);
+	const struct plan_range *range = plan_ranges(module->plan);
+	const struct plan_range *end = range + module->plan->range_count;
+	uint64_t offset = address - module->base;
+
+	while (range < end && (offset < range->start || offset > range->end))
+		range++;
+	if (range == end || range->kind == RANGE_FOREIGN)
+		return false;
+
+	/* A moved call returns to where it was, though its bytes are gone. */
+	if (patch && patch->moved && offset <= patch->address + patch->kept + patch->moved)
+		*origin = ORIGIN_CALL;
+	else
+		*origin = arch_origin_of((const uint8_t *)address, offset - range->start,
+					 range->end - offset);
+	return true;
+}
+
+static bool holds_stub(const struct module *module, uint64_t address)
+{
+	return address - (uint64_t)module->code < module->code_size;
+}
+
+bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
+{
+	*origin = ORIGIN_CALL;
+	for (const struct module *module = modules_first(); module; module = module->next) {
+		if (holds_stub(module, return_address))
+			return true;
+		if (module->is_loaded && return_address - module->base < module->plan->extent)
+			return find_origin_in(module, return_address, origin);
+	}
+	return is_own_address(return_address);
+}
+
+static size_t piece_at(const struct module *module, uint64_t offset)
+{
+	size_t low = 0, high = module->plan->patch_count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (module->pieces[middle].stub <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
+{
+	const struct module *module = modules_first();
+
+	while (module && !holds_stub(module, pc))
+		module = module->next;
+	if (!module)
+		return false;
+
+	size_t index = piece_at(module, pc - (uint64_t)module->code);
+	const struct module_piece *piece = &module->pieces[index];
+	const struct plan_patch *patch = &plan_patches(module->plan)[index];
+	uint64_t offset = pc - (uint64_t)module->code - piece->stub;
+	uint64_t start = module->base + patch->address + patch->kept;
+
+	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;
+	*pushed = offset < ARCH_STUB_SIZE ? arch_stub_pushed((unsigned)offset) : 0;
+	for (size_t i = piece[0].first_mark; i < piece[1].first_mark; i++)
+		if (ARCH_STUB_SIZE + (uint64_t)module->marks[i].moved <= offset) {
+			*original = start + module->marks[i].original;
+			*pushed = module->marks[i].pushed;
+		}
+	return true;
+}

@@ -1,0 +1,56 @@
+/*
+ * module: a loaded file, its plan, and the code that was made for it.
+ *
+ * The list only grows, so any thread may search it at any time. An unloaded module keeps its
+ * stubs, which serve again if the same file comes back at the same address.
+ */
+#pragma once
+
+#include "arch/runtime.h"
+
+/* Where one patch's stub and marks begin. The next one's are where they end. */
+struct module_piece {
+	uint32_t stub;
+	uint32_t first_mark;
+};
+
+struct module {
+	struct module *next;
+	const struct plan *plan;
+	uint64_t bias;
+	uint64_t base; /* what the plan's offsets count from */
+	uint64_t dynamic;
+	bool is_loaded, is_listed;
+
+	/* A hook and a piece for each patch. Each stub is followed by the code that it leads to. */
+	struct arch_hook *hooks;
+	struct module_piece *pieces;
+	struct arch_mark *marks;
+	uint8_t *code;
+	size_t code_size;
+};
+
+struct module *modules_first(void);
+void modules_add(struct module *module);
+
+/* Gives the module's hooks their serials, and returns the first, or 0. */
+uint32_t module_number_hooks(struct module *module);
+
+static inline const struct arch_hook *hook_of_serial(uint32_t serial)
+{
+	return &arch_hook_pages[serial >> HOOK_PAGE_SHIFT][serial % (1 << HOOK_PAGE_SHIFT)];
+}
+
+/* From now on every function runs untraced. Taps go on, for slots may still be on stacks. */
+void modules_turn_off(void);
+
+/* The last patch that starts at or before `address`, or NULL. */
+const struct plan_patch *module_patch_before(const struct module *module, uint64_t address);
+
+/* False if the address is in code that no module accounts for, or that is foreign. */
+bool modules_find_origin(uint64_t return_address, enum arch_origin *origin);
+
+/* Which instruction of the program an address in our stubs stands for. False if it is not there. */
+bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed);
+
+bool is_own_address(uint64_t address);

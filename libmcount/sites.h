@@ -1,0 +1,31 @@
+/*
+ * sites: the table of call sites (arch/runtime.h), and the code of their slots.
+ *
+ * A site never changes and is never removed, so nothing here takes a lock. Two threads may add the
+ * same one, which does no harm.
+ */
+#pragma once
+
+#include "arch/runtime.h"
+
+const struct arch_site *sites_find(uint64_t return_address, uint32_t serial);
+
+/* Adds a copy of `model`, whose link holds only its rank. NULL if there is no room or no slot. */
+const struct arch_site *sites_add(const struct arch_site *model);
+
+bool sites_are_plenty(void);
+
+/* The site whose slot holds this address, or NULL. */
+static inline const struct arch_site *site_of_slot(uint64_t address)
+{
+	uint64_t offset = address - (uint64_t)arch_slots;
+
+	return offset < sizeof(arch_slots) ? &arch_sites[offset / SLOT_SIZE] : NULL;
+}
+
+/* Where a call from the site goes on after its event. */
+static inline uint64_t site_next(const struct arch_site *site)
+{
+	return site->call_word & EVENT_NO_SLOT ? site->target
+					       : (uint64_t)arch_slots[site - arch_sites];
+}

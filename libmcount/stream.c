@@ -1,0 +1,356 @@
+#include "libmcount/stream.h"
+
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "arch/runtime.h"
+#include "libmcount/blocks.h"
+#include "libmcount/freestanding.h"
+#include "libmcount/kernel.h"
+
+#define MAX_STREAMS POOL_MAX_BLOCKS
+
+struct stream {
+	_Alignas(128) volatile uint64_t cursor; /* alone in its pair of cache lines */
+	struct block *block;
+	uint64_t ticket;
+	uint32_t pid, tid; /* 0 after a fork */
+};
+
+static struct wiped {
+	uint32_t pid;
+	struct stream streams[MAX_STREAMS];
+} * wiped;
+
+static uint32_t streams_used, next_to_check;
+static uint32_t known_pid; /* in a forked child, the parent's until the first event */
+static void (*stop_tracing)(void);
+
+static bool uses_ticks;
+static clockid_t clock_id;
+static int (*read_clock)(clockid_t clock, struct timespec *time);
+
+static __thread struct {
+	struct stream *own, *guest;
+	uint64_t shared_until; /* an sp; 0 if there can be no guest */
+	uint64_t ticket;
+} thread;
+
+static int read_clock_slowly(clockid_t clock, struct timespec *time)
+{
+	return (int)kernel_call(SYS_clock_gettime, clock, time);
+}
+
+bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(void))
+{
+	uses_ticks = welcome->uses_ticks;
+	clock_id = welcome->clock;
+	read_clock = read_clock_slowly;
+	if (vdso && welcome->vdso_offset)
+		read_clock = (__typeof__(read_clock))(vdso + welcome->vdso_offset);
+	stop_tracing = on_stop;
+	wiped = kernel_allocate(sizeof(*wiped));
+	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK))
+		return false;
+	wiped->pid = known_pid = (uint32_t)kernel_call(SYS_getpid);
+	return true;
+}
+
+uint64_t stream_now(void)
+{
+	struct timespec time = {};
+
+	if (likely(uses_ticks))
+		return arch_ticks();
+	read_clock(clock_id, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Threads end unseen, so each new one looks at a few streams for one whose thread has gone. */
+static struct stream *claim_stream(uint32_t tid)
+{
+	uint32_t used = shared_load(&streams_used);
+
+	used = MIN(used, MAX_STREAMS);
+	for (uint32_t tries = MIN(used, 4); tries; tries--) {
+		struct stream *stream = &wiped->streams[shared_add(&next_to_check, 1) % used];
+		uint32_t owner = shared_load(&stream->tid);
+
+		if (owner && kernel_call(SYS_tkill, owner, 0) == -ESRCH &&
+		    shared_replace(&stream->tid, owner, tid))
+			return stream;
+	}
+	if (used == MAX_STREAMS || (used = shared_add(&streams_used, 1)) >= MAX_STREAMS)
+		return NULL;
+	return &wiped->streams[used];
+}
+
+static struct stream *begin_stream(struct stream *stream, uint32_t tid)
+{
+	if (stream || (stream = claim_stream(tid)))
+		*stream = (struct stream){
+			.ticket = thread.ticket,
+			.pid = (uint32_t)kernel_call(SYS_getpid),
+			.tid = tid,
+		};
+	return stream;
+}
+
+static struct stream *guest_stream(uint32_t tid)
+{
+	bool lasting = thread.shared_until == SHARED_FOR_EVER;
+	struct stream *stream = thread.guest;
+
+	if (stream && stream->tid == tid && (lasting || stream->ticket == thread.ticket))
+		return stream;
+	for (uint32_t i = 0; lasting && i < MIN(streams_used, MAX_STREAMS); i++)
+		if (wiped->streams[i].tid == tid)
+			return thread.guest = &wiped->streams[i];
+	return thread.guest = begin_stream(NULL, tid);
+}
+
+static void resume_fast_path(void)
+{
+	thread.shared_until = 0;
+	arch_cursor = uses_ticks && thread.own ? &thread.own->cursor : NULL;
+}
+
+static struct stream *find_stream(uint64_t sp)
+{
+	uint32_t tid = (uint32_t)kernel_call(SYS_gettid);
+
+	if (!thread.own || !thread.own->tid) {
+		uint64_t mask = signals_hold();
+
+		if (!thread.own || !thread.own->tid) {
+			thread.own = begin_stream(thread.own, tid);
+			resume_fast_path();
+		}
+		signals_restore(mask);
+		return thread.own;
+	}
+	if (thread.own->tid != tid)
+		return guest_stream(tid);
+	if (sp > thread.shared_until)
+		resume_fast_path();
+	return thread.own;
+}
+
+static void introduce(const struct stream *stream, struct block_header *header)
+{
+	bool is_forked = !shared_exchange(&wiped->pid, wiped->pid ?: stream->pid);
+
+	if (is_forked || stream->pid != wiped->pid) {
+		if (is_forked && !kernel_call(SYS_getppid))
+			blocks_note_foreign_ids();
+		header->parent_pid = known_pid;
+		header->ticket = stream->ticket;
+		known_pid = wiped->pid;
+	}
+	blocks_sign(header, BLOCK_FIRST);
+	kernel_call(SYS_prctl, PR_GET_NAME, header->name);
+}
+
+static void fill(struct event *event, uint64_t time, uint64_t sp, uint32_t word)
+{
+	event->time_and_sp = (time & EVENT_FIELD_MASK) | sp << 48;
+	event->sp_high = (uint32_t)(sp >> 16);
+	shared_store(&event->word, word);
+}
+
+static size_t cells_left(uint64_t cursor)
+{
+	size_t offset = cursor % BLOCK_SIZE;
+
+	return offset < BLOCK_HEADER_SIZE ? 0 : (BLOCK_SIZE - offset) / EVENT_SIZE;
+}
+
+/* With signals held. */
+static bool switch_block(struct stream *stream)
+{
+	uint32_t number = blocks_take();
+
+	if (!number)
+		return false;
+
+	struct block *block = blocks_at(number), *old = stream->block;
+
+	if (cells_left(stream->cursor))
+		fill((struct event *)stream->cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
+	stream->block = block;
+	stream->cursor = (uint64_t)block->cells;
+	if (old) {
+		shared_store(&old->header.next, number);
+		blocks_nudge();
+	} else {
+		introduce(stream, &block->header);
+		blocks_announce(number);
+	}
+	return true;
+}
+
+/* If the stack is about to overflow, it should do so before signals are held. */
+static __attribute__((noinline)) void probe_stack(void)
+{
+	volatile char room[512];
+
+	room[0] = 0;
+	(void)room[0];
+}
+
+/* True if it is worth trying again. */
+static bool find_room(struct stream *stream, uint64_t cursor)
+{
+	if (!blocks_are_read()) {
+		stop_tracing();
+		return false;
+	}
+	probe_stack();
+	if (stream->tid != kernel_call(SYS_gettid)) {
+		if (stream->tid) {
+			blocks_count(COUNT_SHARED_THREAD_POINTERS);
+			stream_expect_guest(SHARED_FOR_EVER);
+		}
+		return true;
+	}
+
+	uint64_t mask = signals_hold();
+	bool moved_on = stream->cursor != cursor || !stream->tid || switch_block(stream);
+
+	signals_restore(mask);
+	return moved_on || blocks_wait();
+}
+
+static bool reserve(struct draft *draft)
+{
+	/* A function has returned if its own return is being written. */
+	uint64_t sp = draft->sp + (event_kind_of(draft->word) == EVENT_RETURN);
+
+	for (;;) {
+		struct stream *stream = thread.own;
+
+		if (unlikely(!stream || !stream->tid || thread.shared_until) &&
+		    !(stream = find_stream(event_kind_of(draft->word) == EVENT_NOTE ? 0 : sp)))
+			break;
+
+		uint64_t cursor = stream->cursor;
+
+		if (unlikely(cells_left(cursor) < draft->cells)) {
+			if (!find_room(stream, cursor))
+				break;
+		} else if (arch_swap_if_same(&stream->cursor, cursor,
+					     cursor + draft->cells * EVENT_SIZE)) {
+			draft->stream = stream;
+			draft->event = (struct event *)cursor;
+			return true;
+		}
+	}
+	if (blocks_are_read())
+		blocks_count(COUNT_LOST_EVENTS);
+	return false;
+}
+
+static void finish(const struct draft *draft, uint64_t time)
+{
+	fill(draft->event, time, draft->sp, draft->word);
+	if (unlikely(draft->stream->cursor != (uint64_t)(draft->event + draft->cells)))
+		stream_report_late(draft->event);
+}
+
+void stream_write(uint32_t word, uint64_t sp)
+{
+	struct draft draft = { .cells = 1, .word = word, .sp = sp };
+
+	if (reserve(&draft))
+		finish(&draft, stream_now());
+}
+
+void stream_report_late(const struct event *event)
+{
+	/* A loop, not a recursion: under a debugger's single steps, every event is late. */
+	struct draft draft = { .cells = 1, .word = event_word(EVENT_NOTE, NOTE_LATE) };
+
+	for (int tries = 0; tries < 4; tries++) {
+		draft.sp = blocks_position(event);
+		if (!reserve(&draft))
+			return;
+		fill(draft.event, stream_now(), draft.sp, draft.word);
+		if (draft.stream->cursor == (uint64_t)(draft.event + 1))
+			return;
+		event = draft.event;
+	}
+}
+
+static uint32_t cells_for(size_t payload_size)
+{
+	return 1 + (uint32_t)(sizeof(struct event_payload) + payload_size + EVENT_SIZE - 1) /
+			   EVENT_SIZE;
+}
+
+static void mark_pending(const struct draft *draft, uint32_t cells)
+{
+	shared_store(&draft->event->word, event_word(EVENT_PENDING, cells));
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+void *draft_open(struct draft *draft, uint32_t word, uint64_t sp, size_t room)
+{
+	*draft = (struct draft){ .cells = cells_for(room),
+				 .word = word | EVENT_HAS_PAYLOAD,
+				 .sp = sp };
+	if (!reserve(draft))
+		return NULL;
+	mark_pending(draft, draft->cells);
+	return ((struct event_payload *)(draft->event + 1))->bytes;
+}
+
+/* At each step, the cells that the pending mark does not cover are zero or someone else's. */
+static void shrink(struct draft *draft, uint32_t cells)
+{
+	struct event *end = draft->event + draft->cells, *new_end = draft->event + cells;
+
+	memset(new_end, 0, (size_t)(end - new_end) * EVENT_SIZE);
+	mark_pending(draft, cells);
+	if (arch_swap_if_same(&draft->stream->cursor, (uint64_t)end, (uint64_t)new_end))
+		draft->cells = cells;
+}
+
+void draft_close(struct draft *draft, uint64_t time, size_t size)
+{
+	struct event_payload *payload = (struct event_payload *)(draft->event + 1);
+
+	if (cells_for(size) < draft->cells)
+		shrink(draft, cells_for(size));
+	payload->cells = draft->cells;
+	payload->size = (uint32_t)size;
+	finish(draft, time);
+}
+
+void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size)
+{
+	uint32_t word = event_word(EVENT_NOTE, note);
+	struct draft draft;
+	void *place;
+
+	if (!size) {
+		stream_write(word, sp);
+	} else if ((place = draft_open(&draft, word, sp, size))) {
+		memcpy(place, payload, size);
+		draft_close(&draft, stream_now(), size);
+	}
+}
+
+void stream_expect_child(bool keeps_stack)
+{
+	uint64_t ticket = stream_now() & EVENT_FIELD_MASK;
+
+	/* This also gives the parent a stream before a guest could take its place. */
+	stream_write_note(NOTE_FORK, keeps_stack ? ticket : 0, NULL, 0);
+	thread.ticket = ticket;
+}
+
+void stream_expect_guest(uint64_t sp)
+{
+	thread.shared_until = MAX(thread.shared_until, sp);
+	arch_cursor = NULL;
+}

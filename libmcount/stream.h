@@ -1,0 +1,41 @@
+/*
+ * stream: writes the calling thread's events, wherever the fast handlers cannot.
+ *
+ * A thread gets its stream at its first event. The streams lie in memory that a forked child finds
+ * wiped, so a child never writes to its parent's blocks, however it was forked. A child that shares
+ * its parent's memory and thread pointer is a guest: while there may be one, every event checks
+ * who is writing. Everything here is safe in signal handlers.
+ */
+#pragma once
+
+#include "wire/event.h"
+#include "wire/welcome.h"
+
+/* `on_stop` is called when the recorder turns out to have gone. */
+bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(void));
+
+uint64_t stream_now(void);
+
+void stream_write(uint32_t word, uint64_t sp);
+void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size);
+void stream_report_late(const struct event *event);
+
+/* An event whose payload is written in place. */
+struct draft {
+	struct stream *stream;
+	struct event *event;
+	uint32_t cells, word;
+	uint64_t sp;
+};
+
+/* Returns where the payload goes, or NULL if the event is not to be written. */
+void *draft_open(struct draft *draft, uint32_t word, uint64_t sp, size_t room);
+void draft_close(struct draft *draft, uint64_t time, size_t size);
+
+/* The thread is about to fork. With `keeps_stack`, the child starts in the frames that are open. */
+void stream_expect_child(bool keeps_stack);
+
+#define SHARED_FOR_EVER UINT64_MAX
+
+/* There may be guests until the function whose return address lies at `sp` has returned. */
+void stream_expect_guest(uint64_t sp);

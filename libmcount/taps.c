@@ -1,0 +1,160 @@
+#include "libmcount/taps.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "libmcount/ask.h"
+#include "libmcount/kernel.h"
+#include "libmcount/loader.h"
+#include "libmcount/module.h"
+#include "libmcount/sites.h"
+#include "libmcount/stream.h"
+#include "libmcount/unwinding.h"
+
+/* Its length, up to `limit`. A bad pointer must fail in the program's own call, not here. */
+static size_t readable_length(const char *text, size_t limit)
+{
+	size_t length = 0;
+
+	for (; length < limit; length++) {
+		uint64_t address = (uint64_t)text + length;
+
+		/* With an invalid first argument, this only tries to read a word. */
+		if ((!length || address % ARCH_PAGE_SIZE == 0) &&
+		    kernel_call(SYS_rt_sigprocmask, -1, align_down(address, 8) ?: 1, 0, 8) ==
+			    -EFAULT)
+			break;
+		if (!text[length])
+			break;
+	}
+	return length;
+}
+
+static void note_text(enum event_note note, uint64_t text, size_t limit)
+{
+	stream_write_note(note, 0, (const char *)text, readable_length((const char *)text, limit));
+}
+
+static void on_exit_call(uint64_t status)
+{
+	const uint64_t words[] = { REQUEST_LEAVE, status };
+	struct message request = {};
+
+	message_add(&request, words, sizeof(words));
+	ask_recorder(&request);
+	message_free(&request);
+}
+
+static void on_clone(uint64_t flags, uint64_t sp)
+{
+	if ((flags & CLONE_VM) && (flags & CLONE_SETTLS))
+		return;
+	stream_expect_child(false);
+	if (flags & CLONE_VM)
+		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
+}
+
+static void on_switch(uint64_t saved_in, uint64_t taken_from)
+{
+	const ucontext_t *context = (const ucontext_t *)taken_from;
+	uint64_t pc = arch_context_pc(context);
+	enum arch_origin origin;
+	struct event_switch details = {
+		saved_in,
+		taken_from,
+		modules_find_origin(pc, &origin) && origin == ORIGIN_MADE_UP,
+	};
+
+	stream_write_note(NOTE_SWITCH, arch_context_sp(context), &details, sizeof(details));
+}
+
+/* For -finstrument-functions, whose hooks get the address of the function, inlined or not. */
+static void on_announcement(const struct module *module, enum event_kind kind, uint64_t function,
+			    uint64_t sp)
+{
+	const struct plan_patch *patch = module_patch_before(module, function);
+
+	if (patch && patch->form == FORM_ANNOUNCED && module->base + patch->address == function)
+		stream_write(event_word(kind, patch->id), sp);
+}
+
+static void observe_process(enum tap tap, uint64_t first, uint64_t second, uint64_t sp)
+{
+	switch (tap) {
+	case TAP_EXEC:
+		return note_text(NOTE_EXEC, first, PATH_MAX);
+	case TAP_EXEC_AT:
+		return note_text(NOTE_EXEC, second, PATH_MAX);
+	case TAP_EXEC_OPEN_FILE:
+		return stream_write_note(NOTE_EXEC, 0, NULL, 0);
+	case TAP_EXIT:
+		return on_exit_call(first);
+	case TAP_FORK:
+		return stream_expect_child(true);
+	case TAP_VFORK:
+		stream_expect_child(true);
+		return stream_expect_guest(sp);
+	case TAP_NAME_THREAD:
+		if (first == (uint64_t)__builtin_thread_pointer())
+			note_text(NOTE_RENAME, second, THREAD_NAME_SIZE - 1);
+		return;
+	case TAP_PRCTL:
+		if ((int)first == PR_SET_NAME)
+			note_text(NOTE_RENAME, second, THREAD_NAME_SIZE - 1);
+		return;
+	default:
+		return;
+	}
+}
+
+void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 0), second = *arch_argument(registers, 1);
+	uint64_t *third = arch_argument(registers, 2), sp = arch_sp(registers);
+
+	switch (hook->patch->tap) {
+	case TAP_LOADER:
+		return loader_update();
+	case TAP_CLONE:
+		return on_clone((uint32_t)*third, sp);
+	case TAP_LONGJMP:
+		return stream_write_note(NOTE_JUMP, arch_jump_sp((const void *)first), NULL, 0);
+	case TAP_SET_CONTEXT:
+		return on_switch(0, first);
+	case TAP_SWAP_CONTEXT:
+		return on_switch(first, second);
+	case TAP_CATCH:
+		/* If this call was traced, its own event has said as much. */
+		if (!site_of_slot(*arch_return_address(registers)) &&
+		    !(hook->patch->flags & PATCH_TRACED))
+			stream_write_note(NOTE_JUMP, sp, NULL, 0);
+		return;
+	case TAP_BACKTRACE:
+	case TAP_FIND_FDE:
+	case TAP_FIND_OBJECT:
+		*third = (uint64_t)hook;
+		return;
+	case TAP_ANNOUNCE_CALL:
+		return on_announcement(hook->module, EVENT_INLINE_CALL, first, sp);
+	case TAP_ANNOUNCE_RETURN:
+		return on_announcement(hook->module, EVENT_INLINE_RETURN, first, sp);
+	default:
+		return observe_process(hook->patch->tap, first, second, sp);
+	}
+}
+
+uint64_t tap_target(const struct arch_hook *hook)
+{
+	switch (hook->patch->tap) {
+	case TAP_BACKTRACE:
+		return (uint64_t)unwinding_backtrace;
+	case TAP_FIND_FDE:
+		return (uint64_t)unwinding_find_fde;
+	case TAP_FIND_OBJECT:
+		return (uint64_t)unwinding_find_object;
+	default:
+		return hook->target;
+	}
+}

@@ -1,0 +1,90 @@
+/*
+ * event: what a thread writes into its block, a 16-byte cell at a time.
+ *
+ * A writer reserves a cell with one instruction, fills it, and stores `word` last, so a cell whose
+ * kind is zero is not whole yet. A signal handler may write later cells in between. The recorder
+ * then steps over the hole, and the writer, if it ever goes on, points back with NOTE_LATE.
+ * Assembly includes this file too.
+ */
+#pragma once
+
+#define EVENT_SIZE 16
+#define EVENT_TIME_HIGH_AT 4
+#define EVENT_SP_AT 6
+#define EVENT_WORD_AT 12
+
+/* A word is an id, a kind and flags. */
+#define EVENT_ID_MASK 0x00ffffff
+#define EVENT_KIND_SHIFT 24
+#define EVENT_KIND_MASK 0x0f000000
+#define EVENT_NO_SLOT 0x10000000     /* no return of its own will follow */
+#define EVENT_HAS_PAYLOAD 0x20000000 /* a struct event_payload follows */
+#define EVENT_CALLS_NOTHING 0x40000000
+
+#ifndef __ASSEMBLER__
+
+#include "utils/base.h"
+
+#define EVENT_FIELD_MASK ((1ULL << 48) - 1)
+
+struct event {
+	uint64_t time_and_sp; /* 48 bits of the clock, then the low 16 bits of sp */
+	uint32_t sp_high;     /* sp is where the call's return address lies */
+	uint32_t word;
+};
+
+enum event_kind {
+	EVENT_NONE,
+	EVENT_CALL, /* the id of this and of the next six is a function's */
+	EVENT_RETURN,
+	EVENT_TAIL_CALL,     /* it shares its return with the frame at the same sp */
+	EVENT_HANDLER_CALL,  /* the kernel delivered a signal */
+	EVENT_FIRST_CALL,    /* the first on a stack that someone built by hand */
+	EVENT_INLINE_CALL,   /* announced by the function's own code, so sp is only near */
+	EVENT_INLINE_RETURN, /* likewise */
+	EVENT_NOTE,          /* the id is an event_note */
+	EVENT_PENDING,       /* the id counts the cells of an event that is being written */
+};
+
+enum event_note {
+	NOTE_BLOCK_END, /* the rest of the block is unused */
+	NOTE_LATE,      /* sp is the position in the pool of an event that was interrupted */
+	NOTE_JUMP,      /* the thread goes on as if it made a call at sp */
+	NOTE_SWITCH,    /* likewise, with a struct event_switch */
+	NOTE_NO_RETURN, /* the frames at sp will not report their return */
+	NOTE_FORK,      /* sp is the ticket that a child's first block will show */
+	NOTE_EXEC,      /* the payload is the path */
+	NOTE_SIGNAL,    /* sp is the number of a signal that the user gave a meaning */
+	NOTE_RENAME,    /* the payload is the thread's new name */
+};
+
+struct event_payload {
+	uint32_t cells; /* of the whole event */
+	uint32_t size;
+	uint8_t bytes[];
+};
+
+struct event_switch {
+	uint64_t saved_in, taken_from; /* addresses of contexts; the first may be 0 */
+	uint64_t is_fresh;             /* the new one has not run yet */
+};
+
+static inline uint32_t event_word(enum event_kind kind, uint32_t id)
+{
+	return (uint32_t)kind << EVENT_KIND_SHIFT | id;
+}
+
+static inline enum event_kind event_kind_of(uint32_t word)
+{
+	return (word & EVENT_KIND_MASK) >> EVENT_KIND_SHIFT;
+}
+
+static inline uint64_t event_sp(const struct event *event)
+{
+	return event->time_and_sp >> 48 | (uint64_t)event->sp_high << 16;
+}
+
+_Static_assert(sizeof(struct event) == EVENT_SIZE && offsetof(struct event, word) == EVENT_WORD_AT,
+	       "the assembly's view of an event");
+
+#endif

@@ -1,0 +1,183 @@
+/*
+ * plan: the messages between libmcount and the recorder.
+ *
+ * Whenever the set of loaded modules changes, libmcount lists them, and the recorder answers with
+ * a plan for each new one. libmcount reports what it could not carry out.
+ */
+#pragma once
+
+#include "utils/base.h"
+
+/* A request is one of these, as a uint64_t, and then its items. */
+enum request_type {
+	REQUEST_PLANS = 1, /* struct listed_module, each followed by its name */
+	REQUEST_FAILURES,  /* struct plan_failure */
+	REQUEST_LEAVE,     /* a uint64_t: the status with which the process is about to exit */
+};
+
+enum listed_state {
+	LISTED_KEPT,
+	LISTED_NEW,
+	LISTED_GONE,
+};
+
+#define NO_MODULE UINT32_MAX
+
+struct listed_module {
+	uint64_t bias;
+	uint64_t dynamic;   /* where its dynamic section lies */
+	uint32_t module;    /* from its plan, unless it is new */
+	uint16_t name_size; /* with its NUL, rounded up to 8 */
+	uint8_t state;
+	uint8_t is_executable;
+};
+
+/* A plan is this, then its ranges, patches, edits and programs. Offsets count from `base`. */
+struct plan {
+	uint64_t size;     /* of it all; a multiple of 8 */
+	uint64_t identity; /* equal plans have equal identities */
+	uint64_t base;     /* the module's lowest address, without the bias */
+	uint32_t extent;   /* the offset of its end */
+	uint32_t module;   /* or NO_MODULE */
+	uint32_t range_count, patch_count, edit_count, programs_size;
+};
+
+enum range_kind {
+	RANGE_FOREIGN, /* code that may inspect the return addresses of its callees. These come
+			  first */
+	RANGE_CODE,    /* a segment */
+};
+
+struct plan_range {
+	uint32_t start, end;
+	uint32_t kind;
+	uint32_t protection; /* PROT_* */
+};
+
+enum patch_form {
+	FORM_NONE,
+	FORM_JUMP,      /* the first instructions give way to a jump */
+	FORM_HOP,       /* they give way to a short jump, to a jump at `island` */
+	FORM_CALLERS,   /* the function stays as it is; edits redirect all who call it */
+	FORM_IMPORT,    /* `address` is a GOT slot; edits redirect all who call through it */
+	FORM_ANNOUNCED, /* no code changes: the function announces itself to TAP_ANNOUNCE_CALL */
+};
+
+enum patch_flags {
+	PATCH_TRACED = 1 << 0,
+	PATCH_NO_SLOT = 1 << 1,
+	PATCH_READS_RETURN = 1 << 2, /* even a tail call must bring it the true return address */
+	PATCH_CALLS_NOTHING = 1 << 3,
+};
+
+/* Functions whose calls libmcount must know of, traced or not. */
+enum tap {
+	TAP_NONE,
+	TAP_LOADER,
+	TAP_EXEC,
+	TAP_EXEC_AT,
+	TAP_EXEC_OPEN_FILE,
+	TAP_EXIT,
+	TAP_FORK,
+	TAP_VFORK,
+	TAP_CLONE,
+	TAP_LONGJMP,
+	TAP_SET_CONTEXT,
+	TAP_SWAP_CONTEXT,
+	TAP_CATCH,
+	TAP_BACKTRACE, /* `companion` is _Unwind_GetIP */
+	TAP_FIND_FDE,
+	TAP_FIND_OBJECT,
+	TAP_ANNOUNCE_CALL,
+	TAP_ANNOUNCE_RETURN,
+	TAP_NAME_THREAD,
+	TAP_PRCTL,
+	TAP_COUNT
+};
+
+/* Patches are sorted by address. */
+struct plan_patch {
+	uint32_t address;
+	uint32_t island;
+	uint32_t companion;
+	uint32_t id;        /* for its events */
+	uint32_t programs;  /* 1 + the offset of its struct plan_programs, or 0 */
+	uint16_t check;     /* plan_check() of the bytes from `address` to the end of those moved */
+	uint16_t copy_size; /* room for the moved code */
+	uint8_t form, flags, tap;
+	uint8_t kept;        /* bytes at `address` that stay: a landing pad */
+	uint8_t moved;       /* bytes after those that move */
+	uint8_t overwritten; /* bytes after those that change */
+	uint8_t unused[2];
+};
+
+enum edit_kind {
+	EDIT_TO_STUB, /* a call of the patch's function */
+	EDIT_TO_COPY, /* a branch to an instruction that has moved */
+};
+
+/* Redirects one instruction: by way of a jump at `island`, if that is not 0. */
+struct plan_edit {
+	uint32_t address;
+	uint32_t island;
+	uint32_t patch;
+	uint16_t check; /* of the instruction */
+	uint8_t size, kind;
+};
+
+/* What to capture (wire/capture.h). The two programs follow, each padded to 8 bytes. */
+struct plan_programs {
+	uint32_t entry_size, return_size;
+};
+
+enum failure_cause {
+	FAILURE_NO_ROOM,
+	FAILURE_NOT_EXECUTABLE,
+	FAILURE_NOT_WRITABLE,
+	FAILURE_CHANGED,
+	FAILURE_IMMOVABLE,
+	FAILURE_SHADOW_STACK,
+	FAILURE_CAUSES
+};
+
+#define EVERY_PATCH UINT32_MAX
+
+struct plan_failure {
+	uint32_t module;
+	uint32_t id; /* or EVERY_PATCH */
+	uint32_t cause;
+	int32_t error; /* an errno, or 0 */
+};
+
+static inline const struct plan_range *plan_ranges(const struct plan *plan)
+{
+	return (const void *)(plan + 1);
+}
+
+static inline const struct plan_patch *plan_patches(const struct plan *plan)
+{
+	return (const void *)(plan_ranges(plan) + plan->range_count);
+}
+
+static inline const struct plan_edit *plan_edits(const struct plan *plan)
+{
+	return (const void *)(plan_patches(plan) + plan->patch_count);
+}
+
+static inline const uint8_t *plan_program_bytes(const struct plan *plan)
+{
+	return (const void *)(plan_edits(plan) + plan->edit_count);
+}
+
+/* Tells the code that was scanned from code that a debugger or another tool has changed. */
+static inline uint16_t plan_check(const uint8_t *code, size_t size)
+{
+	uint16_t check = 0;
+
+	for (size_t i = 0; i < size; i++)
+		check = (uint16_t)(check * 257 + code[i]);
+	return check;
+}
+
+_Static_assert(sizeof(struct plan_patch) % 8 == 0 && sizeof(struct plan_edit) % 8 == 0,
+	       "the parts of a plan stay aligned");
