@@ -68,7 +68,7 @@ static void read_units(struct debug_info *info)
 	while (!dwarf_get_units(info->dwarf, handle, &handle, NULL, &type, &unit.die, NULL)) {
 		Dwarf_Addr base, start, end;
 
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
+		if (!type) /* of a version that libdw does not know */
 			continue;
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit.die, at, &base, &start, &end)) > 0;)
 			if (is_linked(start, end))
@@ -133,59 +133,105 @@ bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *out)
 	return unit != NULL;
 }
 
-static void index_function(struct debug_info *info, Dwarf_Die *function)
-{
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;) {
-		if (!is_linked(start, end) || map_find(&info->function_by_address, start))
-			continue;
-		vec_push(&info->functions, *function);
-		*map_insert(&info->function_by_address, start) = info->functions.count;
-	}
-}
-
-static bool may_hold_functions(int tag)
+static bool is_scope(int tag)
 {
 	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
 	       tag == DW_TAG_module || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
 	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
 }
 
-static void index_unit(struct debug_info *info, struct unit *unit)
+/* Offers the entries of every scope until `visit` returns true. */
+static bool visit_unit(struct unit *unit, bool (*visit)(void *context, Dwarf_Die *die),
+		       void *context)
 {
 	auto_vec VEC(Dwarf_Die) scopes = {};
 	Dwarf_Die die;
 	uint8_t type;
 
-	unit->is_indexed = true;
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &die, NULL, NULL, NULL))
-		return;
+		return false;
 	vec_push(&scopes, type == DW_UT_skeleton && die.addr ? die : unit->die);
 	while (scopes.count) {
 		Dwarf_Die scope = scopes.items[--scopes.count];
 
 		die_for_each_child(&die, &scope) {
-			int tag = dwarf_tag(&die);
-
-			if (tag == DW_TAG_subprogram)
-				index_function(info, &die);
-			if (may_hold_functions(tag) && dwarf_haschildren(&die) > 0)
+			if (visit(context, &die))
+				return true;
+			if (is_scope(dwarf_tag(&die)) && dwarf_haschildren(&die) > 0)
 				vec_push(&scopes, die);
 		}
 	}
+	return false;
+}
+
+static bool index_function(void *context, Dwarf_Die *die)
+{
+	struct debug_info *info = context;
+	Dwarf_Addr base, start, end;
+
+	if (dwarf_tag(die) != DW_TAG_subprogram)
+		return false;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (!is_linked(start, end) || map_find(&info->function_by_address, start))
+			continue;
+		vec_push(&info->functions, *die);
+		*map_insert(&info->function_by_address, start) = info->functions.count;
+	}
+	return false;
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out)
 {
 	struct unit *unit = unit_at(info, address);
 
-	if (unit && !unit->is_indexed)
-		index_unit(info, unit);
+	if (unit && !unit->is_indexed) {
+		unit->is_indexed = true;
+		visit_unit(unit, index_function, info);
+	}
 
 	const uint64_t *position = map_find(&info->function_by_address, address);
 
 	if (position)
 		*out = info->functions.items[*position - 1];
 	return position != NULL;
+}
+
+bool die_peel(Dwarf_Die *type, Dwarf_Die *out)
+{
+	Dwarf_Die defined;
+
+	if (dwarf_peel_type(type, out))
+		return false;
+	if (die_reference(out, DW_AT_signature, &defined))
+		*out = defined;
+	return true;
+}
+
+struct enum_search {
+	const char *name;
+	Dwarf_Die *out;
+};
+
+static bool is_wanted_enum(void *context, Dwarf_Die *die)
+{
+	const struct enum_search *search = context;
+
+	if ((dwarf_tag(die) != DW_TAG_enumeration_type && dwarf_tag(die) != DW_TAG_typedef) ||
+	    strcmp(dwarf_diename(die) ?: "", search->name) != 0)
+		return false;
+	return die_peel(die, search->out) && dwarf_tag(search->out) == DW_TAG_enumeration_type &&
+	       dwarf_haschildren(search->out) > 0;
+}
+
+bool debug_info_enum(struct debug_info *info, const char *name, uint64_t near, Dwarf_Die *out)
+{
+	struct enum_search search = { name, out };
+	struct unit *first = unit_at(info, near);
+
+	if (first && visit_unit(first, is_wanted_enum, &search))
+		return true;
+	vec_for_each(unit, &info->units)
+		if (visit_unit(unit, is_wanted_enum, &search))
+			return true;
+	return false;
 }

@@ -24,6 +24,12 @@ bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *out);
 /* The function that starts, or has a part that starts, at `address`. */
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out);
 
+/* An enum, or a typedef of one, by its name. The unit that covers `near` is searched first. */
+bool debug_info_enum(struct debug_info *info, const char *name, uint64_t near, Dwarf_Die *out);
+
+/* What lies behind typedefs, qualifiers and references to type units. False for void. */
+bool die_peel(Dwarf_Die *type, Dwarf_Die *out);
+
 /* An attribute of the entry, or of the one that it is an instance or the definition of. */
 static inline bool die_number(Dwarf_Die *die, unsigned name, uint64_t *out)
 {
@@ -44,6 +50,20 @@ static inline const char *die_text(Dwarf_Die *die, unsigned name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static inline bool die_flag(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) && flag;
+}
+
+/* The entry's type, peeled. */
+static inline bool die_type(Dwarf_Die *die, Dwarf_Die *out)
+{
+	return die_reference(die, DW_AT_type, out) && die_peel(out, out);
 }
 
 #define die_for_each_child(child, parent)                                                          \

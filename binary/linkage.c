@@ -221,6 +221,21 @@ void linkage_imports(struct elf_file *file, struct imports *out)
 	out->count = kept;
 }
 
+uint64_t linkage_variable_slot(const struct elf_file *file, const char *name)
+{
+	struct relocations relocations = relocations_of(file);
+	struct cursor symbols = table_at(file, DT_SYMTAB);
+	Elf64_Rela relocation;
+	Elf64_Sym symbol;
+
+	while (next_relocation(&relocations, &relocation))
+		if (fills_got_slot(file, &relocation) &&
+		    symbol_at(symbols, ELF64_R_SYM(relocation.r_info), &symbol) &&
+		    !strcmp(elf_file_dynamic_string(file, symbol.st_name), name))
+			return relocation.r_offset;
+	return 0;
+}
+
 bool linkage_needs(struct elf_file *file, const char *name)
 {
 	struct cursor symbols = linkage_symbol_table(file);

@@ -18,6 +18,9 @@ struct imports {
 /* JUMP_SLOT and GLOB_DAT relocations of symbols that are not data, sorted by slot. */
 void linkage_imports(struct elf_file *file, struct imports *out);
 
+/* The GOT slot through which the file reaches a variable, or 0. */
+uint64_t linkage_variable_slot(const struct elf_file *file, const char *name);
+
 /* The dynamic symbol table, as Elf64_Sym. */
 struct cursor linkage_symbol_table(const struct elf_file *file);
 

@@ -3,7 +3,7 @@
  *
  * The recorder compiles it, libmcount runs it, and only the recorder knows what the bytes mean. A
  * program is a header and then steps, without branches. Its output has a fixed part, in which each
- * step has a place of its own, and then the texts, in the order of their steps. A step finds the
+ * step has a place of its own, and then the texts. A step finds the
  * pointer that it follows in the fixed part, where an earlier step put it.
  */
 #pragma once
@@ -53,7 +53,7 @@ enum capture_status {
 };
 
 struct __attribute__((packed)) capture_text {
-	uint16_t size;
+	uint16_t start, size; /* in the output */
 	uint8_t status;
 };
 
