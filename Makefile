@@ -1,5 +1,6 @@
 # make            build $(BUILD)/calltrail and $(BUILD)/libmcount.so, which run in place
-# make install    honours PREFIX and DESTDIR
+# make install    honours PREFIX and DESTDIR, as uninstall does
+# make deb dist   a Debian package and a source tarball, in $(BUILD)
 # make deps       install the packages for all but test-slow; deps-slow installs those too
 # make demo       trace a bundled example
 # make test       unit and end-to-end tests; test-slow traces real programs
@@ -24,11 +25,12 @@ after-packages: packages
 
 else
 
-.PHONY: all install uninstall clean demo test test-unit test-e2e test-slow bench format \
-	lint lint-format lint-tidy lint-build lint-python lint-shell
+.PHONY: all install uninstall deb dist clean demo test test-unit test-e2e test-slow \
+	bench format lint lint-format lint-tidy lint-build lint-python lint-shell
 .DELETE_ON_ERROR:
 .SECONDARY:
-all: $(BUILD)/calltrail $(BUILD)/libmcount.so
+MANUAL := $(BUILD)/man/calltrail.1
+all: $(BUILD)/calltrail $(BUILD)/libmcount.so $(MANUAL)
 
 ifneq ($(MAKECMDGOALS),clean)
 include config.mk
@@ -68,7 +70,8 @@ RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fvisibilit
 RUNTIME_LINK_FLAGS = $(filter-out -fsanitize% -flto%,$(LDFLAGS)) -shared -nostartfiles \
 	-Wl,--exclude-libs,ALL,--gc-sections,--version-script=libmcount/exports.map \
 	-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack,-z,ibt,-z,shstk
-TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(CAPSTONE) $(LIBRARIES)
+TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+	$(CAPSTONE) $(LIBRARIES)
 
 # Building; V=1 shows the commands
 
@@ -99,18 +102,48 @@ $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) $(BUILD)/runtime/shared.a libmcount/ex
 $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
 
+# These run the runtime's capture programs.
+$(BUILD)/tests/unit/test_capture $(BUILD)/tests/unit/test_arguments: \
+	$(call objects_in,runtime,$(wildcard libmcount/capture*.c))
+
 -include $(patsubst %.o,%.d,$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) \
 	$(RUNTIME_SHARED_OBJECTS) $(UNIT_OBJECTS))
 
-install: all
-	install -D -m 755 $(BUILD)/calltrail "$(DESTDIR)$(PREFIX)/bin/calltrail"
-	install -D -m 644 $(BUILD)/libmcount.so "$(DESTDIR)$(PREFIX)/lib/calltrail/libmcount.so"
-
-uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/calltrail" "$(DESTDIR)$(PREFIX)/lib/calltrail/libmcount.so"
+$(MANUAL): $(BUILD)/calltrail package/make-manual package/help-to-man.awk $(wildcard doc/man/*)
+	$(call show,MAN) package/make-manual $< $(@D)
 
 clean:
 	rm -rf $(BUILD)
+
+# Installing
+
+VERSION = $(shell sed -n 's/.*define CALLTRAIL_VERSION "v\(.*\)"/\1/p' cmds/command.h)
+TO = "$(DESTDIR)$(PREFIX)"
+
+install: all
+	install -D -m 755 $(BUILD)/calltrail $(TO)/bin/calltrail
+	install -D -m 644 $(BUILD)/libmcount.so $(TO)/lib/calltrail/libmcount.so
+	install -D -m 644 -t $(TO)/share/man/man1 $(BUILD)/man/*.1
+	install -D -m 644 -t $(TO)/share/doc/calltrail LICENSE $(wildcard README.md)
+	install -D -m 644 -t $(TO)/share/doc/calltrail/doc doc/*.md
+	install -D -m 644 -t $(TO)/share/doc/calltrail/examples examples/*.c
+	install -D -m 644 package/completion.bash $(TO)/share/bash-completion/completions/calltrail
+	install -D -m 644 package/completion.zsh $(TO)/share/zsh/site-functions/_calltrail
+
+uninstall:
+	rm -f $(TO)/bin/calltrail $(TO)/share/man/man1/calltrail.1 $(TO)/share/man/man1/calltrail-*.1 \
+		$(TO)/share/bash-completion/completions/calltrail \
+		$(TO)/share/zsh/site-functions/_calltrail
+	rm -rf $(TO)/lib/calltrail $(TO)/share/doc/calltrail
+
+deb: all
+	rm -rf $(BUILD)/deb
+	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb
+	package/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=calltrail-$(VERSION)/ -o $(BUILD)/calltrail-$(VERSION).tar.gz HEAD
 
 # Running
 
@@ -144,7 +177,8 @@ bench: all
 
 CODE_FOLDERS := $(wildcard arch binary cmds examples libmcount tests trace utils wire)
 FORMATTED = $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
-TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(FORMATTED)))
+# clang cannot parse the nested function of static_chain.c.
+TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h %/static_chain.c,$(FORMATTED)))
 
 lint: lint-format lint-build lint-python lint-shell lint-tidy
 
@@ -165,7 +199,7 @@ lint-python:
 	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:
-	shellcheck configure .ci/run tools/install-deps
+	shellcheck configure .ci/run tools/install-deps package/make-* package/*.bash
 
 lint-tidy: $(TIDIED)
 

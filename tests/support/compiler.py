@@ -13,12 +13,16 @@ HAZARD_CASES = Path(__file__).resolve().parents[1] / "hazards" / "cases"
 
 UBUNTU_DEFAULTS = (
     "-O2 -fcf-protection=full -fstack-protector-strong -fstack-clash-protection"
-    " -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,relro,-z,ibtplt"
+    " -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,relro -Wl,-z,ibtplt"
 )
 FLAVOURS = {
     # Spelt out, so that they are plain on Ubuntu too.
     "plain": "-O0 -fcf-protection=none -fno-stack-protector -U_FORTIFY_SOURCE",
     "ubuntu": f"{UBUNTU_DEFAULTS} -Wl,-z,ibt,-z,shstk",
+}
+UNKNOWN_TO_LINKER = {
+    "gold": ("-Wl,-z,ibtplt", "-Wl,-z,ibt,-z,shstk"),
+    "lld": ("-Wl,-z,ibtplt", "-Wl,-z,ibt,-z,shstk"),
 }
 
 
@@ -34,7 +38,7 @@ class Compiler:
 
     def __call__(
         self, source: str | Path, *flags: Word, name: str = "prog", cxx: bool = False,
-        compiler: str | None = None,
+        compiler: str | None = None, linker: str | None = None,
     ) -> Path:
         output = self.folder / name
         if isinstance(source, str):
@@ -42,6 +46,9 @@ class Compiler:
             source.write_text(textwrap.dedent(text))
         compiler = compiler or (CXX if source.suffix == ".cpp" else CC)
         flavour = FLAVOURS[self.flavour].split()
+        if linker:
+            flavour = [word for word in flavour if word not in UNKNOWN_TO_LINKER.get(linker, ())]
+            flavour.append(f"-fuse-ld={linker}")
         run(compiler, *flavour, f"-I{HAZARD_CASES}", source, *flags, "-o", output).checked()
         return output
 

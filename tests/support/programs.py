@@ -1,6 +1,10 @@
 """Small programs that many tests trace. A test with a point of its own brings its own source."""
 
+from pathlib import Path
+
 from .output import tree
+
+REAL_PROGRAMS = Path(__file__).resolve().parents[1] / "real" / "programs"
 
 # main calls a, a calls b, b calls puts.
 CHAIN = """

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Mapping
 
 from .output import call_tree, mentions, parse_info, parse_report
-from .process import TIMEOUT, Process, Result, Word, run
+from .process import TIMEOUT, Process, Result, Word, run, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CALLTRAIL_BUILD", ROOT / "build")).resolve()
@@ -49,6 +49,11 @@ class Recording:
 
     def is_cut_short(self) -> bool:
         return mentions(self.remarks(), "cut (short|off)|truncated")
+
+    def wait_until_finished(self) -> None:
+        """For a recorder that outlives the command that started it."""
+        wait_until(lambda: "exit status" in run(self.tool, "info", "-d", self.path).stdout
+                   and not self.is_cut_short(), f"the end of {self.path}")
 
     def is_whole(self) -> bool:
         return not mentions(self.remarks(), r"cut (short|off)|truncated|\blost\b")
