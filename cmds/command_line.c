@@ -278,9 +278,7 @@ struct error *command_line_parse(const struct grammar *grammar, char **words,
 
 void command_line_free(struct command_line *line)
 {
-	vec_for_each(word, &line->file_words)
-		free(*word);
-	vec_free(&line->file_words);
+	words_free(&line->file_words);
 	vec_free(&line->operands);
 	vec_free(&line->options);
 }

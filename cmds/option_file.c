@@ -138,6 +138,23 @@ static struct error *take_word(struct splitter *splitter, struct words *out)
 	return NULL;
 }
 
+struct error *words_split(const char *text, struct words *out)
+{
+	struct splitter splitter = { .at = text, .line = 1 };
+	struct error *err = NULL;
+
+	for (skip_to_word(&splitter); !err && *splitter.at; skip_to_word(&splitter))
+		err = take_word(&splitter, out);
+	return err;
+}
+
+void words_free(struct words *words)
+{
+	vec_for_each(word, words)
+		free(*word);
+	vec_free(words);
+}
+
 struct error *option_file_read(const char *path, struct words *out)
 {
 	auto_vec struct bytes text = {};
@@ -149,13 +166,6 @@ struct error *option_file_read(const char *path, struct words *out)
 	unify_line_ends(&text);
 	if (strlen(text_string(&text)) != text.count)
 		return error_new("%s is not a text file; save it as UTF-8", path);
-
-	struct splitter splitter = { .at = text_string(&text), .line = 1 };
-
-	for (skip_to_word(&splitter); *splitter.at; skip_to_word(&splitter)) {
-		err = take_word(&splitter, out);
-		if (err)
-			return error_wrap(err, "%s", path);
-	}
-	return NULL;
+	err = words_split(text_string(&text), out);
+	return err ? error_wrap(err, "%s", path) : NULL;
 }

@@ -11,6 +11,8 @@
 #define ERASE_LINE "\r\033[K"
 
 static int log_fd = STDERR_FILENO;
+static log_sink *diversion;
+static void *diversion_context;
 static int verbosity;
 static const char *domains;
 static _Atomic uint64_t progress_due_ms;
@@ -35,6 +37,10 @@ static PRINTF_LIKE(2, 0) void write_message(const char *prefix, const char *form
 	auto_free char *message = xvasprintf(format, args);
 	auto_vec struct bytes line = {};
 
+	if (diversion && log_fd == STDERR_FILENO) {
+		diversion(diversion_context, message);
+		return;
+	}
 	text_printf(&line, "%s: ", prefix);
 	for (char *rest = message; rest;) {
 		text_add_escaped(&line, strsep(&rest, "\n"));
@@ -54,6 +60,12 @@ struct error *log_to_file(const char *path)
 		close(log_fd);
 	log_fd = fd;
 	return NULL;
+}
+
+void log_divert(log_sink *sink, void *context)
+{
+	diversion = sink;
+	diversion_context = context;
 }
 
 void log_raise_verbosity(void)

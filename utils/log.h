@@ -12,6 +12,10 @@
 /* Appends to `path` from now on. Progress stays on the terminal. */
 struct error *log_to_file(const char *path);
 
+/* While a screen is in use: messages meant for stderr go to `sink`. NULL ends that. */
+typedef void log_sink(void *context, const char *message);
+void log_divert(log_sink *sink, void *context);
+
 /* One level more for every domain. */
 void log_raise_verbosity(void);
 
