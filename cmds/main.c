@@ -12,6 +12,9 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
+	&replay_command,
+	&report_command,
+	&info_command,
 	NULL,
 };
 

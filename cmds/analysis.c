@@ -1,0 +1,204 @@
+#include "cmds/analysis.h"
+
+#include <inttypes.h>
+
+#include "trace/naming.h"
+#include "utils/log.h"
+#include "utils/text.h"
+
+const char *analysis_directory(const struct invocation *invocation)
+{
+	if (!invocation->directory_given && access(invocation->directory, F_OK) != 0 &&
+	    recording_exists("."))
+		return ".";
+	return invocation->directory;
+}
+
+static bool needs_source(const struct view_options *options)
+{
+	vec_for_each(item, &options->filter.items) {
+		if (item->option == 'L')
+			return true;
+	}
+	return options->shows_source;
+}
+
+static void tell_gaps(const struct recording *recording)
+{
+	if (recording->is_cut_short)
+		log_notice("%s is cut short: the recorder did not finish it, and later calls are "
+			   "missing",
+			   recording->directory);
+	vec_for_each(gap, &recording->catalog.gaps)
+		log_notice("%s", gap->text);
+}
+
+/* uftrace's filters are matched against all symbols, so one that never ran is no mistake. */
+static void resolve_idle_symbols(const struct recording *recording, struct filter_rules *rules,
+				 enum demangle_style style)
+{
+	vec_for_each(symbol, &recording->idle_symbols) {
+		const struct module *module = &recording->catalog.modules.items[symbol->module];
+		auto_free char *name = naming_show(symbol->symbol, module, 0, style);
+
+		filter_rules_resolve(rules, &(struct function_facts){
+						    .name = name,
+						    .module_path = module->path,
+						    .is_library_call = symbol->is_library_call,
+					    });
+	}
+}
+
+static struct error *make_rules(struct analysis *analysis, const struct filter_options *filter,
+				bool is_review)
+{
+	const struct recording *recording = analysis->recording;
+	struct error *err = filter_rules_new(filter, is_review ? FILTER_REVIEW : FILTER_ANALYSIS,
+					     &analysis->rules);
+
+	if (err)
+		return err;
+	for (uint32_t id = 0; id < recording->catalog.functions.count; id++) {
+		const struct function *function = recording_function(recording, id);
+		struct function_facts facts = { function->name,
+						recording_module_of(recording, function)->path,
+						function->source_file, function->size,
+						function->is_library_call };
+
+		if (!recording_is_stand_in(recording, id))
+			filter_rules_add_function(analysis->rules, id, &facts);
+	}
+	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
+		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);
+	if (filter->items.count)
+		resolve_idle_symbols(recording, analysis->rules, filter->style.demangle);
+	analysis->walk.rules = analysis->rules;
+	return NULL;
+}
+
+static uint64_t time_of(const struct recording *recording, const struct moment *moment)
+{
+	return moment->ns + (moment->is_elapsed ? recording->first_time : 0);
+}
+
+/* Of -t and -r the later counts. Without either, the -t that uftrace recorded with does. */
+static void choose_times(struct analysis *analysis, const struct time_range *range,
+			 struct filter_options *filter)
+{
+	const struct recording *recording = analysis->recording;
+
+	if (range->order && filter->time_order)
+		log_notice("-t and -r exclude each other: %s is ignored",
+			   range->order > filter->time_order ? "-t" : "-r");
+	if (range->order > filter->time_order) {
+		filter->time_ns = 0;
+		analysis->walk.from = time_of(recording, &range->from);
+		if (range->until.is_given)
+			analysis->walk.until = MAX(time_of(recording, &range->until), 1);
+	} else if (!filter->time_order && recording->is_uftrace) {
+		filter->time_ns = (uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
+	}
+}
+
+static void choose_tasks(struct analysis *analysis, const struct tids *tids)
+{
+	const struct catalog *catalog = &analysis->recording->catalog;
+
+	if (!tids->count)
+		return;
+	analysis->wanted_tasks = xcalloc(catalog->tasks.count + 1, sizeof(bool));
+	analysis->walk.wanted_tasks = analysis->wanted_tasks;
+	vec_for_each(tid, tids) {
+		bool is_found = false;
+
+		for (size_t id = 0; id < catalog->tasks.count; id++) {
+			if (catalog->tasks.items[id].tid == *tid)
+				analysis->wanted_tasks[id] = is_found = true;
+		}
+		if (!is_found)
+			log_notice("--tid %u matches no thread; `calltrail info --task` lists them",
+				   *tid);
+	}
+}
+
+struct error *analysis_select(struct analysis *analysis, struct recording *recording,
+			      const struct view_options *options)
+{
+	struct filter_options filter = options->filter;
+
+	*analysis = (struct analysis){ .recording = recording };
+	analysis->walk = (struct walk_options){
+		.no_events = options->no_events,
+		.no_switches = options->no_switches,
+		.no_preemptions = options->no_preemptions,
+		.outside_events = options->outside_events,
+		.losses = &analysis->losses,
+	};
+	choose_times(analysis, &options->range, &filter);
+	choose_tasks(analysis, &options->tids);
+	return make_rules(analysis, &filter, options->is_review);
+}
+
+void analysis_unselect(struct analysis *analysis)
+{
+	if (analysis->rules)
+		filter_rules_free(take_pointer(analysis->rules));
+	free(take_pointer(analysis->wanted_tasks));
+}
+
+static bool show_progress(void *context, uint64_t done, uint64_t total)
+{
+	(void)context;
+	if (done < total)
+		log_progress("reading calls", done, total);
+	else
+		log_progress_end();
+	return true;
+}
+
+struct error *analysis_open(struct analysis *analysis, const char *directory,
+			    const struct view_options *options)
+{
+	const struct recording_options naming = { options->filter.style.demangle,
+						  options->symbol_directory,
+						  needs_source(options) };
+	struct recording *recording;
+	struct error *err = recording_open(directory, &naming, &recording);
+
+	if (err)
+		return err;
+	err = analysis_select(analysis, recording, options);
+	if (err)
+		return analysis_close(analysis, err);
+	analysis->walk.watcher.watch = show_progress;
+	if (!options->is_review) {
+		tell_gaps(recording);
+		filter_rules_report_unmatched(analysis->rules);
+	}
+	return NULL;
+}
+
+static struct error *explain_damage(const struct analysis *analysis)
+{
+	const struct recording *recording = analysis->recording;
+	uint64_t chunks = analysis->losses.damaged_chunks;
+
+	if (recording->damage)
+		return error_new("%s", recording->damage);
+	if (chunks)
+		return error_new("%s is damaged: %" PRIu64 " of its chunks failed the checksum or "
+				 "made no sense, and their calls are missing",
+				 recording->directory, chunks);
+	return NULL;
+}
+
+struct error *analysis_close(struct analysis *analysis, struct error *err)
+{
+	if (!err && analysis->losses.lost_records)
+		log_notice("%" PRIu64 " events are lost; replay shows where",
+			   analysis->losses.lost_records);
+	err = err ?: explain_damage(analysis);
+	analysis_unselect(analysis);
+	recording_close(take_pointer(analysis->recording));
+	return err;
+}

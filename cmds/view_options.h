@@ -1,0 +1,34 @@
+/* view_options: the options that every view of a recording's calls takes. */
+#pragma once
+
+#include "cmds/filter_options.h"
+
+/* One end of -r. */
+struct moment {
+	uint64_t ns;
+	bool is_given;
+	bool is_elapsed; /* counted from the first record, and so no timestamp */
+};
+
+struct time_range {
+	struct moment from, until;
+	unsigned order; /* not 0 if -r was given; larger for a later option */
+};
+
+struct tids {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+struct view_options {
+	struct filter_options filter;
+	struct time_range range;
+	struct tids tids;
+	const char *symbol_directory;
+	bool no_events, no_switches, no_preemptions, outside_events;
+	bool shows_source, shows_library;
+	bool is_review; /* set by live: the recording was just made with these same options */
+};
+
+/* Fills a struct view_options. */
+extern const struct option_spec view_option_table[];

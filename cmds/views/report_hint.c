@@ -1,0 +1,66 @@
+#include "cmds/views/report_hint.h"
+
+#include <ctype.h>
+
+#include "utils/log.h"
+
+#define FEWEST_CALLS 20000
+#define MOST_NAMED 8
+
+/* A function is hot with one call in this many, and tiny if its own time is mostly the tracer's. */
+#define HOT_SHARE 200
+#define TINY_SELF_NS 250
+
+static void add_shell_word(struct bytes *text, const char *word)
+{
+	bool is_plain = true;
+
+	for (const char *at = word; *at; at++)
+		is_plain &= isalnum((unsigned char)*at) || strchr("_.:@+-", *at);
+	text_add(text, is_plain ? "" : "'");
+	for (const char *at = word; *at; at++) {
+		if (*at == '\'')
+			text_add(text, "'\\'");
+		text_add_char(text, *at);
+	}
+	text_add(text, is_plain ? "" : "'");
+}
+
+static void add_option(struct bytes *text, const struct recording *recording,
+		       const struct function *function)
+{
+	const char *module = path_base(recording_module_of(recording, function)->path);
+	const char *program = path_base(catalog_fact(&recording->catalog, "exename") ?: module);
+	bool is_elsewhere = strcmp(module, program) != 0;
+	auto_free char *item = xasprintf("%s%s%s", function->name, is_elsewhere ? "@" : "",
+					 is_elsewhere ? module : "");
+
+	text_add(text, " -U ");
+	add_shell_word(text, item);
+}
+
+void report_hint(const struct recording *recording, struct report_rows *rows)
+{
+	uint64_t calls = 0, tiny_calls = 0, named_calls = 0, named = 0;
+	auto_vec struct bytes options = {};
+
+	vec_for_each(row, rows)
+		calls += row->values[REPORT_CALLS];
+	if (calls < FEWEST_CALLS)
+		return;
+	report_rows_sort(rows, &(struct sort_keys){ (unsigned[]){ REPORT_CALLS }, .count = 1 });
+	vec_for_each(row, rows) {
+		if (row->values[REPORT_CALLS] < calls / HOT_SHARE ||
+		    row->values[REPORT_SELF_AVG] > TINY_SELF_NS || row->function->is_library_call)
+			continue;
+		tiny_calls += row->values[REPORT_CALLS];
+		if (named++ < MOST_NAMED) {
+			named_calls += row->values[REPORT_CALLS];
+			add_option(&options, recording, row->function);
+		}
+	}
+	if (tiny_calls >= calls / 2)
+		log_notice("tiny hot functions dominate this trace and inflate its times; to drop "
+			   "%.0f%% of the calls, record with%s",
+			   100 * (double)named_calls / (double)calls, text_string(&options));
+}

@@ -1,0 +1,7 @@
+/* report_hint: tells the user when tiny hot functions fill a trace, and how to leave them out. */
+#pragma once
+
+#include "cmds/views/report_rows.h"
+
+/* Changes the order of the rows. */
+void report_hint(const struct recording *recording, struct report_rows *rows);

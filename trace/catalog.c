@@ -1,0 +1,143 @@
+#include "trace/catalog.h"
+
+void catalog_free(struct catalog *catalog)
+{
+	vec_for_each(module, &catalog->modules) {
+		free(module->path);
+		free(module->build_id);
+		vec_free(&module->mappings);
+	}
+	vec_for_each(function, &catalog->functions) {
+		free(function->symbol);
+		free(function->name);
+		free(function->label);
+		free(function->library);
+		free(function->source_file);
+	}
+	vec_for_each(session, &catalog->sessions) {
+		free(session->id);
+		free(session->executable);
+	}
+	vec_for_each(task, &catalog->tasks) {
+		free(task->name);
+		free(task->first_name);
+		vec_free(&task->chunks);
+	}
+	vec_for_each(event, &catalog->events)
+		free(event->name);
+	vec_for_each(fact, &catalog->facts) {
+		free(fact->key);
+		free(fact->value);
+	}
+	vec_for_each(function, &catalog->left_out) {
+		free(function->name);
+		free(function->reason);
+	}
+	vec_for_each(gap, &catalog->gaps)
+		free(gap->text);
+	vec_free(&catalog->modules);
+	vec_free(&catalog->functions);
+	vec_free(&catalog->sessions);
+	vec_free(&catalog->tasks);
+	vec_free(&catalog->events);
+	vec_free(&catalog->facts);
+	vec_free(&catalog->left_out);
+	vec_free(&catalog->gaps);
+}
+
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id)
+{
+	vec_push(&catalog->modules, { .path = xstrdup(path), .build_id = xstrdup(build_id) });
+	return catalog->modules.count - 1;
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, uint32_t module, uint64_t address,
+			      const char *symbol)
+{
+	vec_push(&catalog->functions,
+		 { .symbol = xstrdup(symbol), .address = address, .module = module });
+	return catalog->functions.count - 1;
+}
+
+uint32_t catalog_add_event(struct catalog *catalog, const char *name)
+{
+	vec_push(&catalog->events, { xstrdup(name), event_role_of(name) });
+	return catalog->events.count - 1;
+}
+
+uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char *name)
+{
+	task.name = xstrdup(name);
+	task.first_name = xstrdup(name);
+	task.thread = catalog->tasks.count;
+	task.successor = NO_TASK;
+	vec_push(&catalog->tasks, task);
+	return task.thread;
+}
+
+void catalog_set_fact(struct catalog *catalog, const char *key, const char *value)
+{
+	vec_push(&catalog->facts, { xstrdup(key), xstrdup(value) });
+}
+
+void function_set_source(struct function *function, const char *file, uint32_t line)
+{
+	free(function->source_file);
+	function->source_name = function->source_file = xstrdup(file);
+	function->source_line = line;
+}
+
+bool function_forks(const struct function *function)
+{
+	static const char *const names[] = { "fork", "vfork", "daemon", "posix.fork" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(function->symbol, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+const char *catalog_fact(const struct catalog *catalog, const char *key)
+{
+	for (size_t i = catalog->facts.count; i-- > 0;) {
+		if (strcmp(catalog->facts.items[i].key, key) == 0)
+			return catalog->facts.items[i].value;
+	}
+	return NULL;
+}
+
+int64_t catalog_number(const struct catalog *catalog, const char *key)
+{
+	const char *value = catalog_fact(catalog, key);
+
+	return value ? strtoll(value, NULL, 10) : 0;
+}
+
+uint64_t catalog_address(const struct catalog *catalog, uint32_t function, uint32_t task,
+			 uint64_t time)
+{
+	const struct function *wanted = &catalog->functions.items[function];
+	const struct task *owner = &catalog->tasks.items[task];
+	uint64_t bias = 0;
+	int best = 0;
+
+	/* A forked child has its parent's maps, and a map may be noted just after its first use. */
+	vec_for_each(mapping, &catalog->modules.items[wanted->module].mappings) {
+		int fit = 1 + 4 * (mapping->session == owner->session) +
+			  2 * (mapping->time <= time) + (mapping->pid == owner->pid);
+
+		if (fit > best || (fit == best && mapping->time <= time)) {
+			best = fit;
+			bias = mapping->bias;
+		}
+	}
+	return bias + wanted->address;
+}
+
+const struct task *catalog_last_task(const struct catalog *catalog, const struct task *task)
+{
+	while (task->successor != NO_TASK)
+		task = &catalog->tasks.items[task->successor];
+	return task;
+}

@@ -1,0 +1,130 @@
+/*
+ * catalog: everything in a recording but its calls: what the ids in records stand for, the facts of
+ * the run and what the trace lacks. Readers of either format fill it; views only read it, from any
+ * thread. Texts are raw, and must be escaped for output, unless they are called labels.
+ */
+#pragma once
+
+#include "trace/event.h"
+#include "trace/store_format.h"
+#include "utils/vec.h"
+
+#define NO_TASK UINT32_MAX
+
+struct mapping {
+	uint64_t time, bias, start, end;
+	uint32_t session, pid;
+};
+
+struct module {
+	char *path, *build_id;
+	VEC(struct mapping) mappings; /* none if its functions' addresses are the program's own */
+};
+
+struct function {
+	char *symbol;            /* mangled, or empty */
+	char *name;              /* as shown: demangled, or ls+0x4a20 */
+	char *label;             /* the name, safe to print */
+	char *library;           /* that defines a library call, or NULL */
+	char *source_file;       /* or NULL */
+	const char *source_name; /* the end of source_file, without the build directory */
+	uint64_t address, size;
+	uint32_t module, source_line;
+	uint32_t namesake; /* the first function with this name; report and graph merge by it */
+	bool is_library_call;
+	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
+};
+
+struct session {
+	char *id, *executable;
+	uint64_t time;
+	uint32_t pid;
+};
+
+/* A chunk of calls. trace/chunk.h decodes it. */
+struct chunk {
+	struct store_calls_index index;
+	uint64_t body_offset;
+	uint32_t body_size, body_checksum;
+};
+
+/* One thread within one program image. */
+struct task {
+	char *name;       /* its last */
+	char *first_name; /* before any event renamed it */
+	uint64_t start_time;
+	uint64_t end_time;       /* until when the frames that it leaves open count; 0 if unknown */
+	uint64_t announced_time; /* uftrace's data: of its line in task.txt */
+	uint64_t data_size;
+	uint32_t session, pid, tid, parent_pid;
+	uint32_t thread;       /* the first task of this thread: itself, unless it came by exec */
+	uint32_t successor;    /* what it became by exec, or NO_TASK */
+	uint32_t unseen_depth; /* uftrace's data: frames beneath its first, which it never saw open
+				*/
+	uint32_t
+		first_indent; /* uftrace's data: where replay starts it, unless its fork is shown */
+	bool is_forked;
+	VEC(struct chunk) chunks; /* in time order */
+};
+
+struct event_type {
+	char *name;
+	enum event_role role;
+};
+
+struct fact {
+	char *key, *value;
+};
+
+struct left_out {
+	char *name, *reason;
+	uint64_t address;
+	uint32_t module;
+};
+
+struct gap {
+	char *text;
+	uint64_t count;
+};
+
+struct catalog {
+	VEC(struct module) modules;
+	VEC(struct function) functions;
+	VEC(struct session) sessions;
+	VEC(struct task) tasks;
+	VEC(struct event_type) events;
+	VEC(struct fact) facts;
+	VEC(struct left_out) left_out;
+	VEC(struct gap) gaps;
+};
+
+void catalog_free(struct catalog *catalog);
+
+/* These copy their texts, and return the new id. */
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id);
+uint32_t catalog_add_function(struct catalog *catalog, uint32_t module, uint64_t address,
+			      const char *symbol);
+uint32_t catalog_add_event(struct catalog *catalog, const char *name);
+uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char *name);
+
+void catalog_set_fact(struct catalog *catalog, const char *key, const char *value);
+void function_set_source(struct function *function, const char *file, uint32_t line);
+
+/* Whether it is fork or one of its kin, by its name. */
+bool function_forks(const struct function *function);
+
+/* NULL, or 0, if the recording does not say. */
+const char *catalog_fact(const struct catalog *catalog, const char *key);
+int64_t catalog_number(const struct catalog *catalog, const char *key);
+
+/* Where a function lay in a task's memory at some time. */
+uint64_t catalog_address(const struct catalog *catalog, uint32_t function, uint32_t task,
+			 uint64_t time);
+
+/* The last task of the thread that `task` belongs to. */
+const struct task *catalog_last_task(const struct catalog *catalog, const struct task *task);
+
+/* Loops over the first task of each thread. */
+#define catalog_for_each_thread(task, catalog)                                                     \
+	vec_for_each(task, &(catalog)->tasks)                                                      \
+		if (&(catalog)->tasks.items[(task)->thread] == (task))

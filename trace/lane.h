@@ -1,0 +1,93 @@
+/*
+ * lane: turns the records of one task, or of a piece of one, into steps. For trace/walk*.c only.
+ *
+ * It keeps two stacks: every frame, for the times, and the frames that pass the filter.
+ */
+#pragma once
+
+#include "trace/gate.h"
+#include "trace/walk.h"
+#include "utils/bytes.h"
+#include "utils/map.h"
+
+/* What the lanes of one thread share. */
+struct walker {
+	const struct recording *recording;
+	const struct walk_options *options;
+	step_visitor *visit;
+	void *context;
+	struct filter_switches *switches; /* NULL if everything passes the filter */
+	bool is_stopped;
+	uint64_t lost_records;
+	/* How many frames of a function are open: by function, or by task and function. */
+	uint64_t *open_counts;
+	struct map merged_open_counts;
+};
+
+struct timed_frame {
+	uint64_t start_time;
+	uint64_t callee_time, callees, descendants;
+	uint32_t function;
+	uint8_t cause;
+	bool is_stated; /* its times are in lane->stated */
+};
+
+struct timed_frames {
+	struct timed_frame *items;
+	size_t count, capacity;
+};
+
+/* A frame that was opened in an earlier piece and closed in this one. */
+struct joint {
+	struct timed_frame part; /* what this piece adds to it */
+	uint64_t exit_time;
+	bool is_shown;
+	struct step step; /* but for its times and pointers */
+	struct walk_frame frame;
+};
+
+struct lane {
+	struct walker *walker;
+	struct walk_task task;
+	struct gate *gate; /* or NULL */
+	struct timed_frames frames;
+	VEC(struct walk_frame) shown;
+	struct step step; /* being made */
+	uint64_t last_time;
+
+	/* Until its first record in range, a lane follows its stacks and delivers nothing. */
+	bool is_live;
+	bool is_later_piece;
+	size_t opening_entries; /* of a later piece, still to come */
+	size_t earlier_frames;  /* open frames that an earlier piece began */
+	VEC(struct joint) joints;
+
+	struct {
+		bool is_open, is_shown, is_muted;
+		struct walk_frame frame;
+	} off_cpu;
+	struct stated_frame stated;
+	struct bytes name;
+};
+
+void walker_init(struct walker *walker, const struct recording *recording,
+		 const struct walk_options *options, bool merges);
+void walker_free(struct walker *walker);
+
+/* `opening_depth` is that of the first chunk of a later piece. */
+void lane_init(struct lane *lane, struct walker *walker, uint32_t task, bool is_later_piece,
+	       size_t opening_depth);
+void lane_free(struct lane *lane);
+
+/* Takes records up to time `limit`, and returns how many. */
+size_t lane_take(struct lane *lane, const struct record *records, size_t count, uint64_t limit);
+
+/* The piece ends, and the next begins at `time`. */
+void lane_pause(struct lane *lane, uint64_t time);
+
+/* The task's records, or the range, end: closes or lists the open frames. */
+void lane_finish(struct lane *lane);
+
+/* The times of a frame that closes at `time`. They are added to its caller, if it has one. */
+struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t time,
+				    struct timed_frame *caller);

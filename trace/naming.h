@@ -1,0 +1,17 @@
+/* naming: gives a catalog's functions the names and source lines that views show. */
+#pragma once
+
+#include "trace/recording.h"
+
+/* Fills in what the recording lacks from files with the same build id, as the options ask. */
+void naming_complete(struct catalog *catalog, const struct recording_options *options);
+
+/* Sets each function's name, label and namesake. */
+void naming_name_functions(struct catalog *catalog, enum demangle_style style);
+
+/* Cuts the directory that a module's source files share from their names. */
+void naming_shorten_sources(struct catalog *catalog);
+
+/* A new string: the symbol as shown or, if it is empty, a name such as ls+0x4a20. */
+char *naming_show(const char *symbol, const struct module *module, uint64_t address,
+		  enum demangle_style style);

@@ -1,0 +1,92 @@
+/*
+ * recording: an open data directory, ours or uftrace's.
+ *
+ * Opening reads the catalog and the index of chunks, and never changes the directory. uftrace's
+ * records are first packed into chunks of our own, in a file without a name, so that nothing above
+ * this module reads two formats. An open recording does not change: threads may share it.
+ *
+ * trace/walk.h reads its calls; trace/task_reader.h reads one task's records from any chunk.
+ */
+#pragma once
+
+#include "binary/demangle.h"
+#include "trace/catalog.h"
+
+struct recording_options {
+	enum demangle_style demangle;
+	const char *symbol_directory; /* --with-syms, or NULL */
+	bool wants_source;            /* look for source lines that the recording lacks */
+};
+
+/* A symbol of uftrace's data. Filters may name it although it never ran. */
+struct idle_symbol {
+	char *symbol;
+	uint32_t module;
+	bool is_library_call;
+};
+
+/*
+ * uftrace's data has returns without a call: of fork in a child, of setjmp after a longjmp. Such a
+ * frame opens just before it closes, with FRAME_INHERITED and, as its payload, what uftrace shows.
+ */
+struct stated_frame {
+	uint64_t total, self;
+	uint32_t place; /* a function */
+	uint32_t unused;
+};
+
+struct recording {
+	struct catalog catalog;
+	char *directory;
+	int fd; /* of the file that holds the chunks */
+	bool is_uftrace;
+	bool is_cut_short;
+	char *damage; /* why the rest of the file was not read, or NULL */
+	uint64_t first_time, last_time, record_count;
+	VEC(struct idle_symbol) idle_symbols;
+
+	/* Functions that stand for the time a task was off its CPU, and for a lost frame. */
+	uint32_t switched_out, preempted, unknown_function;
+};
+
+/* Whether the directory holds a recording of either format. */
+bool recording_exists(const char *directory);
+
+struct error *recording_open(const char *directory, const struct recording_options *options,
+			     struct recording **out);
+void recording_close(struct recording *recording);
+
+static inline void cleanup_recording(struct recording **recording)
+{
+	recording_close(*recording);
+}
+
+#define auto_recording auto_cleanup(cleanup_recording)
+
+static inline const struct function *recording_function(const struct recording *recording,
+							uint32_t id)
+{
+	return &recording->catalog.functions.items[id];
+}
+
+static inline const struct task *recording_task(const struct recording *recording, uint32_t id)
+{
+	return &recording->catalog.tasks.items[id];
+}
+
+static inline const struct module *recording_module_of(const struct recording *recording,
+						       const struct function *function)
+{
+	return &recording->catalog.modules.items[function->module];
+}
+
+static inline const struct event_type *recording_event(const struct recording *recording,
+						       uint32_t id)
+{
+	return &recording->catalog.events.items[id];
+}
+
+static inline bool recording_is_stand_in(const struct recording *recording, uint32_t function)
+{
+	return function >= recording->switched_out && function <= recording->unknown_function;
+}

@@ -1,0 +1,161 @@
+#include "trace/statistics.h"
+
+#include <math.h>
+
+/* One thread's share. */
+struct tally {
+	const struct statistics_options *options;
+	const uint32_t *namesakes; /* by function */
+	uint32_t *rows;            /* by namesake: its place in `statistics`, from 1 */
+	struct statistics statistics;
+};
+
+static inline void measure_add(struct measure *measure, uint64_t value, uint64_t time)
+{
+	measure->sum += value;
+	measure->square_sum += (double)(int64_t)value * (double)(int64_t)value;
+	if (unlikely(value <= measure->min) && (value < measure->min || time < measure->min_time)) {
+		measure->min = value;
+		measure->min_time = time;
+	}
+	if (unlikely(value >= measure->max) && (value > measure->max || time < measure->max_time)) {
+		measure->max = value;
+		measure->max_time = time;
+	}
+}
+
+static void measure_merge(struct measure *into, const struct measure *from)
+{
+	struct measure sums = *into;
+
+	measure_add(into, from->min, from->min_time);
+	measure_add(into, from->max, from->max_time);
+	into->sum = sums.sum + from->sum;
+	into->square_sum = sums.square_sum + from->square_sum;
+}
+
+uint64_t measure_mean(const struct measure *measure, uint64_t spans)
+{
+	return spans ? measure->sum / spans : 0;
+}
+
+double measure_deviation(const struct measure *measure, uint64_t spans)
+{
+	if (spans < 2 || !measure->sum)
+		return 0;
+
+	double mean = (double)measure->sum / (double)spans;
+	double variance = measure->square_sum / (double)spans - mean * mean;
+
+	return 100 * sqrt(MAX(variance, 0) / (double)spans) / mean;
+}
+
+static void cpu_set_add(struct cpu_set *set, size_t word, uint64_t bits)
+{
+	if (word >= set->count)
+		vec_resize(set, word + 1);
+	set->items[word] |= bits;
+}
+
+static inline struct function_statistics *row_of(struct tally *tally, uint32_t function)
+{
+	uint32_t *row = &tally->rows[tally->namesakes[function]];
+
+	if (unlikely(!*row)) {
+		const struct measure none = { .min = UINT64_MAX, .max_time = UINT64_MAX };
+
+		vec_push(&tally->statistics, { .total = none, .self = none, .function = function });
+		*row = tally->statistics.count;
+	}
+	return &tally->statistics.items[*row - 1];
+}
+
+static uint64_t less_cost(uint64_t time, double cost)
+{
+	return (double)time > cost ? time - (uint64_t)cost : 0;
+}
+
+/* Half of what tracing a call costs lies between its two clock reads, and half in its caller. */
+static struct call_times compensate(struct call_times times, double cost)
+{
+	times.self = less_cost(times.self, cost * ((double)times.callees + 1) / 2);
+	times.total =
+		MAX(less_cost(times.total, cost * ((double)times.descendants + 0.5)), times.self);
+	return times;
+}
+
+static bool count_exit(void *context, const struct step *step)
+{
+	if (step->kind != STEP_EXIT || !step->is_timed)
+		return true;
+
+	struct tally *tally = context;
+	struct function_statistics *row = row_of(tally, step->id);
+	uint64_t entry_time = step->frame->entry_time;
+	struct call_times times = step->times;
+
+	if (tally->options->call_cost > 0 && !step->is_switch)
+		times = compensate(times, tally->options->call_cost);
+	row->calls += step->is_call;
+	row->spans++;
+	row->outermost_total += step->frame->is_recursive ? 0 : times.total;
+	measure_add(&row->total, times.total, entry_time);
+	measure_add(&row->self, times.self, entry_time);
+	if (unlikely(row->total.max_time == entry_time && row->total.max == times.total))
+		row->slowest_task = step->task->id;
+	if (tally->options->wants_distribution)
+		distribution_add(&row->totals, times.total);
+	if (tally->options->wants_cpus && step->task->cpu >= 0)
+		cpu_set_add(&row->cpus, (size_t)step->task->cpu / 64, 1ULL << step->task->cpu % 64);
+	return true;
+}
+
+static void merge_row(struct function_statistics *into, const struct function_statistics *from)
+{
+	into->calls += from->calls;
+	into->spans += from->spans;
+	into->outermost_total += from->outermost_total;
+	into->function = MIN(into->function, from->function);
+	measure_merge(&into->total, &from->total);
+	measure_merge(&into->self, &from->self);
+	if (into->total.max_time == from->total.max_time && into->total.max == from->total.max)
+		into->slowest_task = from->slowest_task;
+	distribution_merge(&into->totals, &from->totals);
+}
+
+void statistics_collect(const struct recording *recording, const struct walk_options *walk_options,
+			const struct statistics_options *options, struct statistics *out)
+{
+	size_t function_count = recording->catalog.functions.count;
+	auto_free uint32_t *namesakes = xcalloc(function_count, sizeof(uint32_t));
+	/* A piece of a task cannot know which CPU it starts on. */
+	size_t thread_count = options->wants_cpus ? 1 : walk_thread_count(recording);
+	struct tally tallies[WALK_MOST_THREADS];
+	void *contexts[WALK_MOST_THREADS];
+
+	for (uint32_t id = 0; id < function_count; id++)
+		namesakes[id] = recording_function(recording, id)->namesake;
+	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
+		tallies[i] = (struct tally){ options, namesakes,
+					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
+		contexts[i] = &tallies[i];
+	}
+	walk_in_parallel(recording, walk_options, count_exit, contexts, thread_count);
+	for (size_t i = 1; i < thread_count; i++) {
+		vec_for_each(row, &tallies[i].statistics)
+			merge_row(row_of(&tallies[0], row->function), row);
+		statistics_free(&tallies[i].statistics);
+		free(tallies[i].rows);
+	}
+	free(tallies[0].rows);
+	*out = tallies[0].statistics;
+}
+
+void statistics_free(struct statistics *statistics)
+{
+	vec_for_each(row, statistics) {
+		distribution_free(&row->totals);
+		vec_free(&row->cpus);
+	}
+	vec_free(statistics);
+}

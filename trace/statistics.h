@@ -1,0 +1,48 @@
+/* statistics: what the calls of each function add up to. Functions of one name count as one. */
+#pragma once
+
+#include "trace/distribution.h"
+#include "trace/walk.h"
+
+/* Of a set of durations. */
+struct measure {
+	uint64_t sum, min, max;
+	uint64_t min_time, max_time; /* when the first such call began */
+	double square_sum;
+};
+
+struct cpu_set {
+	uint64_t *items; /* a bit a CPU */
+	size_t count, capacity;
+};
+
+struct function_statistics {
+	uint64_t calls;
+	uint64_t spans;           /* how many times it ran: a call that is resumed has several */
+	uint64_t outermost_total; /* of the frames that are not recursive */
+	struct measure total, self;
+	uint32_t function;
+	uint32_t slowest_task; /* of the call that began at total.max_time */
+	struct distribution totals;
+	struct cpu_set cpus; /* on which its calls returned */
+};
+
+struct statistics_options {
+	bool wants_distribution, wants_cpus;
+	double call_cost; /* ns of the tracer's own to take out for each call */
+};
+
+/* Of the functions that ran, in no order. */
+struct statistics {
+	struct function_statistics *items;
+	size_t count, capacity;
+};
+
+void statistics_collect(const struct recording *recording, const struct walk_options *walk_options,
+			const struct statistics_options *options, struct statistics *out);
+void statistics_free(struct statistics *statistics);
+
+uint64_t measure_mean(const struct measure *measure, uint64_t spans);
+
+/* The standard error of the mean, in percent of the mean. */
+double measure_deviation(const struct measure *measure, uint64_t spans);

@@ -1,0 +1,79 @@
+#include "trace/walk.h"
+
+#include "trace/track.h"
+
+static bool comes_before(const struct track *one, const struct track *other)
+{
+	return one->next_time != other->next_time ? one->next_time < other->next_time : one < other;
+}
+
+static void sift_down(struct track **heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		if (child + 1 < count && comes_before(heap[child + 1], heap[child]))
+			child++;
+		if (!comes_before(heap[child], heap[at]))
+			return;
+
+		struct track *lower = heap[at];
+
+		heap[at] = heap[child];
+		heap[child] = lower;
+	}
+}
+
+/* The time up to which the first of the heap stays first. */
+static uint64_t turn_limit(struct track *const *heap, size_t count)
+{
+	if (count == 1)
+		return UINT64_MAX;
+
+	const struct track *next = count > 2 && comes_before(heap[2], heap[1]) ? heap[2] : heap[1];
+
+	return next->next_time - (next < heap[0]);
+}
+
+static void run_merged(struct tracks *tracks, struct walker *walker, struct unpacker *unpacker)
+{
+	auto_free struct track **heap = xcalloc(tracks->count + 1, sizeof(*heap));
+	size_t count = tracks->count;
+
+	for (size_t i = 0; i < count; i++)
+		heap[i] = &tracks->items[i];
+	for (size_t i = count / 2; i-- > 0;)
+		sift_down(heap, count, i);
+	while (count && !walker->is_stopped) {
+		track_run(heap[0], walker, unpacker, turn_limit(heap, count));
+		if (heap[0]->has_ended)
+			heap[0] = heap[--count];
+		sift_down(heap, count, 0);
+	}
+}
+
+void walk(const struct recording *recording, const struct walk_options *options,
+	  step_visitor *visit, void *context)
+{
+	auto_vec struct tracks tracks = {};
+	struct walk_progress progress = {};
+	struct unpacker unpacker = {};
+	struct walker walker;
+
+	tracks_plan(recording, options, 1, &progress, &tracks);
+
+	bool merges = tracks.count > 1 && (options->in_time_order || tracks_interact(options));
+
+	walker_init(&walker, recording, options, merges);
+	walker.visit = visit;
+	walker.context = context;
+	if (merges)
+		run_merged(&tracks, &walker, &unpacker);
+	vec_for_each(track, &tracks) {
+		if (!track->has_ended)
+			track_run(track, &walker, &unpacker, UINT64_MAX);
+		lane_finish(&track->lane);
+		track_free(track);
+	}
+	walk_progress_finish(&progress, options, walker.lost_records);
+	walker_free(&walker);
+	unpacker_free(&unpacker);
+}

@@ -1,0 +1,160 @@
+/*
+ * Each thread takes pieces of tasks in turn. A frame that spans pieces cannot know its times in
+ * any of them, so each piece notes its part, and the parts are joined at the end.
+ */
+#include <pthread.h>
+#include <sched.h>
+
+#include "trace/track.h"
+
+#define PIECES_PER_THREAD 8
+#define RECORDS_PER_THREAD (1 << 18)
+
+/* What a piece leaves for the joining. */
+struct remains {
+	void *context; /* of the thread that ran it, which its marks belong to */
+	struct walk_task task;
+	__typeof__(((struct lane *)0)->joints) joints;
+	struct timed_frames open;
+};
+
+struct job {
+	struct tracks tracks;
+	struct remains *remains; /* by track */
+	struct walk_progress progress;
+	atomic_size_t next_track;
+};
+
+struct worker {
+	struct job *job;
+	struct walk_options options;
+	struct walker walker;
+	pthread_t thread;
+	bool has_thread;
+};
+
+size_t walk_thread_count(const struct recording *recording)
+{
+	cpu_set_t cpus;
+	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+
+	count = MIN(count, recording->record_count / RECORDS_PER_THREAD);
+	return MAX(MIN(count, WALK_MOST_THREADS), 1);
+}
+
+static void run_piece(struct worker *worker, size_t number, struct unpacker *unpacker)
+{
+	struct job *job = worker->job;
+	struct track *track = &job->tracks.items[number];
+	struct lane *lane = &track->lane;
+
+	track_run(track, &worker->walker, unpacker, UINT64_MAX);
+	if (number + 1 < job->tracks.count && track[1].is_later_piece) {
+		const struct task *task = recording_task(worker->walker.recording, lane->task.id);
+
+		lane_pause(lane, task->chunks.items[track->slice.end].index.first_time);
+	} else {
+		lane_finish(lane);
+	}
+	job->remains[number] =
+		(struct remains){ worker->walker.context, lane->task, lane->joints, lane->frames };
+	job->remains[number].task.name = "";
+	lane->joints.items = NULL;
+	lane->frames.items = NULL;
+	track_free(track);
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct unpacker unpacker = {};
+
+	for (size_t number; (number = worker->job->next_track++) < worker->job->tracks.count;)
+		run_piece(worker, number, &unpacker);
+	unpacker_free(&unpacker);
+	return NULL;
+}
+
+static void add_part(struct timed_frame *frame, const struct timed_frame *part)
+{
+	frame->callee_time += part->callee_time;
+	frame->callees += part->callees;
+	frame->descendants += part->descendants;
+}
+
+/* `open` is the task's stack before the piece, and then after it. */
+static void join(struct remains *piece, struct timed_frames *open, step_visitor *visit)
+{
+	vec_for_each(joint, &piece->joints) {
+		/* Only damage at the start of a piece leaves it with another depth. */
+		if (!open->count)
+			break;
+
+		struct timed_frame *frame = &open->items[--open->count];
+
+		add_part(frame, &joint->part);
+		joint->step.times =
+			timed_frame_close(frame, MAX(joint->exit_time, frame->start_time),
+					  open->count ? frame - 1 : NULL);
+		joint->step.frame = &joint->frame;
+		joint->step.task = &piece->task;
+		joint->step.lane = NULL;
+		if (joint->is_shown)
+			visit(piece->context, &joint->step);
+	}
+	open->count = MIN(open->count, piece->open.count);
+	for (size_t i = 0; i < piece->open.count; i++) {
+		if (i < open->count)
+			add_part(&open->items[i], &piece->open.items[i]);
+		else
+			vec_push(open, piece->open.items[i]);
+	}
+	vec_free(&piece->joints);
+	vec_free(&piece->open);
+}
+
+static void run_workers(struct worker *workers, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		workers[i].has_thread =
+			!pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+	work(&workers[0]);
+	for (size_t i = 1; i < count; i++) {
+		if (workers[i].has_thread)
+			pthread_join(workers[i].thread, NULL);
+	}
+}
+
+void walk_in_parallel(const struct recording *recording, const struct walk_options *options,
+		      step_visitor *visit, void *const *contexts, size_t count)
+{
+	if (count == 1 || options->in_time_order || tracks_interact(options)) {
+		walk(recording, options, visit, contexts[0]);
+		return;
+	}
+
+	auto_free struct worker *workers = xcalloc(count, sizeof(*workers));
+	auto_vec struct timed_frames open = {};
+	uint64_t lost_records = 0;
+	struct job job = {};
+
+	tracks_plan(recording, options, count * PIECES_PER_THREAD, &job.progress, &job.tracks);
+	job.remains = xcalloc(job.tracks.count + 1, sizeof(*job.remains));
+	for (size_t i = 0; i < count; i++) {
+		workers[i] = (struct worker){ .job = &job, .options = *options };
+		workers[i].options.watcher.watch = i == 0 ? options->watcher.watch : NULL;
+		walker_init(&workers[i].walker, recording, &workers[i].options, false);
+		workers[i].walker.visit = visit;
+		workers[i].walker.context = contexts[i];
+	}
+	run_workers(workers, count);
+	for (size_t i = 0; i < job.tracks.count; i++)
+		join(&job.remains[i], &open, visit);
+	for (size_t i = 0; i < count; i++) {
+		lost_records += workers[i].walker.lost_records;
+		walker_free(&workers[i].walker);
+	}
+	walk_progress_finish(&job.progress, options, lost_records);
+	free(job.remains);
+	vec_free(&job.tracks);
+}
