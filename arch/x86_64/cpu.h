@@ -13,6 +13,7 @@
 #define ARCH_JUMP_REACH 0x7ff00000UL
 #define ARCH_HOP_REACH 125
 #define ARCH_STUB_SIZE 16
+#define ARCH_FORWARDER_SIZE 10
 #define ARCH_MOVED_ALIGNMENT 16
 
 /* A call leaves this many bytes on the stack. */

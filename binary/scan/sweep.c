@@ -1,0 +1,265 @@
+/* sweep: reads one region's instructions, and notes what it does and where it leads. */
+#include "binary/scan/scan.h"
+#include "utils/sort.h"
+
+#define MAX_TABLES 256
+#define MAX_TABLE_ENTRIES 65536
+#define PLT_ENTRY_INSTRUCTIONS 3
+
+struct sweeper {
+	const struct scan *scan;
+	struct region *region;
+	struct arch_decoder *decoder;
+	struct findings *found;
+	uint64_t address; /* of the instruction in hand */
+	uint32_t flags;
+	uint16_t saved_registers;
+
+	/* Without useful CFI, the stack is followed by reading from top to bottom. */
+	bool has_rules;
+	struct frame_walker walker;
+	int32_t depth, depth_at_branch, frame_depth;
+
+	bool jumps_indirectly;
+	size_t table_count;
+	uint64_t tables[MAX_TABLES];
+};
+
+static bool frame_has_rules(const struct frame_entry *frame)
+{
+	for (size_t i = 0; frame && i < cursor_left(&frame->program); i++)
+		if (frame->program.at[i])
+			return true;
+	return false;
+}
+
+static void note_frame_access(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	bool from_sp = instruction->frame_register == ARCH_STACK_REGISTER;
+	int64_t return_at = from_sp ? sweeper->depth : sweeper->frame_depth;
+
+	if (instruction->frame_offset < 0) {
+		sweeper->flags |= from_sp ? REGION_USES_RED_ZONE : 0;
+		return;
+	}
+	if (sweeper->has_rules) {
+		struct frame_rule rule = frame_walker_rule_at(&sweeper->walker, sweeper->address);
+
+		if (!rule.known || rule.cfa_register != instruction->frame_register)
+			return;
+		return_at = (int64_t)rule.cfa_offset - ARCH_CALL_PUSHES;
+	}
+	if (return_at >= 0 && (uint64_t)(instruction->frame_offset - return_at) < ARCH_CALL_PUSHES)
+		sweeper->flags |= REGION_READS_RETURN;
+}
+
+static void follow_stack(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	if (instruction->relies_on & ~sweeper->saved_registers)
+		sweeper->flags |= REGION_BORROWS_REGISTERS;
+	sweeper->saved_registers |= instruction->saves;
+	sweeper->depth = (int32_t)((int64_t)sweeper->depth + instruction->stack_growth);
+	if (instruction->traits & TRAIT_MAKES_FRAME)
+		sweeper->frame_depth = sweeper->depth;
+	if (instruction->flow == FLOW_BRANCH)
+		sweeper->depth_at_branch = sweeper->depth;
+	else if (arch_flow_ends(instruction->flow))
+		sweeper->depth = sweeper->depth_at_branch;
+}
+
+static void note_slot_called(struct sweeper *sweeper, uint64_t slot)
+{
+	vec_for_each(known, &sweeper->scan->mcount_slots)
+		sweeper->flags |= *known == slot ? REGION_CALLS_MCOUNT : 0;
+	vec_for_each(known, &sweeper->scan->hook_slots)
+		sweeper->flags |= *known == slot ? REGION_CALLS_HOOKS : 0;
+}
+
+/* The GOT slot through which the code at `address` jumps at once, or 0. */
+static uint64_t slot_behind(const struct scan *scan, uint64_t address)
+{
+	struct cursor code = elf_file_bytes(scan->file, address);
+	struct arch_instruction instruction = {};
+
+	for (int i = 0; i < PLT_ENTRY_INSTRUCTIONS && instruction.flow == FLOW_NEXT; i++) {
+		if (!arch_skim(code.at, cursor_left(&code), address, &instruction))
+			return 0;
+		cursor_take(&code, instruction.size);
+		address += instruction.size;
+	}
+	return instruction.flow == FLOW_INDIRECT_JUMP ? instruction.target : 0;
+}
+
+static void note_direct(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	const struct scan *scan = sweeper->scan;
+	struct region *region = sweeper->region;
+	uint64_t offset = instruction->target - region->start;
+	bool is_call = instruction->flow == FLOW_CALL;
+
+	if (offset < region->size && (offset || !is_call)) {
+		region->first_loop = MIN(region->first_loop, (uint32_t)offset);
+		sweeper->flags |= is_call ? REGION_CALLS_INSIDE : 0;
+		return;
+	}
+	sweeper->flags |= REGION_CALLS;
+	if (is_call) {
+		set_mark(scan, MARK_CALLED, instruction->target);
+		if (scan->mcount_slots.count || scan->hook_slots.count)
+			note_slot_called(sweeper, slot_behind(scan, instruction->target));
+		if (is_marked(scan, MARK_LONG_FUNCTION, instruction->target))
+			return;
+	}
+	vec_push(&sweeper->found->crossings,
+		 { instruction->target, sweeper->address, (uint32_t)(region - scan->regions.items),
+		   instruction->size, instruction->flow, instruction->traits & TRAIT_SHORT_REACH });
+}
+
+static bool is_import_slot(const struct scan *scan, uint64_t address)
+{
+	const struct imports *imports = &scan->imports;
+
+	if (!imports->count || address < imports->items[0].slot || address > vec_last(imports).slot)
+		return false;
+
+	size_t count =
+		sort_count_up_to(imports->items, imports->count, sizeof(struct import), address);
+
+	return imports->items[count - 1].slot == address;
+}
+
+static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	const struct region *region = sweeper->region;
+	bool goes_there =
+		instruction->flow == FLOW_INDIRECT_CALL || instruction->flow == FLOW_INDIRECT_JUMP;
+
+	if ((!goes_there && !(instruction->traits & TRAIT_LOADS_POINTER)) ||
+	    !is_import_slot(sweeper->scan, instruction->target))
+		return;
+
+	/* A pointer that is compared or stored must stay the function's own address. */
+	if (!goes_there &&
+	    !arch_pointer_is_only_called(sweeper->decoder, region->code, region->size,
+					 sweeper->address - region->start))
+		return;
+	if (instruction->flow != FLOW_INDIRECT_JUMP)
+		note_slot_called(sweeper, instruction->target);
+	vec_push(&sweeper->found->import_calls, { .address = sweeper->address,
+						  .owner = instruction->target,
+						  .size = instruction->size,
+						  .kind = EDIT_TO_STUB });
+}
+
+static void note_address_taken(struct sweeper *sweeper, uint64_t address)
+{
+	set_mark(sweeper->scan, MARK_PINNED, address);
+	if (sweeper->table_count < MAX_TABLES && address % sizeof(int32_t) == 0)
+		sweeper->tables[sweeper->table_count++] = address;
+}
+
+static bool may_jump_to(const struct sweeper *sweeper, uint64_t target)
+{
+	const struct region *own = sweeper->region, *other;
+	const uint32_t parts = REGION_FRAGMENT | REGION_NAMED_COLD | REGION_MID_FRAME;
+
+	if (target - own->start <= own->size)
+		return true;
+	other = region_before(sweeper->scan, target);
+	return other && target < region_end(other) &&
+	       ((own->flags | __atomic_load_n(&other->flags, __ATOMIC_RELAXED)) & parts);
+}
+
+/* Any address that the function takes may be a table of offsets from itself. */
+static void pin_jump_tables(struct sweeper *sweeper)
+{
+	for (size_t i = 0; i < sweeper->table_count; i++) {
+		struct cursor table = elf_file_bytes(sweeper->scan->file, sweeper->tables[i]);
+		int32_t offset;
+
+		for (int entries = 0;
+		     entries < MAX_TABLE_ENTRIES && cursor_copy(&table, &offset, sizeof(offset)) &&
+		     may_jump_to(sweeper, sweeper->tables[i] + (uint64_t)(int64_t)offset);
+		     entries++)
+			set_mark(sweeper->scan, MARK_PINNED,
+				 sweeper->tables[i] + (uint64_t)(int64_t)offset);
+	}
+}
+
+static void note_instruction(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	if (instruction->traits & TRAIT_USES_FRAME)
+		note_frame_access(sweeper, instruction);
+	if (!sweeper->has_rules)
+		follow_stack(sweeper, instruction);
+	if (arch_flow_is_direct(instruction->flow))
+		note_direct(sweeper, instruction);
+	else if (instruction->traits & TRAIT_TAKES_TARGET)
+		note_address_taken(sweeper, instruction->target);
+	else if (instruction->traits & TRAIT_USES_TARGET)
+		note_pointer_use(sweeper, instruction);
+
+	if (instruction->flow == FLOW_INDIRECT_CALL || instruction->flow == FLOW_INDIRECT_JUMP) {
+		sweeper->flags |= REGION_CALLS;
+		sweeper->jumps_indirectly |= instruction->flow == FLOW_INDIRECT_JUMP;
+	} else if (instruction->flow == FLOW_RETURN &&
+		   (instruction->traits & TRAIT_UNCONVENTIONAL)) {
+		sweeper->flags |= REGION_RETURNS_ODDLY;
+	}
+}
+
+void sweep_region(const struct scan *scan, struct region *region, struct arch_decoder *decoder,
+		  struct findings *found)
+{
+	const bool constants_are_addresses = elf_file_facts(scan->file)->fixed_address;
+	struct arch_instruction instruction;
+	struct sweeper sweeper;
+	bool runs_on = true;
+
+	memset(&sweeper, 0, offsetof(struct sweeper, tables));
+	sweeper.scan = scan;
+	sweeper.region = region;
+	sweeper.decoder = decoder;
+	sweeper.found = found;
+	sweeper.frame_depth = -1;
+	sweeper.has_rules = frame_has_rules(region->frame);
+	if (sweeper.has_rules)
+		frame_walker_start(&sweeper.walker, region->frame);
+	region->first_loop = UINT32_MAX;
+	for (uint32_t at = 0; at < region->size; at += instruction.size) {
+		sweeper.address = region->start + at;
+		if (unlikely(!arch_skim(region->code + at, region->size - at, sweeper.address,
+					&instruction))) {
+			sweeper.flags |= REGION_HOLDS_DATA;
+			instruction.size = 1;
+			runs_on = true;
+			continue;
+		}
+		if (instruction.traits & TRAIT_FILLER)
+			continue;
+		sweeper.flags |= REGION_DOES_WORK;
+		if (constants_are_addresses)
+			set_mark(scan, MARK_PINNED, instruction.constant);
+		note_instruction(&sweeper, &instruction);
+
+		/* A call at the very end does not return. */
+		runs_on = !arch_flow_ends(instruction.flow) && !arch_flow_is_call(instruction.flow);
+	}
+	if (sweeper.jumps_indirectly)
+		pin_jump_tables(&sweeper);
+	__atomic_fetch_or(&region->flags,
+			  sweeper.flags | (runs_on ? REGION_RUNS_ON | REGION_CALLS : 0),
+			  __ATOMIC_RELAXED);
+}
+
+const struct crossing *crossings_into(const struct scan *scan, uint64_t start, uint64_t end,
+				      size_t *count)
+{
+	const struct crossing *all = scan->found.crossings.items;
+	size_t total = scan->found.crossings.count;
+	size_t first = start ? sort_count_up_to(all, total, sizeof(*all), start - 1) : 0;
+
+	for (*count = 0; first + *count < total && all[first + *count].target < end;)
+		++*count;
+	return total ? all + first : NULL;
+}
