@@ -4,13 +4,18 @@
 #include <libgen.h>
 
 #include "binary/debug_file.h"
-#include "utils/map.h"
 #include "utils/sort.h"
 #include "utils/vec.h"
+
+struct function_range {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
 
 struct unit {
 	Dwarf_Die die;
 	bool is_indexed;
+	VEC(struct function_range) functions; /* sorted */
 };
 
 struct unit_range {
@@ -23,8 +28,6 @@ struct debug_info {
 	Dwarf *dwarf, *shared_dwarf;
 	VEC(struct unit) units;
 	VEC(struct unit_range) ranges;
-	VEC(Dwarf_Die) functions;
-	struct map function_by_address; /* the position in `functions`, from 1 */
 };
 
 /* dwz moves what several modules have in common into one file. */
@@ -104,10 +107,10 @@ void debug_info_close(struct debug_info *info)
 	dwarf_end(info->shared_dwarf);
 	elf_file_close(info->debug_file);
 	elf_file_close(info->shared_file);
+	vec_for_each(unit, &info->units)
+		vec_free(&unit->functions);
 	vec_free(&info->units);
 	vec_free(&info->ranges);
-	vec_free(&info->functions);
-	map_free(&info->function_by_address);
 	free(info);
 }
 
@@ -166,34 +169,56 @@ static bool visit_unit(struct unit *unit, bool (*visit)(void *context, Dwarf_Die
 
 static bool index_function(void *context, Dwarf_Die *die)
 {
-	struct debug_info *info = context;
+	struct unit *unit = context;
 	Dwarf_Addr base, start, end;
 
 	if (dwarf_tag(die) != DW_TAG_subprogram)
 		return false;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (!is_linked(start, end) || map_find(&info->function_by_address, start))
-			continue;
-		vec_push(&info->functions, *die);
-		*map_insert(&info->function_by_address, start) = info->functions.count;
-	}
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (is_linked(start, end))
+			vec_push(&unit->functions, { start, end, *die });
 	return false;
+}
+
+static const struct function_range *function_at(struct debug_info *info, uint64_t address)
+{
+	struct unit *unit = unit_at(info, address);
+
+	if (!unit)
+		return NULL;
+	if (!unit->is_indexed) {
+		unit->is_indexed = true;
+		visit_unit(unit, index_function, unit);
+		sort_by_leading_key(unit->functions.items, unit->functions.count,
+				    sizeof(struct function_range));
+	}
+
+	const struct function_range *ranges = unit->functions.items;
+	size_t end = sort_count_up_to(ranges, unit->functions.count, sizeof(*ranges), address);
+
+	/* Of functions that were folded into one, the first. */
+	while (end > 1 && ranges[end - 2].start == ranges[end - 1].start)
+		end--;
+	return end && address < ranges[end - 1].end ? &ranges[end - 1] : NULL;
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out)
 {
-	struct unit *unit = unit_at(info, address);
+	const struct function_range *range = function_at(info, address);
 
-	if (unit && !unit->is_indexed) {
-		unit->is_indexed = true;
-		visit_unit(unit, index_function, info);
-	}
+	if (!range || range->start != address)
+		return false;
+	*out = range->die;
+	return true;
+}
 
-	const uint64_t *position = map_find(&info->function_by_address, address);
+bool debug_info_function_around(struct debug_info *info, uint64_t address, Dwarf_Die *out)
+{
+	const struct function_range *range = function_at(info, address);
 
-	if (position)
-		*out = info->functions.items[*position - 1];
-	return position != NULL;
+	if (range)
+		*out = range->die;
+	return range != NULL;
 }
 
 bool die_peel(Dwarf_Die *type, Dwarf_Die *out)

@@ -24,6 +24,9 @@ bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *out);
 /* The function that starts, or has a part that starts, at `address`. */
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out);
 
+/* The function whose code covers `address`. */
+bool debug_info_function_around(struct debug_info *info, uint64_t address, Dwarf_Die *out);
+
 /* An enum, or a typedef of one, by its name. The unit that covers `near` is searched first. */
 bool debug_info_enum(struct debug_info *info, const char *name, uint64_t near, Dwarf_Die *out);
 

@@ -16,3 +16,15 @@ bool source_lines_find(struct source_lines *lines, uint64_t function_address, co
 /* The same for the statement that any instruction belongs to, such as a call. */
 bool source_lines_find_statement(struct source_lines *lines, uint64_t address, const char **path,
 				 unsigned *line);
+
+/* Where one function is, at some instruction: at its statement, or at the call of the one before.
+ */
+struct source_frame {
+	const char *name; /* mangled; NULL in the last frame, which a symbol names */
+	const char *path; /* or NULL */
+	unsigned line;    /* 0 for code that belongs to no line */
+};
+
+/* The calls inlined at `address`, innermost first, then the function. Valid until the next call. */
+const struct source_frame *source_lines_find_frames(struct source_lines *lines, uint64_t address,
+						    size_t *count);

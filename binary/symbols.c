@@ -193,3 +193,22 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 	}
 	return found;
 }
+
+const struct symbol *symbols_find_unsized(const struct symbols *symbols,
+					  const struct elf_file *file, uint64_t address)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+	size_t end =
+		sort_count_up_to(symbols->items, symbols->count, sizeof(struct symbol), address);
+	const struct symbol *symbol =
+		end ? symbols_find(symbols, symbols->items[end - 1].address) : NULL;
+
+	for (size_t i = 0; symbol && !symbol->size && i < facts->section_count; i++) {
+		const struct elf_section *section = &facts->sections[i];
+
+		if ((section->flags & SHF_EXECINSTR) && symbol->address >= section->address &&
+		    address - section->address < section->size)
+			return symbol;
+	}
+	return NULL;
+}

@@ -40,3 +40,7 @@ void symbols_free(struct symbols *symbols);
 
 /* The first of the symbols that cover `address`, or NULL. One without a size covers a byte. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* The function without a size that `address` follows, in the same section of code; or NULL. */
+const struct symbol *symbols_find_unsized(const struct symbols *symbols,
+					  const struct elf_file *file, uint64_t address);

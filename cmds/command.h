@@ -56,3 +56,4 @@ extern const struct command graph_command;
 extern const struct command info_command;
 extern const struct command dump_command;
 extern const struct command patches_command;
+extern const struct command symbolize_command;

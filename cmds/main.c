@@ -12,10 +12,7 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&replay_command,
-	&report_command,
-	&info_command,
-	NULL,
+	&replay_command, &report_command, &info_command, &symbolize_command, NULL,
 };
 
 static struct error *ask_for_command(void *args, struct invocation *invocation)

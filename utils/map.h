@@ -22,4 +22,10 @@ uint64_t *map_insert(struct map *map, uint64_t key);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
 
+/* In no order. The map must not change meanwhile. */
+#define map_for_each(entry, map)                                                                   \
+	for (struct map_entry *entry = (map)->entries;                                             \
+	     entry && entry < (map)->entries + (map)->capacity; entry++)                           \
+		if (entry->used)
+
 uint64_t hash_bytes(const void *data, size_t size);

@@ -78,8 +78,11 @@ void text_add_escaped_bytes(struct bytes *text, const void *data, size_t size)
 	const uint8_t *bytes = data;
 
 	for (size_t i = 0; i < size;) {
-		size_t length = printable_length(bytes + i, size - i);
+		size_t length = 0;
 
+		while (i + length < size && bytes[i + length] >= ' ' && bytes[i + length] <= '~')
+			length++;
+		length = length ?: printable_length(bytes + i, size - i);
 		if (length)
 			bytes_add(text, bytes + i, length);
 		else if (bytes[i] < ' ' && short_forms[bytes[i]])

@@ -1,0 +1,19 @@
+/* named_code: the answer to "what is at this address?", whoever gives it. */
+#pragma once
+
+#include "utils/base.h"
+
+#define MODULE_KERNEL "[kernel]"
+#define MODULE_JIT "[jit]"
+#define MODULE_UNKNOWN "[unknown]"
+
+struct code_file;
+
+/* Texts are raw, and valid until the next question to whoever answered. */
+struct named_code {
+	const char *module;     /* a path, or a name in brackets; NULL if nothing is known */
+	const char *symbol;     /* mangled; "" for a function without a name; NULL for none */
+	uint64_t start, size;   /* of the symbol, in the module's own addresses */
+	uint64_t bias;          /* what those are short of the addresses asked for */
+	struct code_file *file; /* or NULL */
+};

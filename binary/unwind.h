@@ -1,0 +1,39 @@
+/*
+ * unwind: the frames of a sampled thread, from its registers and a copy of the top of its stack.
+ *
+ * It follows .eh_frame, and frame pointers where there is none. A return slot of libmcount's keeps
+ * its return address in the process, which is read once: it never changes.
+ */
+#pragma once
+
+#include "arch/sampled.h"
+#include "binary/address_space.h"
+#include "utils/map.h"
+#include "utils/vec.h"
+
+struct sampled_thread {
+	uint64_t registers[ARCH_SAMPLED_COUNT]; /* in the order of ARCH_SAMPLED_MASK */
+	struct cursor stack;                    /* from the stack pointer up */
+};
+
+struct unwound_frame {
+	uint64_t address; /* within the instruction that the frame is at */
+	bool is_traced;   /* it returns to a slot */
+	bool is_runtime;  /* libmcount's own code */
+};
+
+struct unwound_frames {
+	struct unwound_frame *items;
+	size_t count, capacity;
+};
+
+/* Of one process, between two execs. */
+struct unwinder {
+	struct address_space *space;
+	uint32_t pid;
+	struct map site_words; /* by address; starts empty, and is the owner's to free */
+};
+
+/* Appends the frames, innermost first, as far as they can be followed. */
+void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *thread,
+		   struct unwound_frames *out);

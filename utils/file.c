@@ -1,0 +1,42 @@
+#include "utils/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "utils/text.h"
+
+ssize_t file_read_more(int fd, struct bytes *out, size_t size)
+{
+	ssize_t got;
+
+	vec_reserve(out, out->count + size);
+	do
+		got = read(fd, out->items + out->count, size);
+	while (got < 0 && errno == EINTR);
+	out->count += (size_t)MAX(got, 0);
+	return got;
+}
+
+char *file_read_text(int directory, const char *path)
+{
+	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+	struct bytes text = {};
+	ssize_t got;
+
+	if (fd < 0)
+		return NULL;
+	do
+		got = file_read_more(fd, &text, MAX(text.count, 4096));
+	while (got > 0);
+	if (got == 0)
+		return text_string(&text);
+	vec_free(&text);
+	return NULL;
+}
+
+bool file_write_text(int directory, const char *path, int flags, const char *text)
+{
+	auto_close int fd = openat(directory, path, O_WRONLY | O_CLOEXEC | flags);
+
+	return fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
+}

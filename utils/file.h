@@ -1,0 +1,13 @@
+/* file: reads and writes small files, such as those of /proc, whose size is not known ahead. */
+#pragma once
+
+#include "utils/bytes.h"
+
+/* Appends what one read() of up to `size` bytes gives, and returns what that returned. */
+ssize_t file_read_more(int fd, struct bytes *out, size_t size);
+
+/* A new string, or NULL with errno set. `directory` is as for openat(). */
+char *file_read_text(int directory, const char *path);
+
+/* In one write, to a file that exists. `flags` are for open(). False with errno set. */
+bool file_write_text(int directory, const char *path, int flags, const char *text);
