@@ -121,6 +121,15 @@ static void choose_tasks(struct analysis *analysis, const struct tids *tids)
 	}
 }
 
+static bool has_library_calls(const struct recording *recording)
+{
+	vec_for_each(function, &recording->catalog.functions) {
+		if (function->is_library_call)
+			return true;
+	}
+	return false;
+}
+
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
 			      const struct view_options *options)
 {
@@ -136,6 +145,17 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 	};
 	choose_times(analysis, &options->range, &filter);
 	choose_tasks(analysis, &options->tids);
+	if (!filter.no_library_calls || !recording->is_uftrace || !has_library_calls(recording))
+		return make_rules(analysis, &filter, options->is_review);
+
+	/* uftrace only hides them: their time is not their callers' own. */
+	auto_vec __typeof__(filter.items) items = {};
+
+	vec_for_each(item, &filter.items)
+		vec_push(&items, *item);
+	vec_push(&items, { 'H', ".@plt" });
+	filter.items = items;
+	filter.no_library_calls = false;
 	return make_rules(analysis, &filter, options->is_review);
 }
 

@@ -12,7 +12,8 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&replay_command, &report_command, &info_command, &symbolize_command, NULL,
+	&replay_command, &report_command, &graph_command,     &info_command,
+	&dump_command,   &tui_command,    &symbolize_command, NULL,
 };
 
 static struct error *ask_for_command(void *args, struct invocation *invocation)

@@ -57,6 +57,14 @@ static inline void note_first(struct call_node *node, uint64_t time, uint32_t fu
 	}
 }
 
+static inline void note_last(struct call_node *node, uint64_t time, uint32_t function)
+{
+	if (likely(time >= node->last_time)) {
+		node->last_time = time;
+		node->last_function = function;
+	}
+}
+
 static inline void add_times(struct call_node *node, const struct call_times *times)
 {
 	node->spans++;
@@ -71,6 +79,7 @@ static inline void add_times(struct call_node *node, const struct call_times *ti
 static void add_sums(struct call_node *into, const struct call_node *from)
 {
 	note_first(into, from->first_time, from->function);
+	note_last(into, from->last_time, from->last_function);
 	into->calls += from->calls;
 	into->spans += from->spans;
 	into->total += from->total;
@@ -96,6 +105,7 @@ static inline void enter(struct builder *builder, uint32_t parent, const struct 
 
 	node->calls += step->is_call;
 	note_first(node, step->frame->entry_time, step->id);
+	note_last(node, step->frame->entry_time, step->id);
 }
 
 static inline void leave(struct builder *builder, uint32_t id, const struct step *step)
@@ -143,7 +153,9 @@ static uint32_t *base_of(struct builder *builder, const struct step *step)
 	if (place->is_placed)
 		return &place->node;
 
-	uint64_t *fork = task->is_forked ? map_find(&offspring->forks, task->parent_pid) : NULL;
+	uint64_t *fork = task->is_forked && !builder->options->has_children_at_root
+				 ? map_find(&offspring->forks, task->parent_pid)
+				 : NULL;
 	bool is_taken = fork && builder->options->late_children &&
 			(*map_insert(&offspring->taken, *fork))++;
 

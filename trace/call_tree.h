@@ -15,8 +15,9 @@ struct call_node {
 	uint64_t spans; /* how many durations went into the times */
 	uint64_t total, self;
 	uint64_t total_min, total_max, self_min, self_max;
-	uint64_t first_time; /* of its first call */
-	uint32_t function;   /* the first one called, of those that share its name. 0 in a root */
+	uint64_t first_time, last_time; /* when its first and its last call began */
+	uint32_t function; /* the first one called, of those that share its name. 0 in a root */
+	uint32_t last_function;
 	uint32_t parent, first_child, next_sibling;
 	uint32_t depth; /* 0 in a root */
 };
@@ -36,6 +37,7 @@ struct call_tree_options {
 	 * second child of the same fork. Counts the children whose calls are left out.
 	 */
 	uint32_t *late_children;
+	bool has_children_at_root; /* as in uftrace's exports of its data, not at their fork */
 };
 
 void call_tree_collect(const struct recording *recording, const struct walk_options *walk_options,

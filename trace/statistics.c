@@ -39,12 +39,13 @@ uint64_t measure_mean(const struct measure *measure, uint64_t spans)
 	return spans ? measure->sum / spans : 0;
 }
 
-double measure_deviation(const struct measure *measure, uint64_t spans)
+double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean)
 {
-	if (spans < 2 || !measure->sum)
+	if (spans < 2 || measure->sum < spans)
 		return 0;
 
-	double mean = (double)measure->sum / (double)spans;
+	double mean = cuts_mean ? (double)measure_mean(measure, spans)
+				: (double)measure->sum / (double)spans;
 	double variance = measure->square_sum / (double)spans - mean * mean;
 
 	return 100 * sqrt(MAX(variance, 0) / (double)spans) / mean;
@@ -68,6 +69,14 @@ static inline struct function_statistics *row_of(struct tally *tally, uint32_t f
 		*row = tally->statistics.count;
 	}
 	return &tally->statistics.items[*row - 1];
+}
+
+static inline void note_return(struct function_statistics *row, uint64_t time, uint32_t function)
+{
+	if (likely(time >= row->last_time)) {
+		row->last_time = time;
+		row->function = function;
+	}
 }
 
 static uint64_t less_cost(uint64_t time, double cost)
@@ -98,6 +107,7 @@ static bool count_exit(void *context, const struct step *step)
 		times = compensate(times, tally->options->call_cost);
 	row->calls += step->is_call;
 	row->spans++;
+	note_return(row, step->time, step->id);
 	row->outermost_total += step->frame->is_recursive ? 0 : times.total;
 	measure_add(&row->total, times.total, entry_time);
 	measure_add(&row->self, times.self, entry_time);
@@ -115,7 +125,7 @@ static void merge_row(struct function_statistics *into, const struct function_st
 	into->calls += from->calls;
 	into->spans += from->spans;
 	into->outermost_total += from->outermost_total;
-	into->function = MIN(into->function, from->function);
+	note_return(into, from->last_time, from->function);
 	measure_merge(&into->total, &from->total);
 	measure_merge(&into->self, &from->self);
 	if (into->total.max_time == from->total.max_time && into->total.max == from->total.max)

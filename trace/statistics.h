@@ -21,7 +21,8 @@ struct function_statistics {
 	uint64_t spans;           /* how many times it ran: a call that is resumed has several */
 	uint64_t outermost_total; /* of the frames that are not recursive */
 	struct measure total, self;
-	uint32_t function;
+	uint64_t last_time;    /* of a return */
+	uint32_t function;     /* of those that share the name, the one that returned last */
 	uint32_t slowest_task; /* of the call that began at total.max_time */
 	struct distribution totals;
 	struct cpu_set cpus; /* on which its calls returned */
@@ -44,5 +45,5 @@ void statistics_free(struct statistics *statistics);
 
 uint64_t measure_mean(const struct measure *measure, uint64_t spans);
 
-/* The standard error of the mean, in percent of the mean. */
-double measure_deviation(const struct measure *measure, uint64_t spans);
+/* The standard error of the mean, in percent of the mean. uftrace cuts the mean to whole ns. */
+double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -144,15 +145,15 @@ static struct error *release(struct store_writer *writer)
 	return err;
 }
 
-struct error *store_writer_create(const char *directory, struct store_writer **out)
+/* Takes over the path and the descriptor, which is negative if it could not be opened. */
+static struct error *start(char *path, int fd, struct store_writer **out)
 {
 	const struct store_header header = { STORE_MAGIC, STORE_VERSION };
 	struct store_writer *writer = xcalloc(1, sizeof(*writer));
 
-	writer->path = xasprintf("%s/%s", directory, STORE_FILE_NAME);
-	writer->compressor = ZSTD_createCCtx();
-	writer->fd = open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (writer->fd < 0 || !writer->compressor)
+	writer->path = path;
+	writer->fd = fd;
+	if (fd < 0 || !(writer->compressor = ZSTD_createCCtx()))
 		writer->failure = error_errno("cannot create %s", writer->path);
 	else
 		append(writer, &header, sizeof(header));
@@ -160,6 +161,24 @@ struct error *store_writer_create(const char *directory, struct store_writer **o
 		return release(writer);
 	*out = writer;
 	return NULL;
+}
+
+struct error *store_writer_create(const char *directory, struct store_writer **out)
+{
+	char *path = xasprintf("%s/%s", directory, STORE_FILE_NAME);
+
+	return start(path, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), out);
+}
+
+struct error *store_writer_create_unnamed(struct store_writer **out, int *fd)
+{
+	const char *directory = getenv("TMPDIR") ?: "/tmp";
+	char *path = xasprintf("a temporary file in %s", directory);
+
+	*fd = open(directory, O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+	if (*fd < 0)
+		*fd = memfd_create("calltrail", MFD_CLOEXEC);
+	return start(path, *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0), out);
 }
 
 struct error *store_writer_close(struct store_writer *writer)

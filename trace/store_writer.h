@@ -14,6 +14,9 @@ struct store_writer;
 /* Creates the file, for its owner only, in a directory that exists. */
 struct error *store_writer_create(const char *directory, struct store_writer **out);
 
+/* The same in a temporary file without a name. `fd` reads it, and is the caller's to close. */
+struct error *store_writer_create_unnamed(struct store_writer **out, int *fd);
+
 /* Ends the recording and frees the writer. Tasks must have been closed. */
 struct error *store_writer_close(struct store_writer *writer);
 

@@ -113,9 +113,10 @@ static uint64_t percentile(struct function_statistics *statistics, unsigned perc
 	return MAX(MIN(value, statistics->total.max), statistics->total.min);
 }
 
-static uint64_t deviation(const struct measure *measure, uint64_t spans)
+static uint64_t deviation(const struct recording *recording, const struct measure *measure,
+			  uint64_t spans)
 {
-	return (uint64_t)(measure_deviation(measure, spans) * PERCENT_SCALE);
+	return (uint64_t)(measure_deviation(measure, spans, recording->is_uftrace) * PERCENT_SCALE);
 }
 
 void report_rows_make(const struct recording *recording, struct statistics *statistics,
@@ -137,8 +138,8 @@ void report_rows_make(const struct recording *recording, struct statistics *stat
 				[REPORT_SELF_MAX] = one->self.max,
 				[REPORT_CALLS] = one->calls,
 				[REPORT_SIZE] = function->size,
-				[REPORT_TOTAL_STDV] = deviation(&one->total, one->spans),
-				[REPORT_SELF_STDV] = deviation(&one->self, one->spans),
+				[REPORT_TOTAL_STDV] = deviation(recording, &one->total, one->spans),
+				[REPORT_SELF_STDV] = deviation(recording, &one->self, one->spans),
 				[REPORT_TOTAL_MIN_TIME] = one->total.min_time,
 				[REPORT_TOTAL_MAX_TIME] = one->total.max_time,
 				[REPORT_SELF_MIN_TIME] = one->self.min_time,

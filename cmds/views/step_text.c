@@ -25,6 +25,15 @@ void step_text_event(struct bytes *text, const struct recording *recording, uint
 		text->count = bare_end;
 }
 
+void step_text_name(struct bytes *text, const struct function *function, bool with_library)
+{
+	text_add(text, function->label);
+	if (with_library && function->library) {
+		text_add_char(text, '@');
+		text_add_escaped(text, function->library);
+	}
+}
+
 void step_text_source(struct bytes *text, const struct function *function)
 {
 	text_add_escaped(text, function->source_name);

@@ -8,6 +8,9 @@
 void step_text_event(struct bytes *text, const struct recording *recording, uint32_t event,
 		     const uint8_t *payload, size_t size);
 
+/* NAME, or perhaps NAME@LIBRARY, safe to print. */
+void step_text_name(struct bytes *text, const struct function *function, bool with_library);
+
 /* FILE:LINE, safe to print. The function must have a source file. */
 void step_text_source(struct bytes *text, const struct function *function);
 

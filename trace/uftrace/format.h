@@ -51,7 +51,6 @@ enum uftrace_record_type {
 #define UFTRACE_STRING_LIMIT 98
 
 enum uftrace_event_id {
-	UFTRACE_FIRST_READ = 100001, /* read: and diff: events, up to the next */
 	UFTRACE_WATCH_CPU = 100011,
 	UFTRACE_WATCH_VARIABLE,
 	UFTRACE_CALLSITE,
@@ -61,5 +60,40 @@ enum uftrace_event_id {
 	UFTRACE_TASK_EXIT,
 	UFTRACE_TASK_NAME,
 	UFTRACE_PREEMPTED,
+	UFTRACE_EXTERNAL = 300000,
 	UFTRACE_FIRST_PROBE = 1000000, /* named by events.txt */
 };
+
+/* What a read: event and its diff: event hold. */
+struct uftrace_counter {
+	uint32_t read_id, difference_id;
+	const char *name, *unit;
+	const char *fields[3];
+};
+
+/* NULL for any other event. */
+const struct uftrace_counter *uftrace_counter_of(uint64_t id);
+
+/* A new string, or NULL for an id that is not built in. */
+char *uftrace_event_name(uint64_t id);
+
+/* 0 for a name that is not built in. */
+uint32_t uftrace_event_id(const char *name);
+
+enum uftrace_fact_form {
+	UFTRACE_FACT_TEXT,
+	UFTRACE_FACT_QUOTED,
+	UFTRACE_FACT_SECONDS, /* the fact is in ns */
+	UFTRACE_FACT_MEMORY,
+	UFTRACE_FACT_PAIR,
+};
+
+/* A line of `info`, and the facts of a catalog that it holds. */
+struct uftrace_fact {
+	const char *prefix;
+	enum uftrace_fact_form form;
+	const char *key, *second_key;
+};
+
+/* Ends with {}. */
+extern const struct uftrace_fact uftrace_facts[];

@@ -1,0 +1,25 @@
+/* profile: the merged calls that the exports without a timeline start from. */
+#pragma once
+
+#include "cmds/export/export.h"
+#include "trace/call_tree.h"
+
+/* One tree, whose root is node 0. For `grain`, see struct call_tree_options. */
+void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree *out);
+
+#define NO_CALLER UINT32_MAX
+
+/* All the calls from one function to another. Each stands for its namesakes too. */
+struct profile_edge {
+	uint32_t caller, callee;
+	uint64_t calls, total, self;
+};
+
+struct profile_edges {
+	struct profile_edge *items;
+	size_t count, capacity;
+};
+
+/* In the order in which a depth-first walk meets them. */
+void profile_edges(const struct recording *recording, const struct call_tree *tree,
+		   struct profile_edges *out);

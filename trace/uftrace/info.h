@@ -1,0 +1,19 @@
+/* info: reads uftrace's file `info`, and the two small files that add to it. */
+#pragma once
+
+#include "trace/recording.h"
+#include "trace/uftrace/format.h"
+
+struct uftrace_info {
+	VEC(uint32_t) tids;
+	/* The built-in table of specs, or NULL. They point into `text`. */
+	const char *automatic_arguments, *automatic_results, *automatic_enums;
+	char *text;
+};
+
+/* The facts go into the catalog, under the keys of our own recordings. */
+struct error *uftrace_info_read(const char *directory, struct catalog *catalog,
+				struct uftrace_info *out);
+void uftrace_info_free(struct uftrace_info *info);
+
+struct error *uftrace_header_read(const char *directory, struct uftrace_header *out);

@@ -1,0 +1,36 @@
+/*
+ * nesting: makes strictly nested records of one task's entries and exits in uftrace's data.
+ *
+ * Those need not pair up, but each states its depth. A frame whose exit is missing closes with
+ * FRAME_INHERITED, and an exit without an entry gets a struct stated_frame (trace/recording.h).
+ */
+#pragma once
+
+#include "trace/recording.h"
+#include "trace/task_writer.h"
+
+struct nested_frame {
+	uint64_t entry_time, callee_time;
+	uint32_t function, depth;
+};
+
+/* Zero is ready, once `writer` is open. */
+struct nesting {
+	struct task_writer writer;
+	VEC(struct nested_frame) frames;
+	bool has_begun;
+	uint32_t first_depth; /* how many frames lay beneath the first record */
+	/* The innermost of those that is still open. Its `depth` is how many are. */
+	struct nested_frame unseen;
+	/* uftrace gives a child's fork the length of its last stretch off the CPU. */
+	struct stated_frame last_stretch;
+};
+
+/* The true depth of a record, which has room for its lowest bits only. */
+uint32_t nesting_depth(const struct nesting *nesting, uint32_t low_bits, bool is_exit);
+
+void nesting_enter(struct nesting *nesting, const struct record *entry);
+void nesting_exit(struct nesting *nesting, const struct record *exit);
+
+/* Closes the writer. */
+void nesting_finish(struct nesting *nesting);

@@ -1,0 +1,79 @@
+#include "trace/uftrace/perf.h"
+
+#include <dirent.h>
+#include <linux/perf_event.h>
+
+#include "trace/uftrace/files.h"
+#include "trace/uftrace/format.h"
+#include "utils/text.h"
+
+/* pid, tid and time end every record. */
+#define TRAILER_SIZE 16
+
+static uint32_t event_of(const struct perf_event_header *header)
+{
+	switch (header->type) {
+	case PERF_RECORD_SWITCH:
+		if (!(header->misc & PERF_RECORD_MISC_SWITCH_OUT))
+			return UFTRACE_SWITCH_IN;
+		return header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? UFTRACE_PREEMPTED
+									  : UFTRACE_SWITCH_OUT;
+	case PERF_RECORD_FORK:
+		return UFTRACE_TASK_NEW;
+	case PERF_RECORD_EXIT:
+		return UFTRACE_TASK_EXIT;
+	case PERF_RECORD_COMM:
+		return UFTRACE_TASK_NAME;
+	default:
+		return 0;
+	}
+}
+
+static bool read_record(struct cursor record, struct perf_sighting *sighting)
+{
+	struct cursor body = cursor_slice(&record, cursor_left(&record) - TRAILER_SIZE);
+
+	cursor_take(&record, sizeof(uint32_t));
+	sighting->tid = (uint32_t)cursor_uint(&record, sizeof(uint32_t));
+	sighting->time = cursor_uint(&record, sizeof(uint64_t));
+	if (sighting->event == UFTRACE_TASK_NAME) {
+		sighting->tid = (uint32_t)(cursor_uint(&body, sizeof(uint64_t)) >> 32);
+		snprintf(sighting->name, sizeof(sighting->name), "%s", cursor_string(&body));
+	} else if (sighting->event == UFTRACE_TASK_NEW || sighting->event == UFTRACE_TASK_EXIT) {
+		cursor_take(&body, sizeof(uint64_t));
+		sighting->tid = (uint32_t)cursor_uint(&body, sizeof(uint64_t));
+		sighting->time = cursor_uint(&body, sizeof(uint64_t));
+	}
+	return sighting->event && !body.failed && !record.failed && sighting->time <= INT64_MAX;
+}
+
+static void visit_file(const char *directory, const char *name, perf_visitor *visit, void *context)
+{
+	auto_cleanup(file_unmap) struct mapped_file file = file_map(directory, name);
+	struct cursor records = cursor_over(file.data, file.size);
+	uint32_t cpu = (uint32_t)strtoul(name + strlen("perf-cpu"), NULL, 10);
+	struct perf_event_header header;
+
+	while (cursor_copy(&records, &header, sizeof(header)) && header.size >= sizeof(header)) {
+		struct perf_sighting sighting = { .event = event_of(&header), .cpu = cpu };
+
+		if (read_record(cursor_slice(&records, header.size - sizeof(header)), &sighting))
+			visit(context, &sighting);
+	}
+}
+
+static int is_perf_file(const struct dirent *entry)
+{
+	return text_starts_with(entry->d_name, "perf-cpu");
+}
+
+void uftrace_perf_visit(const char *directory, perf_visitor *visit, void *context)
+{
+	auto_free struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, is_perf_file, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		visit_file(directory, entries[i]->d_name, visit, context);
+		free(entries[i]);
+	}
+}

@@ -1,0 +1,16 @@
+/* perf: reads the kernel's records in uftrace's files perf-cpuN.dat. */
+#pragma once
+
+#include "utils/base.h"
+
+struct perf_sighting {
+	uint64_t time;
+	uint32_t event; /* enum uftrace_event_id */
+	uint32_t tid, cpu;
+	char name[20]; /* of UFTRACE_TASK_NAME */
+};
+
+typedef void perf_visitor(void *context, const struct perf_sighting *sighting);
+
+/* File after file, in the order of the CPUs. */
+void uftrace_perf_visit(const char *directory, perf_visitor *visit, void *context);
