@@ -54,6 +54,7 @@ extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command graph_command;
 extern const struct command info_command;
+extern const struct command tui_command;
 extern const struct command dump_command;
 extern const struct command patches_command;
 extern const struct command symbolize_command;

@@ -23,6 +23,12 @@ static bool terminal_takes_color(void)
 	return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+bool output_wants_color(const struct invocation *invocation)
+{
+	return invocation->color == COLOR_AUTO ? terminal_takes_color()
+					       : invocation->color == COLOR_ALWAYS;
+}
+
 void output_open(struct output *output, const struct invocation *invocation, bool is_html)
 {
 	bool is_terminal = isatty(STDOUT_FILENO);

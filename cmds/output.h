@@ -22,6 +22,9 @@ struct output {
 
 void output_open(struct output *output, const struct invocation *invocation, bool is_html);
 
+/* On a terminal: by --color, NO_COLOR and TERM. */
+bool output_wants_color(const struct invocation *invocation);
+
 /* Without colour or a pager, to `path`, or to stdout if that is NULL. */
 struct error *output_open_file(struct output *output, const char *path);
 

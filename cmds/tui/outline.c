@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "cmds/tui/scroller.h"
+
 #define INDENT 2
 #define MARGIN 2 /* rows kept in view beyond the cursor */
 
@@ -131,10 +133,13 @@ static void start_unfolding(struct outline *outline, unsigned levels)
 	vec_push(&outline->unfoldings, (struct unfolding){ outline->cursor, levels });
 }
 
-bool outline_was_cut_off(const struct outline *outline)
+bool outline_take_cut_off(struct outline *outline)
 {
-	return outline->unfoldings_done == outline->most_unfolded &&
-	       outline->unfoldings_done < outline->unfoldings.count;
+	if (outline->unfoldings_done < outline->most_unfolded ||
+	    outline->unfoldings_done == outline->unfoldings.count)
+		return false;
+	outline->unfoldings.count = outline->unfoldings_done = 0;
+	return true;
 }
 
 /* Level by level, so that the limit leaves the deepest folded. */
@@ -229,7 +234,7 @@ bool outline_handle(struct outline *outline, enum request request)
 		outline->cursor = outline_heaviest_child(cursor) ?: cursor;
 		return true;
 	default:
-		return false;
+		return shift_handle(&outline->shift, request);
 	}
 }
 
@@ -292,10 +297,12 @@ struct branch *outline_frame(struct outline *outline, int height, int width)
 
 void outline_draw_stem(const struct outline *outline, const struct branch *branch, struct pen *pen)
 {
-	int start = pen->x;
+	int start = pen->x - outline->shift;
 	int levels = branch->level > outline->outdent ? (int)(branch->level - outline->outdent) : 0;
 	const struct branch *above = branch->parent;
 
+	pen->left = pen->x;
+	pen->x = start;
 	if (branch->level < outline->outdent) {
 		pen_printf(pen, STYLE_FAINT, "%s ", glyph(GLYPH_OUTDENTED));
 		return;

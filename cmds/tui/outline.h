@@ -39,6 +39,7 @@ struct outline {
 	size_t unfoldings_done;
 	int height;
 	uint32_t outdent; /* levels cut off on the left */
+	int shift;        /* columns cut off besides */
 	bool wants_centre;
 };
 
@@ -64,7 +65,9 @@ void outline_click(struct outline *outline, int row);
 
 /* Goes on with unfolding a subtree. False if there is nothing to do at present. */
 bool outline_work(struct outline *outline);
-bool outline_was_cut_off(const struct outline *outline);
+
+/* True, once, if unfolding has stopped at the limit. */
+bool outline_take_cut_off(struct outline *outline);
 
 /* Scrolls to the cursor and returns the first row. `width` is the room for names. */
 struct branch *outline_frame(struct outline *outline, int height, int width);
@@ -72,5 +75,5 @@ struct branch *outline_frame(struct outline *outline, int height, int width);
 /* The row below, or NULL. */
 struct branch *outline_next(const struct branch *branch);
 
-/* The indentation and the fold mark. */
+/* The indentation and the fold mark. What follows is shifted with them. */
 void outline_draw_stem(const struct outline *outline, const struct branch *branch, struct pen *pen);

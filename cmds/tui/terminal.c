@@ -104,6 +104,11 @@ static void choose_styles(bool wants_color)
 	}
 }
 
+bool terminal_is_attached(void)
+{
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+}
+
 struct error *terminal_open(bool wants_color)
 {
 	setlocale(LC_CTYPE, "");

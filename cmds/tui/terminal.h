@@ -59,6 +59,7 @@ enum style {
 	STYLE_COUNT = STYLE_FIRST_BOX + 12,
 };
 
+bool terminal_is_attached(void);
 struct error *terminal_open(bool wants_color);
 
 /* Returns the signal that asked the tool to end, or 0. */

@@ -1,0 +1,340 @@
+#include "cmds/tui/browser.h"
+
+#include <time.h>
+
+#include "cmds/tui/screen.h"
+
+#define WORK_AFTER_KEY_MS 12 /* so that a short job shows no half-done screen */
+#define WORK_SLICE_MS 4
+#define REDRAW_MS 50
+#define JOB_POLL_MS 10
+#define WHEEL_ROWS 3
+
+struct browser {
+	struct scene *scene;
+	struct tabs tabs;
+	struct screen screen;
+	struct prompt search, filter;
+	bool is_working; /* the view has more to do */
+	bool is_stale;   /* something was done since the screen was drawn */
+	bool wants_to_quit;
+	double drawn_at;
+};
+
+static double now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static const struct view *current_view(const struct browser *browser)
+{
+	return tab_view(browser->tabs.current.tab);
+}
+
+static void work_for(struct browser *browser, double ms)
+{
+	const struct view *view = current_view(browser);
+	struct screen *screen = &browser->screen;
+	struct model *model = &browser->scene->model;
+	double deadline = now_ms() + ms;
+
+	browser->is_stale |= model_collect(model);
+
+	void *state = tabs_state(&browser->tabs);
+
+	do {
+		screen->activity =
+			state && view->work ? view->work(state, &screen->progress) : NULL;
+		browser->is_working = screen->activity;
+		browser->is_stale |= browser->is_working;
+	} while (browser->is_working && now_ms() < deadline);
+	if (!browser->is_working)
+		screen->activity = model_activity(model, view->part, &screen->progress);
+}
+
+static void go(struct browser *browser, enum tab_id tab)
+{
+	tabs_note_focus(&browser->tabs);
+	if (tab == TAB_FUNCTION && browser->scene->focus.function == NO_FUNCTION)
+		scene_say(browser->scene, "select a function first");
+	else if (tab == browser->tabs.current.tab && current_view(browser)->is_aside)
+		tabs_go_back(&browser->tabs);
+	else
+		tabs_go(&browser->tabs, tab);
+}
+
+static void go_to_slowest_call(struct browser *browser)
+{
+	struct focus *focus = &browser->scene->focus;
+
+	tabs_note_focus(&browser->tabs);
+	if (focus->function == NO_FUNCTION) {
+		scene_say(browser->scene, "select a function first");
+		return;
+	}
+	focus->path.count = 0;
+	focus->task = NO_TASK;
+	tabs_go(&browser->tabs,
+		browser->tabs.current.tab == TAB_TIMELINE ? TAB_TIMELINE : TAB_CALLS);
+}
+
+static void choose_fields(struct browser *browser)
+{
+	enum tab_id tab = browser->tabs.current.tab;
+
+	if (tab == TAB_REPORT || tab == TAB_REPORT_FIELDS)
+		go(browser, TAB_REPORT_FIELDS);
+	else if (tab == TAB_GRAPH || tab == TAB_FUNCTION || tab == TAB_GRAPH_FIELDS)
+		go(browser, TAB_GRAPH_FIELDS);
+	else
+		scene_say(browser->scene, "only the report and the graphs have fields");
+}
+
+static void open_prompt(struct browser *browser, struct prompt *prompt, const char *label,
+			const char *text)
+{
+	prompt_start(prompt, text ?: "");
+	browser->screen.prompt = prompt;
+	browser->screen.prompt_label = label;
+}
+
+/* False if the request is not about which view is shown. */
+static bool handle_going(struct browser *browser, enum request request)
+{
+	static const enum tab_id tabs[] = {
+		[REQUEST_CALLS] = TAB_CALLS,       [REQUEST_TIMELINE] = TAB_TIMELINE,
+		[REQUEST_GRAPH] = TAB_GRAPH,       [REQUEST_FLAME] = TAB_FLAME,
+		[REQUEST_REPORT] = TAB_REPORT,     [REQUEST_INFO] = TAB_INFO,
+		[REQUEST_FUNCTION] = TAB_FUNCTION, [REQUEST_SESSIONS] = TAB_SESSIONS,
+		[REQUEST_HELP] = TAB_HELP,
+	};
+	enum tab_id listed = MIN(browser->tabs.current.tab, TAB_LISTED_COUNT - 1);
+
+	switch (request) {
+	case REQUEST_FIELDS:
+		choose_fields(browser);
+		return true;
+	case REQUEST_REPORT_TOP:
+		focus_on_function(browser->scene, NO_FUNCTION);
+		tabs_go(&browser->tabs, TAB_REPORT);
+		return true;
+	case REQUEST_NEXT_VIEW:
+	case REQUEST_PREVIOUS_VIEW:
+		go(browser, (listed + (request == REQUEST_NEXT_VIEW ? 1 : TAB_LISTED_COUNT - 1)) %
+				    TAB_LISTED_COUNT);
+		return true;
+	case REQUEST_BACK:
+		tabs_go_back(&browser->tabs);
+		return true;
+	case REQUEST_SLOWEST_CALL:
+		go_to_slowest_call(browser);
+		return true;
+	default:
+		if (request < REQUEST_CALLS || request >= ARRAY_SIZE(tabs))
+			return false;
+		go(browser, tabs[request]);
+		return true;
+	}
+}
+
+/* Returns what the view wants done next. */
+static enum request pass_to_view(struct browser *browser, enum request request)
+{
+	void *state = tabs_state(&browser->tabs);
+
+	if ((request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS) &&
+	    !browser->scene->query.text)
+		return REQUEST_SEARCH;
+	if (!state)
+		return REQUEST_NONE;
+	browser->tabs.seeks_focus = false;
+	return current_view(browser)->handle(state, request);
+}
+
+/* A search that is under way reads the query, and any request ends it. */
+static void set_query(struct browser *browser, const char *text)
+{
+	for (enum tab_id tab = 0; tab < TAB_COUNT; tab++) {
+		if (browser->tabs.states[tab])
+			tab_view(tab)->handle(browser->tabs.states[tab], REQUEST_NONE);
+	}
+	query_free(&browser->scene->query);
+	if (*text)
+		query_compile(text, &browser->scene->query);
+}
+
+static enum request handle_one(struct browser *browser, enum request request)
+{
+	struct screen *screen = &browser->screen;
+
+	switch (request) {
+	case REQUEST_SEARCH:
+		open_prompt(browser, &browser->search, "/", "");
+		break;
+	case REQUEST_FILTER:
+		open_prompt(browser, &browser->filter,
+			    "filter: ", browser->scene->model.selection.text);
+		break;
+	case REQUEST_CANCEL:
+		if (current_view(browser)->is_aside)
+			return REQUEST_BACK;
+		set_query(browser, "");
+		break;
+	case REQUEST_SOURCE:
+		screen->shows_source = !screen->shows_source;
+		break;
+	case REQUEST_HISTOGRAM:
+		screen->shows_histogram = !screen->shows_histogram;
+		break;
+	case REQUEST_DEBUG:
+		screen->shows_debug = !screen->shows_debug;
+		break;
+	case REQUEST_EDIT:
+		tabs_note_focus(&browser->tabs);
+		source_edit(browser->scene);
+		break;
+	case REQUEST_QUIT:
+		if (current_view(browser)->is_aside)
+			return REQUEST_BACK;
+		browser->wants_to_quit = true;
+		break;
+	default:
+		if (!handle_going(browser, request))
+			return pass_to_view(browser, request);
+	}
+	return REQUEST_NONE;
+}
+
+static void handle(struct browser *browser, enum request request)
+{
+	while (request)
+		request = handle_one(browser, request);
+}
+
+static void apply_filter(struct browser *browser, const char *text)
+{
+	struct selection selection;
+	struct error *err = model_select(&browser->scene->model, text, &selection);
+
+	if (err) {
+		scene_say(browser->scene, "%s", err->message);
+		error_free(err);
+		browser->screen.prompt = &browser->filter;
+		return;
+	}
+	tabs_note_focus(&browser->tabs);
+	tabs_forget(&browser->tabs);
+	model_adopt(&browser->scene->model, &selection);
+	model_has(&browser->scene->model, PART_STATISTICS);
+}
+
+static void type_into_prompt(struct browser *browser, int key)
+{
+	struct prompt *prompt = browser->screen.prompt;
+	enum prompt_outcome outcome = prompt_take_key(prompt, key);
+	const char *text = text_string(&prompt->text);
+
+	if (outcome != PROMPT_EDITING)
+		browser->screen.prompt = NULL;
+	if (outcome != PROMPT_ACCEPTED)
+		return;
+	if (prompt == &browser->filter) {
+		apply_filter(browser, text);
+		return;
+	}
+	if (*text)
+		set_query(browser, text);
+	if (browser->scene->query.text)
+		handle(browser, REQUEST_FIND_NEXT);
+}
+
+static void point(struct browser *browser, struct input input)
+{
+	const struct view *view = current_view(browser);
+	const struct area *area = &browser->screen.view_area;
+	void *state = tabs_state(&browser->tabs);
+	bool is_up = input.key == INPUT_WHEEL_UP;
+
+	if (input.key != INPUT_CLICK && state && view->wheel) {
+		view->wheel(state, input.x, is_up);
+	} else if (input.key != INPUT_CLICK) {
+		for (int i = 0; i < WHEEL_ROWS; i++)
+			handle(browser, is_up ? REQUEST_UP : REQUEST_DOWN);
+	} else if (input.y == 0 && screen_tab_at(input.x) != TAB_COUNT) {
+		go(browser, screen_tab_at(input.x));
+	} else if (state && view->click && input.y >= area->y && input.y < area->y + area->height) {
+		browser->tabs.seeks_focus = false;
+		handle(browser, view->click(state, input.x, input.y - area->y));
+	}
+}
+
+static void take_input(struct browser *browser, struct input input)
+{
+	bool is_mouse = input.key >= INPUT_CLICK && input.key <= INPUT_WHEEL_DOWN;
+
+	if (input.key == INPUT_RESIZE || (is_mouse && browser->screen.prompt))
+		return;
+	browser->scene->message.count = 0;
+	if (input.key == INPUT_CLOSED)
+		browser->wants_to_quit = true;
+	else if (is_mouse)
+		point(browser, input);
+	else if (browser->screen.prompt)
+		type_into_prompt(browser, input.key);
+	else
+		handle(browser, keys_request(input.key));
+}
+
+static void draw(struct browser *browser)
+{
+	screen_draw(&browser->screen);
+	browser->drawn_at = now_ms();
+	browser->is_stale = browser->screen.activity;
+}
+
+/* Drawing tells a view its size, which may give it work. So a slice of work precedes each rest. */
+static struct input await_input(struct browser *browser)
+{
+	struct input input = terminal_read(0);
+
+	while (!input.key) {
+		int timeout = -1;
+
+		work_for(browser, WORK_SLICE_MS);
+		if (browser->screen.activity)
+			timeout = browser->is_working ? 0 : JOB_POLL_MS;
+		if (timeout < 0 ? browser->is_stale : now_ms() - browser->drawn_at >= REDRAW_MS) {
+			draw(browser);
+			timeout = 0;
+		}
+		input = terminal_read(timeout);
+	}
+	return input;
+}
+
+void browser_run(struct scene *scene, enum tab_id first_tab)
+{
+	struct browser browser = { .scene = scene };
+
+	browser.tabs = (struct tabs){ scene, .current.tab = first_tab };
+	browser.screen.tabs = &browser.tabs;
+	work_for(&browser, WORK_AFTER_KEY_MS);
+	model_has(&scene->model, PART_STATISTICS);
+	for (double start = now_ms(); !browser.wants_to_quit;) {
+		work_for(&browser, WORK_AFTER_KEY_MS);
+		browser.screen.answer_ms = now_ms() - start;
+		draw(&browser);
+
+		struct input input = await_input(&browser);
+
+		start = now_ms();
+		take_input(&browser, input);
+	}
+	tabs_free(&browser.tabs);
+	source_pane_free(&browser.screen.source);
+	prompt_free(&browser.search);
+	prompt_free(&browser.filter);
+}

@@ -1,0 +1,290 @@
+#include "cmds/tui/model.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "cmds/command_line.h"
+#include "trace/browse/excerpt.h"
+#include "trace/browse/paths.h"
+#include "trace/naming.h"
+#include "utils/log.h"
+
+#define JOB_NICENESS 10
+
+static bool watch(void *context, uint64_t done, uint64_t total)
+{
+	struct job *job = context;
+
+	job->thousandths = total ? (unsigned)(done * 1000 / total) : 0;
+	return !job->model->is_cancelled;
+}
+
+static void make_calls(struct model *model, struct walk_options *walk)
+{
+	model->excerpt_failure = excerpt_make(model->recording, walk, &model->excerpt);
+}
+
+static void make_statistics(struct model *model, struct walk_options *walk)
+{
+	walk->losses = &model->losses;
+	statistics_collect(model->recording, walk,
+			   &(struct statistics_options){ .wants_distribution = true },
+			   &model->statistics);
+	report_rows_make(model->recording, &model->statistics, &model->rows);
+}
+
+static void make_tree(struct model *model, struct walk_options *walk)
+{
+	call_tree_collect(model->recording, walk, &(struct call_tree_options){ .by_session = true },
+			  &model->tree);
+	paths_sort(&model->tree, true);
+}
+
+static const struct {
+	const char *activity;
+	void (*make)(struct model *model, struct walk_options *walk);
+} parts[PART_COUNT] = {
+	[PART_CALLS] = { "filtering", make_calls },
+	[PART_STATISTICS] = { "adding up", make_statistics },
+	[PART_TREE] = { "merging", make_tree },
+};
+
+static void run_job(struct job *job)
+{
+	struct walk_options walk = job->model->selection.analysis.walk;
+
+	walk.watcher = (struct walk_watcher){ watch, job };
+	walk.losses = NULL;
+	parts[job - job->model->jobs].make(job->model, &walk);
+	job->is_finished = true;
+}
+
+/* On Linux this lowers the one thread, and those that it starts. */
+static void *run_job_politely(void *job)
+{
+	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), JOB_NICENESS));
+	run_job(job);
+	return NULL;
+}
+
+static void start_job(struct job *job)
+{
+	sigset_t all, before;
+
+	/* Signals are for the thread that waits for keys. */
+	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	job->has_thread = !pthread_create(&job->thread, NULL, run_job_politely, job);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!job->has_thread)
+		run_job(job);
+}
+
+static void take_over(struct model *model, enum part part)
+{
+	struct job *job = &model->jobs[part];
+
+	if (job->has_thread)
+		pthread_join(job->thread, NULL);
+	job->has_thread = false;
+	job->is_ready = true;
+	if (part != PART_CALLS)
+		return;
+	if (model->excerpt_failure && !model->is_cancelled)
+		log_notice("calls and the timeline are not filtered: %s",
+			   model->excerpt_failure->message);
+	error_free(take_pointer(model->excerpt_failure));
+	model->calls = model->excerpt ?: model->recording;
+	model->tape = tape_open(model->calls);
+}
+
+bool model_has(struct model *model, enum part part)
+{
+	if (part == PART_NONE)
+		return true;
+
+	struct job *job = &model->jobs[part];
+
+	if (job->has_started)
+		return job->is_ready;
+	job->model = model;
+	job->has_started = true;
+	if (part == PART_CALLS && !excerpt_is_needed(&model->selection.analysis.walk))
+		take_over(model, part);
+	else
+		start_job(job);
+	return job->is_ready;
+}
+
+bool model_collect(struct model *model)
+{
+	bool has_news = false;
+
+	for (enum part part = 0; part < PART_COUNT; part++) {
+		if (model->jobs[part].is_finished && !model->jobs[part].is_ready) {
+			take_over(model, part);
+			has_news = true;
+		}
+	}
+	return has_news;
+}
+
+const char *model_activity(const struct model *model, enum part preferred, double *progress)
+{
+	for (unsigned i = 0; i < PART_COUNT; i++) {
+		enum part part = (preferred + i) % PART_COUNT;
+		const struct job *job = &model->jobs[part];
+
+		if (job->has_started && !job->is_ready) {
+			*progress = job->thousandths / 1000.0;
+			return parts[part].activity;
+		}
+	}
+	return NULL;
+}
+
+static void drop_parts(struct model *model)
+{
+	model->is_cancelled = true;
+	for (enum part part = 0; part < PART_COUNT; part++) {
+		if (model->jobs[part].has_started && !model->jobs[part].is_ready)
+			take_over(model, part);
+	}
+	memset(model->jobs, 0, sizeof(model->jobs));
+	model->is_cancelled = false;
+	tape_close(take_pointer(model->tape));
+	excerpt_free(take_pointer(model->excerpt));
+	model->calls = NULL;
+	statistics_free(&model->statistics);
+	vec_free(&model->rows);
+	vec_free(&model->tree);
+}
+
+struct error *model_open(struct model *model, const char *directory,
+			 const struct view_options *options)
+{
+	*model = (struct model){ .options = options };
+
+	struct error *err = analysis_open(&model->selection.analysis, directory, options);
+
+	model->recording = model->selection.analysis.recording;
+	return err;
+}
+
+struct error *model_close(struct model *model, struct error *err)
+{
+	drop_parts(model);
+	free(model->selection.text);
+	model->selection.analysis.losses = model->losses;
+	err = analysis_close(&model->selection.analysis, err);
+	words_free(&model->selection.words);
+	return err;
+}
+
+void model_look_for_sources(struct model *model)
+{
+	if (model->has_looked_for_sources)
+		return;
+	model->has_looked_for_sources = true;
+	naming_complete(
+		&model->recording->catalog,
+		&(struct recording_options){ .symbol_directory = model->options->symbol_directory,
+					     .wants_source = true });
+}
+
+/* `options` starts as the command line's, with lists of its own. It points into `words`. */
+static struct error *add_options(struct view_options *options, struct words *words)
+{
+	static const struct command *const no_commands[] = { NULL };
+	static const struct command prompt = { .name = "the filter", .options = view_option_table };
+	static const struct grammar grammar = { no_commands, &prompt, view_option_table };
+	auto_cleanup(command_line_free) struct command_line line;
+	enum demangle_style style = options->filter.style.demangle;
+
+	vec_push(words, NULL);
+	words->count--;
+
+	struct error *err = command_line_parse(&grammar, words->items, &line);
+
+	if (!err && line.operands.count)
+		return error_new("'%s' is no option; -F %s shows that function alone",
+				 line.operands.items[0], line.operands.items[0]);
+	err = err ?: command_line_apply(&line, view_option_table, options);
+	if (!err && options->filter.style.demangle != style)
+		return error_new("--demangle belongs on the command line");
+	return err;
+}
+
+static struct error *select_with(struct model *model, struct words *words, struct analysis *out)
+{
+	struct view_options options = *model->options;
+
+	memset(&options.filter.items, 0, sizeof(options.filter.items));
+	vec_for_each(item, &model->options->filter.items)
+		vec_push(&options.filter.items, *item);
+	options.tids = (struct tids){};
+
+	struct error *err = add_options(&options, words);
+	auto_free uint32_t *own_tids = options.tids.items;
+
+	if (!own_tids)
+		options.tids = model->options->tids;
+	vec_for_each(item, &options.filter.items) {
+		if (item->option == 'L')
+			model_look_for_sources(model);
+	}
+	err = err ?: analysis_select(out, model->recording, &options);
+	vec_free(&options.filter.items);
+	return err;
+}
+
+static void selection_free(struct selection *selection)
+{
+	analysis_unselect(&selection->analysis);
+	free(selection->text);
+	words_free(&selection->words);
+}
+
+struct error *model_select(struct model *model, const char *text, struct selection *out)
+{
+	*out = (struct selection){};
+
+	struct error *err = words_split(text, &out->words);
+
+	err = err ?: select_with(model, &out->words, &out->analysis);
+	if (err) {
+		selection_free(out);
+		return err;
+	}
+	filter_rules_report_unmatched(out->analysis.rules);
+	out->text = out->words.count ? xstrdup(text) : NULL;
+	return NULL;
+}
+
+void model_adopt(struct model *model, const struct selection *selection)
+{
+	drop_parts(model);
+	selection_free(&model->selection);
+	model->selection = *selection;
+	model->losses = (struct walk_losses){};
+}
+
+bool model_shows_task(const struct model *model, uint32_t task)
+{
+	const bool *wanted = model->selection.analysis.wanted_tasks;
+
+	return (!wanted || wanted[task]) && recording_task(model->calls, task)->chunks.count;
+}
+
+const struct report_row *model_row_of(const struct model *model, uint32_t function)
+{
+	uint32_t namesake = recording_function(model->recording, function)->namesake;
+
+	vec_for_each(row, &model->rows) {
+		if (row->function->namesake == namesake)
+			return row;
+	}
+	return NULL;
+}

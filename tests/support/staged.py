@@ -1,0 +1,179 @@
+"""Writes a recording whose calls and times are given, for tests that compare whole screens.
+
+    thread 100 shop              a thread; `program 200 other` starts a process with a session
+      main 2us                   a call and its self time, half before and half after its callees
+        open("menu") = 3 5us     with a string or number as its argument and its result
+        step 1us x500            500 calls in a row, each with the callees below
+        !tick                    an event
+        ?7                       7 lost records
+        exit 1us ...             it never returns, and nor do its callers
+"""
+
+import re
+import struct
+import textwrap
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterator, Mapping
+
+from .tracer import Recording
+
+START = 10**9
+CALL = re.compile(r"(.+?)(?:\((.*)\))?(?: = (.+?))? (\d+)(ns|us|ms|s)(?: x(\d+))?( \.\.\.)?")
+UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+
+# From trace/store_format.h and trace/value.h
+CATALOG, CALLS, END = 1, 2, 3
+MODULE, FUNCTION, SOURCE, SESSION, TASK, EVENT_TYPE = 2, 3, 4, 5, 6, 10
+RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
+SIGNED, STRING, HAS_BITS, HAS_DATA = 3, 9, 2, 32
+
+
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def blob(data: bytes) -> bytes:
+    return varint(len(data)) + data
+
+
+def value(text: str | None) -> bytes:
+    if not text:
+        return b""
+    if text.startswith('"'):
+        return bytes([STRING, HAS_DATA]) + blob(text.strip('"').encode())
+    return bytes([SIGNED, HAS_BITS]) + varint(int(text) % 2**64)
+
+
+def chunk(kind: int, index: bytes, *parts: bytes) -> bytes:
+    body = b"".join(struct.pack("<II", len(part), len(part)) + part for part in parts)
+    header = struct.pack("<4sHHII", b"chnk", kind, len(index), len(body), zlib.crc32(body))
+    return header + struct.pack("<I", zlib.crc32(header + index)) + index + body
+
+
+@dataclass
+class Line:
+    text: str
+    below: list["Line"] = field(default_factory=list)
+
+
+def parse(script: str) -> list[Line]:
+    open_lines = [Line("")]
+    for text in textwrap.dedent(script).strip("\n ").split("\n"):
+        del open_lines[(len(text) - len(text.lstrip(" "))) // 2 + 1:]
+        open_lines.append(Line(text.strip(" ")))
+        open_lines[-2].below.append(open_lines[-1])
+    return open_lines[0].below
+
+
+@dataclass
+class Record:
+    time: int
+    token: int
+    operand: bytes = b""
+    payload: bytes = b""
+
+
+class Stage:
+    def __init__(self, sources: Mapping[str, tuple[Path, int]]) -> None:
+        self.catalog = b""
+        self.sources = sources
+        self.ids: dict[int, dict[str, int]] = {FUNCTION: {}, EVENT_TYPE: {}}
+        self.time = START
+        self.has_ended = False
+        self.define(MODULE, 0, "/staged", "")
+
+    def define(self, kind: int, *fields: int | str) -> None:
+        self.catalog += varint(kind) + blob(b"".join(
+            varint(each) if isinstance(each, int) else each.encode() + b"\0" for each in fields))
+
+    def id_of(self, kind: int, name: str) -> int:
+        ids = self.ids[kind]
+        if name not in ids:
+            new = ids[name] = len(ids)
+            fields = (0, 0x1000 + 0x40 * new, 0x40, 0, name, "") if kind == FUNCTION else (name,)
+            self.define(kind, new, *fields)
+            if name in self.sources:
+                self.define(SOURCE, new, self.sources[name][1], str(self.sources[name][0]))
+        return ids[name]
+
+    def play(self, lines: list[Line]) -> Iterator[Record]:
+        for line in lines:
+            if line.text.startswith("!"):
+                yield Record(self.time, EVENT, varint(self.id_of(EVENT_TYPE, line.text[1:])))
+            elif line.text.startswith("?"):
+                yield Record(self.time, LOST, varint(int(line.text[1:])))
+            else:
+                yield from self.play_call(line)
+
+    def play_call(self, line: Line) -> Iterator[Record]:
+        match = CALL.fullmatch(line.text)
+        if not match:
+            raise AssertionError(f"no call: {line.text!r}")
+        name, argument, result, amount, unit, repeats, never_returns = match.groups()
+        own_time = int(amount) * UNITS[unit]
+        for _ in range(int(repeats or 1)):
+            yield Record(self.time, FIRST_CALL + self.id_of(FUNCTION, name), b"", value(argument))
+            self.time += own_time // 2
+            yield from self.play(line.below)
+            self.time += own_time - own_time // 2
+            self.has_ended |= bool(never_returns)
+            if not self.has_ended:
+                yield Record(self.time, RETURN, b"", value(result))
+
+
+def pack(task: int, records: list[Record], stack: list[Record]) -> bytes:
+    """One chunk. `stack` holds the entries of the open frames, before it and then after it."""
+    first = time = records[0].time
+    opening = b"".join(
+        varint(entry.token - FIRST_CALL) + varint(0) + varint(first - entry.time) for entry in stack)
+    open_depth = least_depth = len(stack)
+    tokens, times, long_times, operands = (bytearray() for _ in range(4))
+    longest = 0
+    for record in records:
+        if record.payload:
+            tokens += struct.pack("<H", PAYLOAD)
+            operands += blob(record.payload)
+        tokens += struct.pack("<H", record.token)
+        operands += record.operand
+        times.append(min(record.time - time, 255))
+        long_times += varint(record.time - time) if times[-1] == 255 else b""
+        time = record.time
+        if record.token >= FIRST_CALL:
+            stack.append(record)
+        elif record.token == RETURN:
+            longest = max(longest, time - stack.pop().time)
+            least_depth = min(least_depth, len(stack))
+    index = struct.pack(
+        "<3Q8I", first, time, longest, task, len(records),
+        sum(record.token >= FIRST_CALL for record in records),
+        sum(record.token in (EVENT, LOST) for record in records),
+        open_depth, 0, least_depth, len(stack))
+    return chunk(CALLS, index, opening, tokens, times, long_times, operands)
+
+
+def stage(
+    script: str, sources: Mapping[str, tuple[Path, int]] | None = None, chunk_size: int = 50,
+    name: str = "staged.data",
+) -> Recording:
+    """Every thread starts at the same time. Chunks are small, so that calls span many."""
+    writer = Stage(sources or {})
+    chunks = []
+    session = pid = -1
+    for task, line in enumerate(parse(script)):
+        kind, tid, thread_name = line.text.split(" ", 2)
+        if kind == "program" or task == 0:
+            session, pid = session + 1, int(tid)
+            writer.define(SESSION, session, START + session, pid, f"/bin/{thread_name}")
+        writer.define(TASK, task, START, session, pid, int(tid), 1, 0, thread_name)
+        writer.time, writer.has_ended = START, False
+        records = list(writer.play(line.below))
+        stack: list[Record] = []
+        for start in range(0, len(records), chunk_size):
+            chunks.append(pack(task, records[start:start + chunk_size], stack))
+    path = Path(name).resolve()
+    path.mkdir()
+    (path / "trace.ct").write_bytes(b"".join([
+        b"calltrail\n\032\0\1\0\0\0", chunk(CATALOG, b"", writer.catalog), *chunks, chunk(END, b"")]))
+    return Recording(path)
