@@ -1,6 +1,6 @@
 /* tui: browses a recording in the terminal. */
 #include "cmds/tui/browser.h"
-#include "cmds/tui/graph_fields.h"
+#include "cmds/views/graph_fields.h"
 #include "utils/log.h"
 
 struct tui_args {
@@ -12,8 +12,8 @@ struct tui_args {
 /* -f means the fields of the report with --report, else those of the graphs. */
 static struct error *choose_columns(const struct tui_args *args, struct scene *scene)
 {
-	struct error *err = graph_fields_parse(args->starts_in_report ? NULL : args->fields,
-					       &scene->graph_fields);
+	struct error *err = fields_parse(args->starts_in_report ? NULL : args->fields,
+					 &graph_fields, &scene->graph_fields);
 
 	err = err
 		      ?: report_layout_parse(args->starts_in_report ? args->fields : NULL,

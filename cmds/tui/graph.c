@@ -1,12 +1,13 @@
 /* graph: merged calls as a tree: those of a session, or the callers and callees of a function. */
 #include "cmds/tui/figures.h"
-#include "cmds/tui/graph_fields.h"
 #include "cmds/tui/outline.h"
 #include "cmds/tui/view.h"
+#include "cmds/views/graph_fields.h"
 
 #define MOST_UNFOLDED 100000
 #define EXPENSIVE_SHARE 0.2 /* of the root, down to which a path is unfolded at first */
 #define DEEPEST_AT_FIRST 64
+#define ADDRESS_WIDTH 12
 #define CALLERS_AT_FIRST 4
 
 struct node {
@@ -19,6 +20,7 @@ struct graph {
 	struct scene *scene;
 	struct outline outline;
 	struct call_tree callers, callees; /* empty for a whole session */
+	uint32_t task;                     /* whose addresses are shown */
 	bool is_in_call_order;
 };
 
@@ -92,9 +94,14 @@ static void select_node(struct graph *graph, const struct call_tree *tree, uint3
 static void plant(struct graph *graph)
 {
 	struct outline *outline = &graph->outline;
+	const struct catalog *catalog = &graph->scene->model.recording->catalog;
 	uint32_t root = scene_root(graph->scene);
 
 	outline_clear(outline);
+	for (size_t task = catalog->tasks.count; task-- > 0;) {
+		if (catalog->tasks.items[task].session == root)
+			graph->task = (uint32_t)task;
+	}
 	if (graph->callees.count) {
 		unfold_expensive_path(graph, add_node(graph, &outline->root, &graph->callers, 0),
 				      CALLERS_AT_FIRST);
@@ -141,13 +148,39 @@ static void graph_close(void *state)
 	vec_free(&graph->callees);
 }
 
+static struct column column_of(enum graph_field field)
+{
+	const char *name = graph_fields.names[field];
+
+	for (enum report_field like = 0; like < REPORT_FIELD_COUNT; like++) {
+		if (strcmp(report_columns[like].name, name) == 0)
+			return report_columns[like];
+	}
+	return (struct column){ name, "Address", .width = ADDRESS_WIDTH };
+}
+
 static void draw_heading(const struct graph *graph, struct pen *pen)
 {
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
+		struct column column = column_of(field);
+
 		if (graph->scene->graph_fields & FIELD_BIT(field))
-			draw_column_heading(pen, &graph_columns[field], false);
+			draw_column_heading(pen, &column, false);
 	}
 	pen_printf(pen, STYLE_HEADING, "%-*s", SHARE_WIDTH, "Share");
+}
+
+static void draw_field(const struct graph *graph, const struct call_node *figures,
+		       enum graph_field field, struct pen *pen)
+{
+	struct column column = column_of(field);
+	uint64_t value =
+		graph_field_value(graph->scene->model.recording, figures, field, graph->task);
+
+	if (field == GRAPH_ADDRESS)
+		pen_printf(pen, STYLE_PLAIN, "%*llx ", ADDRESS_WIDTH, (unsigned long long)value);
+	else
+		draw_cell(pen, &column, (struct cell){ .number = value });
 }
 
 static void draw_label(const struct graph *graph, const struct node *node, struct pen *pen)
@@ -172,7 +205,6 @@ static void draw_row(const struct graph *graph, const struct node *node, struct 
 {
 	const struct scene *scene = graph->scene;
 	const struct call_node *figures = figures_of(node);
-	auto_vec struct bytes scratch = {};
 	bool is_program = node->tree == &scene->model.tree && !figures->depth;
 	const struct branch *whole = node->branch.level ? node->branch.parent : &node->branch;
 
@@ -180,10 +212,9 @@ static void draw_row(const struct graph *graph, const struct node *node, struct 
 		if (!(scene->graph_fields & FIELD_BIT(field)))
 			continue;
 		if (is_program && field != GRAPH_TOTAL)
-			pen.x += column_width(&graph_columns[field]);
+			pen.x += (int)column_of(field).width + 1;
 		else
-			draw_cell(&pen, &graph_columns[field],
-				  graph_cell(scene->model.recording, figures, field, &scratch));
+			draw_field(graph, figures, field, &pen);
 	}
 	draw_share(&pen, share_of(figures->total, whole->weight));
 	outline_draw_stem(&graph->outline, &node->branch, &pen);

@@ -1,28 +1,36 @@
 /* menus: the lists from which columns and sessions are chosen. */
 #include "cmds/tui/figures.h"
-#include "cmds/tui/graph_fields.h"
 #include "cmds/tui/scroller.h"
 #include "cmds/tui/view.h"
+#include "cmds/views/graph_fields.h"
 
 struct menu {
 	struct scene *scene;
 	struct scroller scroller;
-	const struct column *columns; /* or NULL for the sessions */
-	uint32_t *fields;
+	const char *names[REPORT_FIELD_COUNT]; /* of the fields */
+	uint32_t *fields;                      /* or NULL for the sessions */
 };
 
 static void graph_fields_open(void *state, struct scene *scene)
 {
-	*(struct menu *)state = (struct menu){
-		scene, { .count = GRAPH_FIELD_COUNT }, graph_columns, &scene->graph_fields
-	};
+	struct menu *menu = state;
+
+	*menu = (struct menu){ scene,
+			       { .count = GRAPH_FIELD_COUNT },
+			       .fields = &scene->graph_fields };
+	for (int field = 0; field < menu->scroller.count; field++)
+		menu->names[field] = graph_fields.names[field];
 }
 
 static void report_fields_open(void *state, struct scene *scene)
 {
-	*(struct menu *)state = (struct menu){
-		scene, { .count = REPORT_CPU_COUNT }, report_columns, &scene->report.fields
-	};
+	struct menu *menu = state;
+
+	*menu = (struct menu){ scene,
+			       { .count = REPORT_CPU_COUNT },
+			       .fields = &scene->report.fields };
+	for (int field = 0; field < menu->scroller.count; field++)
+		menu->names[field] = report_columns[field].name;
 }
 
 static void sessions_open(void *state, struct scene *scene)
@@ -36,9 +44,9 @@ static void sessions_open(void *state, struct scene *scene)
 
 static void draw_item(const struct menu *menu, int index, struct pen pen)
 {
-	if (menu->columns) {
+	if (menu->fields) {
 		pen_printf(&pen, STYLE_PLAIN, "  [%c] %s",
-			   *menu->fields & FIELD_BIT(index) ? 'x' : ' ', menu->columns[index].name);
+			   *menu->fields & FIELD_BIT(index) ? 'x' : ' ', menu->names[index]);
 		return;
 	}
 
@@ -58,7 +66,7 @@ static void menu_draw(void *state, struct area area)
 	int end = scroller_frame(&menu->scroller, area.height - 1);
 
 	pen_text(&pen, STYLE_HEADING,
-		 menu->columns ? "Columns" : "      Total time      PID  Program");
+		 menu->fields ? "Columns" : "      Total time      PID  Program");
 	for (int i = menu->scroller.top; i < end; i++)
 		draw_item(
 			menu, i,
@@ -73,7 +81,7 @@ static enum request menu_handle(void *state, enum request request)
 		scroller_handle(&menu->scroller, request);
 		return REQUEST_NONE;
 	}
-	if (menu->columns) {
+	if (menu->fields) {
 		*menu->fields ^= FIELD_BIT(menu->scroller.cursor);
 		return REQUEST_NONE;
 	}

@@ -4,30 +4,11 @@
 
 #include "cmds/views/step_text.h"
 
-enum graph_field {
-	GRAPH_TOTAL,
-	GRAPH_SELF,
-	GRAPH_ADDRESS,
-	GRAPH_TOTAL_AVG,
-	GRAPH_TOTAL_MIN,
-	GRAPH_TOTAL_MAX,
-	GRAPH_SELF_AVG,
-	GRAPH_SELF_MIN,
-	GRAPH_SELF_MAX,
-	GRAPH_FIELD_COUNT
-};
-
-static const char *const names[] = { "total",     "self",     "addr",     "total-avg", "total-min",
-				     "total-max", "self-avg", "self-min", "self-max",  NULL };
-
 /* Each is as wide as its field. */
 static const char *const headings[GRAPH_FIELD_COUNT] = {
 	"TOTAL TIME", " SELF TIME", "   ADDRESS  ", " TOTAL AVG", " TOTAL MIN",
 	" TOTAL MAX", "  SELF AVG", "  SELF MIN",   "  SELF MAX",
 };
-
-const struct field_names graph_fields = { names, FIELD_BIT(GRAPH_TOTAL),
-					  FIELD_BIT(GRAPH_FIELD_COUNT) - 1 };
 
 /* A node on the path to the one at hand. */
 struct level {
@@ -89,18 +70,8 @@ static uint32_t take_child(const struct graph *graph, struct level *level)
 static uint64_t value_of(const struct graph *graph, const struct call_node *node,
 			 enum graph_field field)
 {
-	/* uftrace divides by the calls, although a child's return from fork is none. */
-	uint64_t count = MAX(graph->recording->is_uftrace ? node->calls : node->spans, 1);
-	const uint64_t values[GRAPH_FIELD_COUNT] = {
-		node->total,         node->self,      0,
-		node->total / count, node->total_min, node->total_max,
-		node->self / count,  node->self_min,  node->self_max,
-	};
-
-	if (field != GRAPH_ADDRESS || is_program(graph, node))
-		return values[field];
-	return catalog_address(&graph->recording->catalog, node->function, graph->task,
-			       node->first_time);
+	return graph_field_value(graph->recording, node, field,
+				 is_program(graph, node) ? NO_TASK : graph->task);
 }
 
 /* `node` is NULL for blanks. */
@@ -217,7 +188,7 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 		if (!(graph->fields & FIELD_BIT(field)))
 			continue;
 		text_add(text, ", \"");
-		for (const char *at = names[field]; *at; at++)
+		for (const char *at = graph_fields.names[field]; *at; at++)
 			text_add_char(text, *at == '-' ? '_' : *at);
 		text_printf(text, "%s\": %" PRIu64, field == GRAPH_ADDRESS ? "" : "_ns",
 			    value_of(graph, node, field));

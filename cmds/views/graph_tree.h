@@ -1,12 +1,9 @@
 /* graph_tree: prints a merged call tree, as text or as JSON. */
 #pragma once
 
-#include "cmds/fields.h"
 #include "cmds/output.h"
 #include "cmds/view_options.h"
-#include "trace/call_tree.h"
-
-extern const struct field_names graph_fields;
+#include "cmds/views/graph_fields.h"
 
 struct graph {
 	struct output *output;

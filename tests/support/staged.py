@@ -24,6 +24,7 @@ CALL = re.compile(r"(.+?)(?:\((.*)\))?(?: = (.+?))? (\d+)(ns|us|ms|s)(?: x(\d+))
 UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 
 # From trace/store_format.h and trace/value.h
+HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
 MODULE, FUNCTION, SOURCE, SESSION, TASK, EVENT_TYPE = 2, 3, 4, 5, 6, 10
 RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
@@ -126,8 +127,8 @@ class Stage:
 def pack(task: int, records: list[Record], stack: list[Record]) -> bytes:
     """One chunk. `stack` holds the entries of the open frames, before it and then after it."""
     first = time = records[0].time
-    opening = b"".join(
-        varint(entry.token - FIRST_CALL) + varint(0) + varint(first - entry.time) for entry in stack)
+    opening = b"".join(varint(entry.token - FIRST_CALL) + varint(0) + varint(first - entry.time)
+                       for entry in stack)
     open_depth = least_depth = len(stack)
     tokens, times, long_times, operands = (bytearray() for _ in range(4))
     longest = 0
@@ -174,6 +175,6 @@ def stage(
             chunks.append(pack(task, records[start:start + chunk_size], stack))
     path = Path(name).resolve()
     path.mkdir()
-    (path / "trace.ct").write_bytes(b"".join([
-        b"calltrail\n\032\0\1\0\0\0", chunk(CATALOG, b"", writer.catalog), *chunks, chunk(END, b"")]))
+    (path / "trace.ct").write_bytes(
+        HEADER + chunk(CATALOG, b"", writer.catalog) + b"".join(chunks) + chunk(END, b""))
     return Recording(path)

@@ -21,7 +21,8 @@ class Terminal:
     """When the command ends, the terminal says `[status N]`, and whether its modes changed."""
 
     def __init__(
-        self, *command: Word, size: tuple[int, int] = (80, 24), env: Mapping[str, Word] | None = None
+        self, *command: Word, size: tuple[int, int] = (80, 24),
+        env: Mapping[str, Word] | None = None,
     ) -> None:
         # The path of a socket must be short.
         self._folder = tempfile.TemporaryDirectory(prefix="tmux-", dir="/tmp")

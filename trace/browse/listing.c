@@ -17,8 +17,9 @@
 struct listing {
 	struct span whole;
 	uint32_t depth;
-	uint64_t next, end; /* positions */
-	struct spans *out;  /* during a step */
+	uint64_t next, end;                /* positions */
+	const struct recording *recording; /* during a step */
+	struct spans *out;                 /* likewise */
 
 	struct span call; /* that has begun, if is_open */
 
@@ -87,7 +88,9 @@ static void close_group(struct listing *listing)
 
 static bool is_new_to_group(const struct listing *listing, const struct span *part)
 {
-	return part->count && !map_find(&listing->group_functions, part->id);
+	/* The scheduler may interrupt any loop. */
+	return part->count && !recording_is_stand_in(listing->recording, part->id) &&
+	       !map_find(&listing->group_functions, part->id);
 }
 
 static void add_to_group(struct listing *listing, const struct span *part)
@@ -208,8 +211,7 @@ static void take_call(struct listing *listing, const struct span *call)
 		*run = *call;
 }
 
-static void take_record(struct listing *listing, const struct recording *recording,
-			uint64_t position, const struct record *record)
+static void take_record(struct listing *listing, uint64_t position, const struct record *record)
 {
 	struct span *call = &listing->call;
 
@@ -220,7 +222,7 @@ static void take_record(struct listing *listing, const struct recording *recordi
 	}
 	if (record->kind == RECORD_EXIT ||
 	    (record->kind == RECORD_EVENT &&
-	     recording_event(recording, record->id)->role == EVENT_CALLSITE))
+	     recording_event(listing->recording, record->id)->role == EVENT_CALLSITE))
 		return;
 	*call = span_begin(listing->whole.task, position, record);
 	if (record->kind != RECORD_ENTRY) {
@@ -241,10 +243,10 @@ static void finish(struct listing *listing)
 
 bool listing_step(struct listing *listing, struct tape *tape, struct spans *out)
 {
-	const struct recording *recording = tape_recording(tape);
 	const uint32_t depth = listing->depth;
 	struct tape_batch batch;
 
+	listing->recording = tape_recording(tape);
 	listing->out = out;
 	tape_seek(tape, listing->whole.task, listing->next);
 	for (int turn = 0; turn < BATCHES_IN_STEP; turn++) {
@@ -258,8 +260,7 @@ bool listing_step(struct listing *listing, struct tape *tape, struct spans *out)
 
 		for (size_t i = 0; i < count; i++) {
 			if (batch.records[i].depth <= depth)
-				take_record(listing, recording, batch.position + i,
-					    &batch.records[i]);
+				take_record(listing, batch.position + i, &batch.records[i]);
 		}
 		listing->next = batch.position + count;
 	}
