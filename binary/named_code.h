@@ -1,11 +1,19 @@
 /* named_code: the answer to "what is at this address?", whoever gives it. */
 #pragma once
 
+#include <string.h>
+
 #include "utils/base.h"
 
 #define MODULE_KERNEL "[kernel]"
 #define MODULE_JIT "[jit]"
 #define MODULE_UNKNOWN "[unknown]"
+
+/* The kernel itself, or one of its modules: "[kernel:ext4]". */
+static inline bool module_is_kernel(const char *module)
+{
+	return module && !strncmp(module, MODULE_KERNEL, strlen(MODULE_KERNEL) - 1);
+}
 
 struct code_file;
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "trace/naming.h"
+#include "trace/sample.h"
 #include "utils/log.h"
 #include "utils/text.h"
 
@@ -141,8 +142,21 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 		.no_switches = options->no_switches,
 		.no_preemptions = options->no_preemptions,
 		.outside_events = options->outside_events,
+		.of_samples = options->of_samples,
 		.losses = &analysis->losses,
 	};
+
+	bool has_kernel_calls = catalog_fact(&recording->catalog, KERNEL_DEPTH_FACT);
+
+	if (options->of_samples && !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT))
+		return error_new("--samples: %s has none; `record --sample` takes them",
+				 recording->directory);
+	if (filter.only_kernel && !has_kernel_calls)
+		return error_new("--kernel-only: %s has no kernel functions that calltrail can "
+				 "read; `record -k` traces them",
+				 recording->directory);
+	filter.hides_outer_kernel =
+		has_kernel_calls && !options->outside_kernel_calls && !filter.only_kernel;
 	choose_times(analysis, &options->range, &filter);
 	choose_tasks(analysis, &options->tids);
 	if (!filter.no_library_calls || !recording->is_uftrace || !has_library_calls(recording))

@@ -5,6 +5,7 @@
 #include "cmds/views/report_diff.h"
 #include "cmds/views/report_hint.h"
 #include "cmds/views/report_histogram.h"
+#include "cmds/views/report_samples.h"
 #include "cmds/views/report_tasks.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
@@ -164,6 +165,9 @@ static struct error *report_on_functions(struct report *report, const char *dire
 		err = print_histogram(report, &summary);
 	else if (report->args->other_directory)
 		err = print_diff(report, &summary);
+	else if (report->args->view.of_samples)
+		report_samples_print(&report->output, report->format, &report->layout,
+				     summary.analysis.recording, &summary.rows);
 	else
 		print_functions(report, &summary);
 	return summary_close(&summary, err);
@@ -197,6 +201,12 @@ static struct error *read_layout(struct report *report)
 		return error_new("--task, --diff and --histogram exclude each other");
 	if (args->by_task && args->compensates)
 		return error_new("--compensate works on functions, not with --task");
+	if (args->view.of_samples && (args->by_task || args->histogram || args->compensates ||
+				      args->averages_total || args->averages_self))
+		return error_new("--samples goes with none of --task, --histogram, --compensate "
+				 "and --avg-*");
+	if (args->view.of_samples && !args->other_directory)
+		return report_samples_parse(args->fields, args->sort, &report->layout);
 	if (args->by_task)
 		return report_tasks_parse(args->fields, args->sort, &report->layout);
 	return report_layout_parse(args->fields, args->sort,
@@ -266,7 +276,7 @@ static struct error *parse_sort_column(const struct option_spec *option, const c
 const struct option_spec report_option_table[] = {
 	REPORT("output-fields", 'f', "LIST", parse_text, fields,
 	       "total self (each also with -avg -min -max -stdv -min-ts -max-ts) call size p50 p90 "
-	       "p99 cpu-count cpu-mask cpu-list; +LIST adds; none; all"),
+	       "p99 on-cpu off-cpu cpu-count cpu-mask cpu-list; +LIST adds; none; all"),
 	REPORT("sort", 's', "KEYS", parse_text, sort, "order by these fields, or by func"),
 	REPORT("format", 0, "FORMAT", parse_text, format, "normal (default), html, csv or json"),
 	REPORT("avg-total", 0, NULL, parse_flag, averages_total,

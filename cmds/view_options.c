@@ -79,12 +79,6 @@ static struct error *parse_tids(const struct option_spec *option, const char *va
 	}
 }
 
-static struct error *refuse_kernel(const struct option_spec *option, const char *value, void *field)
-{
-	(void)option, (void)value, (void)field;
-	return error_new("calltrail does not read kernel functions");
-}
-
 #define VIEW(name, letter, value_name, parser, field, help)                                        \
 	OPTION(name, letter, value_name, parser, struct view_options, field, help)
 
@@ -102,8 +96,11 @@ const struct option_spec view_option_table[] = {
 	VIEW("libname", 0, NULL, parse_flag, shows_library, "show library calls as name@library"),
 	VIEW("with-syms", 0, "DIR", parse_text, symbol_directory,
 	     "take names and source lines from the files in DIR"),
-	VIEW("kernel-only", 0, NULL, refuse_kernel, is_review, NULL),
-	OPTION_IGNORED("kernel-full", 0, NULL),
+	VIEW("samples", 0, NULL, parse_flag, of_samples,
+	     "show the samples of record --sample, under the calls that were running"),
+	VIEW("kernel-only", 0, NULL, parse_flag, filter.only_kernel, "only the kernel's functions"),
+	VIEW("kernel-full", 0, NULL, parse_flag, outside_kernel_calls,
+	     "also kernel functions outside any function of the program"),
 	OPTION_IGNORED("kernel-skip-out", 0, NULL),
 	{},
 };

@@ -26,6 +26,7 @@ struct view_options {
 	struct tids tids;
 	const char *symbol_directory;
 	bool no_events, no_switches, no_preemptions, outside_events;
+	bool of_samples, outside_kernel_calls;
 	bool shows_source, shows_library;
 	bool is_review; /* set by live: the recording was just made with these same options */
 };

@@ -1,5 +1,7 @@
 #include "trace/catalog.h"
 
+#include "binary/named_code.h"
+
 void catalog_free(struct catalog *catalog)
 {
 	vec_for_each(module, &catalog->modules) {
@@ -55,7 +57,10 @@ uint32_t catalog_add_function(struct catalog *catalog, uint32_t module, uint64_t
 			      const char *symbol)
 {
 	vec_push(&catalog->functions,
-		 { .symbol = xstrdup(symbol), .address = address, .module = module });
+		 { .symbol = xstrdup(symbol),
+		   .address = address,
+		   .module = module,
+		   .is_kernel = module_is_kernel(catalog->modules.items[module].path) });
 	return catalog->functions.count - 1;
 }
 

@@ -11,6 +11,9 @@
 
 #define NO_TASK UINT32_MAX
 
+/* A recording with this fact has calls of the kernel's functions. */
+#define KERNEL_DEPTH_FACT "kernel_depth"
+
 struct mapping {
 	uint64_t time, bias, start, end;
 	uint32_t session, pid;
@@ -31,7 +34,7 @@ struct function {
 	uint64_t address, size;
 	uint32_t module, source_line;
 	uint32_t namesake; /* the first function with this name; report and graph merge by it */
-	bool is_library_call;
+	bool is_library_call, is_kernel;
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 };
 

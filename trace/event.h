@@ -19,6 +19,7 @@
  *				cpu: VALUE_SIGNED, hidden
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
+ *	linux:sample		see trace/sample.h
  *	external-data		one unnamed VALUE_STRING
  */
 #pragma once
@@ -35,6 +36,7 @@ enum event_role {
 	EVENT_TASK_NEW,
 	EVENT_TASK_EXIT,
 	EVENT_EXTERNAL,
+	EVENT_SAMPLE,
 };
 
 #define EVENT_NAME_CALLSITE "callsite"
@@ -44,6 +46,7 @@ enum event_role {
 #define EVENT_NAME_TASK_NAME "linux:task-name"
 #define EVENT_NAME_TASK_NEW "linux:task-new"
 #define EVENT_NAME_TASK_EXIT "linux:task-exit"
+#define EVENT_NAME_SAMPLE "linux:sample"
 #define EVENT_NAME_EXTERNAL "external-data"
 
 static inline bool event_is_switch(enum event_role role)

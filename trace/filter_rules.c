@@ -1,5 +1,6 @@
 #include "trace/filter_rules.h"
 
+#include "binary/named_code.h"
 #include "utils/log.h"
 #include "utils/mistake.h"
 #include "utils/suggest.h"
@@ -178,6 +179,8 @@ struct error *filter_rules_new(const struct filter_options *options, enum filter
 			return error_wrap(err, "-%c", given->option);
 		}
 	}
+	rules->table.only_kernel = options->only_kernel;
+	rules->table.hides_outer_kernel = options->hides_outer_kernel;
 	if (stage != FILTER_REVIEW) {
 		rules->table.drops_library_calls = options->no_library_calls;
 		rules->table.depth = options->depth ?: UINT32_MAX;
@@ -217,7 +220,7 @@ bool filter_rules_keep_all(const struct filter_rules *rules)
 
 	return !(table->flags & DROPPING_ACTIONS) && table->depth == UINT32_MAX &&
 	       !table->time_ns && !table->size && !table->starts_off && !table->drops_switches &&
-	       !table->drops_library_calls;
+	       !table->drops_library_calls && !table->only_kernel && !table->hides_outer_kernel;
 }
 
 bool filter_rules_need_source(const struct filter_rules *rules)
@@ -339,6 +342,7 @@ void filter_rules_add_function(struct filter_rules *rules, uint32_t id,
 		.source = judge_source(rules, facts->source_file),
 		.is_unwanted_library_call =
 			facts->is_library_call && rules->table.drops_library_calls,
+		.is_kernel = module_is_kernel(facts->module_path),
 	};
 
 	if (actions.flags) {

@@ -22,6 +22,8 @@ struct filter_options {
 	unsigned time_order; /* not 0 if -t was given; larger for a later option */
 	uint64_t size;
 	bool no_library_calls;
+	bool only_kernel;
+	bool hides_outer_kernel; /* its calls outside any of the program's */
 	bool starts_off;
 	struct pattern_style style;
 };
@@ -84,7 +86,7 @@ struct function_rule {
 	uint32_t flags;                /* a copy of the actions' */
 	uint32_t size;                 /* UINT32_MAX if unknown */
 	enum source_verdict source;
-	bool is_unwanted_library_call;
+	bool is_unwanted_library_call, is_kernel;
 };
 
 struct filter_table {
@@ -96,6 +98,7 @@ struct filter_table {
 	bool selects_by_source;
 	bool drops_switches; /* of context */
 	bool drops_library_calls;
+	bool only_kernel, hides_outer_kernel;
 	bool starts_off;
 };
 

@@ -9,6 +9,7 @@ struct frame {
 	bool is_selected;     /* it or a caller matches -F, or there is no -F */
 	bool is_shown;        /* whenever tracing is on */
 	bool was_sent;
+	bool is_in_program; /* it or a caller is not the kernel's */
 };
 
 struct gate {
@@ -167,8 +168,12 @@ static bool act(struct gate *gate, const struct function_rule *rule, const struc
 	return true;
 }
 
-static inline bool is_hidden(const struct gate *gate, const struct function_rule *rule)
+static inline bool is_hidden(const struct gate *gate, const struct function_rule *rule,
+			     const struct frame *frame)
 {
+	if (unlikely(rule->is_kernel ? gate->table->hides_outer_kernel && !frame->is_in_program
+				     : gate->table->only_kernel))
+		return true;
 	return (rule->flags & ACTION_HIDE) || rule->source == SOURCE_HIDDEN ||
 	       (rule->source == SOURCE_UNNAMED && gate->table->selects_by_source);
 }
@@ -188,7 +193,8 @@ static inline void enter(struct gate *gate, const struct record *record, bool ha
 	}
 	frame.entry_time = record->time;
 	frame.function = record->id;
-	frame.is_shown = frame.is_selected && frame.levels_left && !is_hidden(gate, rule);
+	frame.is_in_program |= !rule->is_kernel;
+	frame.is_shown = frame.is_selected && frame.levels_left && !is_hidden(gate, rule, &frame);
 	frame.levels_left -= frame.is_shown;
 	frame.was_sent = frame.is_shown && filter_is_on_at(gate->switches, record->time);
 	vec_push(&gate->frames, frame);
@@ -230,7 +236,8 @@ static bool shows_event(struct gate *gate, const struct record *record, enum eve
 	const struct frame *frame = &vec_last(&gate->frames);
 	bool was_asked_for = role == EVENT_IN_CALL && frame->is_shown &&
 			     (filter_rule_of(gate->table, frame->function)->flags & ACTION_READ);
-	bool shows = !gate->muted && frame->is_selected && (frame->levels_left || was_asked_for) &&
+	bool shows = !gate->muted && frame->is_selected &&
+		     (frame->levels_left || was_asked_for || role == EVENT_SAMPLE) &&
 		     filter_is_on_at(gate->switches, record->time);
 
 	if (role == EVENT_SWITCH_IN && gate->is_switched_out)

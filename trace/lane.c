@@ -127,8 +127,14 @@ static void show_event(struct lane *lane, const struct record *event)
 {
 	enum event_role role = recording_event(lane->walker->recording, event->id)->role;
 
-	if (!lane->frames.count && !lane->walker->options->outside_events &&
-	    role != EVENT_EXTERNAL && role != EVENT_CALLSITE) {
+	if (role == EVENT_SAMPLE && lane->walker->options->of_samples) {
+		describe(lane, event);
+		deliver(lane, STEP_SAMPLE);
+		return;
+	}
+	if (role == EVENT_SAMPLE ||
+	    (!lane->frames.count && !lane->walker->options->outside_events &&
+	     role != EVENT_EXTERNAL && role != EVENT_CALLSITE)) {
 		lane->last_time = lane->step.previous_time;
 		return;
 	}
@@ -173,11 +179,12 @@ struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t ti
 
 	if (caller) {
 		caller->callee_time += total;
+		caller->off_cpu += frame->off_cpu;
 		caller->callees++;
 		caller->descendants += frame->descendants + 1;
 	}
-	return (struct call_times){ total, total - frame->callee_time, frame->callees,
-				    frame->descendants };
+	return (struct call_times){ total, total - frame->callee_time, frame->off_cpu,
+				    frame->callees, frame->descendants };
 }
 
 static inline void take_entry(struct lane *lane, const struct record *entry)
@@ -229,9 +236,12 @@ static void end_stretch(struct lane *lane, uint64_t time, bool is_switch_in)
 	uint64_t length = time - lane->off_cpu.frame.entry_time;
 
 	lane->off_cpu.is_open = false;
-	lane->step.times = (struct call_times){ .total = length, .self = length };
-	if (lane->frames.count)
+	lane->step.times =
+		(struct call_times){ .total = length, .self = length, .off_cpu = length };
+	if (lane->frames.count) {
 		vec_last(&lane->frames).callee_time += length;
+		vec_last(&lane->frames).off_cpu += length;
+	}
 	if (lane->off_cpu.is_shown && !is_switch_in) {
 		struct record end = { .time = time,
 				      .id = lane->step.event,
@@ -277,7 +287,7 @@ static void go_live(struct lane *lane, uint64_t time)
 	step->previous_time = 0;
 	vec_for_each(frame, &lane->frames) {
 		frame->start_time = time;
-		frame->callee_time = frame->callees = frame->descendants = 0;
+		frame->callee_time = frame->off_cpu = frame->callees = frame->descendants = 0;
 	}
 	vec_for_each(frame, &lane->shown) {
 		describe(lane, &(struct record){ time, frame->function, .cause = FRAME_INHERITED });

@@ -26,7 +26,7 @@ struct walker {
 
 struct timed_frame {
 	uint64_t start_time;
-	uint64_t callee_time, callees, descendants;
+	uint64_t callee_time, off_cpu, callees, descendants;
 	uint32_t function;
 	uint8_t cause;
 	bool is_stated; /* its times are in lane->stated */

@@ -92,7 +92,9 @@ static uint32_t find_namesake(const struct catalog *catalog, struct map *first_b
 
 		if (!*first)
 			*first = id + 1;
-		if (strcmp(catalog->functions.items[*first - 1].name, name) == 0)
+		if (strcmp(catalog->functions.items[*first - 1].name, name) == 0 &&
+		    catalog->functions.items[*first - 1].is_kernel ==
+			    catalog->functions.items[id].is_kernel)
 			return (uint32_t)(*first - 1);
 	}
 }

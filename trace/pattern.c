@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "binary/named_code.h"
 #include "utils/mistake.h"
 #include "utils/text.h"
 
@@ -85,5 +86,7 @@ bool module_matches(const char *wanted, const char *module_path, bool is_library
 		return true;
 	if (strcasecmp(wanted, "plt") == 0)
 		return is_library_call;
+	if (strcmp(wanted, "kernel") == 0 && module_is_kernel(module_path))
+		return true;
 	return module_path && text_starts_with(path_base(module_path), wanted);
 }

@@ -109,6 +109,7 @@ static bool count_exit(void *context, const struct step *step)
 	row->spans++;
 	note_return(row, step->time, step->id);
 	row->outermost_total += step->frame->is_recursive ? 0 : times.total;
+	row->off_cpu += step->frame->is_recursive ? 0 : MIN(times.off_cpu, times.total);
 	measure_add(&row->total, times.total, entry_time);
 	measure_add(&row->self, times.self, entry_time);
 	if (unlikely(row->total.max_time == entry_time && row->total.max == times.total))
@@ -125,6 +126,7 @@ static void merge_row(struct function_statistics *into, const struct function_st
 	into->calls += from->calls;
 	into->spans += from->spans;
 	into->outermost_total += from->outermost_total;
+	into->off_cpu += from->off_cpu;
 	note_return(into, from->last_time, from->function);
 	measure_merge(&into->total, &from->total);
 	measure_merge(&into->self, &from->self);

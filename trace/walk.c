@@ -1,5 +1,6 @@
 #include "trace/walk.h"
 
+#include "trace/sample_steps.h"
 #include "trace/track.h"
 
 static bool comes_before(const struct track *one, const struct track *other)
@@ -56,6 +57,8 @@ void walk(const struct recording *recording, const struct walk_options *options,
 	auto_vec struct tracks tracks = {};
 	struct walk_progress progress = {};
 	struct unpacker unpacker = {};
+	struct sample_steps *samples =
+		options->of_samples ? sample_steps_new(recording, visit, context) : NULL;
 	struct walker walker;
 
 	tracks_plan(recording, options, 1, &progress, &tracks);
@@ -63,8 +66,8 @@ void walk(const struct recording *recording, const struct walk_options *options,
 	bool merges = tracks.count > 1 && (options->in_time_order || tracks_interact(options));
 
 	walker_init(&walker, recording, options, merges);
-	walker.visit = visit;
-	walker.context = context;
+	walker.visit = samples ? sample_steps_visit : visit;
+	walker.context = samples ? samples : context;
 	if (merges)
 		run_merged(&tracks, &walker, &unpacker);
 	vec_for_each(track, &tracks) {
@@ -75,5 +78,6 @@ void walk(const struct recording *recording, const struct walk_options *options,
 	}
 	walk_progress_finish(&progress, options, walker.lost_records);
 	walker_free(&walker);
+	sample_steps_free(samples);
 	unpacker_free(&unpacker);
 }

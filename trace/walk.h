@@ -19,6 +19,7 @@ enum step_kind {
 	STEP_LOST,       /* `id` records are missing here */
 	STEP_MUTED,      /* an event that the options turn off */
 	STEP_STILL_OPEN, /* with lists_open_frames: a frame that never closed, innermost first */
+	STEP_SAMPLE,     /* for trace/sample_steps.h only */
 };
 
 /* A frame that passed the filter. */
@@ -41,6 +42,7 @@ struct walk_task {
 /* What a frame that has closed amounts to. Frames open at the start of a range count from there. */
 struct call_times {
 	uint64_t total, self;
+	uint64_t off_cpu;              /* of `total` */
 	uint64_t callees, descendants; /* how many calls */
 };
 
@@ -87,6 +89,7 @@ struct walk_options {
 	bool in_time_order;               /* merge the tasks */
 	bool no_events, no_switches, no_preemptions;
 	bool outside_events;      /* also those that happen outside any function */
+	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
 	struct walk_watcher watcher;

@@ -78,6 +78,7 @@ static void *work(void *argument)
 static void add_part(struct timed_frame *frame, const struct timed_frame *part)
 {
 	frame->callee_time += part->callee_time;
+	frame->off_cpu += part->off_cpu;
 	frame->callees += part->callees;
 	frame->descendants += part->descendants;
 }
@@ -128,7 +129,8 @@ static void run_workers(struct worker *workers, size_t count)
 void walk_in_parallel(const struct recording *recording, const struct walk_options *options,
 		      step_visitor *visit, void *const *contexts, size_t count)
 {
-	if (count == 1 || options->in_time_order || tracks_interact(options)) {
+	if (count == 1 || options->in_time_order || options->of_samples ||
+	    tracks_interact(options)) {
 		walk(recording, options, visit, contexts[0]);
 		return;
 	}

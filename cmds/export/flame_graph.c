@@ -1,5 +1,6 @@
 /* flame_graph: folded stacks, a line for each path with its self time in samples. */
 #include "cmds/export/profile.h"
+#include "trace/sample.h"
 
 #define MOST_SAMPLES 1000000
 
@@ -16,7 +17,12 @@ static uint64_t choose_sample_time(const struct recording *recording)
 
 struct error *export_flame_graph(struct export_job *job)
 {
-	uint64_t sample_time = job->sample_time ?: choose_sample_time(job->recording);
+	uint64_t sample_time = job->sample_time
+				       ?: job->walk.of_samples
+					  ? (uint64_t)MAX(catalog_number(&job->recording->catalog,
+									 SAMPLE_PERIOD_FACT),
+							  1)
+					  : choose_sample_time(job->recording);
 	struct bytes *text = &job->output.text;
 	auto_vec struct call_tree tree = {};
 	auto_vec struct bytes path = {};
@@ -34,6 +40,8 @@ struct error *export_flame_graph(struct export_job *job)
 		for (const char *at = recording_function(job->recording, node->function)->label;
 		     *at; at++)
 			text_add_char(&path, *at == ';' ? ',' : *at);
+		if (recording_function(job->recording, node->function)->is_kernel)
+			text_add(&path, "_[k]");
 		vec_push(&lengths, path.count);
 		if (node->self < sample_time)
 			continue;

@@ -21,6 +21,7 @@ static bool watch(void *context, uint64_t done, uint64_t total)
 
 static void make_calls(struct model *model, struct walk_options *walk)
 {
+	walk->of_samples = false;
 	model->excerpt_failure = excerpt_make(model->recording, walk, &model->excerpt);
 }
 

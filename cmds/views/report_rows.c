@@ -20,6 +20,8 @@ const struct column report_columns[REPORT_FIELD_COUNT] = {
 	{ "p50", "p50", CELL_DURATION, 10 },
 	{ "p90", "p90", CELL_DURATION, 10 },
 	{ "p99", "p99", CELL_DURATION, 10 },
+	{ "on-cpu", "On CPU", CELL_DURATION, 10 },
+	{ "off-cpu", "Off CPU", CELL_DURATION, 10 },
 	{ "cpu-count", "CPU Count", CELL_CENTERED, 9 },
 	{ "cpu-mask", "CPU MASK", CELL_CENTERED, 8 },
 	{ "cpu-list", "CPU LIST", CELL_CENTERED, 8 },
@@ -58,7 +60,8 @@ static struct error *parse_fields(const char *text, enum report_average average,
 		fields.defaults =
 			FIELD_BIT(REPORT_TOTAL) | FIELD_BIT(REPORT_SELF) | FIELD_BIT(REPORT_CALLS);
 	/* `all` keeps the columns that it has in uftrace. */
-	fields.all = possible & ~REPORT_PERCENTILES;
+	fields.all = possible &
+		     ~(REPORT_PERCENTILES | FIELD_BIT(REPORT_ON_CPU) | FIELD_BIT(REPORT_OFF_CPU));
 	return fields_parse(text, &fields, chosen);
 }
 
@@ -147,6 +150,8 @@ void report_rows_make(const struct recording *recording, struct statistics *stat
 				[REPORT_P50] = percentile(one, 50),
 				[REPORT_P90] = percentile(one, 90),
 				[REPORT_P99] = percentile(one, 99),
+				[REPORT_ON_CPU] = one->outermost_total - one->off_cpu,
+				[REPORT_OFF_CPU] = one->off_cpu,
 			},
 		};
 

@@ -108,7 +108,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 		add_bare_cell(table, &table->columns[i], cells[i]);
 	}
 	if (source) {
-		text_add(text, ", \"source\": ");
+		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
 	}
 	text_add_char(text, '}');

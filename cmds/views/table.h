@@ -40,7 +40,8 @@ struct table {
 	struct column columns[TABLE_MOST_COLUMNS];
 	size_t column_count;
 	const char *name_heading;
-	const char *json_key; /* of the array of rows */
+	const char *json_key;   /* of the array of rows */
+	const char *source_key; /* NULL for "source" */
 	size_t name_width;
 	size_t row_count;
 };
