@@ -32,6 +32,7 @@ struct calls {
 	enum errand errand;
 	struct node *reached;
 	struct place place;
+	bool stops_at_run; /* that begins at the place */
 
 	struct search *search;
 	const struct node *match; /* the last one, which lies at `place` */
@@ -83,6 +84,7 @@ static void start_errand(struct calls *calls, enum errand errand, struct branch 
 static void set_out_for(struct calls *calls, struct place place)
 {
 	calls->place = place;
+	calls->stops_at_run = false;
 	vec_for_each(task, &calls->outline.root.children) {
 		if (node_of(*task)->span.task == place.task)
 			start_errand(calls, ERRAND_PLACE, *task);
@@ -105,6 +107,8 @@ static bool is_at_end_of_errand(const struct calls *calls)
 		return true;
 	if (calls->errand == ERRAND_EXPENSIVE_PATH)
 		return span_is_group(span) || calls->reached->branch.level == DEEPEST_AT_FIRST;
+	if (calls->errand == ERRAND_PLACE && span->kind == SPAN_RUN)
+		return calls->stops_at_run && position == span->first;
 	return calls->errand == ERRAND_PLACE && span->kind == SPAN_CALL &&
 	       (position == span->first || (position == span->last && !span->is_open));
 }
@@ -145,7 +149,7 @@ static bool run_errand(struct calls *calls)
 		calls->reached = node_of(next);
 	if (!next || calls->errand != ERRAND_PLACE)
 		outline_select(&calls->outline, &calls->reached->branch);
-	if (!next && calls->errand == ERRAND_PLACE)
+	if (!next && calls->errand == ERRAND_PLACE && !calls->stops_at_run)
 		calls->match = calls->reached;
 	if (!next || calls->errand == ERRAND_SLOWEST_CHILD)
 		calls->errand = ERRAND_NONE;
@@ -356,6 +360,7 @@ static bool calls_seek_focus(void *state)
 	if (outcome == CALL_FOUND) {
 		stop(calls);
 		set_out_for(calls, (struct place){ call.task, call.first });
+		calls->stops_at_run = focus_is_run_from(focus, &call);
 	}
 	return outcome != CALL_NOT_YET;
 }

@@ -521,7 +521,7 @@ static bool timeline_seek_focus(void *state)
 
 	if (outcome != CALL_FOUND)
 		return outcome == CALL_ABSENT;
-	if (focus->is_run && focus->task == call.task && focus->time == call.start_time)
+	if (focus_is_run_from(focus, &call))
 		call.total = focus->duration;
 	show_call(timeline, &call);
 	return true;

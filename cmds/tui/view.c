@@ -1,7 +1,5 @@
 #include "cmds/tui/view.h"
 
-#include "trace/browse/span.h"
-
 static bool is_on(const struct scene *scene, uint32_t function)
 {
 	return scene->focus.function != NO_FUNCTION && function != NO_FUNCTION &&

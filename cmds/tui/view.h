@@ -5,6 +5,7 @@
 #include "cmds/tui/model.h"
 #include "cmds/tui/outline.h"
 #include "trace/browse/paths.h"
+#include "trace/browse/span.h"
 
 #define NO_FUNCTION UINT32_MAX
 
@@ -72,10 +73,13 @@ enum call_outcome {
 	CALL_NOT_YET, /* a part of the model is still being made */
 };
 
-struct span;
-
 /* The focus's own call; else the first one on its path; else its function's slowest. */
 enum call_outcome focus_find_call(struct scene *scene, struct span *out);
+
+static inline bool focus_is_run_from(const struct focus *focus, const struct span *call)
+{
+	return focus->is_run && focus->task == call->task && focus->time == call->start_time;
+}
 
 /* The root of the chosen session, which at first is the longest one; NO_NODE without any. */
 uint32_t scene_root(struct scene *scene);

@@ -1,0 +1,141 @@
+"""The source pane, the histogram and the filter prompt."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.staged import stage
+
+SOURCE = "// A tool.\r\nint brew(void)\r\n{\r\n\treturn 1;\t// 茶\r\n}\r\n"
+
+
+def brewing(source):
+    return stage("thread 1 t\n  main 1us\n    brew 9us", {"brew": (source.resolve(), 2)})
+
+
+def test_the_source_pane_follows_the_selection(tui):
+    Path("brew.c").write_text(SOURCE)
+    terminal = tui(brewing(Path("brew.c")))
+    terminal.press("o")
+    terminal.expect("""
+        ── brew.c:2 ────────────────────────────────────────────────────────────────────
+             1  // A tool.
+             2▸ int brew(void)
+             3  {
+             4          return 1;       // 茶
+             5  }
+    """, slice(10, -1))
+    terminal.press("u")
+    terminal.wait_for("no source line is known for main")
+    terminal.press("o")
+    terminal.wait_until_gone("── Source")
+
+
+@pytest.mark.parametrize("make, message", [
+    (lambda path: None, "cannot open"), (os.mkfifo, "is no source file"),
+    (lambda path: path.write_text("short"), "the file has changed"),
+])
+def test_a_source_that_cannot_be_shown_gets_a_reason(tui, make, message):
+    make(Path("brew.c"))
+    terminal = tui(brewing(Path("brew.c")), size=(200, 24))
+    terminal.press("o")
+    terminal.wait_for(message)
+
+
+def test_the_editor_opens_at_the_line_and_gives_the_screen_back(tui):
+    source = Path("it's $brew.c").resolve()
+    Path("editor").write_text('printf "%s\\n" "$@" >words; echo editing; read line')
+    terminal = tui(brewing(source), env={"EDITOR": "sh editor --wait"})
+    terminal.press("O")
+    terminal.wait_for("^editing")
+    terminal.press("Enter")
+    terminal.expect_selection("brew")
+    assert Path("words").read_text().splitlines() == ["--wait", "+2", str(source)]
+
+
+def test_the_histogram_shows_one_slow_call_among_many(tui):
+    terminal = tui(stage("thread 1 t\n  get 3us x1000\n  get 5us x500\n  get 100us"))
+    terminal.press("H")
+    terminal.expect("""
+        ── Latency of get ×1,501 ───────────────────────────────────────────────────────
+        p50 3.000 us  p90 5.024 us  p99 5.024 us  max 100.000 us
+        ████████
+        ████████
+        ████████ ████████
+        ████████ ████████                            ▁▁▁▁▁▁▁▁
+        1.0k     500                                 1
+        ▏2.0us   ▏4.1us   ▏8.2us   ▏16us    ▏33us    ▏66us    ▏131us
+    """, slice(10, -1))
+
+
+def test_a_wide_screen_has_both_panes_side_by_side(tui, shop):
+    terminal = tui(shop, size=(140, 30))
+    terminal.press("o H")
+    terminal.wait_for("^── Source ─+  ── Latency of compare ×100 ─+$")
+
+
+def test_a_filter_applies_to_every_view_and_keeps_the_selection(tui, shop):
+    terminal = tui(shop)
+    terminal.press("u")
+    terminal.type(":-F serve -N log -D 2\r")
+    terminal.expect("""
+        [1 Calls] 2 Timeline  3 Graph  4 Flame  5 Report  6 Info   -F serve -N log -D 2
+        shop [100] › serve
+        670.000 us  84% ██████▊  ▾ shop [100]  4 calls
+         40.000 us   6% ▌          ▸ serve(1) = 0
+        620.000 us  93% ███████▍   ▾ serve(2) = -1
+        600.000 us  97% ███████▊       lookup("coffee") = 7
+    """, slice(0, -1))
+    terminal.expect_selection("coffee")
+    terminal.press("2")
+    terminal.wait_for(r"^▏ser… ▏serve\n.*▏lookup\n\n")
+    terminal.press("5")
+    terminal.wait_for(r"Function\n.* 2 .* serve\n.* 2 .* lookup\n\n")
+    terminal.press(": C-u Enter")
+    terminal.wait_for(" 100 .* compare")
+
+
+@pytest.mark.parametrize("options", [
+    "-t 50us", "-N lookup", "-C compare", "-H serve", "--tid 101", "-r 100us~200us",
+])
+def test_a_filter_leaves_as_many_calls_as_in_the_report(tui, shop, options):
+    calls = shop.calls(*options.split())
+    terminal = tui(shop, "--report", "-f", "call")
+    terminal.type(f":{options}\r")
+    terminal.wait_for(f"{options}\n.*Function\n(.+\n){{{len(calls)}}}\n")
+    for function, count in calls.items():
+        terminal.wait_for(f"^ +{count} .* {function}$")
+
+
+def test_the_prompt_adds_to_the_options_of_the_command_line(tui, shop):
+    terminal = tui(shop, "-N", "serve", "--tid", "100")
+    terminal.wait_for(r"shop \[100\]  9 calls")
+    terminal.type(":-t 15us\r")
+    terminal.wait_for(r"shop \[100\]  4 calls")
+    assert "worker" not in terminal.screen()
+
+
+def test_a_mistake_is_pointed_at_and_can_be_mended(tui, shop):
+    terminal = tui(shop)
+    terminal.type(":-t 50xs\r")
+    terminal.wait_for(r"expected a unit.*\n    50xs\n      \^\nfilter: -t 50xs")
+    terminal.press("Left BSpace u Enter")
+    terminal.wait_for(r"shop \[100\]  5 calls")
+
+
+def test_a_filter_that_matches_nothing_suggests_a_name(tui, shop):
+    terminal = tui(shop)
+    terminal.type(":-F srve\r")
+    terminal.wait_for("matches no function.*did you mean serve")
+
+
+def test_every_view_copes_with_a_filter_that_leaves_nothing(tui, shop):
+    terminal = tui(shop)
+    terminal.type(":-t 1s\r")
+    for key in "12345":
+        terminal.press(f"{key} o H")
+        terminal.wait_for(rf"\[{key} (.*\n)+.*No calls to show")
+        terminal.press("Down Enter l + / x Enter E s End g m BSpace")
+    terminal.press("q")
+    assert terminal.status() == 0
