@@ -93,8 +93,10 @@ class Stage:
         ids = self.ids[kind]
         if name not in ids:
             new = ids[name] = len(ids)
-            fields = (0, 0x1000 + 0x40 * new, 0x40, 0, name, "") if kind == FUNCTION else (name,)
-            self.define(kind, new, *fields)
+            if kind == FUNCTION:
+                self.define(kind, new, 0, 0x1000 + 0x40 * new, 0x40, 0, name, "")
+            else:
+                self.define(kind, new, name)
             if name in self.sources:
                 self.define(SOURCE, new, self.sources[name][1], str(self.sources[name][0]))
         return ids[name]
