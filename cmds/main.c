@@ -12,19 +12,13 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&replay_command, &report_command, &graph_command,     &info_command,
-	&dump_command,   &tui_command,    &symbolize_command, NULL,
+	&record_command,    &live_command,  &replay_command,
+	&report_command,    &graph_command, &info_command,
+	&dump_command,      &tui_command,   &patches_command,
+	&symbolize_command, NULL,
 };
 
-static struct error *ask_for_command(void *args, struct invocation *invocation)
-{
-	(void)args, (void)invocation;
-	return error_new("name a command; --usage lists them");
-}
-
-static const struct command no_command = { .name = "", .operands = "", .run = ask_for_command };
-
-static const struct grammar grammar = { commands, &no_command, general_option_table };
+static const struct grammar grammar = { commands, &live_command, general_option_table };
 
 static void print_usage(void)
 {

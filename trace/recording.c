@@ -18,6 +18,16 @@ static bool has_file(const char *directory, const char *name)
 	return access(path, F_OK) == 0;
 }
 
+/* The one file of a recording may stand for its directory. */
+static bool is_bare_store(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char magic[sizeof(STORE_MAGIC)];
+
+	return fd >= 0 && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       !memcmp(magic, STORE_MAGIC, sizeof(magic));
+}
+
 bool recording_exists(const char *directory)
 {
 	return has_file(directory, STORE_FILE_NAME) ||
@@ -98,7 +108,9 @@ static void add_stand_ins(struct recording *recording)
 static struct error *open_store(struct recording *recording,
 				const struct recording_options *options)
 {
-	auto_free char *path = xasprintf("%s/%s", recording->directory, STORE_FILE_NAME);
+	auto_free char *path = is_bare_store(recording->directory)
+				       ? xstrdup(recording->directory)
+				       : xasprintf("%s/%s", recording->directory, STORE_FILE_NAME);
 
 	recording->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (recording->fd < 0)
@@ -144,7 +156,7 @@ struct error *recording_open(const char *directory, const struct recording_optio
 
 	recording->fd = -1;
 	recording->directory = xstrdup(directory);
-	if (has_file(directory, STORE_FILE_NAME))
+	if (has_file(directory, STORE_FILE_NAME) || is_bare_store(directory))
 		err = open_store(recording, options);
 	else if (has_file(directory, "info"))
 		err = open_uftrace(recording, options);

@@ -181,6 +181,11 @@ struct error *store_writer_create_unnamed(struct store_writer **out, int *fd)
 	return start(path, *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0), out);
 }
 
+struct error *store_writer_create_void(struct store_writer **out)
+{
+	return start(xstrdup("/dev/null"), open("/dev/null", O_WRONLY | O_CLOEXEC), out);
+}
+
 struct error *store_writer_close(struct store_writer *writer)
 {
 	struct store_span entries = { writer->catalog.items, writer->catalog.count };

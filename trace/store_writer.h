@@ -17,6 +17,9 @@ struct error *store_writer_create(const char *directory, struct store_writer **o
 /* The same in a temporary file without a name. `fd` reads it, and is the caller's to close. */
 struct error *store_writer_create_unnamed(struct store_writer **out, int *fd);
 
+/* One that keeps nothing. */
+struct error *store_writer_create_void(struct store_writer **out);
+
 /* Ends the recording and frees the writer. Tasks must have been closed. */
 struct error *store_writer_close(struct store_writer *writer);
 

@@ -1,0 +1,129 @@
+#include "cmds/record/feed.h"
+
+struct decoding {
+	struct feed *feed;
+	struct record record;
+};
+
+void feed_open(struct feed *feed, struct ledger *ledger, struct image *image,
+	       const struct task_identity *identity)
+{
+	*feed = (struct feed){ .ledger = ledger, .image = image, .identity = *identity };
+}
+
+static void store(void *writer, const struct record *record)
+{
+	task_writer_add(writer, record);
+}
+
+static void begin(struct feed *feed, uint64_t time)
+{
+	struct ledger *ledger = feed->ledger;
+	const struct task_identity *identity = &feed->identity;
+	uint32_t task = ledger->task_count++;
+
+	if (feed->image->session == NO_SESSION)
+		image_begin_session(feed->image, ledger, identity->name, time);
+	store_writer_entry(ledger->store, STORE_TASK, FIELD_NUMBER(task), FIELD_NUMBER(time),
+			   FIELD_NUMBER(feed->image->session), FIELD_NUMBER(identity->pid),
+			   FIELD_NUMBER(identity->tid), FIELD_NUMBER(identity->parent_pid),
+			   FIELD_NUMBER(identity->parent_pid ? STORE_TASK_FORKED : 0),
+			   FIELD_TEXT(identity->name));
+	task_writer_open(&feed->writer, ledger->store, task);
+	feed->has_begun = true;
+	feed->is_direct = !ledger->filters;
+	if (ledger->filters) {
+		feed->filter = filter_new(ledger->rules, ledger->switches, store, &feed->writer);
+		feed->batch = xreallocarray(NULL, FEED_BATCH, sizeof(*feed->batch));
+	}
+}
+
+void feed_settle(struct feed *feed)
+{
+	if (feed->batch_count)
+		filter_feed(feed->filter, feed->batch, feed->batch_count);
+	feed->batch_count = 0;
+}
+
+void feed_add(struct feed *feed, const struct record *record)
+{
+	if (!feed->has_begun)
+		begin(feed, record->time);
+	if (feed->is_direct)
+		return task_writer_add(&feed->writer, record);
+	feed_settle(feed);
+	filter_feed(feed->filter, record, 1);
+}
+
+static struct elf_file *find_module(void *context, uint64_t address, uint64_t *bias)
+{
+	const struct feed *feed = ((struct decoding *)context)->feed;
+	const struct image_map *map = image_find_map(feed->image, feed->identity.pid, address);
+
+	if (!map)
+		return NULL;
+	*bias = map->bias;
+	return map->module->file;
+}
+
+static void add_event(void *context, const char *name, const void *payload, size_t size)
+{
+	struct decoding *decoding = context;
+
+	feed_add(decoding->feed, &(struct record){
+					 .time = decoding->record.time,
+					 .id = ledger_event_type(decoding->feed->ledger, name),
+					 .kind = RECORD_EVENT,
+					 .payload_size = (uint32_t)size,
+					 .payload = payload,
+				 });
+}
+
+static void add_call(void *context, const void *payload, size_t size)
+{
+	struct decoding *decoding = context;
+
+	decoding->record.payload = payload;
+	decoding->record.payload_size = (uint32_t)size;
+	feed_add(decoding->feed, &decoding->record);
+}
+
+void feed_frame(struct feed *feed, enum record_kind kind, uint32_t id, enum frame_cause cause,
+		uint64_t time, const struct payload *payload)
+{
+	const struct capture_plan *plan = feed->ledger->functions.items[id].capture;
+	struct decoding decoding = {
+		feed, { time, ledger_stored_id(feed->ledger, id), .kind = kind, .cause = cause }
+	};
+
+	if (!payload || !plan)
+		return feed_add(feed, &decoding.record);
+	arguments_decode(feed->ledger->arguments, &feed->history,
+			 &(struct capture_sample){ plan, kind == RECORD_EXIT, payload->sp,
+						   payload->data, payload->size },
+			 &(struct capture_sink){ &decoding, find_module, add_event, add_call });
+}
+
+void feed_flush(struct feed *feed)
+{
+	feed_settle(feed);
+	if (feed->has_begun)
+		task_writer_flush(&feed->writer);
+}
+
+void feed_close(struct feed *feed, uint64_t time)
+{
+	if (!feed->has_begun)
+		return;
+	if (feed->filter) {
+		feed_settle(feed);
+		filter_flush(feed->filter);
+		filter_free(feed->filter);
+		free(feed->batch);
+	}
+	store_writer_entry(feed->ledger->store, STORE_TASK_END,
+			   FIELD_NUMBER(feed->writer.index.task), FIELD_NUMBER(time),
+			   FIELD_TEXT(feed->identity.name));
+	task_writer_close(&feed->writer);
+	capture_history_free(feed->history);
+}

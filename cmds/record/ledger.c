@@ -1,0 +1,226 @@
+#include "cmds/record/ledger.h"
+
+#include "binary/source_lines.h"
+#include "cmds/record/selection.h"
+#include "utils/log.h"
+#include "utils/text.h"
+#include "wire/event.h"
+
+#define MOST_GAP_NOTICES 8
+#define MOST_GAPS 1000
+
+/* In `sources`, for a module that has been looked at in vain. */
+static char no_lines;
+#define NO_LINES ((struct source_lines *)&no_lines)
+
+void ledger_start(struct ledger *ledger)
+{
+	vec_resize(&ledger->functions, 1);
+	vec_push(&ledger->stored_ids, NOT_STORED);
+}
+
+void ledger_fact(struct ledger *ledger, const char *key, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	auto_free char *value = xvasprintf(format, args);
+
+	va_end(args);
+	store_writer_entry(ledger->store, STORE_INFO, FIELD_TEXT(key), FIELD_TEXT(value));
+}
+
+void ledger_gap(struct ledger *ledger, uint64_t count, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	auto_free char *text = xvasprintf(format, args);
+
+	va_end(args);
+	if (ledger->gaps_told.count >= MOST_GAPS ||
+	    (*map_insert(&ledger->gaps_told, hash_bytes(text, strlen(text))))++)
+		return;
+	store_writer_entry(ledger->store, STORE_GAP, FIELD_NUMBER(count), FIELD_TEXT(text));
+	if (ledger->gaps_told.count <= MOST_GAP_NOTICES)
+		vec_push(&ledger->notices, take_pointer(text));
+}
+
+void ledger_add_module(struct ledger *ledger, const struct module_file *module)
+{
+	store_writer_entry(ledger->store, STORE_MODULE, FIELD_NUMBER(module->number),
+			   FIELD_TEXT(module->path),
+			   FIELD_TEXT(elf_file_facts(module->file)->build_id));
+}
+
+uint32_t ledger_add_function(struct ledger *ledger, const struct hooked_function *function)
+{
+	if (ledger->functions.count >= EVENT_ID_MASK)
+		return 0;
+	vec_push(&ledger->functions, *function);
+	vec_push(&ledger->stored_ids, NOT_STORED);
+	return (uint32_t)ledger->functions.count - 1;
+}
+
+static char *label_of(const struct ledger *ledger, const struct hooked_function *function)
+{
+	return function_label(function->module, function->symbol, function->address, ledger->style);
+}
+
+void ledger_leave_out(struct ledger *ledger, const struct hooked_function *function,
+		      const char *reason)
+{
+	store_writer_entry(ledger->store, STORE_LEFT_OUT, FIELD_NUMBER(function->module->number),
+			   FIELD_NUMBER(function->address), FIELD_TEXT(function->symbol),
+			   FIELD_TEXT(reason));
+	if (!ledger->left_out_count++) {
+		auto_free char *name = label_of(ledger, function);
+
+		ledger->first_left_out = xasprintf("%s: %s", name, reason);
+	}
+}
+
+/* The path lives until the next call. */
+static const char *find_source(struct ledger *ledger, const struct hooked_function *function,
+			       unsigned *line)
+{
+	struct module_file *module = function->module;
+	const char *path;
+
+	if (function->library)
+		return NULL;
+	vec_resize(&ledger->sources, MAX(ledger->sources.count, module->number + 1));
+
+	struct source_lines **lines = &ledger->sources.items[module->number];
+
+	if (!*lines)
+		*lines = source_lines_open(module->file, module->symbol_directory) ?: NO_LINES;
+	if (*lines == NO_LINES || !source_lines_find(*lines, function->address, &path, line))
+		return NULL;
+	return path;
+}
+
+static struct function_facts facts_of(struct ledger *ledger, const struct hooked_function *function,
+				      const char *name)
+{
+	unsigned line;
+
+	return (struct function_facts){
+		.name = name,
+		.module_path = function->module->path,
+		.source_file = filter_rules_need_source(ledger->rules)
+				       ? find_source(ledger, function, &line)
+				       : NULL,
+		.size = function->size,
+		.is_library_call = function->library,
+	};
+}
+
+void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function *function)
+{
+	if (!filter_rules_items(ledger->rules)->count && !filter_rules_need_source(ledger->rules))
+		return;
+
+	auto_free char *name = label_of(ledger, function);
+	struct function_facts facts = facts_of(ledger, function, name);
+
+	filter_rules_resolve(ledger->rules, &facts);
+}
+
+uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
+{
+	const struct hooked_function *function = &ledger->functions.items[id];
+	uint32_t stored = ledger->stored_ids.items[id] = ledger->stored_count++;
+
+	store_writer_entry(ledger->store, STORE_FUNCTION, FIELD_NUMBER(stored),
+			   FIELD_NUMBER(function->module->number), FIELD_NUMBER(function->address),
+			   FIELD_NUMBER(function->size),
+			   FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
+			   FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
+	if (ledger->filters) {
+		auto_free char *name = label_of(ledger, function);
+		struct function_facts facts = facts_of(ledger, function, name);
+
+		filter_rules_add_function(ledger->rules, stored, &facts);
+	}
+	return stored;
+}
+
+uint32_t ledger_event_type(struct ledger *ledger, const char *name)
+{
+	uint32_t id = 0;
+
+	while (id < ledger->event_names.count && strcmp(ledger->event_names.items[id], name) != 0)
+		id++;
+	if (id == ledger->event_names.count) {
+		vec_push(&ledger->event_names, xstrdup(name));
+		store_writer_entry(ledger->store, STORE_EVENT_TYPE, FIELD_NUMBER(id),
+				   FIELD_TEXT(name));
+		filter_rules_add_event(ledger->rules, id, name);
+	}
+	return id;
+}
+
+static void store_sources(struct ledger *ledger)
+{
+	const struct module_file *checked = NULL;
+	bool is_readable = false;
+
+	for (uint32_t id = 1; id < ledger->functions.count; id++) {
+		const struct hooked_function *function = &ledger->functions.items[id];
+		unsigned line;
+
+		if (ledger->stored_ids.items[id] == NOT_STORED)
+			continue;
+		if (function->module != checked)
+			is_readable = module_file_is_unchanged(checked = function->module);
+
+		const char *path = is_readable ? find_source(ledger, function, &line) : NULL;
+
+		if (path)
+			store_writer_entry(ledger->store, STORE_SOURCE,
+					   FIELD_NUMBER(ledger->stored_ids.items[id]),
+					   FIELD_NUMBER(line), FIELD_TEXT(path));
+		log_progress("reading source lines", id, ledger->functions.count);
+	}
+	log_progress_end();
+}
+
+void ledger_finish(struct ledger *ledger)
+{
+	store_sources(ledger);
+	ledger_fact(ledger, "selected_functions", "%zu", ledger->selected_count);
+	ledger_fact(ledger, "patched_functions", "%zu",
+		    ledger->selected_count - MIN(ledger->left_out_count, ledger->selected_count));
+	if (ledger->left_out_count == 1)
+		log_notice("1 function is not traced: %s", ledger->first_left_out);
+	else if (ledger->left_out_count)
+		log_notice("%zu of %zu selected functions are not traced, such as %s; `calltrail "
+			   "info` and `calltrail patches` list them",
+			   ledger->left_out_count, ledger->selected_count, ledger->first_left_out);
+	vec_for_each(notice, &ledger->notices)
+		log_notice("%s", *notice);
+	if (ledger->gaps_told.count > MOST_GAP_NOTICES)
+		log_notice("`calltrail info` lists %zu more things that the trace lacks",
+			   ledger->gaps_told.count - MOST_GAP_NOTICES);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	vec_for_each(lines, &ledger->sources)
+		if (*lines && *lines != NO_LINES)
+			source_lines_close(*lines);
+	vec_for_each(name, &ledger->event_names)
+		free(*name);
+	vec_for_each(notice, &ledger->notices)
+		free(*notice);
+	vec_free(&ledger->sources);
+	vec_free(&ledger->event_names);
+	vec_free(&ledger->notices);
+	vec_free(&ledger->functions);
+	vec_free(&ledger->stored_ids);
+	map_free(&ledger->gaps_told);
+	free(ledger->first_left_out);
+}

@@ -1,0 +1,259 @@
+#include "cmds/record/lifetimes.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "cmds/record/drain.h"
+#include "cmds/record/program.h"
+
+#define FIRST_CHECK_NS NS_PER_MS
+#define LONGEST_SILENCE_NS NS_PER_SECOND
+#define FLUSH_AFTER_NS (250 * NS_PER_MS)
+#define LONGEST_EXEC_NS NS_PER_SECOND
+
+#define vec_remove_item(vec, wanted)                                                               \
+	({                                                                                         \
+		size_t place_ = (vec)->count - 1;                                                  \
+		while ((vec)->items[place_] != (wanted))                                           \
+			place_--;                                                                  \
+		memmove((vec)->items + place_, (vec)->items + place_ + 1,                          \
+			(--(vec)->count - place_) * vec_item_size(vec));                           \
+	})
+
+struct image *lifetimes_add_image(struct tracees *tracees, pid_t host_pid, uint32_t own_pid)
+{
+	struct image *image = xmalloc(sizeof(*image));
+
+	*image = (struct image){ ++tracees->image_count, NO_SESSION, host_pid, own_pid,
+				 .has_ended = false };
+	vec_push(&tracees->images, image);
+	return image;
+}
+
+struct image *lifetimes_find_image(const struct tracees *tracees, uint32_t number)
+{
+	for (size_t i = tracees->images.count; i--;)
+		if (tracees->images.items[i]->number == number)
+			return tracees->images.items[i];
+	return NULL;
+}
+
+static struct traced_process *process_for(struct tracees *tracees, struct image *image,
+					  const struct block_header *header)
+{
+	vec_for_each(known, &tracees->processes)
+		if ((*known)->image == image && (*known)->pid == header->pid)
+			return *known;
+
+	struct traced_process *process = xmalloc(sizeof(*process));
+
+	*process = (struct traced_process){ image, header->pid, header->flags & BLOCK_FOREIGN_IDS,
+					    .parked = {} };
+	image->process_count++;
+	vec_push(&tracees->processes, process);
+	return process;
+}
+
+void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
+			  const struct block_header *header)
+{
+	struct image *image = lifetimes_find_image(tracees, header->image);
+	struct task_identity identity = { header->pid, header->tid, header->parent_pid, "" };
+
+	if (!image || tracees->owned[block] || (pid_t)header->pid <= 0 || (pid_t)header->tid <= 0) {
+		tracees->nonsense_count++;
+		return;
+	}
+	memcpy(identity.name, header->name, THREAD_NAME_SIZE);
+
+	struct traced_thread *thread = xmalloc(sizeof(*thread));
+	struct traced_process *process = process_for(tracees, image, header);
+
+	*thread = (struct traced_thread){
+		.nesting = { .feed = &thread->feed,
+			     .parked = &process->parked,
+			     .catch_up = drain_siblings },
+		.block = block,
+		.ticket = header->ticket,
+		.next_check = tracees->now + FIRST_CHECK_NS,
+		.process = process,
+		.tracees = tracees,
+	};
+	feed_open(&thread->feed, tracees->ledger, image, &identity);
+	nesting_start(&thread->nesting);
+	tracees->owned[block] = true;
+
+	/* Parents stay ahead of their children, and so are read first. */
+	vec_push(&process->threads, thread);
+	vec_push(&tracees->threads, thread);
+}
+
+static bool is_in_exec(const struct traced_thread *thread)
+{
+	return thread->exec_path && thread->exec_time == thread->last_time;
+}
+
+static bool is_file(const char *path, const struct module_file *module)
+{
+	struct stat status;
+
+	return module && !stat(path, &status) && status.st_dev == module->status.st_dev &&
+	       status.st_ino == module->status.st_ino;
+}
+
+/* `successor` is the program that has greeted from this process since, or NULL. */
+static void explain_exec(struct traced_thread *thread, const struct module_file *successor)
+{
+	const char *path = thread->exec_path;
+
+	if (!*path || is_file(path, successor) || access(path, X_OK) != 0)
+		return;
+
+	const char *reason = program_hook_refusal(path);
+
+	if (reason || !successor)
+		ledger_gap(
+			thread->tracees->ledger, 1, "%s ran untraced: %s", path,
+			reason
+				?: "it did not reach the recorder, as happens when the environment "
+				   "is cleared, in another network namespace, or if exec fails");
+}
+
+static void end_process(struct tracees *tracees, struct traced_process *process)
+{
+	process->image->process_count--;
+	parked_free(&process->parked);
+	vec_free(&process->threads);
+	vec_remove_item(&tracees->processes, process);
+	free(process);
+}
+
+static void end_thread(struct traced_thread *thread, const struct module_file *successor)
+{
+	struct tracees *tracees = thread->tracees;
+	struct traced_process *process = thread->process;
+
+	/* Its parent's word of the fork, and any switch of tracing, must be read first. */
+	if (thread->ticket || tracees->keeps_order)
+		drain_all(tracees);
+	drain_remains(thread);
+	if (is_in_exec(thread) && !shared_load(&tracees->pool.header->stopped))
+		explain_exec(thread, successor);
+	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
+	feed_close(&thread->feed, thread->last_time);
+	vec_remove_item(&process->threads, thread);
+	vec_remove_item(&tracees->threads, thread);
+	if (!process->threads.count)
+		end_process(tracees, process);
+	free(thread->exec_path);
+	free(thread);
+}
+
+void lifetimes_replace(struct tracees *tracees, const struct image *image,
+		       const struct module_file *executable)
+{
+	bool is_foreign = (uint32_t)image->host_pid != image->own_pid;
+
+	for (size_t i = tracees->threads.count; i--;) {
+		struct traced_thread *thread = tracees->threads.items[i];
+		const struct traced_process *process = thread->process;
+
+		/* Each namespace has its own pids, but this one's last process has said so. */
+		if (process->image != image && process->pid == image->own_pid &&
+		    process->has_foreign_ids == is_foreign && (!is_foreign || is_in_exec(thread)))
+			end_thread(thread, executable);
+	}
+}
+
+void lifetimes_mark_images(struct tracees *tracees)
+{
+	vec_for_each(image, &tracees->images)
+		(*image)->has_ended = !shared_pool_is_mapped(&tracees->pool, (*image)->number);
+}
+
+static bool exists(const struct traced_thread *thread)
+{
+	pid_t pid = (pid_t)thread->process->pid;
+
+	/* A thread that calls exec becomes the process's first. */
+	return !tgkill(pid, is_in_exec(thread) ? pid : (pid_t)thread->feed.identity.tid, 0) ||
+	       errno != ESRCH;
+}
+
+static bool has_gone(struct traced_thread *thread, bool is_urgent)
+{
+	uint64_t now = thread->tracees->now, silence = now - MIN(thread->last_time, now);
+	bool has_image_ended = thread->process->image->has_ended;
+
+	if (has_image_ended || thread->process->has_foreign_ids) {
+		drain_thread(thread, now);
+		if (!is_in_exec(thread))
+			return has_image_ended;
+		if (thread->process->has_foreign_ids)
+			return has_image_ended && silence > LONGEST_EXEC_NS;
+	}
+	if (!is_urgent && (now < thread->next_check || silence < FIRST_CHECK_NS))
+		return false;
+	thread->next_check = now + MIN(silence, LONGEST_SILENCE_NS);
+	if (exists(thread))
+		return false;
+
+	/* Its last event may have been an exec, which it has yet to come back from. */
+	drain_thread(thread, timebase_update(&thread->tracees->timebase));
+	return !is_in_exec(thread) || !exists(thread);
+}
+
+static void forget_images(struct tracees *tracees, bool all)
+{
+	for (size_t i = tracees->images.count; i--;) {
+		struct image *image = tracees->images.items[i];
+
+		if (all || (image->has_ended && !image->process_count)) {
+			vec_remove_item(&tracees->images, image);
+			image_free(image);
+		}
+	}
+}
+
+void lifetimes_check(struct tracees *tracees, bool is_urgent)
+{
+	for (size_t i = 0; i < tracees->threads.count;) {
+		struct traced_thread *thread = tracees->threads.items[i];
+
+		if (has_gone(thread, is_urgent)) {
+			end_thread(thread, NULL);
+			continue;
+		}
+		if (thread->unflushed_since &&
+		    tracees->now - thread->unflushed_since > FLUSH_AFTER_NS) {
+			feed_flush(&thread->feed);
+			thread->unflushed_since = 0;
+		}
+		i++;
+	}
+	forget_images(tracees, false);
+}
+
+bool lifetimes_await_exec(const struct tracees *tracees)
+{
+	vec_for_each(thread, &tracees->threads)
+		if (is_in_exec(*thread) && tracees->now < (*thread)->exec_time + LONGEST_EXEC_NS)
+			return true;
+	return false;
+}
+
+void lifetimes_end_all(struct tracees *tracees)
+{
+	drain_all(tracees);
+
+	/* A thread that still runs may write on, so its block must not go to another. */
+	tracees->pool.is_closing = true;
+	while (tracees->threads.count)
+		end_thread(tracees->threads.items[0], NULL);
+	forget_images(tracees, true);
+	for (size_t i = 0; i < FORKS_REMEMBERED; i++)
+		open_frames_free(&tracees->forks[i].open);
+	vec_free(&tracees->threads);
+	vec_free(&tracees->processes);
+	vec_free(&tracees->images);
+}

@@ -1,0 +1,116 @@
+#include "cmds/record/module_file.h"
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool has_same_content(const struct stat *a, const struct stat *b)
+{
+	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+struct error *module_files_open(struct module_files *files, const char *open_path, const char *path,
+				bool is_executable, struct module_file **out)
+{
+	struct stat status;
+	struct elf_file *file;
+
+	if (stat(open_path, &status))
+		return error_errno("cannot open %s", path);
+	vec_for_each(each, &files->all) {
+		*out = *each;
+		if (is_same_file(&(*out)->status, &status) &&
+		    has_same_content(&(*out)->status, &status) &&
+		    (*out)->is_executable == is_executable)
+			return NULL;
+	}
+
+	struct error *err = elf_file_open(open_path, &file);
+
+	if (err)
+		return err;
+	*out = xmalloc(sizeof(**out));
+	**out = (struct module_file){
+		.path = xstrdup(path),
+		.file = file,
+		.status = status,
+		.number = (uint32_t)files->all.count,
+		.is_executable = is_executable,
+		.symbol_directory = files->symbol_directory,
+	};
+	vec_push(&files->all, *out);
+	return NULL;
+}
+
+static void module_file_free(struct module_file *module)
+{
+	if (module->frames)
+		frames_close(module->frames);
+	if (module->has_symbols)
+		symbols_free(&module->symbols);
+	survey_free(&module->survey);
+	vec_free(&module->own_patches);
+	vec_free(&module->programs);
+	vec_free(&module->plan);
+	map_free(&module->traced);
+	map_free(&module->import_ids);
+	map_free(&module->import_programs);
+	elf_file_close(module->file);
+	free(module->path);
+	free(module);
+}
+
+void module_files_free(struct module_files *files)
+{
+	vec_for_each(module, &files->all)
+		module_file_free(*module);
+	vec_free(&files->all);
+}
+
+struct frames *module_file_frames(struct module_file *module)
+{
+	if (!module->frames)
+		module->frames = frames_open(module->file);
+	return module->frames;
+}
+
+const struct symbols *module_file_symbols(struct module_file *module)
+{
+	if (!module->has_symbols)
+		symbols_load(module->file, module->symbol_directory, &module->symbols);
+	module->has_symbols = true;
+	return &module->symbols;
+}
+
+const struct survey *module_file_survey(struct module_file *module)
+{
+	if (!module->has_survey)
+		survey_module(module->file, module_file_frames(module), module_file_symbols(module),
+			      &module->survey);
+	module->has_survey = true;
+	return &module->survey;
+}
+
+uint64_t module_file_start(const struct module_file *module)
+{
+	return align_down(elf_file_facts(module->file)->segments[0].address,
+			  (uint64_t)getpagesize());
+}
+
+uint64_t module_file_end(const struct module_file *module)
+{
+	const struct elf_facts *facts = elf_file_facts(module->file);
+	const struct elf_segment *last = &facts->segments[facts->segment_count - 1];
+
+	return last->address + last->memory_size;
+}
+
+bool module_file_is_unchanged(const struct module_file *module)
+{
+	struct stat now;
+
+	return stat(elf_file_facts(module->file)->path, &now) ||
+	       !is_same_file(&now, &module->status) || has_same_content(&now, &module->status);
+}

@@ -1,0 +1,57 @@
+/*
+ * module_file: an executable or a library that a traced process has loaded.
+ *
+ * A file is opened once, however many processes load it, and is read only as far as is needed.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "binary/scan/survey.h"
+#include "utils/bytes.h"
+#include "utils/map.h"
+
+struct module_file {
+	char *path; /* as the process knows it */
+	struct elf_file *file;
+	struct stat status;
+	uint32_t number; /* in plans and in the recording */
+	bool is_executable;
+
+	const char *symbol_directory;
+	struct frames *frames;
+	struct symbols symbols;
+	struct survey survey;
+	bool has_symbols, has_survey;
+
+	/* The planner's. */
+	bool is_chosen;             /* its functions have been */
+	struct bytes own_patches;   /* struct plan_patch, for its functions */
+	struct bytes programs;      /* that they refer to */
+	struct map traced;          /* addresses */
+	struct map import_ids;      /* by slot */
+	struct map import_programs; /* by slot */
+	struct bytes plan;          /* the latest */
+	uint64_t company;           /* a hash of the modules beside which that was made */
+};
+
+struct module_files {
+	VEC(struct module_file *) all;
+	const char *symbol_directory;
+};
+
+/* `open_path` leads to the file from here. Finds one that is open already, if it is unchanged. */
+struct error *module_files_open(struct module_files *files, const char *open_path, const char *path,
+				bool is_executable, struct module_file **out);
+void module_files_free(struct module_files *files);
+
+struct frames *module_file_frames(struct module_file *module);
+const struct symbols *module_file_symbols(struct module_file *module);
+const struct survey *module_file_survey(struct module_file *module);
+
+/* Its addresses, without the bias. */
+uint64_t module_file_start(const struct module_file *module);
+uint64_t module_file_end(const struct module_file *module);
+
+/* False once someone has written to it, after which reading it may fault. */
+bool module_file_is_unchanged(const struct module_file *module);

@@ -1,0 +1,74 @@
+/*
+ * nesting: works out, from the stack pointer of each event, which frames a thread has open.
+ *
+ * A call at or above a frame means that the frame is gone. The frames are kept in segments, one
+ * for each stack: a coroutine's lie on top of those of whoever resumed it. Where there is no word
+ * of a switch, the stack is guessed from the nearest frame. A wrong guess is put right by the next
+ * return, and never adds or drops a call.
+ */
+#pragma once
+
+#include "cmds/record/feed.h"
+#include "cmds/record/parked.h"
+
+struct stack_segment {
+	size_t floor;     /* its first frame. Beneath that lies a fence, which matches no event */
+	uint64_t base;    /* where the stack was when the segment began */
+	uint64_t ceiling; /* nothing above this is on its stack */
+	uint64_t context; /* the ucontext_t in which it is saved, or 0 */
+	bool lasts;       /* known to be a stack of its own, so it may be resumed */
+};
+
+struct open_frames {
+	VEC(struct open_frame) frames;
+	VEC(struct stack_segment) segments;
+};
+
+struct nesting {
+	struct open_frames open;
+	struct feed *feed;
+	struct parked *parked;
+
+	/* Brings the other threads up to `time`, for they may have parked what runs here next. */
+	void (*catch_up)(struct nesting *nesting, uint64_t time);
+};
+
+#define CALL_REACH 2048
+
+void nesting_start(struct nesting *nesting);
+
+/* With `closes_unseen`, frames whose return cannot be seen are taken to have returned. */
+void nesting_end(struct nesting *nesting, uint64_t time, bool closes_unseen);
+
+/* Any event with a function's id, which must be known. `payload` may be NULL. */
+void nesting_event(struct nesting *nesting, uint32_t word, uint64_t sp, uint64_t time,
+		   const struct payload *payload);
+
+void nesting_jump(struct nesting *nesting, uint64_t sp, uint64_t time);
+void nesting_switch(struct nesting *nesting, const struct event_switch *details, uint64_t sp,
+		    uint64_t time);
+void nesting_lose_return(struct nesting *nesting, uint64_t sp);
+
+void open_frames_copy(struct open_frames *to, const struct open_frames *from);
+void open_frames_free(struct open_frames *open);
+
+/* For a thread that has had no event yet. Takes `open` over. */
+void nesting_inherit(struct nesting *nesting, struct open_frames *open, uint64_t time);
+
+/* The common cases. False if the event needs nesting_event(), or is no call or return at all. */
+static inline bool nesting_quick(struct nesting *nesting, uint32_t word, uint64_t sp, uint64_t time)
+{
+	const struct open_frame *top = &vec_last(&nesting->open.frames);
+	uint32_t id = (word & ~EVENT_CALLS_NOTHING) - event_word(EVENT_CALL, 0);
+
+	if (word == top->return_word && sp == top->sp) {
+		nesting->open.frames.count--;
+		feed_return(nesting->feed, word & EVENT_ID_MASK, time);
+		return true;
+	}
+	if (top->sp - sp - 1 >= top->reach || !ledger_knows(nesting->feed->ledger, id))
+		return false;
+	vec_push(&nesting->open.frames, { sp, event_word(EVENT_RETURN, id), CALL_REACH, 0, 0 });
+	feed_call(nesting->feed, id, time);
+	return true;
+}

@@ -1,0 +1,313 @@
+#include "cmds/record/planner.h"
+
+#include "binary/host.h"
+#include "binary/linkage.h"
+#include "cmds/record/plan_writer.h"
+#include "cmds/record/tap_table.h"
+#include "utils/log.h"
+#include "utils/text.h"
+
+struct choosing {
+	struct planner *planner;
+	struct module_file *module;
+	VEC(struct plan_patch) patches;
+	struct map places; /* in `patches`, by address */
+};
+
+/* Where a library call leads. */
+struct destination {
+	struct module_file *module;
+	uint64_t address; /* 0 if unknown */
+};
+
+/* OCaml's collector finds the layout of each frame by its return address. */
+static bool walks_own_stack(struct module_file *module)
+{
+	struct export found;
+
+	if (elf_file_facts(module->file)->is_go ||
+	    linkage_exports(module->file, "caml_call_gc", &found, 1))
+		return true;
+	for (size_t i = 0; module->has_symbols && i < module->symbols.count; i++)
+		if (!strcmp(module->symbols.items[i].name, "caml_call_gc"))
+			return true;
+	return false;
+}
+
+static const struct capture_plan *plan_capture(const struct planner *planner,
+					       const struct hooked_function *function,
+					       struct destination destination)
+{
+	const struct ledger *ledger = planner->ledger;
+
+	if (!arguments_wanted(ledger->arguments))
+		return NULL;
+
+	auto_free char *name = function_label(function->module, function->symbol, function->address,
+					      ledger->style);
+
+	return arguments_plan(
+		ledger->arguments,
+		&(struct traced_function){
+			.file = function->module->file,
+			.address = function->address,
+			.symbol = function->symbol,
+			.name = name,
+			.module_path = function->module->path,
+			.is_library_call = function->library,
+			.defining_file = destination.module ? destination.module->file : NULL,
+			.defining_address = destination.address,
+		});
+}
+
+static uint8_t traced_flags(const struct planner *planner)
+{
+	return PATCH_TRACED | (planner->estimates_returns ? PATCH_NO_SLOT : 0);
+}
+
+static void add_patch(struct choosing *choosing, uint64_t address, struct plan_patch patch)
+{
+	*map_insert(&choosing->places, address) = choosing->patches.count;
+	vec_push(&choosing->patches, patch);
+}
+
+static void trace_function(void *context, const struct survey_function *function,
+			   const char *symbol)
+{
+	struct choosing *choosing = context;
+	struct module_file *module = choosing->module;
+	struct ledger *ledger = choosing->planner->ledger;
+	struct hooked_function hooked = { module, symbol, .address = function->address,
+					  .size = function->size };
+	struct plan_patch patch = plan_patch_for(module, function);
+	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
+
+	if (function->size && function->size < choosing->planner->least_size)
+		return;
+	ledger->selected_count++;
+	ledger_offer_to_filters(ledger, &hooked);
+	if (announces)
+		patch = (struct plan_patch){ .address = patch.address, .form = FORM_ANNOUNCED };
+	else if (!function->form)
+		return ledger_leave_out(ledger, &hooked, obstacle_text(function->obstacle));
+	else
+		hooked.capture = plan_capture(choosing->planner, &hooked, (struct destination){});
+	patch.id = ledger_add_function(ledger, &hooked);
+	if (!patch.id)
+		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
+	patch.flags |= traced_flags(choosing->planner);
+	patch.programs = plan_add_programs(module, hooked.capture);
+	add_patch(choosing, function->address, patch);
+	*map_insert(&module->traced, function->address) = patch.id;
+}
+
+/* The patch of a function, which is added if it is not traced. NULL if there can be none. */
+static struct plan_patch *patch_at(struct choosing *choosing, uint64_t address)
+{
+	const struct survey_function *function = survey_find(&choosing->module->survey, address);
+
+	if (!map_find(&choosing->places, address) && function && function->form)
+		add_patch(choosing, address, plan_patch_for(choosing->module, function));
+
+	const uint64_t *place = map_find(&choosing->places, address);
+
+	return place ? &choosing->patches.items[*place] : NULL;
+}
+
+/* A traced function may tail-call one that reads its return address. */
+static void add_guards(struct choosing *choosing)
+{
+	vec_for_each(function, &choosing->module->survey.functions)
+		if (function->flags & PATCH_READS_RETURN)
+			patch_at(choosing, function->address);
+}
+
+static void add_taps(struct choosing *choosing)
+{
+	struct module_file *module = choosing->module;
+	auto_vec struct tap_sites sites = {};
+	auto_vec VEC(uint64_t) addresses = {};
+
+	tap_table_find(module, choosing->planner->taps_exit, &sites);
+	vec_for_each(site, &sites)
+		vec_push(&addresses, site->address);
+	if (sites.count && !module->has_survey)
+		survey_some(module->file, module_file_frames(module), addresses.items,
+			    addresses.count, &module->survey);
+	vec_for_each(site, &sites) {
+		struct plan_patch *patch = patch_at(choosing, site->address);
+
+		if (!patch && site->tap == TAP_LOADER)
+			ledger_gap(choosing->planner->ledger, 1,
+				   "libraries that are loaded later are not traced: %s cannot be "
+				   "hooked",
+				   path_base(module->path));
+		if (!patch || patch->form == FORM_ANNOUNCED) {
+			log_debug("plan", 1, "no tap %u in %s", site->tap, module->path);
+			continue;
+		}
+		patch->tap = site->tap;
+		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
+		if (site->companion)
+			patch->companion = (uint32_t)(site->companion - module_file_start(module));
+	}
+}
+
+static int compare_patches(const void *a, const void *b)
+{
+	return COMPARE(((const struct plan_patch *)a)->address,
+		       ((const struct plan_patch *)b)->address);
+}
+
+static bool traces_imports(const struct planner *planner, const struct module_file *module)
+{
+	return planner->traces_library_calls &&
+	       (module->is_executable || planner->nests_library_calls);
+}
+
+void planner_choose(struct planner *planner, struct module_file *module)
+{
+	struct choosing choosing = { .planner = planner, .module = module };
+
+	if (module->is_chosen)
+		return;
+	module->is_chosen = true;
+	ledger_add_module(planner->ledger, module);
+
+	bool is_selected = selection_concerns(planner->selection, module);
+	const char *refusal = survey_refusal(module->file);
+
+	if (refusal) {
+		if (is_selected || module->is_executable)
+			ledger_gap(planner->ledger, 1, "%s is not traced: %s", module->path,
+				   refusal);
+		return;
+	}
+	if (is_selected)
+		selection_visit(planner->selection, module, trace_function, &choosing);
+	if (traces_imports(planner, module))
+		module_file_survey(module);
+	if (choosing.patches.count)
+		add_guards(&choosing);
+	add_taps(&choosing);
+	vec_sort(&choosing.patches, compare_patches);
+	bytes_add(&module->own_patches, choosing.patches.items,
+		  choosing.patches.count * sizeof(struct plan_patch));
+	log_debug("plan", 1, "%s: %zu patches", module->path, choosing.patches.count);
+	vec_free(&choosing.patches);
+	map_free(&choosing.places);
+}
+
+static struct destination find_destination(const struct module_list *company, const char *name)
+{
+	struct export found;
+
+	vec_for_each(module, company)
+		if (linkage_exports((*module)->file, name, &found, 1))
+			return (struct destination){ *module, found.is_ifunc ? 0 : found.address };
+	return (struct destination){};
+}
+
+static uint8_t flags_of_call(const char *name, struct destination destination)
+{
+	uint8_t flags = import_flags_by_name(name);
+
+	if (destination.address && !survey_refusal(destination.module->file))
+		flags |= survey_call_flags(destination.module->file,
+					   module_file_frames(destination.module),
+					   destination.address);
+	return flags;
+}
+
+/* The same slot keeps its id, in whatever company the module is loaded. */
+static uint32_t number_import(struct planner *planner, struct module_file *module,
+			      const struct import *import, struct destination destination)
+{
+	uint64_t *id = map_insert(&module->import_ids, import->slot);
+
+	if (!*id) {
+		struct hooked_function hooked = { module, import->name,
+						  destination.module
+							  ? path_base(destination.module->path)
+							  : "",
+						  .address = import->slot };
+
+		ledger_offer_to_filters(planner->ledger, &hooked);
+		hooked.capture = plan_capture(planner, &hooked, destination);
+		*id = ledger_add_function(planner->ledger, &hooked);
+		*map_insert(&module->import_programs, import->slot) =
+			plan_add_programs(module, hooked.capture);
+	}
+	return (uint32_t)*id;
+}
+
+static bool plan_import(struct planner *planner, struct module_file *module,
+			const struct module_list *company, const struct import *import,
+			struct plan_patch *patch)
+{
+	patch->tap = tap_of_import(import->name);
+	if (patch->tap)
+		return true;
+	if (!traces_imports(planner, module) || import_is_plumbing(import->name) ||
+	    !selection_keeps_import(planner->selection, module, import->name))
+		return false;
+
+	struct destination destination = find_destination(company, import->name);
+
+	if (destination.address && map_find(&destination.module->traced, destination.address))
+		return false;
+	patch->id = number_import(planner, module, import, destination);
+	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
+	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
+	return patch->id;
+}
+
+static void add_imports(struct planner *planner, struct module_file *module,
+			const struct module_list *company, struct bytes *patches)
+{
+	auto_vec struct imports imports = {};
+	struct map called = {};
+	size_t own_size = patches->count;
+
+	vec_for_each(edit, &module->survey.edits)
+		map_insert(&called, edit->owner);
+	linkage_imports(module->file, &imports);
+	vec_for_each(import, &imports) {
+		struct plan_patch patch = {
+			.address = (uint32_t)(import->slot - module_file_start(module)),
+			.copy_size = host_forwarder_size(),
+			.form = FORM_IMPORT,
+		};
+
+		if (map_find(&called, import->slot) &&
+		    plan_import(planner, module, company, import, &patch))
+			bytes_add(patches, &patch, sizeof(patch));
+		map_remove(&called, import->slot);
+	}
+	map_free(&called);
+
+	const struct plan_patch *first_import = (const void *)(patches->items + own_size);
+
+	if (own_size && own_size < patches->count &&
+	    first_import->address < first_import[-1].address)
+		qsort(patches->items, patches->count / sizeof(*first_import), sizeof(*first_import),
+		      compare_patches);
+}
+
+const struct bytes *planner_plan(struct planner *planner, struct module_file *module,
+				 const struct module_list *company)
+{
+	uint64_t hash = module->has_survey
+				? hash_bytes(company->items, company->count * sizeof(void *))
+				: 0;
+	auto_vec struct bytes patches = {};
+
+	if (module->plan.count && module->company == hash)
+		return &module->plan;
+	module->company = hash;
+	bytes_add(&patches, module->own_patches.items, module->own_patches.count);
+	if (module->has_survey)
+		add_imports(planner, module, company, &patches);
+	plan_write(module, &patches, walks_own_stack(module), &module->plan);
+	return &module->plan;
+}

@@ -1,0 +1,26 @@
+/* planner: decides what to hook in each module, and numbers what it hooks. */
+#pragma once
+
+#include "cmds/record/ledger.h"
+#include "cmds/record/selection.h"
+
+struct planner {
+	struct ledger *ledger;
+	struct selection *selection;
+	uint64_t least_size; /* smaller functions stay unpatched */
+	bool traces_library_calls, nests_library_calls;
+	bool estimates_returns, taps_exit;
+};
+
+/* The modules of one process, in the order in which symbols are looked up. */
+struct module_list {
+	struct module_file **items;
+	size_t count, capacity;
+};
+
+/* Chooses the module's own functions. To be done for all of a list before any is planned. */
+void planner_choose(struct planner *planner, struct module_file *module);
+
+/* Valid until the module is planned again. */
+const struct bytes *planner_plan(struct planner *planner, struct module_file *module,
+				 const struct module_list *company);

@@ -1,0 +1,160 @@
+#include "cmds/record/record.h"
+
+#include <sys/wait.h>
+
+#include "cmds/record/directory.h"
+#include "cmds/record/signals.h"
+#include "cmds/record/supervise.h"
+#include "utils/log.h"
+
+struct run {
+	const struct record_args *args;
+	struct invocation *invocation;
+	struct program program;
+	struct launch launch;
+	struct recorder *recorder;
+	struct run_outcome outcome;
+};
+
+static void pass_on_status(struct invocation *invocation, int status)
+{
+	invocation->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	invocation->exit_status =
+		WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static struct error *run_untraced(struct run *run)
+{
+	pid_t child;
+	int status = 0;
+	struct error *err = launch_fork(&run->launch, &child);
+
+	err = err ?: launch_release(&run->launch);
+	if (err)
+		return err;
+	signals_listen(NULL);
+	waitpid(child, &status, 0);
+	pass_on_status(run->invocation, status);
+	return error_new("%s ran untraced: " STATIC_REFUSAL "; link it dynamically, or add --force "
+			 "to trace the programs that it starts",
+			 run->program.path);
+}
+
+static struct error *open_store(const struct run *run, int *unnamed_file, struct store_writer **out)
+{
+	if (run->args->records_nothing)
+		return store_writer_create_void(out);
+	if (unnamed_file)
+		return store_writer_create_unnamed(out, unnamed_file);
+	return directory_start_recording(run->invocation->directory, out);
+}
+
+static void explain_silence(const struct run *run)
+{
+	const struct program *program = &run->program;
+	struct ledger *ledger = &run->recorder->ledger;
+
+	if (program->is_static)
+		ledger_gap(ledger, 1, "%s ran untraced: %s", program->path,
+			   program->is_go ? GO_REFUSAL : STATIC_REFUSAL);
+	else if (!ledger->session_count)
+		ledger_gap(ledger, 1, "%s is not traced: it ended before libmcount.so could start",
+			   program->path);
+}
+
+static struct error *record_run(struct run *run, struct store_writer *store)
+{
+	struct recorder *recorder = run->recorder;
+	bool keeps_pid = run->args->launch.keeps_pid;
+	pid_t pid;
+
+	recorder->ledger.store = store;
+	launch_invite(&run->launch, recorder->door.invitation);
+
+	struct error *err =
+		keeps_pid ? launch_step_aside(&run->launch, &pid) : launch_fork(&run->launch, &pid);
+
+	if (err)
+		return err;
+	recorder_start(recorder);
+	err = launch_release(&run->launch);
+	if (err)
+		return err;
+	facts_store_start(recorder, &run->program, run->invocation->command_line);
+	if (keeps_pid)
+		supervise_stranger(recorder, pid, &run->outcome);
+	else
+		supervise_child(recorder, pid, &run->outcome);
+	pass_on_status(run->invocation, run->outcome.wait_status);
+	explain_silence(run);
+	recorder_stop(recorder);
+	facts_store_end(recorder, &run->outcome);
+	if (run->args->prints_usage)
+		facts_print_usage(&run->outcome);
+
+	/* The program has run to its end, so its status stands. */
+	err = recorder_close_store(recorder);
+	if (err)
+		log_notice("%s; the recording is cut short there", err->message);
+	error_free(err);
+	return NULL;
+}
+
+static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *has_recorded)
+{
+	struct store_writer *store = NULL;
+	struct error *err = launch_prepare(&run->launch);
+
+	err = err ?: recorder_new(run->args, &run->recorder);
+	if (err)
+		return err;
+	if (run->program.is_static && !run->program.is_go && !run->args->is_forced)
+		return run_untraced(run);
+	err = open_store(run, unnamed_file, &store) ?: record_run(run, store);
+	*has_recorded = !err && !run->args->records_nothing;
+	return err;
+}
+
+struct error *record_program(const struct record_args *args, struct invocation *invocation,
+			     int *unnamed_file, bool *has_recorded)
+{
+	struct run run = { args, invocation, .recorder = NULL };
+
+	*has_recorded = false;
+	if (!invocation->word_count)
+		return error_new("name the program to trace, as in `calltrail record ./program`");
+	launch_guard_descriptors();
+
+	struct error *err = program_find(invocation->words[0], &run.program);
+
+	if (!err) {
+		run.launch = (struct launch){ &args->launch, &run.program, invocation->words,
+					      .runtime = NULL };
+		signals_take_over();
+		err = prepare_and_run(&run, unnamed_file, has_recorded);
+		if (run.recorder)
+			recorder_free(run.recorder);
+		launch_free(&run.launch);
+		signals_listen(NULL);
+		signals_give_back();
+	}
+	program_free(&run.program);
+	return err;
+}
+
+static struct error *record_command_run(void *args, struct invocation *invocation)
+{
+	bool has_recorded;
+
+	return record_program(args, invocation, NULL, &has_recorded);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "run a program and record its calls",
+	.operands = "PROGRAM [ARGUMENT...]",
+	.runs_program = true,
+	.options = record_option_table,
+	.args_size = sizeof(struct record_args),
+	.run = record_command_run,
+};

@@ -1,0 +1,26 @@
+/* record_options: the options of every command that records. */
+#pragma once
+
+#include "cmds/filter_options.h"
+#include "cmds/record/arguments.h"
+#include "cmds/record/launch.h"
+#include "cmds/record/signal_triggers.h"
+
+struct record_args {
+	struct option_uses selection;
+	struct filter_options filter;
+	struct argument_options arguments;
+	struct launch_options launch;
+	struct signal_triggers signals;
+	const char *symbol_directory;
+	uint64_t buffer_size;
+	unsigned max_stack, priority;
+	int clock; /* for record_clock_id() and record_clock_name() */
+	bool is_forced, nests_library_calls, estimates_returns, prints_usage, records_nothing;
+};
+
+/* Fills a struct record_args. */
+extern const struct option_spec record_option_table[];
+
+clockid_t record_clock_id(const struct record_args *args);
+const char *record_clock_name(const struct record_args *args);

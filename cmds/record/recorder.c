@@ -1,0 +1,320 @@
+#include "cmds/record/recorder.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/auxv.h>
+
+#include "cmds/record/drain.h"
+#include "cmds/record/lifetimes.h"
+#include "cmds/record/signals.h"
+#include "utils/log.h"
+
+/* A busy thread fills a few blocks in this time, which are then still in a cache. */
+#define BUSY_REST_NS (250 * NS_PER_US)
+#define QUIET_ROUNDS 4
+#define DOZE_NS (10 * NS_PER_MS)
+#define IMAGE_CHECK_NS (50 * NS_PER_MS)
+#define CELLS_WORTH_HURRYING (16 * BLOCK_CELLS)
+
+static struct error *resolve_options(struct recorder *recorder)
+{
+	const struct record_args *args = recorder->args;
+	struct ledger *ledger = &recorder->ledger;
+	struct filter_options filter = args->filter;
+
+	if (args->nests_library_calls && filter.no_library_calls)
+		return error_new("-l and --no-libcall exclude each other");
+	if (args->max_stack && (!filter.depth || args->max_stack < filter.depth))
+		filter.depth = args->max_stack;
+
+	/* What is not hooked needs no filter. */
+	filter.no_library_calls = false;
+
+	struct error *err = selection_parse(&recorder->selection, &args->selection, filter.style);
+
+	err = err ?: filter_rules_new(&filter, FILTER_RECORDING, &ledger->rules);
+	err = err
+		      ?: arguments_new(&args->arguments, filter.style,
+				       filter_rules_items(ledger->rules), args->symbol_directory,
+				       &ledger->arguments);
+	if (err)
+		return err;
+	ledger->switches = filter_switches_new(ledger->rules);
+	ledger->style = filter.style.demangle;
+	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask;
+	return NULL;
+}
+
+static void connect_parts(struct recorder *recorder)
+{
+	const struct record_args *args = recorder->args;
+	uint32_t actions = filter_rules_table(recorder->ledger.rules)->flags;
+
+	recorder->files.symbol_directory = args->symbol_directory;
+	recorder->planner = (struct planner){
+		.ledger = &recorder->ledger,
+		.selection = &recorder->selection,
+		.least_size = actions & ACTION_SIZE ? 0 : args->filter.size,
+		.traces_library_calls = !args->filter.no_library_calls,
+		.nests_library_calls = args->nests_library_calls,
+		.estimates_returns = args->estimates_returns,
+		.taps_exit = args->launch.keeps_pid,
+	};
+	recorder->tracees.ledger = &recorder->ledger;
+	recorder->tracees.signals = &args->signals;
+	recorder->tracees.closes_unseen = args->estimates_returns;
+	recorder->tracees.keeps_order =
+		args->signals.mask ||
+		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
+	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
+						&recorder->files, .hint = NULL };
+	ledger_start(&recorder->ledger);
+	timebase_start(&recorder->tracees.timebase, record_clock_id(args));
+}
+
+struct error *recorder_new(const struct record_args *args, struct recorder **out)
+{
+	struct recorder *recorder = *out = xcalloc(1, sizeof(*recorder));
+
+	recorder->args = args;
+	recorder->door.fd = -1;
+
+	struct error *err = resolve_options(recorder);
+
+	if (err)
+		return err;
+	connect_parts(recorder);
+	return shared_pool_create(&recorder->tracees.pool, args->buffer_size)
+		       ?: door_open(&recorder->door);
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	struct sched_param priority = { (int)recorder->args->priority };
+
+	shared_pool_guard(&recorder->tracees.pool);
+	door_listen(&recorder->door);
+	signals_listen(&recorder->tracees.pool.header->doorbell);
+	if (priority.sched_priority && sched_setscheduler(0, SCHED_FIFO, &priority))
+		log_notice("--rt-prio: %m");
+}
+
+static uint32_t vdso_clock_offset(void)
+{
+	void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void *function = vdso ? dlsym(vdso, "__vdso_clock_gettime") : NULL;
+
+	if (vdso && !function)
+		function = dlsym(vdso, "__kernel_clock_gettime");
+	return function ? (uint32_t)((uintptr_t)function - getauxval(AT_SYSINFO_EHDR)) : 0;
+}
+
+static void admit(struct recorder *recorder, const struct visitor *visitor)
+{
+	struct tracees *tracees = &recorder->tracees;
+
+	if (visitor->version != WIRE_VERSION)
+		return ledger_gap(
+			&recorder->ledger, 1,
+			"a process is not traced: its libmcount.so is of another version");
+
+	struct welcome welcome = {
+		.image = lifetimes_add_image(tracees, visitor->pid, visitor->own_pid)->number,
+		.block_count = tracees->pool.block_count,
+		.block_flags = (uint32_t)visitor->pid != visitor->own_pid ? BLOCK_FOREIGN_IDS : 0,
+		.uses_ticks = tracees->timebase.uses_ticks,
+		.clock = tracees->timebase.clock,
+		.vdso_offset = tracees->timebase.uses_ticks ? 0 : vdso_clock_offset(),
+		.signals = tracees->signals->mask,
+	};
+	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);
+
+	if (fd < 0)
+		ledger_gap(&recorder->ledger, 1,
+			   "a process is not traced: cannot share memory with it: %m");
+	else
+		door_welcome(visitor, &welcome, fd);
+}
+
+/* A copy, which the program cannot change while it is checked. */
+static struct block_header header_of(const struct recorder *recorder, uint32_t number)
+{
+	const struct block_header *shared =
+		&shared_pool_block(&recorder->tracees.pool, number)->header;
+	uint32_t turn = shared_load(&shared->turn);
+	struct block_header header = *shared;
+
+	header.turn = turn;
+	return header;
+}
+
+/* New threads come first: a message may be about to end them. */
+static void take_all_news(struct recorder *recorder)
+{
+	auto_vec struct block_numbers numbers = {};
+	size_t message_count = 0;
+
+	shared_pool_take_news(&recorder->tracees.pool, &numbers);
+	vec_for_each(number, &numbers) {
+		struct block_header header = header_of(recorder, *number);
+
+		if (header.kind == BLOCK_FIRST)
+			lifetimes_add_thread(&recorder->tracees, *number, &header);
+		else if (header.kind == BLOCK_MESSAGE)
+			numbers.items[message_count++] = *number;
+	}
+	for (size_t i = 0; i < message_count; i++) {
+		struct block_header header = header_of(recorder, numbers.items[i]);
+
+		requests_take_turn(&recorder->requests, numbers.items[i], &header);
+	}
+}
+
+static void stop_if_useless(struct recorder *recorder)
+{
+	struct shared_pool *pool = &recorder->tracees.pool;
+
+	if (!pool->header->stopped && (store_writer_failure(recorder->ledger.store) ||
+				       filter_is_finished(recorder->ledger.switches)))
+		shared_pool_stop(pool);
+}
+
+void recorder_work(struct recorder *recorder)
+{
+	struct tracees *tracees = &recorder->tracees;
+	struct visitor visitor;
+
+	recorder->rung = shared_load(&tracees->pool.header->doorbell);
+	if (signals_take_news(NEWS_INPUT)) {
+		while (door_next(&recorder->door, &visitor)) {
+			admit(recorder, &visitor);
+			close(visitor.fd);
+		}
+	}
+	if (tracees->now >= recorder->next_image_check) {
+		lifetimes_mark_images(tracees);
+		store_writer_flush_catalog(recorder->ledger.store);
+		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
+	}
+	take_all_news(recorder);
+
+	size_t cells = drain_all(tracees);
+
+	lifetimes_check(tracees, shared_load(&tracees->pool.header->starved) && !cells);
+	shared_pool_supply(&tracees->pool, tracees->threads.count + tracees->hole_count +
+						   recorder->requests.conversations.count);
+	stop_if_useless(recorder);
+	recorder->quiet_rounds = cells >= BLOCK_CELLS / 4 ? 0 : recorder->quiet_rounds + 1;
+	if (cells >= CELLS_WORTH_HURRYING)
+		recorder->rung--;
+}
+
+void recorder_rest(struct recorder *recorder, uint64_t longest_ns)
+{
+	bool dozes = recorder->quiet_rounds >= QUIET_ROUNDS;
+
+	shared_pool_sleep(&recorder->tracees.pool, recorder->rung,
+			  MIN(dozes ? DOZE_NS : BUSY_REST_NS, longest_ns), dozes);
+}
+
+bool recorder_has_tracees(struct recorder *recorder)
+{
+	struct tracees *tracees = &recorder->tracees;
+
+	if (shared_load(&tracees->pool.header->stopped))
+		return false;
+	if (shared_pool_is_mapped(&tracees->pool, 0))
+		return true;
+	take_all_news(recorder);
+	drain_all(tracees);
+	lifetimes_check(tracees, true);
+	return lifetimes_await_exec(tracees);
+}
+
+static void tell_losses(struct recorder *recorder)
+{
+	const struct tracees *tracees = &recorder->tracees;
+	const uint64_t *counters = tracees->pool.header->counters;
+	struct ledger *ledger = &recorder->ledger;
+
+	if (counters[COUNT_LOST_EVENTS])
+		ledger_gap(ledger, counters[COUNT_LOST_EVENTS],
+			   "%" PRIu64 " events are lost: there was no memory for them",
+			   counters[COUNT_LOST_EVENTS]);
+	if (counters[COUNT_CALLS_WITHOUT_SLOT])
+		ledger_gap(ledger, counters[COUNT_CALLS_WITHOUT_SLOT],
+			   "the ends of %" PRIu64 " calls are estimated: the program has more call "
+			   "sites than there are return slots",
+			   counters[COUNT_CALLS_WITHOUT_SLOT]);
+	if (counters[COUNT_SHARED_THREAD_POINTERS])
+		ledger_gap(
+			ledger, counters[COUNT_SHARED_THREAD_POINTERS],
+			"some calls may be shown in the wrong thread, or be missing: the program "
+			"made threads that share their thread-local storage");
+	if (tracees->nonsense_count)
+		ledger_gap(ledger, tracees->nonsense_count,
+			   "%" PRIu64 " events made no sense: the program wrote over the tracer's "
+			   "memory",
+			   tracees->nonsense_count);
+}
+
+static void store_call_cost(struct recorder *recorder)
+{
+	const struct tracees *tracees = &recorder->tracees;
+	double ticks = (double)tracees->pool.header->call_cost / POOL_COST_CALLS;
+
+	if (ticks > 0)
+		ledger_fact(&recorder->ledger, "call_cost_ns", "%.0f",
+			    ticks * (double)tracees->timebase.rate / 0x1p32);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct ledger *ledger = &recorder->ledger;
+
+	door_close(&recorder->door);
+	take_all_news(recorder);
+	lifetimes_end_all(&recorder->tracees);
+	shared_pool_stop(&recorder->tracees.pool);
+	tell_losses(recorder);
+	store_call_cost(recorder);
+	if (ledger->session_count) {
+		selection_report_unmatched(&recorder->selection);
+		filter_rules_report_unmatched(ledger->rules);
+		arguments_report_unmatched(ledger->arguments);
+	}
+	if (recorder->requests.hint)
+		log_notice("%s", recorder->requests.hint);
+	ledger_finish(ledger);
+}
+
+struct error *recorder_close_store(struct recorder *recorder)
+{
+	struct error *err = store_writer_close(take_pointer(recorder->ledger.store));
+
+	requests_dismiss(&recorder->requests);
+	return err;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	struct ledger *ledger = &recorder->ledger;
+
+	signals_listen(NULL);
+	door_close(&recorder->door);
+	requests_free(&recorder->requests);
+	shared_pool_close(&recorder->tracees.pool);
+	if (ledger->store)
+		error_free(store_writer_close(ledger->store));
+	if (ledger->arguments)
+		arguments_free(ledger->arguments);
+	if (ledger->switches)
+		filter_switches_free(ledger->switches);
+	if (ledger->rules)
+		filter_rules_free(ledger->rules);
+	ledger_free(ledger);
+	selection_free(&recorder->selection);
+	module_files_free(&recorder->files);
+	free(recorder);
+}

@@ -1,0 +1,42 @@
+/* recorder: serves traced processes and stores their events, a round at a time, in one thread. */
+#pragma once
+
+#include "cmds/record/door.h"
+#include "cmds/record/record_options.h"
+#include "cmds/record/requests.h"
+
+struct recorder {
+	const struct record_args *args;
+	struct selection selection;
+	struct module_files files;
+	struct ledger ledger;
+	struct planner planner;
+	struct tracees tracees;
+	struct requests requests;
+	struct door door;
+	uint64_t next_image_check;
+	uint32_t rung;
+	unsigned quiet_rounds;
+};
+
+/* Checks the options and makes all but the store. The recorder must be freed even on failure. */
+struct error *recorder_new(const struct record_args *args, struct recorder **out);
+void recorder_free(struct recorder *recorder);
+
+/* In the process that will do the recording, once the ledger has its store. */
+void recorder_start(struct recorder *recorder);
+
+/* Does what there is to do. */
+void recorder_work(struct recorder *recorder);
+
+/* Until there may be more to do, or a signal comes, or `longest_ns` have passed. */
+void recorder_rest(struct recorder *recorder, uint64_t longest_ns);
+
+/* Whether any traced process is left. */
+bool recorder_has_tracees(struct recorder *recorder);
+
+/* Reads what is left, and tells the user what the trace lacks. The store stays open. */
+void recorder_stop(struct recorder *recorder);
+
+/* Ends the recording. */
+struct error *recorder_close_store(struct recorder *recorder);

@@ -1,0 +1,34 @@
+/* requests: answers the messages of traced processes (wire/plan.h), which wait meanwhile. */
+#pragma once
+
+#include "cmds/record/planner.h"
+#include "cmds/record/tracees.h"
+
+struct conversation {
+	uint32_t block;
+	struct bytes request, reply;
+	size_t replied;
+	bool is_answered;
+};
+
+struct requests {
+	struct tracees *tracees;
+	struct planner *planner;
+	struct module_files *files;
+	VEC(struct conversation) conversations;
+	char *hint; /* about a thin shell */
+
+	/* With --keep-pid: the process whose exit is waited for, and its word of that. */
+	uint32_t leaver;
+	uint32_t leaving_block;
+	int leaving_status;
+};
+
+/* The program has spoken in a block, of which `header` is a copy. */
+void requests_take_turn(struct requests *requests, uint32_t block,
+			const struct block_header *header);
+
+/* Lets the process that is about to exit go on. */
+void requests_dismiss(struct requests *requests);
+
+void requests_free(struct requests *requests);

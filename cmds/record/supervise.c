@@ -1,0 +1,93 @@
+#include "cmds/record/supervise.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "cmds/record/signals.h"
+#include "utils/log.h"
+
+/* A signal that was sent to the whole group has ended the program by then, if it is going to. */
+#define FORWARD_AFTER_NS (200 * NS_PER_MS)
+#define PATIENCE_NS NS_PER_SECOND
+#define LOOK_AGAIN_NS NS_PER_MS
+
+static uint64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+/* Processes that outlive the program, such as a daemon. */
+static void await_the_rest(struct recorder *recorder, bool was_interrupted)
+{
+	uint64_t start = now_ns();
+	bool has_told = false;
+
+	while (recorder_has_tracees(recorder) && !signals_take_interruption().number) {
+		bool is_late =
+			now_ns() - start > (was_interrupted ? FORWARD_AFTER_NS : PATIENCE_NS);
+
+		if (is_late && was_interrupted)
+			break;
+		if (is_late && !has_told)
+			log_notice(
+				"waiting for processes that the program has left running; Ctrl-C "
+				"ends the recording and lets them go on");
+		has_told |= is_late;
+		recorder_rest(recorder, is_late ? UINT64_MAX : LOOK_AGAIN_NS);
+		recorder_work(recorder);
+	}
+}
+
+void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome *outcome)
+{
+	uint64_t start = now_ns(), forward_at = 0;
+	bool was_interrupted = false;
+	int to_forward = 0;
+
+	for (;; recorder_rest(recorder, UINT64_MAX)) {
+		recorder_work(recorder);
+
+		bool has_ended = signals_take_news(NEWS_CHILD) &&
+				 wait4(child, &outcome->wait_status, WNOHANG, &outcome->usage);
+		struct interruption interruption = signals_take_interruption();
+
+		was_interrupted |= interruption.number;
+		if (has_ended)
+			break;
+		if (interruption.number && !interruption.is_from_terminal) {
+			to_forward = interruption.number;
+			forward_at = now_ns() + FORWARD_AFTER_NS;
+		}
+		if (to_forward && now_ns() >= forward_at) {
+			kill(child, to_forward);
+			to_forward = 0;
+		}
+	}
+	outcome->has_status = outcome->has_usage = true;
+	outcome->elapsed_ns = now_ns() - start;
+	await_the_rest(recorder, was_interrupted);
+}
+
+void supervise_stranger(struct recorder *recorder, pid_t program, struct run_outcome *outcome)
+{
+	struct requests *requests = &recorder->requests;
+	const struct tracees *tracees = &recorder->tracees;
+	uint64_t start = now_ns();
+
+	requests->leaver = (uint32_t)program;
+	for (;; recorder_rest(recorder, UINT64_MAX)) {
+		recorder_work(recorder);
+		if (requests->leaving_block ||
+		    (tracees->image_count ? !recorder_has_tracees(recorder) : kill(program, 0)))
+			break;
+	}
+	outcome->has_status = requests->leaving_block;
+	outcome->wait_status = W_EXITCODE(requests->leaving_status, 0);
+	outcome->elapsed_ns = now_ns() - start;
+
+	/* If it is the last, it waits, so that the recording is whole when its parent goes on. */
+	if (tracees->processes.count > 1) {
+		requests_dismiss(requests);
+		await_the_rest(recorder, false);
+	}
+}

@@ -1,0 +1,9 @@
+/* supervise: keeps the recorder at work until the program, and all that it started, has ended. */
+#pragma once
+
+#include "cmds/record/facts.h"
+
+void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome *outcome);
+
+/* For --keep-pid, where the program is not our child. */
+void supervise_stranger(struct recorder *recorder, pid_t program, struct run_outcome *outcome);

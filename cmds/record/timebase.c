@@ -1,0 +1,87 @@
+#include "cmds/record/timebase.h"
+
+#include <string.h>
+
+#include "binary/host.h"
+#include "utils/memory.h"
+
+#define TOLERANCE_NS 500
+#define SHORTEST_BASELINE_NS (20 * NS_PER_US)
+#define SETTLED_BASELINE_NS (100 * NS_PER_MS)
+#define LONGEST_EXTRAPOLATION_NS (600 * NS_PER_SECOND)
+
+uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Where the kernel does not trust the counter, it may differ between cores. */
+static bool kernel_uses_ticks(void)
+{
+	auto_fclose FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+	char name[64];
+
+	return file && fscanf(file, "%63s", name) == 1 && !strcmp(name, host_ticks_source());
+}
+
+/* The best of a few tries, since any one may be interrupted. */
+static struct time_pair read_both(const struct timebase *timebase)
+{
+	struct time_pair best = {};
+	uint64_t narrowest = UINT64_MAX;
+
+	for (int i = 0; i < 3; i++) {
+		uint64_t before = host_ticks(), ns = clock_ns(timebase->clock);
+		uint64_t width = host_ticks() - before;
+
+		if (width < narrowest) {
+			narrowest = width;
+			best = (struct time_pair){ before + width / 2, ns };
+		}
+	}
+	return best;
+}
+
+void timebase_start(struct timebase *timebase, clockid_t clock)
+{
+	*timebase = (struct timebase){ .clock = clock,
+				       .rate = 1LL << 32,
+				       .uses_ticks = kernel_uses_ticks() };
+	timebase->origin = timebase->anchor = read_both(timebase);
+}
+
+static void follow(struct timebase *timebase, struct time_pair now, uint64_t error)
+{
+	uint64_t baseline = now.ns - timebase->origin.ns;
+	bool was_settled = timebase->anchor.ns - timebase->origin.ns >= SETTLED_BASELINE_NS;
+
+	/* The clock was set or the machine slept, which says nothing of the rate. */
+	if (now.ns < timebase->origin.ns || now.ticks <= timebase->origin.ticks ||
+	    (was_settled && error > NS_PER_MS))
+		timebase->origin = now;
+	else if (baseline >= SHORTEST_BASELINE_NS)
+		timebase->rate = (int64_t)(((unsigned __int128)baseline << 32) /
+					   (now.ticks - timebase->origin.ticks));
+	timebase->anchor = now;
+}
+
+uint64_t timebase_update(struct timebase *timebase)
+{
+	if (!timebase->uses_ticks)
+		return timebase->anchor.ticks = timebase->anchor.ns = clock_ns(timebase->clock);
+
+	struct time_pair now = read_both(timebase);
+	uint64_t predicted = timebase_ns(timebase, now.ticks);
+	uint64_t error = MAX(predicted, now.ns) - MIN(predicted, now.ns);
+	uint64_t age = now.ns - timebase->anchor.ns;
+	uint64_t baseline = timebase->anchor.ns - timebase->origin.ns;
+
+	if (error > TOLERANCE_NS || age > LONGEST_EXTRAPOLATION_NS ||
+	    (baseline < SETTLED_BASELINE_NS && age > baseline))
+		follow(timebase, now, error);
+	return now.ns;
+}

@@ -1,0 +1,42 @@
+/*
+ * timebase: turns the 48 bits of time in an event into ns on the recording's clock.
+ *
+ * Events are converted soon after they happen, so they lie near a moment at which both clocks were
+ * read. The line through such moments is kept for as long as it stays true.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "utils/base.h"
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+struct time_pair {
+	uint64_t ticks, ns;
+};
+
+struct timebase {
+	struct time_pair anchor;
+	int64_t rate; /* ns a tick, times 2^32 */
+	struct time_pair origin;
+	clockid_t clock;
+	bool uses_ticks; /* otherwise events carry ns */
+};
+
+void timebase_start(struct timebase *timebase, clockid_t clock);
+
+/* To be called before events are converted. Returns the time now. */
+uint64_t timebase_update(struct timebase *timebase);
+
+uint64_t clock_ns(clockid_t clock);
+
+/* Only the low 48 bits of `ticks` are read. */
+static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)
+{
+	int64_t since = (int64_t)((ticks - timebase->anchor.ticks) << 16) >> 16;
+
+	return timebase->anchor.ns + (uint64_t)((__int128)since * timebase->rate >> 32);
+}
