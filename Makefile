@@ -4,6 +4,7 @@
 # make deps       install the packages for all but test-slow; deps-slow installs those too
 # make demo       trace a bundled example
 # make test       unit and end-to-end tests; test-slow traces real programs
+# make fuzz       run each fuzzer for FUZZ_SECONDS; FUZZ="options" picks some
 # make lint       every static check; format rewrites the C sources
 # make bench      measure against the floor and uftrace; BENCH="calls startup" picks sections
 
@@ -26,7 +27,7 @@ after-packages: packages
 else
 
 .PHONY: all install uninstall deb dist clean demo test test-unit test-e2e test-slow \
-	bench format lint lint-format lint-tidy lint-build lint-python lint-shell
+	bench fuzz fuzz-run format lint lint-format lint-tidy lint-build lint-python lint-shell
 .DELETE_ON_ERROR:
 .SECONDARY:
 MANUAL := $(BUILD)/man/calltrail.1
@@ -85,6 +86,8 @@ $(BUILD)/runtime/%.o: %.c config.mk Makefile
 
 $(BUILD)/runtime/%.o: %.S config.mk Makefile
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tool/cmds/export/html.o: cmds/export/page.html
 
 # From an archive, the linker takes only what is used.
 $(BUILD)/tool/tool.a: $(TOOL_OBJECTS)
@@ -172,6 +175,28 @@ test-slow: all
 
 bench: all
 	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
+
+# Fuzzing: tests/fuzz/NAME.c, from the seeds in tests/fuzz/NAME/ and the words in NAME.dict
+
+FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SECONDS ?= 30
+FUZZ_FLAGS = -g -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+
+fuzz:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' fuzz-run
+
+fuzz-run: $(FUZZ:%=fuzz-run-%)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/tool/tests/fuzz/%.o $(BUILD)/tool/tool.a
+	$(call show,LINK) $(TOOL_LINK) -fsanitize=fuzzer
+
+fuzz-run-%: $(BUILD)/tests/fuzz/%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$(BUILD)/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+		$(BUILD)/corpus/$* $(wildcard tests/fuzz/$*/)
+
+-include $(wildcard $(BUILD)/tool/tests/fuzz/*.d)
 
 # Checking
 

@@ -18,10 +18,16 @@ static const struct {
 	bool needs_source;
 } formats[] = {
 	{ "normal", export_raw, PRODUCT_VIEW, false },
+	{ "perfetto", export_perfetto, PRODUCT_BINARY, false },
 	{ "chrome", export_chrome, PRODUCT_TEXT, false },
+	{ "html", export_html, PRODUCT_TEXT, false },
+	{ "pprof", export_pprof, PRODUCT_BINARY, true },
+	{ "callgrind", export_callgrind, PRODUCT_TEXT, true },
+	{ "csv", export_csv, PRODUCT_TEXT, false },
 	{ "flame-graph", export_flame_graph, PRODUCT_TEXT, false },
 	{ "graphviz", export_graphviz, PRODUCT_TEXT, false },
 	{ "mermaid", export_mermaid, PRODUCT_TEXT, false },
+	{ "uftrace", export_uftrace, PRODUCT_DIRECTORY, true },
 };
 
 struct dump_args {

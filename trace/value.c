@@ -79,6 +79,15 @@ int64_t value_signed(const struct value *value)
 	return (int64_t)(value->bits << unused_bits(value)) >> unused_bits(value);
 }
 
+int64_t value_number(const struct value *value)
+{
+	int64_t number = value_signed(value);
+	bool is_guessed = value->type == VALUE_GUESSED || value->type == VALUE_ENUM;
+
+	return is_guessed && number > 0xffff0000LL && number <= 0xffffffffLL ? (int32_t)number
+									     : number;
+}
+
 uint64_t value_unsigned(const struct value *value)
 {
 	return value->bits & (UINT64_MAX >> unused_bits(value));
@@ -147,10 +156,8 @@ static void add_signed(struct bytes *text, int64_t number)
 
 static void add_guessed(struct bytes *text, const struct value *value)
 {
-	int64_t number = value_signed(value);
+	int64_t number = value_number(value);
 
-	if (number > 0xffff0000LL && number <= 0xffffffffLL)
-		number = (int32_t)number;
 	if (number >= -LARGEST_DECIMAL && number <= LARGEST_DECIMAL)
 		add_signed(text, number);
 	else

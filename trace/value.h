@@ -69,6 +69,9 @@ bool value_next(struct cursor *payload, struct value *out);
 /* `bits`, extended from its size by its sign. */
 int64_t value_signed(const struct value *value);
 
+/* The same, but a VALUE_GUESSED that looks like a small negative int is one. */
+int64_t value_number(const struct value *value);
+
 /* `bits`, cut to its size. */
 uint64_t value_unsigned(const struct value *value);
 

@@ -50,6 +50,9 @@ enum uftrace_record_type {
 /* A longer string in a payload is cut, and ends in three dots. */
 #define UFTRACE_STRING_LIMIT 98
 
+/* As the kernel limits the name of a thread. */
+#define UFTRACE_NAME_LIMIT 15
+
 enum uftrace_event_id {
 	UFTRACE_WATCH_CPU = 100011,
 	UFTRACE_WATCH_VARIABLE,

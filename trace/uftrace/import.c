@@ -12,8 +12,6 @@
 #include "utils/log.h"
 #include "utils/text.h"
 
-#define LONGEST_THREAD_NAME 15
-
 struct import {
 	struct recording *recording;
 	struct uftrace_info info;
@@ -237,7 +235,7 @@ static void read_records(struct thread *thread)
 static void set_name(char **name, const char *text)
 {
 	free(*name);
-	*name = xstrndup(text, LONGEST_THREAD_NAME);
+	*name = xstrndup(text, UFTRACE_NAME_LIMIT);
 }
 
 /* As in uftrace, a child that calls exec has the new program's name from its start. */
