@@ -79,7 +79,7 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 
 static uint64_t time_of(const struct recording *recording, const struct moment *moment)
 {
-	return moment->ns + (moment->is_elapsed ? recording->first_time : 0);
+	return moment->ns + (moment->is_elapsed ? recording->range_origin : 0);
 }
 
 /* Of -t and -r the later counts. Without either, the -t that uftrace recorded with does. */

@@ -143,6 +143,8 @@ struct error *replay_run(void *args, struct invocation *invocation)
 	if (err)
 		return err;
 	printer->recording = analysis.recording;
+	printer->columns.origin = printer->args->view.range.order ? analysis.recording->range_origin
+								  : analysis.recording->first_time;
 	printer->rules = filter_rules_table(analysis.rules);
 	output_open(&printer->output, invocation, format == REPLAY_HTML);
 	analysis.walk.in_time_order = analysis.walk.lists_open_frames = true;

@@ -153,9 +153,7 @@ static uint32_t *base_of(struct builder *builder, const struct step *step)
 	if (place->is_placed)
 		return &place->node;
 
-	uint64_t *fork = task->is_forked && !builder->options->has_children_at_root
-				 ? map_find(&offspring->forks, task->parent_pid)
-				 : NULL;
+	uint64_t *fork = task->is_forked ? map_find(&offspring->forks, task->parent_pid) : NULL;
 	bool is_taken = fork && builder->options->late_children &&
 			(*map_insert(&offspring->taken, *fork))++;
 

@@ -37,7 +37,6 @@ struct call_tree_options {
 	 * second child of the same fork. Counts the children whose calls are left out.
 	 */
 	uint32_t *late_children;
-	bool has_children_at_root; /* as in uftrace's exports of its data, not at their fork */
 };
 
 void call_tree_collect(const struct recording *recording, const struct walk_options *walk_options,

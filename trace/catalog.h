@@ -62,10 +62,7 @@ struct task {
 	uint32_t session, pid, tid, parent_pid;
 	uint32_t thread;       /* the first task of this thread: itself, unless it came by exec */
 	uint32_t successor;    /* what it became by exec, or NO_TASK */
-	uint32_t unseen_depth; /* uftrace's data: frames beneath its first, which it never saw open
-				*/
-	uint32_t
-		first_indent; /* uftrace's data: where replay starts it, unless its fork is shown */
+	uint32_t unseen_depth; /* uftrace's data: frames that were open before its first */
 	bool is_forked;
 	VEC(struct chunk) chunks; /* in time order */
 };

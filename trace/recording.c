@@ -146,6 +146,7 @@ static void measure(struct recording *recording)
 			recording->record_count += chunk->index.records;
 		}
 	}
+	recording->range_origin = recording->range_origin ?: recording->first_time;
 }
 
 struct error *recording_open(const char *directory, const struct recording_options *options,

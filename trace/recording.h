@@ -43,6 +43,7 @@ struct recording {
 	bool is_cut_short;
 	char *damage; /* why the rest of the file was not read, or NULL */
 	uint64_t first_time, last_time, record_count;
+	uint64_t range_origin; /* whence -r counts: in uftrace's data, from the first call */
 	VEC(struct idle_symbol) idle_symbols;
 
 	/* Functions that stand for the time a task was off its CPU, and for a lost frame. */

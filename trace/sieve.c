@@ -132,7 +132,10 @@ static inline void enter(struct sieve *sieve, const struct record *record, bool 
 	frame.first_held = sieve->held.count - has_callsite;
 	frame.is_wanted = (rule->flags & ACTION_CALLER) || !(sieve->table->flags & ACTION_CALLER);
 	vec_push(&sieve->frames, frame);
-	if ((rule->flags & KEEPING_ACTIONS) || has_qualified(&frame, record->time)) {
+	/* A return without a call in uftrace's data has no length, but shapes what follows. */
+	if ((rule->flags & KEEPING_ACTIONS) ||
+	    (record->payload_size && record->cause == FRAME_INHERITED) ||
+	    has_qualified(&frame, record->time)) {
 		release(sieve);
 		sieve->sink(sieve->context, record);
 	} else {

@@ -4,7 +4,7 @@
 
 void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree *out)
 {
-	const struct call_tree_options options = { .grain = grain, .has_children_at_root = true };
+	const struct call_tree_options options = { .grain = grain };
 
 	call_tree_collect(job->recording, &job->walk, &options, out);
 }

@@ -126,7 +126,7 @@ static bool print_name(const struct graph *graph, const struct call_node *node)
 	if (is_program(graph, node)) {
 		text_add_escaped(text, graph->program);
 	} else {
-		step_text_name(text, function, graph->view->shows_library);
+		text_add(text, function->label);
 		if (graph->view->shows_source && function->source_file) {
 			text_add(text, " [");
 			step_text_source(text, function);

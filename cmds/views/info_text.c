@@ -271,11 +271,14 @@ void info_text_tasks(struct bytes *text, const struct catalog *catalog)
 		const struct task *last = catalog_last_task(catalog, task);
 		bool is_process = task->pid == task->tid;
 		bool has_session = is_process && (last != task || !task->is_forked);
+		uint64_t size = info_thread_data_size(catalog, task);
 		auto_free char *name = text_escaped(last->name);
 
-		text_printf(text, "%14" PRIu64 ".%09" PRIu64 "  %c%c     [%7u]  %-16s %10.3f MB\n",
+		text_printf(text,
+			    "%14" PRIu64 ".%09" PRIu64 "  %c%c     [%7u]  %-16s %6" PRIu64
+			    ".%03" PRIu64 " MB\n",
 			    task->start_time / 1000000000, task->start_time % 1000000000,
 			    is_process ? 'F' : ' ', has_session ? 'S' : ' ', task->tid, name,
-			    (double)info_thread_data_size(catalog, task) / (1 << 20));
+			    size >> 20, (size >> 10) % 1024 * 1000 / 1024);
 	}
 }

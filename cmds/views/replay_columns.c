@@ -66,8 +66,9 @@ static void print_place(struct output *output, const struct recording *recording
 			     strlen(headings[field]));
 }
 
-static void print_cell(struct output *output, const struct recording *recording,
-		       const struct replay_cells *cells, enum replay_field field)
+static void print_cell(const struct replay_columns *columns, struct output *output,
+		       const struct recording *recording, const struct replay_cells *cells,
+		       enum replay_field field)
 {
 	switch (field) {
 	case REPLAY_DURATION:
@@ -90,7 +91,7 @@ static void print_cell(struct output *output, const struct recording *recording,
 						: 0);
 		break;
 	case REPLAY_ELAPSED:
-		output_duration(output, cells->time - MIN(recording->first_time, cells->time));
+		output_duration(output, cells->time - MIN(columns->origin, cells->time));
 		break;
 	case REPLAY_TASK:
 		print_name(output, cells->task->name, field);
@@ -109,7 +110,7 @@ void replay_columns_print(const struct replay_columns *columns, struct output *o
 	for (size_t i = 0; i < columns->count; i++) {
 		text_add_char(&output->text, ' ');
 		if (cells)
-			print_cell(output, recording, cells, columns->fields[i]);
+			print_cell(columns, output, recording, cells, columns->fields[i]);
 		else
 			print_name(output, "", columns->fields[i]);
 	}

@@ -19,6 +19,7 @@ enum replay_field {
 struct replay_columns {
 	enum replay_field fields[REPLAY_FIELD_COUNT];
 	size_t count;
+	uint64_t origin; /* of the elapsed time */
 };
 
 #define NO_FUNCTION UINT32_MAX

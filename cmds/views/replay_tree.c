@@ -58,7 +58,7 @@ static void meet_task(struct tree *tree, uint32_t id)
 	view->column = thread->column;
 	view->is_seen = thread->is_seen = true;
 	if (task->unseen_depth)
-		view->first_indent = fork_indent_of(tree, task->parent_pid) ?: task->first_indent;
+		view->first_indent = fork_indent_of(tree, task->parent_pid);
 }
 
 static inline struct replay_line place_line(struct tree *tree, const struct step *step)

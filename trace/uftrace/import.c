@@ -79,14 +79,10 @@ static void add_event(struct thread *thread, uint64_t id)
 
 static void note_switch(struct thread *thread, uint32_t event)
 {
-	const struct recording *recording = thread->import->recording;
-
-	if (event == UFTRACE_SWITCH_IN && thread->switch_out_time && !thread->nesting.has_begun) {
-		uint64_t length = thread->time - thread->switch_out_time;
-
-		thread->nesting.last_stretch =
-			(struct stated_frame){ length, length, .place = recording->switched_out };
-	}
+	thread->nesting.has_early_events |= !thread->nesting.has_begun && event != UFTRACE_EXTERNAL;
+	if (event == UFTRACE_SWITCH_IN && thread->switch_out_time)
+		nesting_pause(&thread->nesting, thread->time - thread->switch_out_time,
+			      thread->import->recording->switched_out);
 	thread->switch_out_time =
 		event == UFTRACE_SWITCH_OUT || event == UFTRACE_PREEMPTED ? thread->time : 0;
 }
@@ -107,10 +103,7 @@ static void add_side_events(struct thread *thread, uint64_t before)
 
 static void end_task(struct thread *thread)
 {
-	struct task *task = task_of(thread);
-
-	task->unseen_depth = thread->nesting.first_depth;
-	task->first_indent = task->is_forked ? 0 : task->unseen_depth;
+	task_of(thread)->unseen_depth = thread->nesting.first_depth;
 	nesting_finish(&thread->nesting);
 }
 
@@ -183,6 +176,8 @@ static bool add_record(struct thread *thread, struct cursor *bytes)
 		catch_up(thread, time);
 	add_side_events(thread, time);
 	thread->ends_with_side_event = false;
+	if (unlikely(!thread->import->recording->range_origin))
+		thread->import->recording->range_origin = time;
 	payloads->time = thread->time = MAX(thread->time, time);
 	payloads->session = task_of(thread)->session;
 	switch (word & UFTRACE_TYPE_MASK) {

@@ -65,10 +65,9 @@ static struct stated_frame take_place(struct nesting *nesting, const struct reco
 				  vec_last(&nesting->frames).function);
 		abandon_from(nesting, exit->depth, exit->time);
 	} else if (!nesting->frames.count && exit->depth < unseen->depth) {
-		if (unseen->depth == nesting->first_depth && nesting->last_stretch.total)
-			stated = nesting->last_stretch;
-		else
-			stated = times_of(unseen, exit->time, exit->id);
+		stated = nesting->has_early_events ? nesting->last_outermost
+						   : times_of(unseen, exit->time, exit->id);
+		stated.place = stated.total ? stated.place : exit->id;
 		unseen->depth = exit->depth;
 		unseen->callee_time = 0;
 	}
@@ -84,7 +83,8 @@ void nesting_exit(struct nesting *nesting, const struct record *exit)
 	const struct nested_frame *top = nesting->frames.count ? &vec_last(&nesting->frames) : NULL;
 
 	if (likely(top && top->depth == exit->depth && top->function == exit->id)) {
-		nesting->frames.count--;
+		if (!--nesting->frames.count)
+			nesting->last_outermost = times_of(top, exit->time, exit->id);
 		add_to_caller(nesting, exit->time - top->entry_time);
 	} else {
 		struct stated_frame stated = take_place(nesting, exit);
@@ -99,6 +99,14 @@ void nesting_exit(struct nesting *nesting, const struct record *exit)
 		task_writer_add(&nesting->writer, exit);
 	else
 		task_writer_return(&nesting->writer, exit->time);
+}
+
+void nesting_pause(struct nesting *nesting, uint64_t length, uint32_t function)
+{
+	if (!nesting->frames.count)
+		nesting->last_outermost =
+			(struct stated_frame){ length, length, .place = function };
+	add_to_caller(nesting, length);
 }
 
 void nesting_finish(struct nesting *nesting)

@@ -22,8 +22,10 @@ struct nesting {
 	uint32_t first_depth; /* how many frames lay beneath the first record */
 	/* The innermost of those that is still open. Its `depth` is how many are. */
 	struct nested_frame unseen;
-	/* uftrace gives a child's fork the length of its last stretch off the CPU. */
-	struct stated_frame last_stretch;
+	/* If the kernel's events precede the first record, uftrace gives those frames these times.
+	 */
+	bool has_early_events;
+	struct stated_frame last_outermost;
 };
 
 /* The true depth of a record, which has room for its lowest bits only. */
@@ -31,6 +33,9 @@ uint32_t nesting_depth(const struct nesting *nesting, uint32_t low_bits, bool is
 
 void nesting_enter(struct nesting *nesting, const struct record *entry);
 void nesting_exit(struct nesting *nesting, const struct record *exit);
+
+/* The task was off its CPU. `function` stands for that. */
+void nesting_pause(struct nesting *nesting, uint64_t length, uint32_t function);
 
 /* Closes the writer. */
 void nesting_finish(struct nesting *nesting);
