@@ -4,6 +4,7 @@
 # make deps       install the packages for all but test-slow; deps-slow installs those too
 # make demo       trace a bundled example
 # make test       unit and end-to-end tests; test-slow traces real programs
+# make picture    draw doc/tui.svg anew, from a recording of SQLite
 # make fuzz       run each fuzzer for FUZZ_SECONDS; FUZZ="options" picks some
 # make lint       every static check; format rewrites the C sources
 # make bench      measure against the floor and uftrace; BENCH="calls startup" picks sections
@@ -27,7 +28,7 @@ after-packages: packages
 else
 
 .PHONY: all install uninstall deb dist clean demo test test-unit test-e2e test-slow \
-	bench fuzz fuzz-run format lint lint-format lint-tidy lint-build lint-python lint-shell
+	bench picture fuzz fuzz-run format lint lint-format lint-tidy lint-build lint-python lint-shell
 .DELETE_ON_ERROR:
 .SECONDARY:
 MANUAL := $(BUILD)/man/calltrail.1
@@ -175,6 +176,10 @@ test-slow: all
 
 bench: all
 	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
+
+picture: all
+	PYTHONPATH=tests $(RUN_PYTHON) tools/picture.py >$(BUILD)/tui.svg
+	mv $(BUILD)/tui.svg doc/tui.svg
 
 # Fuzzing: tests/fuzz/NAME.c, from the seeds in tests/fuzz/NAME/ and the words in NAME.dict
 

@@ -8,6 +8,7 @@
 #define WORK_SLICE_MS 4
 #define REDRAW_MS 50
 #define JOB_POLL_MS 10
+#define PART_POLL_US 500
 #define WHEEL_ROWS 3
 
 struct browser {
@@ -15,8 +16,9 @@ struct browser {
 	struct tabs tabs;
 	struct screen screen;
 	struct prompt search, filter;
-	bool is_working; /* the view has more to do */
-	bool is_stale;   /* something was done since the screen was drawn */
+	VEC(enum request) waiting; /* for the view to be ready */
+	bool is_working;           /* the view has more to do */
+	bool is_stale;             /* something was done since the screen was drawn */
 	bool wants_to_quit;
 	double drawn_at;
 };
@@ -32,27 +34,6 @@ static double now_ms(void)
 static const struct view *current_view(const struct browser *browser)
 {
 	return tab_view(browser->tabs.current.tab);
-}
-
-static void work_for(struct browser *browser, double ms)
-{
-	const struct view *view = current_view(browser);
-	struct screen *screen = &browser->screen;
-	struct model *model = &browser->scene->model;
-	double deadline = now_ms() + ms;
-
-	browser->is_stale |= model_collect(model);
-
-	void *state = tabs_state(&browser->tabs);
-
-	do {
-		screen->activity =
-			state && view->work ? view->work(state, &screen->progress) : NULL;
-		browser->is_working = screen->activity;
-		browser->is_stale |= browser->is_working;
-	} while (browser->is_working && now_ms() < deadline);
-	if (!browser->is_working)
-		screen->activity = model_activity(model, view->part, &screen->progress);
 }
 
 static void go(struct browser *browser, enum tab_id tab)
@@ -148,8 +129,10 @@ static enum request pass_to_view(struct browser *browser, enum request request)
 	if ((request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS) &&
 	    !browser->scene->query.text)
 		return REQUEST_SEARCH;
-	if (!state)
+	if (!state) {
+		vec_push(&browser->waiting, request);
 		return REQUEST_NONE;
+	}
 	browser->tabs.seeks_focus = false;
 	return current_view(browser)->handle(state, request);
 }
@@ -204,6 +187,7 @@ static enum request handle_one(struct browser *browser, enum request request)
 	default:
 		if (!handle_going(browser, request))
 			return pass_to_view(browser, request);
+		browser->waiting.count = 0;
 	}
 	return REQUEST_NONE;
 }
@@ -264,6 +248,7 @@ static void point(struct browser *browser, struct input input)
 		for (int i = 0; i < WHEEL_ROWS; i++)
 			handle(browser, is_up ? REQUEST_UP : REQUEST_DOWN);
 	} else if (input.y == 0 && screen_tab_at(input.x) != TAB_COUNT) {
+		browser->waiting.count = 0;
 		go(browser, screen_tab_at(input.x));
 	} else if (state && view->click && input.y >= area->y && input.y < area->y + area->height) {
 		browser->tabs.seeks_focus = false;
@@ -286,6 +271,42 @@ static void take_input(struct browser *browser, struct input input)
 		type_into_prompt(browser, input.key);
 	else
 		handle(browser, keys_request(input.key));
+}
+
+/* A part of a small recording is ready so soon that an empty screen would only flicker. */
+static void *await_view(struct browser *browser, double deadline)
+{
+	for (;; usleep(PART_POLL_US)) {
+		browser->is_stale |= model_collect(&browser->scene->model);
+		if (tabs_state(&browser->tabs) || now_ms() >= deadline)
+			break;
+	}
+	if (tabs_state(&browser->tabs) && browser->waiting.count) {
+		auto_vec __typeof__(browser->waiting) requests = browser->waiting;
+
+		memset(&browser->waiting, 0, sizeof(browser->waiting));
+		vec_for_each(request, &requests)
+			handle(browser, *request);
+	}
+	return tabs_state(&browser->tabs);
+}
+
+static void work_for(struct browser *browser, double ms)
+{
+	struct screen *screen = &browser->screen;
+	double deadline = now_ms() + ms;
+	void *state = await_view(browser, deadline);
+	const struct view *view = current_view(browser);
+
+	do {
+		screen->activity =
+			state && view->work ? view->work(state, &screen->progress) : NULL;
+		browser->is_working = screen->activity;
+		browser->is_stale |= browser->is_working;
+	} while (browser->is_working && now_ms() < deadline);
+	if (!browser->is_working)
+		screen->activity =
+			model_activity(&browser->scene->model, view->part, &screen->progress);
 }
 
 static void draw(struct browser *browser)
@@ -334,6 +355,7 @@ void browser_run(struct scene *scene, enum tab_id first_tab)
 		take_input(&browser, input);
 	}
 	tabs_free(&browser.tabs);
+	vec_free(&browser.waiting);
 	source_pane_free(&browser.screen.source);
 	prompt_free(&browser.search);
 	prompt_free(&browser.filter);

@@ -39,7 +39,8 @@ def test_the_timeline_zooms_and_pans(tui, shop):
     for keys, ruler in [
         ("+", "▏300 us +▏400 us +▏500 us"), ("]", "▏400 us +▏500 us +▏600 us"),
         ("Home", "▏0 us +▏100 us +▏200 us +▏300 us"), ("-", "▏0 us +▏200 us +▏400 us +▏600 us"),
-        ("End + +", "▏600 us +▏650 us +▏700 us +▏750 us"), ("0", "▏0 us +▏200 us +▏400 us +▏600 us"),
+        ("End + +", "▏600 us +▏650 us +▏700 us +▏750 us"),
+        ("0", "▏0 us +▏200 us +▏400 us +▏600 us"),
     ]:
         terminal.press(keys)
         terminal.wait_for(f"^ *{ruler}$")

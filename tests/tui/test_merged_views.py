@@ -112,8 +112,8 @@ def test_the_report_takes_fields_and_sort_keys(tui, shop):
     terminal = tui(shop, "--report", "-f", "total-max,p50", "-s", "p50")
     terminal.wait_for("^ Total max        p50▾Self share")
     terminal.wait_for("^600.000 us 100.000 us .* lookup$")
-    terminal.press("f End Enter q")
-    terminal.wait_for("p50▾       p99 Self share")
+    terminal.press("f Enter q")
+    terminal.wait_for("^Total time  Total max        p50▾")
 
 
 def test_one_key_leads_from_a_row_to_the_slowest_call(tui, shop):

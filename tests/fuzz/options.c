@@ -1,0 +1,141 @@
+/*
+ * The input is a file of options. What it selects is applied to a few calls, and whatever the
+ * filter leaves of them must be strictly nested and in time order.
+ */
+#include <sys/mman.h>
+
+#include "cmds/command_line.h"
+#include "cmds/view_options.h"
+#include "trace/value.h"
+#include "utils/log.h"
+
+#define LARGEST_INPUT 512
+#define MOST_REPETITIONS 6
+
+static const struct function_facts functions[] = {
+	{ "main", "/bin/prog", "src/main.c", 200, false },
+	{ "ns::parse", "/bin/prog", "src/parse/parse.cpp", 40, false },
+	{ "operator new", "/lib/libstdc++.so.6", NULL, 0, true },
+};
+
+static void check_record(void *context, const struct record *record)
+{
+	struct record *last = context;
+
+	last->depth -= record->kind == RECORD_EXIT;
+	if (record->depth != last->depth || record->time < last->time)
+		abort();
+	last->depth += record->kind == RECORD_ENTRY;
+	last->time = record->time;
+}
+
+/* A digit enters that function and a dot returns. Each takes a little longer than the last. */
+static void feed_calls(struct filter *filter, const char *calls)
+{
+	auto_vec struct bytes payload = {};
+	uint32_t stack[8], depth = 0;
+
+	value_append(&payload, &(struct value){ VALUE_SIGNED, .argument = 1, .bits = 7 });
+	for (uint64_t i = 0; calls[i]; i++) {
+		struct record record = { .time = 100 * i * i, .kind = RECORD_EXIT };
+
+		if (calls[i] == '.') {
+			record.id = stack[--depth];
+		} else {
+			record.kind = RECORD_ENTRY;
+			record.id = stack[depth++] = (uint32_t)(calls[i] - '0');
+			record.payload = payload.items;
+			record.payload_size = (uint32_t)payload.count;
+		}
+		filter_feed(filter, &record, 1);
+	}
+	filter_flush(filter);
+}
+
+static void apply(const struct filter_options *options, enum filter_stage stage)
+{
+	struct filter_rules *rules;
+	struct error *err = filter_rules_new(options, stage, &rules);
+
+	if (err) {
+		error_free(err);
+		return;
+	}
+	for (uint32_t id = 0; id < ARRAY_SIZE(functions); id++) {
+		auto_vec struct arg_specs specs = {};
+
+		filter_rules_add_function(rules, id, &functions[id]);
+		items_merge_specs(filter_rules_items(rules), functions[id].name,
+				  functions[id].module_path, false, false, &specs);
+	}
+	free(filter_rules_take_unmatched(rules));
+
+	struct record last = {};
+	struct filter_switches *switches = filter_switches_new(rules);
+	struct filter *filter = filter_new(rules, switches, check_record, &last);
+
+	feed_calls(filter, "012.12...2.11.2");
+	filter_free(filter);
+	filter_switches_free(switches);
+	filter_rules_free(rules);
+}
+
+static void parse(char **words)
+{
+	static const struct command command = { .name = "replay", .options = view_option_table };
+	static const struct command *const commands[] = { &command, NULL };
+	static const struct option_spec no_options[] = { {} };
+	static const struct grammar grammar = { commands, &command, no_options };
+	auto_cleanup(command_line_free) struct command_line line;
+	struct view_options options = {};
+	struct error *err = command_line_parse(&grammar, words, &line);
+
+	err = err ?: command_line_apply(&line, view_option_table, &options);
+	if (!err) {
+		apply(&options.filter, FILTER_RECORDING);
+		apply(&options.filter, FILTER_ANALYSIS);
+	}
+	error_free(err);
+	vec_free(&options.filter.items);
+	vec_free(&options.tids);
+}
+
+/* The C library's regcomp() takes exponential time over nested repetitions and back-references. */
+static bool is_costly_regex(const char *word)
+{
+	int repetitions = 0;
+
+	for (const char *at = word; *at; at++) {
+		if (*at == '{' || (*at == '\\' && at[1] >= '1' && at[1] <= '9'))
+			return true;
+		repetitions += strchr("*+?", *at) != NULL;
+	}
+	return repetitions > MOST_REPETITIONS;
+}
+
+static void drop_notice(void *context, const char *message)
+{
+	(void)context, (void)message;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_close int fd = memfd_create("options", MFD_CLOEXEC);
+	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
+	auto_cleanup(words_free) struct words words = {};
+
+	if (size > LARGEST_INPUT || write(fd, data, size) != (ssize_t)size)
+		return 0;
+	log_divert(drop_notice, NULL);
+
+	struct error *err = option_file_read(path, &words);
+	bool is_usable = !err;
+
+	error_free(err);
+	vec_for_each(word, &words)
+		is_usable &= !is_costly_regex(*word);
+	vec_push(&words, NULL);
+	if (is_usable)
+		parse(words.items);
+	return 0;
+}
