@@ -154,9 +154,11 @@ static inline struct scaled scale(uint64_t ns)
 
 static inline void add_unit(struct output *output, const struct scaled *time)
 {
-	output_begin_color(output, time->color);
+	if (unlikely(time->color))
+		output_begin_color(output, time->color);
 	bytes_add(&output->text, time->unit, 2);
-	output_end_color(output, time->color);
+	if (unlikely(time->color))
+		output_end_color(output, time->color);
 }
 
 void output_duration(struct output *output, uint64_t ns)
@@ -167,19 +169,15 @@ void output_duration(struct output *output, uint64_t ns)
 	}
 
 	struct scaled time = scale(ns);
-	unsigned whole = (unsigned)time.whole;
-	const char number[] = {
-		whole >= 100 ? '0' + whole / 100 : ' ',
-		whole >= 10 ? '0' + whole / 10 % 10 : ' ',
-		'0' + whole % 10,
-		'.',
-		'0' + time.part / 100,
-		'0' + time.part / 10 % 10,
-		'0' + time.part % 10,
-		' ',
-	};
+	uint64_t whole = time.whole, part = time.part;
+	/* A byte a letter, made in a register: reading back single stores would stall. */
+	uint64_t number = (whole >= 100 ? '0' + whole / 100 : ' ') |
+			  (whole >= 10 ? '0' + whole / 10 % 10 : ' ') << 8 |
+			  ('0' + whole % 10) << 16 | '.' << 24 | ('0' + part / 100) << 32 |
+			  ('0' + part / 10 % 10) << 40 | ('0' + part % 10) << 48 |
+			  (uint64_t)' ' << 56;
 
-	bytes_add(&output->text, number, sizeof(number));
+	bytes_add(&output->text, &number, sizeof(number));
 	add_unit(output, &time);
 }
 

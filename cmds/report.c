@@ -51,6 +51,7 @@ static struct error *summary_make(struct summary *summary, const struct report *
 	if (report->args->compensates && (err = read_call_cost(recording, &options.call_cost)))
 		return analysis_close(&summary->analysis, err);
 	options.wants_distribution |= report->args->histogram != NULL;
+	options.wants_sums_only &= !report->args->histogram && !report->args->compensates;
 	statistics_collect(recording, &summary->analysis.walk, &options, &summary->statistics);
 	report_rows_make(recording, &summary->statistics, &summary->rows);
 	return NULL;

@@ -3,9 +3,12 @@
 #include "utils/map.h"
 #include "utils/sort.h"
 
-/* The children that a node had last, which mostly spares a look into the table. */
+#define RECENT_BITS 13
+
+/* A path that was taken lately, which mostly spares a look into the table. */
 struct recent_child {
-	uint32_t key, node;
+	uint64_t path; /* the parent and the function, from 1 */
+	uint32_t node;
 };
 
 /* A tree that grows. Its nodes are not linked yet. */
@@ -14,9 +17,9 @@ struct builder {
 	const struct call_tree_options *options;
 	const uint32_t *keys; /* by function: what siblings differ in */
 	struct call_tree tree;
-	VEC(struct recent_child) recent; /* by parent */
-	struct map children;             /* by parent and key */
-	struct offspring *offspring;     /* or NULL */
+	struct recent_child *recent; /* by a hash of the path */
+	struct map children;         /* by parent and key */
+	struct offspring *offspring; /* or NULL */
 };
 
 static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t function)
@@ -30,23 +33,28 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t func
 		   .first_child = NO_NODE,
 		   .next_sibling = NO_NODE,
 		   .depth = parent == NO_NODE ? 0 : builder->tree.items[parent].depth + 1 });
-	vec_push(&builder->recent, { UINT32_MAX, 0 });
 	return (uint32_t)builder->tree.count - 1;
 }
 
-static inline uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t function)
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t function)
 {
-	uint32_t key = builder->keys[function];
-
-	if (builder->recent.items[parent].key == key)
-		return builder->recent.items[parent].node;
-
-	uint64_t *child = map_insert(&builder->children, (uint64_t)parent << 32 | key);
+	uint64_t *child =
+		map_insert(&builder->children, (uint64_t)parent << 32 | builder->keys[function]);
 
 	if (!*child)
 		*child = add_node(builder, parent, function);
-	builder->recent.items[parent] = (struct recent_child){ key, (uint32_t)*child };
 	return (uint32_t)*child;
+}
+
+static inline uint32_t recent_child_of(struct builder *builder, uint32_t parent, uint32_t function)
+{
+	uint64_t path = (uint64_t)parent << 32 | (function + 1);
+	struct recent_child *recent =
+		&builder->recent[path * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+
+	if (unlikely(recent->path != path))
+		*recent = (struct recent_child){ path, child_of(builder, parent, function) };
+	return recent->node;
 }
 
 static inline void note_first(struct call_node *node, uint64_t time, uint32_t function)
@@ -99,7 +107,7 @@ static uint32_t root_of(const struct builder *builder, const struct step *step)
 
 static inline void enter(struct builder *builder, uint32_t parent, const struct step *step)
 {
-	step->frame->mark = child_of(builder, parent, step->id);
+	step->frame->mark = recent_child_of(builder, parent, step->id);
 
 	struct call_node *node = &builder->tree.items[step->frame->mark];
 
@@ -225,7 +233,7 @@ static void walk_family(struct builder *builder, struct walk_options options)
 static void builder_free(struct builder *builder)
 {
 	vec_free(&builder->tree);
-	vec_free(&builder->recent);
+	free(builder->recent);
 	map_free(&builder->children);
 }
 
@@ -292,7 +300,9 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 	void *contexts[WALK_MOST_THREADS];
 
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
-		builders[i] = (struct builder){ recording, options, .keys = keys };
+		builders[i] = (struct builder){ recording, options, keys,
+						.recent = xcalloc(1 << RECENT_BITS,
+								  sizeof(struct recent_child)) };
 		contexts[i] = &builders[i];
 		for (size_t root = 0; root < root_count; root++)
 			add_node(&builders[i], NO_NODE, 0);

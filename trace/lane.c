@@ -325,12 +325,82 @@ static void take_any(struct lane *lane, const struct record *record)
 	}
 }
 
+/* What most steps have in common: nothing filters them, and nothing is known but their times. */
+static bool is_plain(const struct lane *lane)
+{
+	return lane->is_live && !lane->gate && !lane->off_cpu.is_open &&
+	       lane->walker->open_counts && !lane->task.unseen_depth && !lane->walker->is_stopped;
+}
+
+/* take_entry() and take_exit() for such steps, whose two stacks are alike. Returns how many. */
+static size_t take_plain(struct lane *lane, const struct record *records, size_t count,
+			 uint64_t limit)
+{
+	struct walker *walker = lane->walker;
+	struct step *step = &lane->step;
+	const bool skips_entries = walker->options->needs_no_entries;
+	const size_t least_depth = MAX(lane->earlier_frames, 1);
+	size_t depth = lane->frames.count, taken = 0;
+	bool goes_on = true;
+
+	vec_reserve(&lane->frames, depth + count);
+	vec_reserve(&lane->shown, depth + count);
+	step->cause = FRAME_NORMAL;
+	step->payload_size = 0;
+	step->is_call = step->is_timed = true;
+	for (; taken < count && goes_on && depth; taken++) {
+		const struct record *record = &records[taken];
+
+		if (unlikely(record->kind > RECORD_EXIT || record->cause || record->payload_size ||
+			     record->time > limit))
+			break;
+
+		uint64_t *open = &walker->open_counts[record->id];
+
+		if (record->kind == RECORD_ENTRY) {
+			lane->frames.items[depth] =
+				(struct timed_frame){ record->time, .function = record->id };
+			lane->shown.items[depth] = (struct walk_frame){
+				record->time, record->id, lane->shown.items[depth - 1].mark,
+				(uint32_t)depth, .is_recursive = (*open)++ > 0
+			};
+			depth++;
+			if (skips_entries)
+				continue;
+		} else {
+			struct timed_frame *frame = &lane->frames.items[depth - 1];
+
+			if (unlikely(depth <= least_depth || frame->cause))
+				break;
+			step->times = timed_frame_close(frame, record->time, frame - 1);
+			--*open;
+			depth--;
+		}
+		step->previous_time = taken ? record[-1].time : lane->last_time;
+		step->time = record->time;
+		step->id = step->place = record->id;
+		step->depth = step->recorded_depth =
+			(uint32_t)depth - (record->kind == RECORD_ENTRY);
+		step->frame = &lane->shown.items[step->depth];
+		step->kind = record->kind == RECORD_ENTRY ? STEP_ENTRY : STEP_EXIT;
+		goes_on = walker->visit(walker->context, step);
+	}
+	lane->frames.count = lane->shown.count = depth;
+	lane->last_time = taken ? records[taken - 1].time : lane->last_time;
+	walker->is_stopped = !goes_on;
+	return taken;
+}
+
 __attribute__((flatten)) size_t lane_take(struct lane *lane, const struct record *records,
 					  size_t count, uint64_t limit)
 {
-	const struct record *record = records;
+	const struct record *record = records, *end = records + count;
 
-	for (; record < records + count && record->time <= limit; record++) {
+	for (; record < end; record++) {
+		if (is_plain(lane))
+			record += take_plain(lane, record, (size_t)(end - record), limit);
+		if (record == end || record->time > limit)
+			break;
 		lane->step.previous_time = lane->last_time;
 		lane->last_time = record->time;
 		if (unlikely(!lane->is_live || lane->off_cpu.is_open ||

@@ -10,9 +10,8 @@ struct tally {
 	struct statistics statistics;
 };
 
-static inline void measure_add(struct measure *measure, uint64_t value, uint64_t time)
+static inline void measure_spread(struct measure *measure, uint64_t value, uint64_t time)
 {
-	measure->sum += value;
 	measure->square_sum += (double)(int64_t)value * (double)(int64_t)value;
 	if (unlikely(value <= measure->min) && (value < measure->min || time < measure->min_time)) {
 		measure->min = value;
@@ -26,12 +25,12 @@ static inline void measure_add(struct measure *measure, uint64_t value, uint64_t
 
 static void measure_merge(struct measure *into, const struct measure *from)
 {
-	struct measure sums = *into;
+	double square_sum = into->square_sum;
 
-	measure_add(into, from->min, from->min_time);
-	measure_add(into, from->max, from->max_time);
-	into->sum = sums.sum + from->sum;
-	into->square_sum = sums.square_sum + from->square_sum;
+	measure_spread(into, from->min, from->min_time);
+	measure_spread(into, from->max, from->max_time);
+	into->sum += from->sum;
+	into->square_sum = square_sum + from->square_sum;
 }
 
 uint64_t measure_mean(const struct measure *measure, uint64_t spans)
@@ -93,6 +92,20 @@ static struct call_times compensate(struct call_times times, double cost)
 	return times;
 }
 
+static inline void add_sums(struct function_statistics *row, const struct step *step,
+			    const struct call_times *times)
+{
+	uint64_t is_outermost = !step->frame->is_recursive;
+
+	row->calls += step->is_call;
+	row->spans++;
+	row->total.sum += times->total;
+	row->self.sum += times->self;
+	row->outermost_total += is_outermost * times->total;
+	row->off_cpu += is_outermost * MIN(times->off_cpu, times->total);
+	note_return(row, step->time, step->id);
+}
+
 static bool count_exit(void *context, const struct step *step)
 {
 	if (step->kind != STEP_EXIT || !step->is_timed)
@@ -105,19 +118,24 @@ static bool count_exit(void *context, const struct step *step)
 
 	if (tally->options->call_cost > 0 && !step->is_switch)
 		times = compensate(times, tally->options->call_cost);
-	row->calls += step->is_call;
-	row->spans++;
-	note_return(row, step->time, step->id);
-	row->outermost_total += step->frame->is_recursive ? 0 : times.total;
-	row->off_cpu += step->frame->is_recursive ? 0 : MIN(times.off_cpu, times.total);
-	measure_add(&row->total, times.total, entry_time);
-	measure_add(&row->self, times.self, entry_time);
+	add_sums(row, step, &times);
+	measure_spread(&row->total, times.total, entry_time);
+	measure_spread(&row->self, times.self, entry_time);
 	if (unlikely(row->total.max_time == entry_time && row->total.max == times.total))
 		row->slowest_task = step->task->id;
 	if (tally->options->wants_distribution)
 		distribution_add(&row->totals, times.total);
 	if (tally->options->wants_cpus && step->task->cpu >= 0)
 		cpu_set_add(&row->cpus, (size_t)step->task->cpu / 64, 1ULL << step->task->cpu % 64);
+	return true;
+}
+
+/* The same, with no more than a plain report needs. */
+static bool sum_exit(void *context, const struct step *step)
+{
+	if (step->kind != STEP_EXIT || !step->is_timed)
+		return true;
+	add_sums(row_of(context, step->id), step, &step->times);
 	return true;
 }
 
@@ -144,6 +162,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 	size_t thread_count = options->wants_cpus ? 1 : walk_thread_count(recording);
 	struct tally tallies[WALK_MOST_THREADS];
 	void *contexts[WALK_MOST_THREADS];
+	struct walk_options of_exits = *walk_options;
 
 	for (uint32_t id = 0; id < function_count; id++)
 		namesakes[id] = recording_function(recording, id)->namesake;
@@ -152,7 +171,9 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
 		contexts[i] = &tallies[i];
 	}
-	walk_in_parallel(recording, walk_options, count_exit, contexts, thread_count);
+	of_exits.needs_no_entries = true;
+	walk_in_parallel(recording, &of_exits, options->wants_sums_only ? sum_exit : count_exit,
+			 contexts, thread_count);
 	for (size_t i = 1; i < thread_count; i++) {
 		vec_for_each(row, &tallies[i].statistics)
 			merge_row(row_of(&tallies[0], row->function), row);

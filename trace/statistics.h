@@ -31,7 +31,8 @@ struct function_statistics {
 
 struct statistics_options {
 	bool wants_distribution, wants_cpus;
-	double call_cost; /* ns of the tracer's own to take out for each call */
+	bool wants_sums_only; /* and so nothing else, not even the least and the most */
+	double call_cost;     /* ns of the tracer's own to take out for each call */
 };
 
 /* Of the functions that ran, in no order. */

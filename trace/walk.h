@@ -90,6 +90,7 @@ struct walk_options {
 	bool no_events, no_switches, no_preemptions;
 	bool outside_events;      /* also those that happen outside any function */
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
+	bool needs_no_entries;    /* the visitor may then get only some */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
 	struct walk_watcher watcher;

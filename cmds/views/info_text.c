@@ -279,6 +279,6 @@ void info_text_tasks(struct bytes *text, const struct catalog *catalog)
 			    ".%03" PRIu64 " MB\n",
 			    task->start_time / 1000000000, task->start_time % 1000000000,
 			    is_process ? 'F' : ' ', has_session ? 'S' : ' ', task->tid, name,
-			    size >> 20, (size >> 10) % 1024 * 1000 / 1024);
+			    size >> 20, MIN((size >> 10) % 1024, 999));
 	}
 }

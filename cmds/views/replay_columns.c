@@ -20,7 +20,7 @@ struct error *replay_columns_choose(const char *text, const enum replay_field *l
 	uint32_t chosen;
 	struct error *err = fields_parse(text, &fields, &chosen);
 
-	out->count = 0;
+	*out = (struct replay_columns){ .are_defaults = !text && !leading };
 	if (leading && !text)
 		out->fields[out->count++] = *leading;
 	for (enum replay_field field = 0; field < REPLAY_FIELD_COUNT; field++) {
@@ -104,9 +104,30 @@ static void print_cell(const struct replay_columns *columns, struct output *outp
 	}
 }
 
-void replay_columns_print(const struct replay_columns *columns, struct output *output,
+/* The default columns, whose text changes with the duration and the task only. */
+static void print_defaults(struct replay_columns *columns, struct output *output,
+			   const struct recording *recording, const struct replay_cells *cells)
+{
+	uint32_t tid = recording_task(recording, cells->task->id)->tid;
+
+	if (unlikely(tid != columns->tid || !*columns->tid_text)) {
+		columns->tid = tid;
+		columns->tid_length = (size_t)snprintf(columns->tid_text, sizeof(columns->tid_text),
+						       " [%7u] | ", tid);
+	}
+	text_add_char(&output->text, ' ');
+	output_duration(output, cells->duration);
+	bytes_add(&output->text, columns->tid_text, sizeof(columns->tid_text));
+	output->text.count -= sizeof(columns->tid_text) - columns->tid_length;
+}
+
+void replay_columns_print(struct replay_columns *columns, struct output *output,
 			  const struct recording *recording, const struct replay_cells *cells)
 {
+	if (likely(columns->are_defaults && cells && !cells->is_backtrace)) {
+		print_defaults(columns, output, recording, cells);
+		return;
+	}
 	for (size_t i = 0; i < columns->count; i++) {
 		text_add_char(&output->text, ' ');
 		if (cells)

@@ -20,6 +20,10 @@ struct replay_columns {
 	enum replay_field fields[REPLAY_FIELD_COUNT];
 	size_t count;
 	uint64_t origin; /* of the elapsed time */
+	bool are_defaults;
+	uint32_t tid; /* of the line before, and the text that it gave */
+	char tid_text[24];
+	size_t tid_length;
 };
 
 #define NO_FUNCTION UINT32_MAX
@@ -40,5 +44,5 @@ void replay_columns_print_header(const struct replay_columns *columns, struct ou
 				 bool shows_source);
 
 /* `cells` is NULL for blanks. */
-void replay_columns_print(const struct replay_columns *columns, struct output *output,
+void replay_columns_print(struct replay_columns *columns, struct output *output,
 			  const struct recording *recording, const struct replay_cells *cells);

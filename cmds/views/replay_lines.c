@@ -136,7 +136,8 @@ static void print_origin(struct replay_printer *printer, const struct replay_lin
 	end_comment(output);
 }
 
-bool replay_print_entry(struct replay_printer *printer, const struct replay_line *entry)
+__attribute__((flatten)) bool replay_print_entry(struct replay_printer *printer,
+						 const struct replay_line *entry)
 {
 	begin_line(printer, entry);
 	print_call(printer, entry);
@@ -145,8 +146,9 @@ bool replay_print_entry(struct replay_printer *printer, const struct replay_line
 	return end_line(printer, entry);
 }
 
-bool replay_print_leaf(struct replay_printer *printer, const struct replay_line *entry,
-		       const struct replay_line *exit)
+__attribute__((flatten)) bool replay_print_leaf(struct replay_printer *printer,
+						const struct replay_line *entry,
+						const struct replay_line *exit)
 {
 	begin_line(printer, entry);
 	print_call(printer, entry);
@@ -157,7 +159,8 @@ bool replay_print_leaf(struct replay_printer *printer, const struct replay_line 
 	return end_line(printer, entry);
 }
 
-bool replay_print_exit(struct replay_printer *printer, const struct replay_line *exit)
+__attribute__((flatten)) bool replay_print_exit(struct replay_printer *printer,
+						const struct replay_line *exit)
 {
 	struct output *output = &printer->output;
 

@@ -61,7 +61,7 @@ static void meet_task(struct tree *tree, uint32_t id)
 		view->first_indent = fork_indent_of(tree, task->parent_pid);
 }
 
-static inline struct replay_line place_line(struct tree *tree, const struct step *step)
+static inline void place_line(struct tree *tree, const struct step *step, struct replay_line *line)
 {
 	struct task_view *view = &tree->tasks[step->task->id];
 	uint32_t indent = step->depth;
@@ -75,7 +75,7 @@ static inline struct replay_line place_line(struct tree *tree, const struct step
 
 		indent += view->first_indent - MIN(left, view->first_indent);
 	}
-	return (struct replay_line){
+	*line = (struct replay_line){
 		.cells = { .time = step->time,
 			   .previous_time = step->previous_time == view->unprinted_time
 						    ? view->printed_time
@@ -110,13 +110,13 @@ static inline bool print_waiting(struct tree *tree)
 }
 
 /* What the line points to may change before it is printed. */
-static void wait_for_exit(struct tree *tree, const struct step *step,
-			  const struct replay_line *line)
+static inline void wait_for_exit(struct tree *tree, const struct step *step)
 {
+	const struct replay_line *line = &tree->waiting;
+
 	tree->has_waiting = true;
 	tree->waiting_is_switch = step->is_switch;
 	tree->waiting_event = step->event;
-	tree->waiting = *line;
 	tree->waiting_task = *step->task;
 	tree->waiting.cells.task = &tree->waiting_task;
 	if (unlikely(line->payload_size)) {
@@ -154,28 +154,30 @@ static void print_backtrace(struct tree *tree, const struct step *step, struct r
 
 static inline bool take_entry(struct tree *tree, const struct step *step)
 {
-	struct replay_line line = place_line(tree, step);
 	const struct filter_table *rules = tree->printer->rules;
+	const struct replay_line *line = &tree->waiting;
 	bool goes_on = print_waiting(tree);
 
+	place_line(tree, step, &tree->waiting);
 	if (unlikely(step->cause == FRAME_INHERITED)) {
-		skip_line(tree, step, line.cells.previous_time);
+		skip_line(tree, step, line->cells.previous_time);
 		return goes_on;
 	}
 	if (unlikely(rules->flags & ACTION_BACKTRACE) && !step->is_switch &&
 	    (filter_rule_of(rules, step->id)->flags & ACTION_BACKTRACE))
-		print_backtrace(tree, step, line);
+		print_backtrace(tree, step, *line);
 	if (unlikely(tree->is_fork[step->id]))
-		tree->tasks[step->task->id].fork_indent = line.indent + 1;
-	wait_for_exit(tree, step, &line);
+		tree->tasks[step->task->id].fork_indent = line->indent + 1;
+	wait_for_exit(tree, step);
 	return goes_on && (!tree->printer->args->no_merge || print_waiting(tree));
 }
 
 static inline bool take_exit(struct tree *tree, const struct step *step)
 {
 	struct replay_printer *printer = tree->printer;
-	struct replay_line line = place_line(tree, step);
+	struct replay_line line;
 
+	place_line(tree, step, &line);
 	if (unlikely(step->cause == FRAME_INHERITED)) {
 		skip_line(tree, step, line.cells.previous_time);
 		return print_waiting(tree);
@@ -218,8 +220,9 @@ static void note_callsite(struct tree *tree, const struct step *step)
 static bool take_event(struct tree *tree, const struct step *step)
 {
 	enum event_role role = recording_event(tree->printer->recording, step->id)->role;
-	struct replay_line line = place_line(tree, step);
+	struct replay_line line;
 
+	place_line(tree, step, &line);
 	print_waiting(tree);
 	if (role == EVENT_CALLSITE) {
 		note_callsite(tree, step);
@@ -234,8 +237,9 @@ static bool take_event(struct tree *tree, const struct step *step)
 static bool take_lost(struct tree *tree, const struct step *step)
 {
 	auto_free char *text = xasprintf("LOST %u records!!", step->id);
-	struct replay_line line = place_line(tree, step);
+	struct replay_line line;
 
+	place_line(tree, step, &line);
 	print_waiting(tree);
 	line.cells.place = NO_FUNCTION;
 	return replay_print_remark(tree->printer, &line, text, COLOR_RED);

@@ -101,12 +101,17 @@ struct error *report_layout_parse(const char *fields, const char *sort, enum rep
 
 struct statistics_options report_layout_needs(const struct report_layout *layout)
 {
+	const uint32_t sums = FIELD_BIT(REPORT_TOTAL) | FIELD_BIT(REPORT_TOTAL_AVG) |
+			      FIELD_BIT(REPORT_SELF) | FIELD_BIT(REPORT_SELF_AVG) |
+			      FIELD_BIT(REPORT_CALLS) | FIELD_BIT(REPORT_SIZE) |
+			      FIELD_BIT(REPORT_NAME);
 	uint32_t used = layout->fields;
 
 	vec_for_each(key, &layout->keys)
 		used |= FIELD_BIT(*key);
 	return (struct statistics_options){ .wants_distribution = used & REPORT_PERCENTILES,
-					    .wants_cpus = used & REPORT_CPUS };
+					    .wants_cpus = used & REPORT_CPUS,
+					    .wants_sums_only = !(used & ~sums) };
 }
 
 static uint64_t percentile(struct function_statistics *statistics, unsigned percent)
