@@ -79,6 +79,10 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 		file ? elf_file_bytes(code_file_elf(file), address - bias) : cursor_over(NULL, 0);
 	enum unwind_outcome outcome = UNWIND_NO_RULE;
 
+	if (!file && ranges_find(&memory->unwinder->stubs, address)) {
+		vec_push(out, { address, .is_runtime = true });
+		return false;
+	}
 	memory->is_in_slot = is_runtime && !cursor_left(&code);
 	if (memory->is_in_slot && out->count > first)
 		vec_last(out).is_traced = true;

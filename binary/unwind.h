@@ -8,8 +8,8 @@
 
 #include "arch/sampled.h"
 #include "binary/address_space.h"
+#include "binary/ranges.h"
 #include "utils/map.h"
-#include "utils/vec.h"
 
 struct sampled_thread {
 	uint64_t registers[ARCH_SAMPLED_COUNT]; /* in the order of ARCH_SAMPLED_MASK */
@@ -31,8 +31,16 @@ struct unwound_frames {
 struct unwinder {
 	struct address_space *space;
 	uint32_t pid;
-	struct map site_words; /* by address; starts empty, and is the owner's to free */
+	struct ranges stubs;   /* the code that libmcount has made, where a stack ends */
+	struct map site_words; /* by address */
 };
+
+/* All but the space. */
+static inline void unwinder_free(struct unwinder *unwinder)
+{
+	vec_free(&unwinder->stubs);
+	map_free(&unwinder->site_words);
+}
 
 /* Appends the frames, innermost first, as far as they can be followed. */
 void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *thread,

@@ -10,6 +10,9 @@
 
 #define SAMPLE_PERIOD_FACT "sample_period_ns"
 
+/* The function, and module, that stands for all of libmcount's code. */
+#define SAMPLE_RUNTIME_FRAME "[calltrail]"
+
 struct sample_frame {
 	uint32_t function;
 	bool is_traced;

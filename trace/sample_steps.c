@@ -64,6 +64,17 @@ static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_trace
 	}
 }
 
+/* Just past the frame of the tracer's own code, if that comes before `end`; or 0. */
+static size_t end_of_runtime(const struct sample_steps *steps, size_t end)
+{
+	for (size_t i = steps->next; i < end; i++)
+		if (!strcmp(recording_function(steps->recording, steps->sampled.items[i].function)
+				    ->symbol,
+			    SAMPLE_RUNTIME_FRAME))
+			return i + 1;
+	return 0;
+}
+
 /* Places the sampled frames that lie within a traced call. Its callers are counted as open. */
 static void place_within(struct sample_steps *steps, uint32_t function, bool is_innermost)
 {
@@ -75,9 +86,16 @@ static void place_within(struct sample_steps *steps, uint32_t function, bool is_
 		own++;
 	while (traced < count && !frames[traced].is_traced)
 		traced++;
-	if (own > traced && recording_function(steps->recording, function)->is_kernel)
+
+	const struct function *called = recording_function(steps->recording, function);
+	size_t runtime = called->is_library_call ? 0 : end_of_runtime(steps, traced);
+
+	if (own > traced && called->is_kernel)
 		return;
-	if (own > traced && *open_count(steps, frames[traced].function)) {
+	if (runtime && (own > traced || own == count)) {
+		/* The tracer has logged its entry, or not yet its return, but it is not running. */
+		place_up_to(steps, runtime, true);
+	} else if (own > traced && *open_count(steps, frames[traced].function)) {
 		/* The next traced frame is a caller's: this one has left by a tail call. */
 		place_up_to(steps, is_innermost ? traced : 0, true);
 	} else if (own < count) {

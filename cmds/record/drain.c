@@ -214,6 +214,29 @@ static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
 	return GOES_ON;
 }
 
+static void add_to_feed(void *feed, const struct record *record)
+{
+	feed_add(feed, record);
+}
+
+static void make_way(struct traced_thread *thread, uint64_t time)
+{
+	if (thread->mailbox)
+		mailbox_make_way(thread->mailbox, time, add_to_feed, &thread->feed);
+}
+
+/* What the kernel says of a thread does not end its exec. */
+static void take_letter(struct traced_thread *thread)
+{
+	uint64_t time =
+		mailbox_deliver(thread->mailbox, thread->last_time, add_to_feed, &thread->feed);
+
+	if (thread->exec_time == thread->last_time)
+		thread->exec_time = time;
+	thread->last_time = time;
+	thread->unflushed_since = thread->unflushed_since ?: thread->tracees->now;
+}
+
 static void inherit_frames(struct traced_thread *thread)
 {
 	struct tracees *tracees = thread->tracees;
@@ -222,8 +245,9 @@ static void inherit_frames(struct traced_thread *thread)
 		struct fork_note *note = &tracees->forks[i];
 
 		if (note->ticket == thread->ticket && note->open.frames.count) {
-			nesting_inherit(&thread->nesting, &note->open, note->time);
-			thread->last_time = note->time;
+			thread->last_time = thread->feed.has_begun ? thread->last_time : note->time;
+			make_way(thread, thread->last_time);
+			nesting_inherit(&thread->nesting, &note->open, thread->last_time);
 			break;
 		}
 	}
@@ -249,6 +273,8 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
 		inherit_frames(thread);
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
+	if (event_kind_of(word) != EVENT_NOTE || thread->feed.has_begun)
+		make_way(thread, thread->last_time);
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {
 		thread->cell++;
 		take_late_event(thread, event_sp(event));
@@ -304,12 +330,20 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 	if (thread->is_being_read)
 		return 0;
 	thread->is_being_read = true;
+	kernel_catch_up(thread->tracees->kernel, until);
 	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
 		uint32_t before = thread->cell;
+		uint64_t due = thread->mailbox ? mailbox_due(thread->mailbox) : MAILBOX_NOTHING_DUE;
+		uint64_t limit = MIN(until, MAX(due, thread->last_time));
 
-		take_quickly(thread, until);
-		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, until) : BLOCK_IS_DONE;
+		if (!thread->mailbox || !mailbox_is_in_the_way(thread->mailbox))
+			take_quickly(thread, limit);
+		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit) : BLOCK_IS_DONE;
 		cells += thread->cell - before;
+		if (outcome == MUST_WAIT && due <= until) {
+			take_letter(thread);
+			outcome = GOES_ON;
+		}
 		if (outcome == BLOCK_IS_DONE && !go_to_next_block(thread))
 			break;
 		if (outcome == BLOCK_IS_DONE && shared_load(&thread->tracees->pool.header->starved))
@@ -376,7 +410,7 @@ size_t drain_all(struct tracees *tracees)
 
 	tracees->now = timebase_update(&tracees->timebase);
 	if (tracees->keeps_order && tracees->threads.count > 1)
-		return drain_in_order(tracees);
+		cells = drain_in_order(tracees);
 	vec_for_each(thread, &tracees->threads)
 		cells += drain_thread(*thread, tracees->now);
 	return cells;
@@ -385,6 +419,8 @@ size_t drain_all(struct tracees *tracees)
 void drain_remains(struct traced_thread *thread)
 {
 	thread->has_ended = true;
+	if (thread->mailbox)
+		thread->mailbox->is_closing = true;
 	drain_thread(thread, timebase_update(&thread->tracees->timebase) + FUTURE_NS);
 
 	size_t used = thread->holes.count ? BLOCK_CELLS : MIN(thread->cell + 1, BLOCK_CELLS);

@@ -23,7 +23,7 @@ void image_map(struct image *image, struct ledger *ledger, struct image_map map,
 {
 	store_writer_entry(ledger->store, STORE_MAP, FIELD_NUMBER(time),
 			   FIELD_NUMBER(image->session), FIELD_NUMBER(map.pid),
-			   FIELD_NUMBER(map.module->number), FIELD_NUMBER(map.bias),
+			   FIELD_NUMBER(map.module->stored_id), FIELD_NUMBER(map.bias),
 			   FIELD_NUMBER(start_of(&map)), FIELD_NUMBER(end_of(&map)));
 
 	/* A server's children may load the same library for ever. */

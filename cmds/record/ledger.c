@@ -48,11 +48,29 @@ void ledger_gap(struct ledger *ledger, uint64_t count, const char *format, ...)
 		vec_push(&ledger->notices, take_pointer(text));
 }
 
-void ledger_add_module(struct ledger *ledger, const struct module_file *module)
+static uint64_t hash_text(uint64_t before, const char *text)
 {
-	store_writer_entry(ledger->store, STORE_MODULE, FIELD_NUMBER(module->number),
-			   FIELD_TEXT(module->path),
-			   FIELD_TEXT(elf_file_facts(module->file)->build_id));
+	const uint64_t both[] = { before, hash_bytes(text, strlen(text)) };
+
+	return hash_bytes(both, sizeof(both));
+}
+
+static uint32_t store_module(struct ledger *ledger, const char *path, const struct elf_file *file)
+{
+	const char *build_id = file ? elf_file_facts(file)->build_id : "";
+	uint64_t *id = map_insert(&ledger->module_ids, hash_text(hash_text(0, path), build_id));
+
+	if (!*id) {
+		*id = ledger->module_ids.count;
+		store_writer_entry(ledger->store, STORE_MODULE, FIELD_NUMBER(*id - 1),
+				   FIELD_TEXT(path), FIELD_TEXT(build_id));
+	}
+	return (uint32_t)*id - 1;
+}
+
+void ledger_add_module(struct ledger *ledger, struct module_file *module)
+{
+	module->stored_id = store_module(ledger, module->path, module->file);
 }
 
 uint32_t ledger_add_function(struct ledger *ledger, const struct hooked_function *function)
@@ -72,7 +90,7 @@ static char *label_of(const struct ledger *ledger, const struct hooked_function 
 void ledger_leave_out(struct ledger *ledger, const struct hooked_function *function,
 		      const char *reason)
 {
-	store_writer_entry(ledger->store, STORE_LEFT_OUT, FIELD_NUMBER(function->module->number),
+	store_writer_entry(ledger->store, STORE_LEFT_OUT, FIELD_NUMBER(function->module->stored_id),
 			   FIELD_NUMBER(function->address), FIELD_TEXT(function->symbol),
 			   FIELD_TEXT(reason));
 	if (!ledger->left_out_count++) {
@@ -135,8 +153,8 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 	uint32_t stored = ledger->stored_ids.items[id] = ledger->stored_count++;
 
 	store_writer_entry(ledger->store, STORE_FUNCTION, FIELD_NUMBER(stored),
-			   FIELD_NUMBER(function->module->number), FIELD_NUMBER(function->address),
-			   FIELD_NUMBER(function->size),
+			   FIELD_NUMBER(function->module->stored_id),
+			   FIELD_NUMBER(function->address), FIELD_NUMBER(function->size),
 			   FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
 			   FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
 	if (ledger->filters) {
@@ -145,6 +163,31 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 
 		filter_rules_add_function(ledger->rules, stored, &facts);
 	}
+	return stored;
+}
+
+uint32_t ledger_named_function(struct ledger *ledger, const struct named_code *code)
+{
+	uint64_t key = hash_text(hash_text(code->start ^ (uint64_t)code->file, code->symbol),
+				 code->module);
+	uint64_t *id = map_insert(&ledger->named_ids, key);
+
+	if (*id)
+		return (uint32_t)*id - 1;
+
+	uint32_t module =
+		store_module(ledger, code->module, code->file ? code_file_elf(code->file) : NULL);
+	uint32_t stored = ledger->stored_count++;
+
+	*id = stored + 1;
+	store_writer_entry(ledger->store, STORE_FUNCTION, FIELD_NUMBER(stored),
+			   FIELD_NUMBER(module), FIELD_NUMBER(code->start),
+			   FIELD_NUMBER(code->size), FIELD_NUMBER(0), FIELD_TEXT(code->symbol),
+			   FIELD_TEXT(""));
+	if (ledger->filters && module_is_kernel(code->module))
+		filter_rules_add_function(
+			ledger->rules, stored,
+			&(struct function_facts){ code->symbol, code->module, .size = code->size });
 	return stored;
 }
 
@@ -222,5 +265,7 @@ void ledger_free(struct ledger *ledger)
 	vec_free(&ledger->functions);
 	vec_free(&ledger->stored_ids);
 	map_free(&ledger->gaps_told);
+	map_free(&ledger->module_ids);
+	map_free(&ledger->named_ids);
 	free(ledger->first_left_out);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "binary/code_file.h"
 #include "cmds/record/arguments.h"
 #include "cmds/record/module_file.h"
 #include "trace/filter.h"
@@ -34,6 +35,7 @@ struct ledger {
 	VEC(struct hooked_function) functions; /* by the id in events; 0 is no function */
 	VEC(uint32_t) stored_ids;              /* likewise */
 	uint32_t stored_count, task_count, session_count;
+	struct map module_ids, named_ids; /* by a hash; from 1 */
 	VEC(char *) event_names;
 	VEC(struct source_lines *) sources; /* by module, while filters need them */
 
@@ -55,8 +57,7 @@ void ledger_fact(struct ledger *ledger, const char *key, const char *format, ...
 /* Something that the trace lacks, as a sentence. The same one is told once. */
 void ledger_gap(struct ledger *ledger, uint64_t count, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Modules must be added in the order of their numbers. */
-void ledger_add_module(struct ledger *ledger, const struct module_file *module);
+void ledger_add_module(struct ledger *ledger, struct module_file *module);
 
 /* Returns its id for events, or 0 when there are too many. */
 uint32_t ledger_add_function(struct ledger *ledger, const struct hooked_function *function);
@@ -67,6 +68,9 @@ void ledger_leave_out(struct ledger *ledger, const struct hooked_function *funct
 void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function *function);
 
 uint32_t ledger_store_function(struct ledger *ledger, uint32_t id);
+
+/* The id in the recording of a function that is not hooked: a sampled one, or the kernel's. */
+uint32_t ledger_named_function(struct ledger *ledger, const struct named_code *code);
 uint32_t ledger_event_type(struct ledger *ledger, const char *name);
 
 static inline bool ledger_knows(const struct ledger *ledger, uint32_t id)

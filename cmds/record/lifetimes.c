@@ -81,6 +81,8 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	};
 	feed_open(&thread->feed, tracees->ledger, image, &identity);
 	nesting_start(&thread->nesting);
+	if (!process->has_foreign_ids)
+		thread->mailbox = kernel_claim(tracees->kernel, header->pid, header->tid);
 	tracees->owned[block] = true;
 
 	/* Parents stay ahead of their children, and so are read first. */
@@ -141,6 +143,7 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 		explain_exec(thread, successor);
 	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
 	feed_close(&thread->feed, thread->last_time);
+	kernel_give_back(thread->mailbox);
 	vec_remove_item(&process->threads, thread);
 	vec_remove_item(&tracees->threads, thread);
 	if (!process->threads.count)

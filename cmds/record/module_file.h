@@ -15,7 +15,8 @@ struct module_file {
 	char *path; /* as the process knows it */
 	struct elf_file *file;
 	struct stat status;
-	uint32_t number; /* in plans and in the recording */
+	uint32_t number;    /* in plans */
+	uint32_t stored_id; /* in the recording */
 	bool is_executable;
 
 	const char *symbol_directory;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "cmds/record/directory.h"
+#include "cmds/record/kernel/event_choice.h"
 #include "cmds/record/signals.h"
 #include "cmds/record/supervise.h"
 #include "utils/log.h"
@@ -76,6 +77,9 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 
 	if (err)
 		return err;
+	kernel_start(recorder->tracees.kernel,
+		     &(struct kernel_target){ (uint32_t)pid, .clock = record_clock_id(run->args),
+					      run->args->symbol_directory });
 	recorder_start(recorder);
 	err = launch_release(&run->launch);
 	if (err)
@@ -115,12 +119,24 @@ static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *h
 	return err;
 }
 
+static struct error *list_events(const char *name)
+{
+	struct program program = {};
+	struct error *err = name && !strchr(name, '/') ? program_find(name, &program) : NULL;
+
+	err = err ?: event_choice_list(program.path ?: name);
+	program_free(&program);
+	return err;
+}
+
 struct error *record_program(const struct record_args *args, struct invocation *invocation,
 			     int *unnamed_file, bool *has_recorded)
 {
 	struct run run = { args, invocation, .recorder = NULL };
 
 	*has_recorded = false;
+	if (args->kernel.lists_events)
+		return list_events(invocation->words[0]);
 	if (!invocation->word_count)
 		return error_new("name the program to trace, as in `calltrail record ./program`");
 	launch_guard_descriptors();

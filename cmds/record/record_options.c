@@ -67,5 +67,6 @@ const struct option_spec record_option_table[] = {
 	OPTION_IGNORED("num-thread", 0, "N"),
 	OPTION_GROUP("Selection", filter_option_table, struct record_args, filter),
 	OPTION_GROUP("Arguments", argument_option_table, struct record_args, arguments),
+	OPTION_GROUP("Kernel", kernel_option_table, struct record_args, kernel),
 	{},
 };

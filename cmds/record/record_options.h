@@ -3,6 +3,7 @@
 
 #include "cmds/filter_options.h"
 #include "cmds/record/arguments.h"
+#include "cmds/record/kernel/kernel_options.h"
 #include "cmds/record/launch.h"
 #include "cmds/record/signal_triggers.h"
 
@@ -10,6 +11,7 @@ struct record_args {
 	struct option_uses selection;
 	struct filter_options filter;
 	struct argument_options arguments;
+	struct kernel_options kernel;
 	struct launch_options launch;
 	struct signal_triggers signals;
 	const char *symbol_directory;

@@ -38,6 +38,7 @@ static struct error *resolve_options(struct recorder *recorder)
 		      ?: arguments_new(&args->arguments, filter.style,
 				       filter_rules_items(ledger->rules), args->symbol_directory,
 				       &ledger->arguments);
+	err = err ?: kernel_new(&args->kernel, filter.style, ledger, &recorder->tracees.kernel);
 	if (err)
 		return err;
 	ledger->switches = filter_switches_new(ledger->rules);
@@ -198,6 +199,7 @@ void recorder_work(struct recorder *recorder)
 		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
 	}
 	take_all_news(recorder);
+	kernel_sweep(tracees->kernel, tracees->now);
 
 	size_t cells = drain_all(tracees);
 
@@ -277,6 +279,7 @@ void recorder_stop(struct recorder *recorder)
 	take_all_news(recorder);
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
+	kernel_stop(recorder->tracees.kernel);
 	tell_losses(recorder);
 	store_call_cost(recorder);
 	if (ledger->session_count) {
@@ -304,6 +307,7 @@ void recorder_free(struct recorder *recorder)
 	signals_listen(NULL);
 	door_close(&recorder->door);
 	requests_free(&recorder->requests);
+	kernel_free(recorder->tracees.kernel);
 	shared_pool_close(&recorder->tracees.pool);
 	if (ledger->store)
 		error_free(store_writer_close(ledger->store));

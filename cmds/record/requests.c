@@ -98,6 +98,9 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 			continue;
 		}
 
+		kernel_note_module(tracees->kernel, newcomer->module,
+				   (uint32_t)listing.image->host_pid, listing.image->session);
+
 		const struct bytes *plan =
 			planner_plan(requests->planner, newcomer->module, &listing.company);
 

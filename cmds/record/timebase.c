@@ -5,7 +5,8 @@
 #include "binary/host.h"
 #include "utils/memory.h"
 
-#define TOLERANCE_NS 500
+/* A system call follows the entry of its function this closely. */
+#define TOLERANCE_NS 100
 #define SHORTEST_BASELINE_NS (20 * NS_PER_US)
 #define SETTLED_BASELINE_NS (100 * NS_PER_MS)
 #define LONGEST_EXTRAPOLATION_NS (600 * NS_PER_SECOND)

@@ -1,6 +1,7 @@
 /* tracees: the images, processes and threads that are being traced, and what they share. */
 #pragma once
 
+#include "cmds/record/kernel/kernel.h"
 #include "cmds/record/nesting.h"
 #include "cmds/record/shared_pool.h"
 #include "cmds/record/signal_triggers.h"
@@ -30,6 +31,7 @@ struct hole {
 struct traced_thread {
 	struct nesting nesting; /* first, for its catch_up */
 	struct feed feed;
+	struct mailbox *mailbox; /* or NULL */
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */
 	bool is_being_read, has_ended;
@@ -55,6 +57,7 @@ struct tracees {
 	struct shared_pool pool;
 	struct timebase timebase;
 	struct ledger *ledger;
+	struct kernel *kernel;
 	const struct signal_triggers *signals;
 	bool keeps_order;   /* one thread's events may switch tracing for all */
 	bool closes_unseen; /* -e */

@@ -10,7 +10,6 @@
 #include "utils/file.h"
 
 #define STACK_COPY_SIZE (32 << 10)
-#define WAKING_BYTES (48 << 10)
 
 struct perf_events {
 	struct perf_request request;
@@ -63,10 +62,9 @@ static int open_event(const struct perf_events *events, struct perf_event_attr a
 {
 	attr.size = sizeof(attr);
 	attr.sample_type |= PERF_COMMON_FIELDS;
-	attr.inherit = attr.sample_id_all = attr.use_clockid = attr.watermark = 1;
+	attr.inherit = attr.sample_id_all = attr.use_clockid = 1;
 	attr.exclude_hv = attr.exclude_callchain_user = 1;
 	attr.clockid = events->request.clock;
-	attr.wakeup_watermark = WAKING_BYTES;
 	attr.disabled = attr.enable_on_exec = !events->request.is_running;
 
 	long fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);

@@ -1,0 +1,186 @@
+#include "cmds/record/kernel/sampler.h"
+
+#include "trace/sample.h"
+
+struct sampled_process {
+	struct unwinder unwinder;
+	size_t thread_count;
+	struct range anonymous; /* the latest mapping of code, if it was no file's */
+};
+
+struct sampler {
+	struct ledger *ledger;
+	struct kernel_symbols *symbols;
+	struct code_files *files;
+	struct map processes; /* by pid */
+	struct unwound_frames frames;
+	struct bytes encoded;
+};
+
+struct sampler *sampler_new(struct ledger *ledger, struct kernel_symbols *symbols,
+			    const char *directory)
+{
+	struct sampler *sampler = xmalloc(sizeof(*sampler));
+
+	*sampler = (struct sampler){ ledger, symbols, .files = code_files_new(directory) };
+	return sampler;
+}
+
+static void process_free(struct sampled_process *process)
+{
+	if (!process)
+		return;
+	address_space_free(process->unwinder.space);
+	unwinder_free(&process->unwinder);
+	free(process);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	map_for_each(entry, &sampler->processes)
+		process_free((struct sampled_process *)entry->value);
+	map_free(&sampler->processes);
+	code_files_free(sampler->files);
+	vec_free(&sampler->frames);
+	vec_free(&sampler->encoded);
+	free(sampler);
+}
+
+static struct sampled_process *find_process(const struct sampler *sampler, uint64_t pid)
+{
+	const uint64_t *process = map_find(&sampler->processes, pid);
+
+	return process ? (struct sampled_process *)*process : NULL;
+}
+
+/* In place of any other of that pid. `parent` may be NULL. */
+static struct sampled_process *begin_process(struct sampler *sampler, uint32_t pid,
+					     const struct sampled_process *parent)
+{
+	struct sampled_process *process = xmalloc(sizeof(*process));
+	struct address_space *space = parent ? address_space_fork(parent->unwinder.space, pid)
+					     : address_space_new(sampler->files, pid);
+
+	*process = (struct sampled_process){ { space, .pid = pid }, .thread_count = 1 };
+	if (parent)
+		vec_for_each(range, &parent->unwinder.stubs)
+			ranges_put(&process->unwinder.stubs, *range);
+	process_free(find_process(sampler, pid));
+	*map_insert(&sampler->processes, pid) = (uint64_t)process;
+	return process;
+}
+
+void sampler_adopt(struct sampler *sampler, uint32_t pid, size_t thread_count)
+{
+	struct sampled_process *process = begin_process(sampler, pid, NULL);
+
+	process->thread_count = thread_count;
+	error_free(address_space_read(process->unwinder.space));
+}
+
+size_t sampler_process_count(const struct sampler *sampler)
+{
+	return sampler->processes.count;
+}
+
+/* libmcount seals its stubs, and next seals the code that it has patched, which was there before.
+ */
+static void follow_map(struct sampled_process *process, const struct mapped_range *range)
+{
+	struct unwinder *unwinder = &process->unwinder;
+	uint64_t bias;
+	const struct code_file *before = address_space_file(unwinder->space, range->start, &bias);
+
+	if (before && !strcmp(code_file_path(before), range->path))
+		ranges_put(&unwinder->stubs, process->anonymous);
+	process->anonymous = (struct range){ range->start, .end = range->inode ? 0 : range->end };
+	address_space_map(unwinder->space, range);
+}
+
+void sampler_follow(struct sampler *sampler, const struct perf_record *record)
+{
+	struct sampled_process *process = find_process(sampler, record->pid);
+
+	if (record->kind == PERF_EXEC) {
+		begin_process(sampler, record->pid, NULL);
+	} else if (record->kind == PERF_FORK && record->pid != record->number) {
+		begin_process(sampler, record->pid, find_process(sampler, record->number));
+	} else if (record->kind == PERF_FORK && process) {
+		process->thread_count++;
+	} else if (record->kind == PERF_EXIT && process && !--process->thread_count) {
+		process_free(process);
+		map_remove(&sampler->processes, record->pid);
+	} else if (record->kind == PERF_MAP && process) {
+		follow_map(process, &record->range);
+	} else if (record->kind == PERF_SYMBOL_ADDED && sampler->symbols) {
+		kernel_symbols_add(sampler->symbols, record->range.start,
+				   record->range.end - record->range.start, record->name, "bpf");
+	} else if (record->kind == PERF_SYMBOL_REMOVED && sampler->symbols) {
+		kernel_symbols_remove(sampler->symbols, record->range.start, record->name);
+	}
+}
+
+static void add_frame(struct sampler *sampler, const struct named_code *code, bool is_traced)
+{
+	sample_add_frame(
+		&sampler->encoded,
+		(struct sample_frame){ ledger_named_function(sampler->ledger, code), is_traced });
+}
+
+static void add_kernel_frames(struct sampler *sampler, struct cursor chain)
+{
+	sampler->frames.count = 0;
+	perf_chain_kernel_frames(chain, &sampler->frames);
+	vec_for_each(frame, &sampler->frames) {
+		struct named_code code = {};
+
+		if (sampler->symbols)
+			code = kernel_symbols_find(sampler->symbols, frame->address);
+		if (!code.symbol)
+			code = (struct named_code){ MODULE_KERNEL, .symbol = MODULE_UNKNOWN };
+		add_frame(sampler, &code, false);
+		if (!sampler->symbols)
+			break;
+	}
+}
+
+static void add_user_frames(struct sampler *sampler, struct unwinder *unwinder,
+			    const struct sampled_thread *thread)
+{
+	bool was_runtime = false;
+
+	sampler->frames.count = 0;
+	unwind_sample(unwinder, thread, &sampler->frames);
+	vec_for_each(frame, &sampler->frames) {
+		struct named_code code = { SAMPLE_RUNTIME_FRAME, .symbol = SAMPLE_RUNTIME_FRAME };
+
+		if (!frame->is_runtime)
+			code = address_space_find(unwinder->space, frame->address);
+		if (!code.module)
+			code = (struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN };
+		if (!code.symbol) {
+			code.symbol = "";
+			code.start = frame->address - code.bias;
+		}
+		if (!frame->is_runtime || !was_runtime)
+			add_frame(sampler, &code, frame->is_traced && !frame->is_runtime);
+		was_runtime = frame->is_runtime;
+	}
+}
+
+void sampler_decode(struct sampler *sampler, const struct perf_record *sample,
+		    struct bytes *payload)
+{
+	struct sampled_process *process = find_process(sampler, sample->pid);
+
+	sampler->encoded.count = 0;
+	add_kernel_frames(sampler, sample->data);
+	if (process && sample->has_user)
+		add_user_frames(sampler, &process->unwinder, &sample->user);
+	if (!sampler->encoded.count)
+		add_frame(sampler, &(struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN },
+			  false);
+	sample_make_payload(&sampler->encoded, payload);
+}
