@@ -105,15 +105,14 @@ static uint32_t root_of(const struct builder *builder, const struct step *step)
 	return recording_task(builder->recording, step->task->id)->session;
 }
 
-static inline void enter(struct builder *builder, uint32_t parent, const struct step *step)
+/* All the counting waits for the exit, when the node has long been found. */
+static inline void count_call(struct builder *builder, const struct step *exit)
 {
-	step->frame->mark = recent_child_of(builder, parent, step->id);
+	struct call_node *node = &builder->tree.items[exit->frame->mark];
 
-	struct call_node *node = &builder->tree.items[step->frame->mark];
-
-	node->calls += step->is_call;
-	note_first(node, step->frame->entry_time, step->id);
-	note_last(node, step->frame->entry_time, step->id);
+	node->calls += exit->frame->cause == FRAME_NORMAL;
+	note_first(node, exit->frame->entry_time, exit->id);
+	note_last(node, exit->frame->entry_time, exit->id);
 }
 
 static inline void leave(struct builder *builder, uint32_t id, const struct step *step)
@@ -132,10 +131,14 @@ static bool take_step(void *context, const struct step *step)
 {
 	struct builder *builder = context;
 
-	if (step->kind == STEP_ENTRY)
-		enter(builder, step->depth ? step->frame->mark : root_of(builder, step), step);
-	else if (step->kind == STEP_EXIT)
+	if (step->kind == STEP_ENTRY) {
+		step->frame->mark = recent_child_of(
+			builder, step->depth ? step->frame->mark : root_of(builder, step),
+			step->id);
+	} else if (step->kind == STEP_EXIT) {
+		count_call(builder, step);
 		leave(builder, step->frame->mark, step);
+	}
 	return true;
 }
 
@@ -197,9 +200,10 @@ static bool take_step_of_family(void *context, const struct step *step)
 		if (step->kind == STEP_EXIT)
 			leave_unopened(builder, base, step);
 	} else if (step->kind == STEP_EXIT) {
-		leave(builder, step->frame->mark, step);
+		take_step(builder, step);
 	} else {
-		enter(builder, step->depth ? step->frame->mark : *base, step);
+		step->frame->mark =
+			recent_child_of(builder, step->depth ? step->frame->mark : *base, step->id);
 		if (function_forks(recording_function(builder->recording, step->id)))
 			*map_insert(&builder->offspring->forks, task->pid) = step->frame->mark;
 	}

@@ -5,8 +5,8 @@
 /* One thread's share. */
 struct tally {
 	const struct statistics_options *options;
-	const uint32_t *namesakes; /* by function */
-	uint32_t *rows;            /* by namesake: its place in `statistics`, from 1 */
+	const struct catalog *catalog;
+	uint32_t *rows; /* by function: its place in `statistics`, from 1 */
 	struct statistics statistics;
 };
 
@@ -57,17 +57,23 @@ static void cpu_set_add(struct cpu_set *set, size_t word, uint64_t bits)
 	set->items[word] |= bits;
 }
 
-static inline struct function_statistics *row_of(struct tally *tally, uint32_t function)
+static void find_row(struct tally *tally, uint32_t function)
 {
-	uint32_t *row = &tally->rows[tally->namesakes[function]];
+	uint32_t *row = &tally->rows[tally->catalog->functions.items[function].namesake];
+	const struct measure none = { .min = UINT64_MAX, .max_time = UINT64_MAX };
 
-	if (unlikely(!*row)) {
-		const struct measure none = { .min = UINT64_MAX, .max_time = UINT64_MAX };
-
+	if (!*row) {
 		vec_push(&tally->statistics, { .total = none, .self = none, .function = function });
 		*row = tally->statistics.count;
 	}
-	return &tally->statistics.items[*row - 1];
+	tally->rows[function] = *row;
+}
+
+static inline struct function_statistics *row_of(struct tally *tally, uint32_t function)
+{
+	if (unlikely(!tally->rows[function]))
+		find_row(tally, function);
+	return &tally->statistics.items[tally->rows[function] - 1];
 }
 
 static inline void note_return(struct function_statistics *row, uint64_t time, uint32_t function)
@@ -157,17 +163,14 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 			const struct statistics_options *options, struct statistics *out)
 {
 	size_t function_count = recording->catalog.functions.count;
-	auto_free uint32_t *namesakes = xcalloc(function_count, sizeof(uint32_t));
 	/* A piece of a task cannot know which CPU it starts on. */
 	size_t thread_count = options->wants_cpus ? 1 : walk_thread_count(recording);
 	struct tally tallies[WALK_MOST_THREADS];
 	void *contexts[WALK_MOST_THREADS];
 	struct walk_options of_exits = *walk_options;
 
-	for (uint32_t id = 0; id < function_count; id++)
-		namesakes[id] = recording_function(recording, id)->namesake;
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
-		tallies[i] = (struct tally){ options, namesakes,
+		tallies[i] = (struct tally){ options, &recording->catalog,
 					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
 		contexts[i] = &tallies[i];
 	}
