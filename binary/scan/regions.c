@@ -6,6 +6,7 @@
 #include "utils/text.h"
 
 #define FUNCTION_ALIGNMENT 16
+#define PLT_ENTRY_UNIT 8
 
 struct divider {
 	struct scan *scan;
@@ -105,6 +106,21 @@ static uint64_t next_start(struct divider *divider, uint64_t from)
 		   divider->frame < divider->last_frame ? divider->frame->start : UINT64_MAX);
 }
 
+/* No section names a PLT then. It is whole entries, of which the first jumps through a pointer. */
+static bool is_unmarked_plt(const struct scan *scan, uint64_t start, uint64_t size)
+{
+	const uint8_t *code = elf_file_bytes(scan->file, start).at;
+	struct arch_instruction first;
+
+	if (elf_file_facts(scan->file)->section_count || size % PLT_ENTRY_UNIT ||
+	    !arch_skim(code, size, start, &first))
+		return false;
+	if ((first.traits & TRAIT_LANDING_PAD) &&
+	    !arch_skim(code + first.size, size - first.size, start + first.size, &first))
+		return false;
+	return first.flow == FLOW_INDIRECT_JUMP && first.target;
+}
+
 /* Adds the region that next_start() has just found. */
 static struct region *add_described(struct divider *divider, uint64_t start,
 				    const struct code_range *range)
@@ -134,6 +150,8 @@ static struct region *add_described(struct divider *divider, uint64_t start,
 
 	if (!size)
 		size = (frame ? MIN(frame->end, range->end) : limit) - start;
+	if (!(flags & REGION_NAMED) && is_unmarked_plt(divider->scan, start, size))
+		flags |= REGION_FRAGMENT | REGION_PLT;
 
 	struct region *region = add_region(divider->scan, start, MIN(start + size, limit), flags);
 

@@ -1,4 +1,6 @@
 /* sweep: reads one region's instructions, and notes what it does and where it leads. */
+#include <elf.h>
+
 #include "binary/scan/scan.h"
 #include "utils/sort.h"
 
@@ -151,8 +153,24 @@ static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruct
 						  .kind = EDIT_TO_STUB });
 }
 
-static void note_address_taken(struct sweeper *sweeper, uint64_t address)
+/* Large-model code takes its own address only to add the distance to the GOT. */
+static bool is_base_for_got(const struct sweeper *sweeper, const struct arch_instruction *taker)
 {
+	const struct region *region = sweeper->region;
+	uint64_t offset = sweeper->address + taker->size - region->start;
+	struct arch_instruction next;
+
+	return taker->target == sweeper->address &&
+	       arch_skim(region->code + offset, region->size - offset, 0, &next) &&
+	       taker->target + next.constant == elf_file_dynamic(sweeper->scan->file, DT_PLTGOT);
+}
+
+static void note_address_taken(struct sweeper *sweeper, const struct arch_instruction *instruction)
+{
+	uint64_t address = instruction->target;
+
+	if (is_base_for_got(sweeper, instruction))
+		return;
 	set_mark(sweeper->scan, MARK_PINNED, address);
 	if (sweeper->table_count < MAX_TABLES && address % sizeof(int32_t) == 0)
 		sweeper->tables[sweeper->table_count++] = address;
@@ -195,7 +213,7 @@ static void note_instruction(struct sweeper *sweeper, const struct arch_instruct
 	if (arch_flow_is_direct(instruction->flow))
 		note_direct(sweeper, instruction);
 	else if (instruction->traits & TRAIT_TAKES_TARGET)
-		note_address_taken(sweeper, instruction->target);
+		note_address_taken(sweeper, instruction);
 	else if (instruction->traits & TRAIT_USES_TARGET)
 		note_pointer_use(sweeper, instruction);
 
