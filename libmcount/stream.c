@@ -50,8 +50,10 @@ bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(
 		read_clock = (__typeof__(read_clock))(vdso + welcome->vdso_offset);
 	stop_tracing = on_stop;
 	wiped = kernel_allocate(sizeof(*wiped));
-	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK))
+	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK)) {
+		blocks_count(COUNT_UNFIT_PROCESSES);
 		return false;
+	}
 	wiped->pid = known_pid = (uint32_t)kernel_call(SYS_getpid);
 	return true;
 }

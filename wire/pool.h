@@ -73,6 +73,7 @@ enum pool_counter {
 	COUNT_LOST_EVENTS,
 	COUNT_CALLS_WITHOUT_SLOT,
 	COUNT_SHARED_THREAD_POINTERS, /* threads found writing to another's block */
+	COUNT_UNFIT_PROCESSES,        /* those whose kernel cannot tell them of a fork */
 	POOL_COUNTERS
 };
 

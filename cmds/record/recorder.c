@@ -254,6 +254,10 @@ static void tell_losses(struct recorder *recorder)
 			ledger, counters[COUNT_SHARED_THREAD_POINTERS],
 			"some calls may be shown in the wrong thread, or be missing: the program "
 			"made threads that share their thread-local storage");
+	if (counters[COUNT_UNFIT_PROCESSES])
+		ledger_gap(ledger, counters[COUNT_UNFIT_PROCESSES],
+			   "a process is not traced: madvise(MADV_WIPEONFORK) is not permitted, or "
+			   "the kernel is older than Linux 4.14");
 	if (tracees->nonsense_count)
 		ledger_gap(ledger, tracees->nonsense_count,
 			   "%" PRIu64 " events made no sense: the program wrote over the tracer's "
