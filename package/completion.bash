@@ -4,7 +4,7 @@
 # Prints each option of a command: long name, letter or "-", and the name of a required value.
 _calltrail_options() {
 	"$1" ${2:+"$2"} --help 2>/dev/null |
-		sed -n -E 's/^      --/  --, --/; s/^  -(.), (--[a-z0-9-]+)(=([^ ]+))?.*/\2 -\1 \4/p'
+		sed -n -E 's/^      --/  --, --/; s/^  -(.), (--[A-Za-z0-9-]+)(=([^ ]+))?.*/\2 -\1 \4/p'
 }
 
 _calltrail_reply() {

@@ -2,23 +2,23 @@
 # zsh completion for calltrail. It asks the tool for its commands and options.
 
 local tool=${~words[1]} line name action description MATCH MBEGIN MEND
-local -a commands help specs match mbegin mend
+local -a verbs help specs match mbegin mend
 
-commands=(${(M)${(f)"$($tool --usage 2>/dev/null)"}:#  [a-z]*})
-commands=(${${commands#  }/ ##/:})
-if (( CURRENT > 2 && ${commands[(I)${(b)words[2]}:*]} )); then
+verbs=(${(M)${(f)"$($tool --usage 2>/dev/null)"}:#  [a-z]*})
+verbs=(${${verbs#  }/ ##/:})
+if (( CURRENT > 2 && ${verbs[(I)${(b)words[2]}:*]} )); then
 	help=(${(f)"$($tool $words[2] --help 2>/dev/null)"})
 	shift words
 	(( CURRENT-- ))
 else
 	help=(${(f)"$($tool --help 2>/dev/null)"})
 	if (( CURRENT == 2 )) && [[ $PREFIX != -* && $PREFIX != */* ]]; then
-		_describe command commands && return
+		_describe command verbs && return
 	fi
 fi
 
 for line in $help; do
-	[[ $line =~ '^  (-(.), |    )(--[a-z0-9-]+)(=([^ ]+)|[^ ]*) *(.*)' ]] || continue
+	[[ $line =~ '^  (-(.), |    )(--[A-Za-z0-9-]+)(=([^ ]+)|[^ ]*) *(.*)' ]] || continue
 	description="[${match[6]//(#m)[][\\]/\\$MATCH}]"
 	case $match[5] in
 	'') action= ;;

@@ -87,7 +87,7 @@ def test_a_library_in_a_namespace_of_its_own_is_traced(cc, calltrail):
 def test_libraries_that_take_turns_at_one_address_keep_their_names(cc, calltrail):
     apple, lemon = (cc.library(plugin(name), name=f"libp{name}.so") for name in ("apple", "lemon"))
     trace = calltrail.record_unchanged(host(cc), apple, lemon, apple, lemon, options="-P .@libp")
-    places = [line for line in trace.result.stderr.splitlines() if line.startswith("at ")]
+    places = [line for line in trace.result.notices.splitlines() if line.startswith("at ")]
     assert len(set(places)) < len(places)
     assert trace.tree(root="run") == "\n".join(["run\n  apple\nrun\n  lemon"] * 2)
 

@@ -45,7 +45,7 @@ def test_a_thin_executable_names_the_pattern_for_its_library(cc, calltrail):
     assert "-P .@libengine" in calltrail.record(program).result.stderr.replace("'", "")
     followed = calltrail.record("-P", ".@libengine", program)
     assert followed.counts("step7") == [1]
-    assert followed.result.stderr == ""
+    assert followed.result.notices == ""
 
 
 @pytest.mark.slow

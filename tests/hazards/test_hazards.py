@@ -84,7 +84,7 @@ def test_hazard(source, build, calltrail, tmp_path):
         if not calls[function]:
             assert f"{function}:" in calltrail("patches", program).stdout
             assert function in trace.view("info")
-            assert trace.result.stderr
+            assert trace.result.notices
             expected[function] = 0
     assert {names: sum(calls[name] for name in names.split("+")) for names in expected} == expected
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -23,6 +24,11 @@ class Result:
     @property
     def shell_status(self) -> int:
         return 128 - self.status if self.status < 0 else self.status
+
+    @property
+    def notices(self) -> str:
+        """stderr, less the line that every recording gets where perf events are forbidden."""
+        return re.sub(r"(?m)^calltrail: context switches are not recorded.*\n", "", self.stderr)
 
     def checked(self) -> "Result":
         if self.status != 0:

@@ -32,7 +32,9 @@ class Recording:
         return call_tree(self.view("replay", *options), root)
 
     def calls(self, *options: Word) -> Counter[str]:
-        return parse_report(self.view("report", *options))
+        """Calls by function. Context switches, which differ from run to run, are left out."""
+        rows = parse_report(self.view("report", *options))
+        return Counter({name: rows[name] for name in rows if not name.startswith("linux:schedule")})
 
     def counts(self, *functions: str) -> list[int]:
         calls = self.calls()

@@ -1,0 +1,184 @@
+"""Tracing with little room and few rights. Mounts are made in a namespace of the test's own."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.compiler import Compiler
+from support.output import call_tree, mentions
+from support.process import run
+from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING
+from support.tracer import CALLTRAIL, Recording, copy_calltrail
+
+NOBODY = 65534
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root has privileges to drop")
+
+# Runs a command in which one system call fails when its third argument has all bits of a mask.
+REFUSE = """
+    #include "hazard.h"
+    #include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <stddef.h>
+    #include <sys/mman.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    int main(int argc, char **argv)
+    {
+        struct sock_filter rules[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, CALL, 0, 4),
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+            BPF_STMT(BPF_ALU | BPF_AND, MASK),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, MASK, 0, 1),
+            BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+        };
+        struct sock_fprog filter = { sizeof rules / sizeof *rules, rules };
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+        CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+        return execv(argv[1], argv + 1);
+    }
+"""
+
+# Does CHANGE, then makes calls in the main thread, in a new thread and in a child.
+CHANGES_ITSELF = r"""
+    #include "hazard.h"
+    #include <sched.h>
+    #include <sys/prctl.h>
+    #include <sys/resource.h>
+    KEEP void *work(void *unused) { for (int i = 0; i < 200000; i++) leaf(i); return NULL; }
+    int main(int argc, char **argv)
+    {
+        CHECK(CHANGE);
+        work(NULL);
+        join_thread(start_thread(work, 0));
+        pid_t child = fork();
+        if (child == 0)
+            _exit((u64)work(NULL));
+        printf("%d\n", wait_for(child));
+    }
+"""
+
+
+@pytest.fixture
+def in_namespace(tmp_path):
+    """Runs a shell script as root of a new namespace, in this folder, beside ./calltrail."""
+    if run("unshare", "-Urm", "mount", "-t", "tmpfs", "none", "/mnt").status != 0:
+        pytest.skip("this system allows no private mount namespace")
+    copy_calltrail(tmp_path)
+    return lambda script: run("unshare", "-Urm", "bash", "-ec", script)
+
+
+@pytest.fixture
+def public_folder():
+    """A folder that any user can work in, holding calltrail."""
+    folder = Path(tempfile.mkdtemp(dir="/tmp"))
+    folder.chmod(0o777)
+    copy_calltrail(folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("mounts", [
+    "mount -t tmpfs -o size=1m none /dev/shm",
+    "mount -t tmpfs none /dev",
+], ids=["1 MB", "none"])
+def test_dev_shm_is_not_needed(plain_cc, in_namespace, tmp_path, mounts):
+    plain_cc(LOOP)
+    in_namespace(f"{mounts}; ./calltrail record ./prog 1000000").checked()
+    assert Recording(tmp_path / "calltrail.data").counts("leaf") == [1_000_000]
+
+
+def test_without_proc_the_program_is_traced_or_the_cause_is_named(plain_cc, in_namespace):
+    plain_cc(CHAIN)
+    result = in_namespace("mount -t tmpfs none /proc; ./calltrail ./prog")
+    assert call_tree(result.stdout) == CHAIN_TREE or "/proc" in result.stderr
+
+
+def test_when_the_disk_fills_the_program_finishes_and_the_recording_opens(
+        plain_cc, in_namespace, tmp_path):
+    program = plain_cc(LOOP)
+    result = in_namespace("""
+        mkdir small; mount -t tmpfs -o size=1m none small
+        trap 'cp -r small/data .' EXIT
+        ./calltrail record -d small/data ./prog 5000000
+    """)
+    assert (result.status, result.stdout) == (0, run(program, 5_000_000).stdout)
+    assert mentions(result.stderr, "no space|full", "small/data")
+    recording = Recording(tmp_path / "data")
+    assert 0 < recording.calls()["leaf"] < 5_000_000
+    assert recording.is_cut_short()
+
+
+@pytest.mark.parametrize("command", ["record", "live"])
+@pytest.mark.parametrize("ending", ["touch go", "kill -TERM -- -$!", "kill -INT -- -$!",
+                                    "kill -HUP -- -$!", "kill -KILL -- -$!"])
+def test_nothing_is_left_in_tmp_or_dev_shm(plain_cc, in_namespace, command, ending):
+    plain_cc(PAUSING)
+    result = in_namespace(f"""
+        mount --bind . /mnt; cd /mnt; unset TMPDIR; export XDG_CACHE_HOME=/mnt/.cache
+        mount -t tmpfs none /tmp; mount -t tmpfs none /dev/shm
+        set -m; ./calltrail {command} ./prog 10 >output &
+        until grep -q ready output; do kill -0 $!; sleep 0.01; done
+        {ending}; wait $! || true
+        find /tmp /dev/shm -mindepth 1
+    """)
+    assert result.checked().stdout == ""
+
+
+def test_an_unprivileged_user_without_a_home_can_trace(public_folder):
+    program = Compiler(public_folder)(CHAIN)
+    become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    result = run(*become * (os.geteuid() == 0), "env", "-i", "-C", public_folder,
+                 "HOME=/nonexistent", "./calltrail", program)
+    assert call_tree(result.checked().stdout) == CHAIN_TREE
+    assert result.notices == ""
+
+
+@pytest.mark.parametrize("change", [
+    pytest.param(f"!setgid({NOBODY})&&!setuid({NOBODY})", marks=needs_root, id="setuid"),
+    pytest.param('!chroot(".")&&!chdir("/")', marks=needs_root, id="chroot"),
+    pytest.param("!prctl(PR_SET_DUMPABLE,0)", id="not dumpable"),
+    pytest.param("!setrlimit(RLIMIT_FSIZE,(&(struct rlimit){9,9}))", id="no files"),
+])
+def test_a_program_that_confines_itself_is_still_traced(cc, calltrail, change):
+    trace = calltrail.record_unchanged(cc(CHANGES_ITSELF, f"-DCHANGE={change}"))
+    assert trace.counts("work", "leaf") == [3, 600_000]
+
+
+@needs_root
+def test_exec_as_another_user_is_traced_or_named(public_folder):
+    program = Compiler(public_folder)(CHAIN, name="service")
+    result = run(public_folder / "calltrail", "setpriv", f"--reuid={NOBODY}", program).checked()
+    assert result.stdout.startswith("in b\n")
+    assert call_tree(result.stdout).endswith(CHAIN_TREE) or "service" in result.stderr
+
+
+@pytest.mark.parametrize("namespaces", ["-U", "-Urn", "-Urpf", "-Urpf --mount-proc"])
+def test_a_program_in_new_namespaces_is_traced_or_named(plain_cc, in_namespace, namespaces):
+    plain_cc(CHAIN, name="contained")
+    if in_namespace(f"unshare {namespaces} true").status != 0:
+        pytest.skip("this system does not allow these namespaces")
+    result = in_namespace(f"./calltrail unshare {namespaces} ./contained").checked()
+    assert result.stdout.startswith("in b\n")
+    assert call_tree(result.stdout).endswith(CHAIN_TREE) or "contained" in result.stderr
+
+
+@pytest.mark.parametrize("call, mask", [
+    ("mprotect", "PROT_EXEC"), ("mprotect", "PROT_WRITE"), ("mprotect", "(PROT_WRITE|PROT_EXEC)"),
+    ("madvise", "MADV_WIPEONFORK"), ("pidfd_open", "0"),
+])
+def test_a_refused_system_call_spares_the_program(cc, call, mask):
+    refuse = cc(REFUSE, f"-DCALL=SYS_{call}", f"-DMASK={mask}", name="refuse")
+    result = run(CALLTRAIL, "-P", ".@prog", refuse, cc(CHAIN)).checked()
+    assert result.stdout.startswith("in b\n")
+    assert call_tree(result.stdout) == CHAIN_TREE or mentions(result.stderr, call, "not permitted")
+
+
+@pytest.mark.parametrize("limit", ["--as=300000000", "--nofile=32", "--stack=200000"])
+def test_tight_limits_are_enough(plain_cc, limit):
+    result = run("prlimit", limit, CALLTRAIL, plain_cc(CHAIN)).checked()
+    assert call_tree(result.stdout) == CHAIN_TREE
