@@ -58,9 +58,10 @@ def expected_status(says):
 
 def nearest_named_callers(replay, named):
     found = defaultdict(set)
-    calls = (call for call in parse_replay(replay) if call.text in named)
-    for call, callers in with_callers(calls):
-        found[call.text].add(callers[-1].text if callers else "(top)")
+    for call, callers in with_callers(parse_replay(replay)):
+        if call.text in named:
+            names = (caller.text for caller in reversed(callers) if caller.text in named)
+            found[call.text].add(next(names, "(top)"))
     return found
 
 

@@ -26,6 +26,8 @@ def parse_replay(replay: str) -> list[Call]:
     for amount, unit, thread, indent, text in REPLAY_LINE.findall(replay):
         if text.startswith("/*"):
             continue
+        if stated := re.search(r"/\* depth (\d+) \*/", text):  # too deep to be indented
+            indent = "  " * int(stated[1])
         if not text.startswith("}"):
             text = re.sub(r"(\(\))?( \{|;)( /\*.*\*/)?$", "", text)
             latest[thread, indent] = Call(int(thread), len(indent) // 2, text)
