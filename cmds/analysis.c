@@ -59,16 +59,8 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 
 	if (err)
 		return err;
-	for (uint32_t id = 0; id < recording->catalog.functions.count; id++) {
-		const struct function *function = recording_function(recording, id);
-		struct function_facts facts = { function->name,
-						recording_module_of(recording, function)->path,
-						function->source_file, function->size,
-						function->is_library_call };
-
-		if (!recording_is_stand_in(recording, id))
-			filter_rules_add_function(analysis->rules, id, &facts);
-	}
+	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
+		walk_tell_function(analysis->rules, recording, id);
 	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
 		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);
 	if (filter->items.count)
@@ -131,20 +123,25 @@ static bool has_library_calls(const struct recording *recording)
 	return false;
 }
 
+struct walk_options analysis_plain_walk(const struct view_options *options)
+{
+	return (struct walk_options){
+		.no_events = options->no_events,
+		.no_switches = options->no_switches,
+		.no_preemptions = options->no_preemptions,
+		.outside_events = options->outside_events,
+		.of_samples = options->of_samples,
+	};
+}
+
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
 			      const struct view_options *options)
 {
 	struct filter_options filter = options->filter;
 
 	*analysis = (struct analysis){ .recording = recording };
-	analysis->walk = (struct walk_options){
-		.no_events = options->no_events,
-		.no_switches = options->no_switches,
-		.no_preemptions = options->no_preemptions,
-		.outside_events = options->outside_events,
-		.of_samples = options->of_samples,
-		.losses = &analysis->losses,
-	};
+	analysis->walk = analysis_plain_walk(options);
+	analysis->walk.losses = &analysis->losses;
 
 	bool has_kernel_calls = catalog_fact(&recording->catalog, KERNEL_DEPTH_FACT);
 

@@ -28,6 +28,9 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 			      const struct view_options *options);
 void analysis_unselect(struct analysis *analysis);
 
+/* The part of a selection that needs no recording. */
+struct walk_options analysis_plain_walk(const struct view_options *options);
+
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);
 

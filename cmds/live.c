@@ -1,5 +1,6 @@
 /* live: records a program and replays it at once. The recording has no name, so none is left
  * behind. */
+#include "cmds/follow.h"
 #include "cmds/record/record.h"
 #include "cmds/replay.h"
 #include "cmds/report.h"
@@ -7,7 +8,7 @@
 struct live_args {
 	struct record_args record;
 	struct replay_args replay;
-	bool reports;
+	bool reports, follows;
 };
 
 static struct error *show(struct live_args *args, struct invocation *invocation)
@@ -35,6 +36,10 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 	auto_close int file = -1;
 	bool has_recorded = false;
 
+	if (!err && args->follows && args->reports)
+		return error_new("--report needs a finished recording: leave out --follow");
+	if (!err && args->follows)
+		return follow_run(&args->record, &args->replay, invocation);
 	err = err ?: record_program(&args->record, invocation, &file, &has_recorded);
 	if (err || !has_recorded)
 		return err;
@@ -52,6 +57,8 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 static const struct option_spec live_options[] = {
 	OPTION("report", 0, NULL, parse_flag, struct live_args, reports,
 	       "print a report before the calls"),
+	OPTION("follow", 0, NULL, parse_flag, struct live_args, follows,
+	       "print the calls while the program runs"),
 	OPTION_GROUP("Recording", record_option_table, struct live_args, record),
 	OPTION_GROUP("Output", replay_option_table, struct live_args, replay),
 	{},

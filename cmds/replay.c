@@ -99,24 +99,26 @@ static bool print_flat(void *context, const struct step *step)
 	return output_end_line(output);
 }
 
-static struct error *read_layout(const struct replay_args *args, int *format,
-				 struct replay_columns *columns)
+struct error *replay_layout(const struct replay_args *args, bool *is_html,
+			    struct replay_columns *columns)
 {
 	const struct time_range *range = &args->view.range;
 	enum replay_field clock =
 		range->from.is_elapsed || range->until.is_elapsed ? REPLAY_ELAPSED : REPLAY_TIME;
 	bool has_range = range->order > args->view.filter.time_order;
-	struct error *err = format_parse(args->format, "replay", formats, format);
+	int format = REPLAY_NORMAL;
+	struct error *err = format_parse(args->format, "replay", formats, &format);
 
+	*is_html = format == REPLAY_HTML;
 	return err ?: replay_columns_choose(args->fields, has_range ? &clock : NULL, columns);
 }
 
 struct error *replay_check(const struct replay_args *args)
 {
 	struct replay_columns columns;
-	int format;
+	bool is_html;
 
-	return read_layout(args, &format, &columns);
+	return replay_layout(args, &is_html, &columns);
 }
 
 /* As in uftrace, a filter by name that leaves nothing leaves the header, and one by time does not.
@@ -136,8 +138,8 @@ struct error *replay_run(void *args, struct invocation *invocation)
 				 .listed_task = NO_TASK };
 	struct replay_printer *printer = &replay.printer;
 	struct analysis analysis;
-	int format;
-	struct error *err = read_layout(args, &format, &printer->columns);
+	bool is_html;
+	struct error *err = replay_layout(args, &is_html, &printer->columns);
 
 	err = err ?: analysis_open(&analysis, analysis_directory(invocation), &printer->args->view);
 	if (err)
@@ -146,7 +148,7 @@ struct error *replay_run(void *args, struct invocation *invocation)
 	printer->columns.origin = printer->args->view.range.order ? analysis.recording->range_origin
 								  : analysis.recording->first_time;
 	printer->rules = filter_rules_table(analysis.rules);
-	output_open(&printer->output, invocation, format == REPLAY_HTML);
+	output_open(&printer->output, invocation, is_html);
 	analysis.walk.in_time_order = analysis.walk.lists_open_frames = true;
 	if (printer->output.is_on_screen)
 		analysis.walk.watcher.watch = NULL;

@@ -15,6 +15,11 @@ struct replay_args {
 /* Fills a struct replay_args. */
 extern const struct option_spec replay_option_table[];
 
+struct replay_columns;
+
+struct error *replay_layout(const struct replay_args *args, bool *is_html,
+			    struct replay_columns *columns);
+
 /* Finds a mistake in the options before there is a recording. */
 struct error *replay_check(const struct replay_args *args);
 

@@ -99,10 +99,11 @@ static void add_stand_ins(struct recording *recording)
 	uint32_t unknown = catalog_add_module(catalog, "[unknown]", "");
 
 	recording->switched_out =
-		catalog_add_function(catalog, events, UFTRACE_SWITCH_OUT, "linux:schedule");
-	recording->preempted = catalog_add_function(catalog, events, UFTRACE_PREEMPTED,
-						    "linux:schedule (pre-empted)");
-	recording->unknown_function = catalog_add_function(catalog, unknown, 0, "<unknown>");
+		catalog_add_function(catalog, events, UFTRACE_SWITCH_OUT, SWITCHED_OUT_NAME);
+	recording->preempted =
+		catalog_add_function(catalog, events, UFTRACE_PREEMPTED, PREEMPTED_NAME);
+	recording->unknown_function =
+		catalog_add_function(catalog, unknown, 0, UNKNOWN_FUNCTION_NAME);
 }
 
 static struct error *open_store(struct recording *recording,

@@ -35,6 +35,10 @@ struct stated_frame {
 	uint32_t unused;
 };
 
+#define SWITCHED_OUT_NAME "linux:schedule"
+#define PREEMPTED_NAME "linux:schedule (pre-empted)"
+#define UNKNOWN_FUNCTION_NAME "<unknown>"
+
 struct recording {
 	struct catalog catalog;
 	char *directory;

@@ -18,6 +18,7 @@ struct store_writer {
 	struct error *failure;
 	struct bytes catalog, fields, chunk;
 	ZSTD_CCtx *compressor;
+	struct store_listener listener;
 };
 
 static bool append(struct store_writer *writer, const void *data, size_t size)
@@ -103,6 +104,8 @@ void store_writer_flush_catalog(struct store_writer *writer)
 void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
 			    const struct store_field *fields, size_t count)
 {
+	size_t start = writer->catalog.count;
+
 	writer->fields.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (fields[i].is_text)
@@ -112,6 +115,10 @@ void store_writer_add_entry(struct store_writer *writer, enum store_entry_type t
 	}
 	bytes_add_varint(&writer->catalog, type);
 	bytes_add_blob(&writer->catalog, writer->fields.items, writer->fields.count);
+	if (writer->listener.take_entry)
+		writer->listener.take_entry(
+			writer->listener.context, type,
+			cursor_over(writer->catalog.items + start, writer->catalog.count - start));
 	if (writer->catalog.count >= CATALOG_CHUNK_SIZE)
 		store_writer_flush_catalog(writer);
 }
@@ -123,6 +130,11 @@ void store_writer_add_calls(struct store_writer *writer, const struct store_call
 	if (!writer->failure)
 		write_chunk(writer, STORE_CALLS, (struct store_span){ index, sizeof(*index) },
 			    columns, STORE_COLUMN_COUNT);
+}
+
+void store_writer_listen(struct store_writer *writer, struct store_listener listener)
+{
+	writer->listener = listener;
 }
 
 const struct error *store_writer_failure(const struct store_writer *writer)

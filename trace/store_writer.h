@@ -8,6 +8,7 @@
 
 #include "trace/store_format.h"
 #include "utils/bytes.h"
+#include "utils/cursor.h"
 
 struct store_writer;
 
@@ -19,6 +20,14 @@ struct error *store_writer_create_unnamed(struct store_writer **out, int *fd);
 
 /* One that keeps nothing. */
 struct error *store_writer_create_void(struct store_writer **out);
+
+/* Hears of what is added from now on. */
+struct store_listener {
+	void *context;
+	void (*take_entry)(void *context, enum store_entry_type type, struct cursor entry);
+};
+
+void store_writer_listen(struct store_writer *writer, struct store_listener listener);
 
 /* Ends the recording and frees the writer. Tasks must have been closed. */
 struct error *store_writer_close(struct store_writer *writer);

@@ -3,6 +3,19 @@
 #include "trace/sample_steps.h"
 #include "trace/track.h"
 
+void walk_tell_function(struct filter_rules *rules, const struct recording *recording, uint32_t id)
+{
+	const struct function *function = recording_function(recording, id);
+
+	if (recording_is_stand_in(recording, id))
+		return;
+	filter_rules_add_function(
+		rules, id,
+		&(struct function_facts){
+			function->name, recording_module_of(recording, function)->path,
+			function->source_file, function->size, function->is_library_call });
+}
+
 static bool comes_before(const struct track *one, const struct track *other)
 {
 	return one->next_time != other->next_time ? one->next_time < other->next_time : one < other;

@@ -97,6 +97,9 @@ struct walk_options {
 	struct walk_losses *losses; /* added to, or NULL */
 };
 
+/* Adds a function of the recording to the rules of a walk. */
+void walk_tell_function(struct filter_rules *rules, const struct recording *recording, uint32_t id);
+
 struct walk_losses {
 	uint64_t damaged_chunks, lost_records;
 };

@@ -11,9 +11,19 @@ void feed_open(struct feed *feed, struct ledger *ledger, struct image *image,
 	*feed = (struct feed){ .ledger = ledger, .image = image, .identity = *identity };
 }
 
-static void store(void *writer, const struct record *record)
+static void store(void *context, const struct record *record)
 {
-	task_writer_add(writer, record);
+	struct feed *feed = context;
+	struct relay *relay = feed->ledger->relay;
+
+	if (relay)
+		relay->listener->take(relay->context, feed->relayed_task, record);
+	if (relay && !feed->ledger->scripting.script)
+		return;
+	if (unlikely(feed->ledger->scripting.script))
+		scripting_take(&feed->ledger->scripting, &feed->writer, feed->image,
+			       feed->identity.tid, record);
+	task_writer_add(&feed->writer, record);
 }
 
 static void begin(struct feed *feed, uint64_t time)
@@ -32,8 +42,16 @@ static void begin(struct feed *feed, uint64_t time)
 	task_writer_open(&feed->writer, ledger->store, task);
 	feed->has_begun = true;
 	feed->is_direct = !ledger->filters;
+	if (ledger->relay)
+		feed->relayed_task =
+			relay_begin_task(ledger->relay,
+					 (struct task){ .start_time = time,
+							.session = feed->image->session,
+							.pid = identity->pid,
+							.tid = identity->tid },
+					 identity->name);
 	if (ledger->filters) {
-		feed->filter = filter_new(ledger->rules, ledger->switches, store, &feed->writer);
+		feed->filter = filter_new(ledger->rules, ledger->switches, store, feed);
 		feed->batch = xreallocarray(NULL, FEED_BATCH, sizeof(*feed->batch));
 	}
 }
@@ -121,6 +139,8 @@ void feed_close(struct feed *feed, uint64_t time)
 		filter_free(feed->filter);
 		free(feed->batch);
 	}
+	if (feed->ledger->relay)
+		relay_end_task(feed->ledger->relay, feed->relayed_task);
 	store_writer_entry(feed->ledger->store, STORE_TASK_END,
 			   FIELD_NUMBER(feed->writer.index.task), FIELD_NUMBER(time),
 			   FIELD_TEXT(feed->identity.name));

@@ -31,6 +31,7 @@ struct feed {
 	struct record *batch; /* for the filter */
 	size_t batch_count;
 	struct filter *filter;
+	uint32_t relayed_task;
 	struct capture_history *history;
 	struct image *image;
 	struct task_identity identity;

@@ -17,6 +17,8 @@ void ledger_start(struct ledger *ledger)
 {
 	vec_resize(&ledger->functions, 1);
 	vec_push(&ledger->stored_ids, NOT_STORED);
+	if (ledger->relay)
+		ledger->stored_count = relay_start(ledger->relay);
 }
 
 void ledger_fact(struct ledger *ledger, const char *key, const char *format, ...)
@@ -162,6 +164,9 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 		struct function_facts facts = facts_of(ledger, function, name);
 
 		filter_rules_add_function(ledger->rules, stored, &facts);
+		if (ledger->scripting.script)
+			scripting_add_function(&ledger->scripting, stored, name, function->module,
+					       function->address);
 	}
 	return stored;
 }
@@ -233,7 +238,8 @@ static void store_sources(struct ledger *ledger)
 
 void ledger_finish(struct ledger *ledger)
 {
-	store_sources(ledger);
+	if (!ledger->relay)
+		store_sources(ledger);
 	ledger_fact(ledger, "selected_functions", "%zu", ledger->selected_count);
 	ledger_fact(ledger, "patched_functions", "%zu",
 		    ledger->selected_count - MIN(ledger->left_out_count, ledger->selected_count));

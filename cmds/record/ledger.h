@@ -9,7 +9,9 @@
 #include "binary/code_file.h"
 #include "cmds/record/arguments.h"
 #include "cmds/record/module_file.h"
+#include "cmds/record/scripting.h"
 #include "trace/filter.h"
+#include "trace/relay.h"
 #include "trace/store_writer.h"
 
 #define NOT_STORED UINT32_MAX
@@ -26,6 +28,7 @@ struct hooked_function {
 
 struct ledger {
 	struct store_writer *store;
+	struct relay *relay; /* or NULL. It gets the records in place of the store */
 	struct filter_rules *rules;
 	struct filter_switches *switches;
 	struct arguments *arguments;
@@ -39,6 +42,7 @@ struct ledger {
 	VEC(char *) event_names;
 	VEC(struct source_lines *) sources; /* by module, while filters need them */
 
+	struct scripting scripting;
 	size_t selected_count, left_out_count;
 	char *first_left_out;
 	struct map gaps_told;

@@ -63,6 +63,15 @@ static void explain_silence(const struct run *run)
 			   program->path);
 }
 
+/* After the fork, so that the program inherits nothing of what the script does. */
+static struct error *start_script(const struct run *run)
+{
+	const struct script_start start = { run->args->script.path, true, run->invocation->words,
+					    run->args->filter.style };
+
+	return start.path ? script_open(&start, &run->recorder->ledger.scripting.script) : NULL;
+}
+
 static struct error *record_run(struct run *run, struct store_writer *store)
 {
 	struct recorder *recorder = run->recorder;
@@ -75,6 +84,7 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	struct error *err =
 		keeps_pid ? launch_step_aside(&run->launch, &pid) : launch_fork(&run->launch, &pid);
 
+	err = err ?: start_script(run);
 	if (err)
 		return err;
 	kernel_start(recorder->tracees.kernel,
@@ -101,7 +111,7 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	if (err)
 		log_notice("%s; the recording is cut short there", err->message);
 	error_free(err);
-	return NULL;
+	return scripting_finish(&recorder->ledger.scripting);
 }
 
 static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *has_recorded)
@@ -156,6 +166,16 @@ struct error *record_program(const struct record_args *args, struct invocation *
 	}
 	program_free(&run.program);
 	return err;
+}
+
+struct error *record_relay(struct record_args *args, struct invocation *invocation,
+			   struct relay *relay)
+{
+	bool has_recorded;
+
+	args->relay = relay;
+	args->records_nothing = true;
+	return record_program(args, invocation, NULL, &has_recorded);
 }
 
 static struct error *record_command_run(void *args, struct invocation *invocation)

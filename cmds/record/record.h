@@ -11,3 +11,7 @@
  */
 struct error *record_program(const struct record_args *args, struct invocation *invocation,
 			     int *unnamed_file, bool *has_recorded);
+
+/* The same, but the calls go to a relay and none is stored. */
+struct error *record_relay(struct record_args *args, struct invocation *invocation,
+			   struct relay *relay);

@@ -6,6 +6,7 @@
 #include "cmds/record/kernel/kernel_options.h"
 #include "cmds/record/launch.h"
 #include "cmds/record/signal_triggers.h"
+#include "cmds/script/script_option.h"
 
 struct record_args {
 	struct option_uses selection;
@@ -14,6 +15,8 @@ struct record_args {
 	struct kernel_options kernel;
 	struct launch_options launch;
 	struct signal_triggers signals;
+	struct script_option script;
+	struct relay *relay; /* set by a command that shows the calls at once, or NULL */
 	const char *symbol_directory;
 	uint64_t buffer_size;
 	unsigned max_stack, priority;

@@ -43,7 +43,9 @@ static struct error *resolve_options(struct recorder *recorder)
 		return err;
 	ledger->switches = filter_switches_new(ledger->rules);
 	ledger->style = filter.style.demangle;
-	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask;
+	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask ||
+			  args->script.path || args->relay;
+	ledger->relay = args->relay;
 	return NULL;
 }
 
@@ -66,7 +68,8 @@ static void connect_parts(struct recorder *recorder)
 	recorder->tracees.signals = &args->signals;
 	recorder->tracees.closes_unseen = args->estimates_returns;
 	recorder->tracees.keeps_order =
-		args->signals.mask ||
+		(args->relay && args->relay->wants_time_order) || args->signals.mask ||
+		args->script.path ||
 		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
 	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
 						&recorder->files, .hint = NULL };
@@ -94,6 +97,10 @@ void recorder_start(struct recorder *recorder)
 {
 	struct sched_param priority = { (int)recorder->args->priority };
 
+	if (recorder->ledger.relay)
+		store_writer_listen(recorder->ledger.store,
+				    (struct store_listener){ recorder->ledger.relay,
+							     .take_entry = relay_take_entry });
 	shared_pool_guard(&recorder->tracees.pool);
 	door_listen(&recorder->door);
 	signals_listen(&recorder->tracees.pool.header->doorbell);
@@ -175,9 +182,11 @@ static void take_all_news(struct recorder *recorder)
 static void stop_if_useless(struct recorder *recorder)
 {
 	struct shared_pool *pool = &recorder->tracees.pool;
+	const struct relay *relay = recorder->ledger.relay;
 
-	if (!pool->header->stopped && (store_writer_failure(recorder->ledger.store) ||
-				       filter_is_finished(recorder->ledger.switches)))
+	if (!pool->header->stopped &&
+	    ((relay && relay->is_stopped) || store_writer_failure(recorder->ledger.store) ||
+	     filter_is_finished(recorder->ledger.switches)))
 		shared_pool_stop(pool);
 }
 
@@ -206,7 +215,11 @@ void recorder_work(struct recorder *recorder)
 	lifetimes_check(tracees, shared_load(&tracees->pool.header->starved) && !cells);
 	shared_pool_supply(&tracees->pool, tracees->threads.count + tracees->hole_count +
 						   recorder->requests.conversations.count);
+	if (recorder->ledger.relay)
+		relay_tick(recorder->ledger.relay, tracees->now);
 	stop_if_useless(recorder);
+	if (recorder->ledger.scripting.script)
+		script_flush(recorder->ledger.scripting.script);
 	recorder->quiet_rounds = cells >= BLOCK_CELLS / 4 ? 0 : recorder->quiet_rounds + 1;
 	if (cells >= CELLS_WORTH_HURRYING)
 		recorder->rung--;
@@ -309,6 +322,7 @@ void recorder_free(struct recorder *recorder)
 	struct ledger *ledger = &recorder->ledger;
 
 	signals_listen(NULL);
+	error_free(scripting_finish(&ledger->scripting));
 	door_close(&recorder->door);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);

@@ -15,10 +15,11 @@ struct task_view {
 	uint64_t unprinted_time, printed_time;
 };
 
-struct tree {
+struct replay_tree {
 	struct replay_printer *printer;
 	struct task_view *tasks;
 	bool *is_fork; /* by function */
+	size_t task_count, function_count;
 	uint32_t column_count;
 	step_visitor *list_open_frame;
 	void *context;
@@ -35,7 +36,7 @@ struct tree {
 	struct bytes callsite, waiting_callsite;
 };
 
-static uint32_t fork_indent_of(const struct tree *tree, uint32_t pid)
+static uint32_t fork_indent_of(const struct replay_tree *tree, uint32_t pid)
 {
 	const struct catalog *catalog = &tree->printer->recording->catalog;
 
@@ -46,7 +47,7 @@ static uint32_t fork_indent_of(const struct tree *tree, uint32_t pid)
 	return 0;
 }
 
-static void meet_task(struct tree *tree, uint32_t id)
+static void meet_task(struct replay_tree *tree, uint32_t id)
 {
 	const struct replay_args *args = tree->printer->args;
 	const struct task *task = recording_task(tree->printer->recording, id);
@@ -61,7 +62,8 @@ static void meet_task(struct tree *tree, uint32_t id)
 		view->first_indent = fork_indent_of(tree, task->parent_pid);
 }
 
-static inline void place_line(struct tree *tree, const struct step *step, struct replay_line *line)
+static inline void place_line(struct replay_tree *tree, const struct step *step,
+			      struct replay_line *line)
 {
 	struct task_view *view = &tree->tasks[step->task->id];
 	uint32_t indent = step->depth;
@@ -91,13 +93,13 @@ static inline void place_line(struct tree *tree, const struct step *step, struct
 	};
 }
 
-static void skip_line(struct tree *tree, const struct step *step, uint64_t printed_time)
+static void skip_line(struct replay_tree *tree, const struct step *step, uint64_t printed_time)
 {
 	tree->tasks[step->task->id].unprinted_time = step->time;
 	tree->tasks[step->task->id].printed_time = printed_time;
 }
 
-static inline bool print_waiting(struct tree *tree)
+static inline bool print_waiting(struct replay_tree *tree)
 {
 	if (!tree->has_waiting)
 		return true;
@@ -110,7 +112,7 @@ static inline bool print_waiting(struct tree *tree)
 }
 
 /* What the line points to may change before it is printed. */
-static inline void wait_for_exit(struct tree *tree, const struct step *step)
+static inline void wait_for_exit(struct replay_tree *tree, const struct step *step)
 {
 	const struct replay_line *line = &tree->waiting;
 
@@ -137,7 +139,8 @@ static inline void wait_for_exit(struct tree *tree, const struct step *step)
 	}
 }
 
-static void print_backtrace(struct tree *tree, const struct step *step, struct replay_line line)
+static void print_backtrace(struct replay_tree *tree, const struct step *step,
+			    struct replay_line line)
 {
 	line.cells.is_backtrace = true;
 	line.indent = line.column = 0;
@@ -152,7 +155,7 @@ static void print_backtrace(struct tree *tree, const struct step *step, struct r
 	}
 }
 
-static inline bool take_entry(struct tree *tree, const struct step *step)
+static inline bool take_entry(struct replay_tree *tree, const struct step *step)
 {
 	const struct filter_table *rules = tree->printer->rules;
 	const struct replay_line *line = &tree->waiting;
@@ -172,7 +175,7 @@ static inline bool take_entry(struct tree *tree, const struct step *step)
 	return goes_on && (!tree->printer->args->no_merge || print_waiting(tree));
 }
 
-static inline bool take_exit(struct tree *tree, const struct step *step)
+static inline bool take_exit(struct replay_tree *tree, const struct step *step)
 {
 	struct replay_printer *printer = tree->printer;
 	struct replay_line line;
@@ -202,7 +205,7 @@ static inline bool take_exit(struct tree *tree, const struct step *step)
 	return replay_print_event(printer, &line);
 }
 
-static void note_callsite(struct tree *tree, const struct step *step)
+static void note_callsite(struct replay_tree *tree, const struct step *step)
 {
 	struct cursor payload = cursor_over(step->payload, step->payload_size);
 	struct value value;
@@ -217,7 +220,7 @@ static void note_callsite(struct tree *tree, const struct step *step)
 		text_printf(&tree->callsite, "%#" PRIx64, value.bits);
 }
 
-static bool take_event(struct tree *tree, const struct step *step)
+static bool take_event(struct replay_tree *tree, const struct step *step)
 {
 	enum event_role role = recording_event(tree->printer->recording, step->id)->role;
 	struct replay_line line;
@@ -234,7 +237,7 @@ static bool take_event(struct tree *tree, const struct step *step)
 	return replay_print_event(tree->printer, &line);
 }
 
-static bool take_lost(struct tree *tree, const struct step *step)
+static bool take_lost(struct replay_tree *tree, const struct step *step)
 {
 	auto_free char *text = xasprintf("LOST %u records!!", step->id);
 	struct replay_line line;
@@ -247,7 +250,7 @@ static bool take_lost(struct tree *tree, const struct step *step)
 
 static bool take_step(void *context, const struct step *step)
 {
-	struct tree *tree = context;
+	struct replay_tree *tree = context;
 
 	switch (step->kind) {
 	case STEP_ENTRY:
@@ -266,27 +269,63 @@ static bool take_step(void *context, const struct step *step)
 	}
 }
 
+static void follow_catalog(struct replay_tree *tree)
+{
+	const struct catalog *catalog = &tree->printer->recording->catalog;
+
+	tree->tasks = xreallocarray(tree->tasks, catalog->tasks.count + 1, sizeof(*tree->tasks));
+	tree->is_fork = xreallocarray(tree->is_fork, catalog->functions.count + 1, sizeof(bool));
+	for (; tree->task_count < catalog->tasks.count; tree->task_count++)
+		tree->tasks[tree->task_count] = (struct task_view){};
+	for (; tree->function_count < catalog->functions.count; tree->function_count++)
+		tree->is_fork[tree->function_count] =
+			function_forks(&catalog->functions.items[tree->function_count]);
+}
+
+struct replay_tree *replay_tree_new(struct replay_printer *printer)
+{
+	struct replay_tree *tree = xmalloc(sizeof(*tree));
+
+	*tree = (struct replay_tree){ .printer = printer, .callsite_task = NO_TASK };
+	follow_catalog(tree);
+	return tree;
+}
+
+bool replay_tree_take(void *context, const struct step *step)
+{
+	struct replay_tree *tree = context;
+	const struct catalog *catalog = &tree->printer->recording->catalog;
+
+	if (tree->task_count < catalog->tasks.count ||
+	    tree->function_count < catalog->functions.count)
+		follow_catalog(tree);
+	return take_step(tree, step);
+}
+
+void replay_tree_pause(struct replay_tree *tree)
+{
+	print_waiting(tree);
+}
+
+void replay_tree_free(struct replay_tree *tree)
+{
+	print_waiting(tree);
+	free(tree->tasks);
+	free(tree->is_fork);
+	vec_free(&tree->waiting_payload);
+	vec_free(&tree->waiting_name);
+	vec_free(&tree->callsite);
+	vec_free(&tree->waiting_callsite);
+	free(tree);
+}
+
 void replay_tree_print(struct replay_printer *printer, const struct walk_options *options,
 		       step_visitor *list_open_frame, void *context)
 {
-	const struct catalog *catalog = &printer->recording->catalog;
-	struct tree tree = {
-		.printer = printer,
-		.tasks = xcalloc(catalog->tasks.count + 1, sizeof(*tree.tasks)),
-		.is_fork = xcalloc(catalog->functions.count, sizeof(bool)),
-		.list_open_frame = list_open_frame,
-		.context = context,
-		.callsite_task = NO_TASK,
-	};
+	struct replay_tree *tree = replay_tree_new(printer);
 
-	for (size_t id = 0; id < catalog->functions.count; id++)
-		tree.is_fork[id] = function_forks(&catalog->functions.items[id]);
-	walk(printer->recording, options, take_step, &tree);
-	print_waiting(&tree);
-	free(tree.tasks);
-	free(tree.is_fork);
-	vec_free(&tree.waiting_payload);
-	vec_free(&tree.waiting_name);
-	vec_free(&tree.callsite);
-	vec_free(&tree.waiting_callsite);
+	tree->list_open_frame = list_open_frame;
+	tree->context = context;
+	walk(printer->recording, options, take_step, tree);
+	replay_tree_free(tree);
 }

@@ -1,0 +1,38 @@
+/*
+ * activity: what each function has done in the last few seconds, from records as they come.
+ *
+ * Self time is counted as it passes, so a long call shows before it ends; time off the CPU is
+ * nobody's, where context switches are known. A call and its duration count when it ends.
+ */
+#pragma once
+
+#include "trace/record.h"
+#include "trace/recording.h"
+
+struct activity_row {
+	uint32_t function;
+	uint64_t calls, self;
+	uint64_t mean, p99, longest; /* of the calls' durations */
+};
+
+struct activity_rows {
+	struct activity_row *items;
+	size_t count, capacity;
+	uint64_t span; /* the time that they cover */
+};
+
+struct activity;
+
+/* `is_prompt` says that entries come at once, and are not held back as by -t. */
+struct activity *activity_new(const struct recording *recording, uint64_t window_ns,
+			      bool is_prompt);
+void activity_free(struct activity *activity);
+
+void activity_take(struct activity *activity, uint32_t task, const struct record *record);
+void activity_end_task(struct activity *activity, uint32_t task);
+
+/* All records up to `now` have been taken. */
+void activity_advance(struct activity *activity, uint64_t now);
+
+/* Replaces the rows, which are in no order. */
+void activity_sum(struct activity *activity, struct activity_rows *out);
