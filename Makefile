@@ -45,7 +45,7 @@ config.mk:
 find_sources = $(sort $(shell find $(wildcard $1) -name '*.[cS]'))
 objects_in = $(patsubst %,$(BUILD)/$1/%.o,$(basename $2))
 
-SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/$(ARCH)/*.c)
+SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/*/code/*.c arch/$(ARCH)/*.c)
 TOOL_SOURCES := $(call find_sources,cmds trace binary utils) $(SHARED_SOURCES)
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/runtime/*.[cS])
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
@@ -71,7 +71,7 @@ RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fvisibilit
 	-fcf-protection=full -fasynchronous-unwind-tables -ftls-model=initial-exec
 RUNTIME_LINK_FLAGS = $(filter-out -fsanitize% -flto%,$(LDFLAGS)) -shared -nostartfiles \
 	-Wl,--exclude-libs,ALL,--gc-sections,--version-script=libmcount/exports.map \
-	-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack,-z,ibt,-z,shstk
+	-Wl,-e,runtime_mark,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack,-z,ibt,-z,shstk
 TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	$(CAPSTONE) $(LIBRARIES)
 
@@ -89,6 +89,8 @@ $(BUILD)/runtime/%.o: %.S config.mk Makefile
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tool/cmds/export/html.o: cmds/export/page.html
+$(BUILD)/tool/cmds/script/lua.o: cmds/script/driver.lua
+$(BUILD)/tool/cmds/script/python.o: cmds/script/driver.py
 
 # From an archive, the linker takes only what is used.
 $(BUILD)/tool/tool.a: $(TOOL_OBJECTS)
@@ -131,6 +133,7 @@ install: all
 	install -D -m 644 -t $(TO)/share/doc/calltrail LICENSE $(wildcard README.md)
 	install -D -m 644 -t $(TO)/share/doc/calltrail/doc doc/*.md
 	install -D -m 644 -t $(TO)/share/doc/calltrail/examples examples/*.c
+	install -D -m 644 -t $(TO)/share/calltrail/scripts scripts/*.*
 	install -D -m 644 package/completion.bash $(TO)/share/bash-completion/completions/calltrail
 	install -D -m 644 package/completion.zsh $(TO)/share/zsh/site-functions/_calltrail
 
@@ -138,7 +141,7 @@ uninstall:
 	rm -f $(TO)/bin/calltrail $(TO)/share/man/man1/calltrail.1 $(TO)/share/man/man1/calltrail-*.1 \
 		$(TO)/share/bash-completion/completions/calltrail \
 		$(TO)/share/zsh/site-functions/_calltrail
-	rm -rf $(TO)/lib/calltrail $(TO)/share/doc/calltrail
+	rm -rf $(TO)/lib/calltrail $(TO)/share/calltrail $(TO)/share/doc/calltrail
 
 deb: all
 	rm -rf $(BUILD)/deb
@@ -225,7 +228,7 @@ lint-build:
 		$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) $(RUNTIME_SHARED_OBJECTS))
 
 lint-python:
-	flake8 tests tools
+	flake8 cmds scripts tests tools
 	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:

@@ -11,11 +11,8 @@
 static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
 static uint32_t block_count, image, block_flags;
 
-/*
- * The descriptor is closed after the first extent. Each later one is mapped by duplicating the
- * last page of the one before and growing the duplicate.
- */
-static uint8_t *map_extent(int descriptor, const uint8_t *previous)
+/* Room for an extent, aligned, and for one page before it. */
+static uint8_t *reserve_extent(void)
 {
 	const size_t room = POOL_EXTENT_SIZE + BLOCK_SIZE;
 	long reserved = kernel_call(SYS_mmap, 0, room, PROT_NONE,
@@ -26,6 +23,18 @@ static uint8_t *map_extent(int descriptor, const uint8_t *previous)
 
 	uint64_t start = align_up(reserved + ARCH_PAGE_SIZE, BLOCK_SIZE);
 	uint64_t end = start + POOL_EXTENT_SIZE;
+
+	kernel_call(SYS_munmap, reserved, start - ARCH_PAGE_SIZE - reserved);
+	kernel_call(SYS_munmap, end, reserved + room - end);
+	return (uint8_t *)start;
+}
+
+/*
+ * The descriptor is closed after the first extent. Each later one is mapped by duplicating the
+ * last page of the one before and growing the duplicate.
+ */
+static bool map_extent(uint8_t *start, int descriptor, const uint8_t *previous)
+{
 	long result =
 		previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - ARCH_PAGE_SIZE, 0,
 				       ARCH_PAGE_SIZE + POOL_EXTENT_SIZE,
@@ -33,28 +42,26 @@ static uint8_t *map_extent(int descriptor, const uint8_t *previous)
 			 : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
 				       MAP_SHARED | MAP_FIXED, descriptor, 0);
 
-	if (kernel_failed(result)) {
-		kernel_call(SYS_munmap, reserved, room);
-		return NULL;
-	}
-	kernel_call(SYS_munmap, reserved, start - reserved);
-	kernel_call(SYS_munmap, end, reserved + room - end);
-	kernel_call(SYS_madvise, start, POOL_EXTENT_SIZE, MADV_DONTDUMP);
-	return (uint8_t *)start;
+	kernel_call(SYS_madvise, start - ARCH_PAGE_SIZE, ARCH_PAGE_SIZE + POOL_EXTENT_SIZE,
+		    MADV_DONTDUMP);
+	return !kernel_failed(result);
 }
 
-static bool reach_extent(size_t wanted)
+static bool reach_extent(size_t wanted, int descriptor)
 {
-	for (size_t i = 1; !shared_load(&extents[wanted]); i++) {
+	for (size_t i = 0; !shared_load(&extents[wanted]); i++) {
 		if (shared_load(&extents[i]))
 			continue;
 
-		uint8_t *extent = map_extent(-1, extents[i - 1]);
+		uint8_t *extent = reserve_extent();
+		bool is_mapped =
+			extent && map_extent(extent, descriptor, i ? extents[i - 1] : NULL);
 
-		if (!extent)
+		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))
+			kernel_call(SYS_munmap, extent - ARCH_PAGE_SIZE,
+				    ARCH_PAGE_SIZE + POOL_EXTENT_SIZE);
+		if (!is_mapped)
 			return false;
-		if (!shared_replace(&extents[i], NULL, extent))
-			kernel_call(SYS_munmap, extent, POOL_EXTENT_SIZE);
 	}
 	return true;
 }
@@ -64,8 +71,21 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 	block_count = MIN(welcome->block_count, POOL_MAX_BLOCKS);
 	image = welcome->image;
 	block_flags = welcome->block_flags;
-	extents[0] = map_extent(descriptor, NULL);
-	return extents[0];
+	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
+		if (!map_extent(extents[i], descriptor, i ? extents[i - 1] : NULL))
+			return false;
+	return reach_extent(0, descriptor);
+}
+
+/* The addresses stay valid, for a thread that was interrupted in the middle of an event. */
+void blocks_close(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
+		kernel_call(SYS_mmap, extents[i] - ARCH_PAGE_SIZE,
+			    ARCH_PAGE_SIZE + POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	if (extents[0])
+		blocks_pool()->stopped = 1;
 }
 
 struct pool *blocks_pool(void)
@@ -77,7 +97,8 @@ bool blocks_are_read(void)
 {
 	struct pool *pool = blocks_pool();
 
-	return !shared_load(&pool->stopped) && !(shared_load(&pool->recorder) & FUTEX_OWNER_DIED);
+	return pool && !shared_load(&pool->stopped) &&
+	       !(shared_load(&pool->recorder) & FUTEX_OWNER_DIED);
 }
 
 /* The lowest, which is the likeliest to be in the cache. 0 if there is none. */
@@ -104,7 +125,7 @@ uint32_t blocks_take(void)
 	for (uint32_t number; (number = first_free());) {
 		uint64_t bit = 1ULL << number % 64;
 
-		if (!reach_extent(number / POOL_EXTENT_BLOCKS)) {
+		if (!reach_extent(number / POOL_EXTENT_BLOCKS, -1)) {
 			block_count = (uint32_t)align_down(number, POOL_EXTENT_BLOCKS);
 			return 0;
 		}

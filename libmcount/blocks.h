@@ -11,6 +11,7 @@
 #include "wire/welcome.h"
 
 bool blocks_open(int descriptor, const struct welcome *welcome);
+void blocks_close(void);
 struct pool *blocks_pool(void);
 
 /* False once the recorder has stopped or died. */

@@ -74,21 +74,28 @@ static int greet(long socket, const char *secret, struct welcome *welcome)
 	return pool;
 }
 
-int connect_to_recorder(char **environment, struct welcome *welcome)
+int connect_by_invitation(const char *invitation, long socket, struct welcome *welcome)
 {
-	const char *name = find_invitation(environment);
-
-	if (!name)
-		return -1;
-
-	const char *secret = name + INVITATION_NAME_SIZE;
-	long socket = kernel_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	const char *secret = invitation + INVITATION_NAME_SIZE;
+	bool is_connected = socket >= 0;
 	int pool = -1;
 
-	if (kernel_failed(socket))
-		return -1;
-	if (dial(socket, name) && peer_is_trusted(socket, secret + INVITATION_SECRET_SIZE))
+	if (!is_connected) {
+		socket = kernel_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+		if (kernel_failed(socket))
+			return -1;
+		is_connected = dial(socket, invitation) &&
+			       peer_is_trusted(socket, secret + INVITATION_SECRET_SIZE);
+	}
+	if (is_connected)
 		pool = greet(socket, secret, welcome);
 	kernel_call(SYS_close, socket);
 	return pool;
+}
+
+int connect_to_recorder(char **environment, struct welcome *welcome)
+{
+	const char *invitation = find_invitation(environment);
+
+	return invitation ? connect_by_invitation(invitation, -1, welcome) : -1;
 }

@@ -13,7 +13,9 @@ struct module_list {
 };
 
 static const struct module_list *first_list;
-static const char *executable_path;
+static const char *executable_path = "";
+static bool is_updating;
+static bool is_running; /* the new modules' code may be, so it is not for us to change */
 
 static const struct module_list *next_list(const struct module_list *list)
 {
@@ -89,7 +91,7 @@ static bool list_gone(struct message *request)
 							.state = LISTED_GONE };
 
 			list_module(request, listed, "");
-			module->is_loaded = false;
+			module->is_loaded = module->is_changed = false;
 			any = true;
 		}
 		module->is_listed = false;
@@ -137,7 +139,8 @@ static void carry_out(const struct message *plans, const struct message *fresh)
 		at += plan->size;
 		if (module) {
 			shared_store(&module->is_loaded, true);
-			patch_module(module, &failures);
+			if (patch_prepare(module, is_running, &failures) && !is_running)
+				patch_apply(module, &failures);
 		}
 	}
 	if (failures.size > sizeof(uint64_t))
@@ -149,6 +152,7 @@ static void update(void)
 {
 	struct message request = {}, fresh = {};
 
+	shared_store(&is_updating, true);
 	begin_request(&request, REQUEST_PLANS);
 	for (const struct module_list *each = first_list; each; each = next_list(each))
 		list_namespace(each, &request, &fresh);
@@ -161,24 +165,60 @@ static void update(void)
 	}
 	message_free(&request);
 	message_free(&fresh);
+	shared_store(&is_updating, false);
 }
 
-void loader_update(void)
+static void find_lists(void)
 {
-	for (const struct module_list *each = first_list; each; each = next_list(each))
-		if (each->debug.r_state != RT_CONSISTENT)
-			return;
-	arch_call_preserving_vectors(update);
-}
-
-void loader_start(const char *executable)
-{
-	executable_path = executable;
-
 	/* If the executable refers to _r_debug, that is a stale copy. */
 	first_list = (const struct module_list *)&_r_debug;
 	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
 			first_list = (const struct module_list *)entry->d_un.d_ptr;
+}
+
+bool loader_is_idle(void)
+{
+	for (const struct module_list *each = first_list; each; each = next_list(each))
+		if (each->debug.r_state != RT_CONSISTENT)
+			return false;
+	return !shared_load(&is_updating);
+}
+
+void loader_update(void)
+{
+	is_updating = false; /* a fork may have left it set */
+	if (loader_is_idle())
+		arch_call_preserving_vectors(update);
+}
+
+void loader_start(const char *executable)
+{
+	executable_path = executable;
+	find_lists();
 	arch_call_preserving_vectors(update);
+}
+
+void loader_prepare(void)
+{
+	find_lists();
+	is_running = true;
+	update();
+	is_running = false;
+}
+
+bool loader_is_up_to_date(void)
+{
+	struct message request = {}, fresh = {};
+
+	if (!loader_is_idle())
+		return false;
+	for (const struct module_list *each = first_list; each; each = next_list(each))
+		list_namespace(each, &request, &fresh);
+
+	bool is_same = !list_gone(&request) && !fresh.size;
+
+	message_free(&request);
+	message_free(&fresh);
+	return is_same;
 }

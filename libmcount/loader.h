@@ -6,8 +6,19 @@
  */
 #pragma once
 
+#include "utils/base.h"
+
+#include "utils/base.h"
+
 /* `executable` is the path by which the program was started. */
 void loader_start(const char *executable);
 
 /* Gets plans for the new modules, and carries them out. */
 void loader_update(void);
+
+/* For a process that runs already, while its lists are held still: changes no code. */
+void loader_prepare(void);
+
+/* These are for when all other threads are stopped. */
+bool loader_is_idle(void);
+bool loader_is_up_to_date(void);

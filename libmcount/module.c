@@ -5,6 +5,7 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
 static struct module *modules;
+static bool is_off;
 
 struct module *modules_first(void)
 {
@@ -29,10 +30,19 @@ uint32_t module_number_hooks(struct module *module)
 	return first << HOOK_PAGE_SHIFT;
 }
 
+void module_turn_on(struct module *module)
+{
+	is_off = false;
+	for (size_t i = 0; i < module->plan->patch_count; i++) {
+		const struct plan_patch *patch = &plan_patches(module->plan)[i];
+		bool is_plain = (patch->flags & PATCH_TRACED) && !patch->tap && !patch->programs;
+
+		module->hooks[i].handler = is_plain ? arch_enter : arch_enter_slowly;
+	}
+}
+
 void modules_turn_off(void)
 {
-	static bool is_off;
-
 	if (shared_exchange(&is_off, true))
 		return;
 	for (struct module *module = modules_first(); module; module = module->next)

@@ -7,11 +7,14 @@
 #pragma once
 
 #include "arch/runtime.h"
+#include "wire/order.h"
 
 /* Where one patch's stub and marks begin. The next one's are where they end. */
 struct module_piece {
 	uint32_t stub;
 	uint32_t first_mark;
+	bool is_broken;  /* it has no copy of the moved code */
+	bool is_skipped; /* this time */
 };
 
 struct module {
@@ -21,6 +24,7 @@ struct module {
 	uint64_t base; /* what the plan's offsets count from */
 	uint64_t dynamic;
 	bool is_loaded, is_listed;
+	bool is_changed; /* its code has `changes` */
 
 	/* A hook and a piece for each patch. Each stub is followed by the code that it leads to. */
 	struct arch_hook *hooks;
@@ -28,6 +32,8 @@ struct module {
 	struct arch_mark *marks;
 	uint8_t *code;
 	size_t code_size;
+	struct code_change *changes;
+	size_t change_count;
 };
 
 struct module *modules_first(void);
@@ -43,6 +49,7 @@ static inline const struct arch_hook *hook_of_serial(uint32_t serial)
 
 /* From now on every function runs untraced. Taps go on, for slots may still be on stacks. */
 void modules_turn_off(void);
+void module_turn_on(struct module *module);
 
 /* The last patch that starts at or before `address`, or NULL. */
 const struct plan_patch *module_patch_before(const struct module *module, uint64_t address);

@@ -23,8 +23,13 @@ static void fail(struct patcher *patcher, uint32_t id, enum failure_cause cause,
 
 static void give_up(struct patcher *patcher, size_t index, enum failure_cause cause)
 {
-	patcher->module->hooks[index].target = 0;
+	patcher->module->pieces[index].is_skipped = true;
 	fail(patcher, patcher->patches[index].id, cause, 0);
+}
+
+static bool is_wanted(const struct patcher *patcher, size_t index)
+{
+	return patcher->module->hooks[index].target && !patcher->module->pieces[index].is_skipped;
 }
 
 static uint8_t *code_at(const struct patcher *patcher, uint32_t offset)
@@ -41,18 +46,17 @@ static uint64_t stub_of(const struct patcher *patcher, size_t index)
 static void check_code(struct patcher *patcher)
 {
 	const struct plan_edit *edit = plan_edits(patcher->plan);
-	const struct arch_hook *hooks = patcher->module->hooks;
 
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
 		size_t size = patch->kept + MAX(patch->moved, patch->overwritten);
 
-		if (hooks[i].target &&
+		if (is_wanted(patcher, i) &&
 		    plan_check(code_at(patcher, patch->address), size) != patch->check)
 			give_up(patcher, i, FAILURE_CHANGED);
 	}
 	for (size_t i = 0; i < patcher->plan->edit_count; i++, edit++)
-		if (hooks[edit->patch].target &&
+		if (is_wanted(patcher, edit->patch) &&
 		    plan_check(code_at(patcher, edit->address), edit->size) != edit->check)
 			give_up(patcher, edit->patch, FAILURE_CHANGED);
 }
@@ -87,8 +91,7 @@ static uint64_t edit_target(const struct patcher *patcher, const struct plan_edi
 static uint64_t redirect(const struct patcher *patcher, const struct plan_edit *edit, uint8_t *code)
 {
 	uint8_t instruction[ARCH_MAX_INSTRUCTION] = {};
-	uint64_t target =
-		patcher->module->hooks[edit->patch].target ? edit_target(patcher, edit, code) : 0;
+	uint64_t target = is_wanted(patcher, edit->patch) ? edit_target(patcher, edit, code) : 0;
 
 	memcpy(instruction, code, edit->size);
 	if (!target ||
@@ -156,9 +159,12 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 		if (!hook->target)
 			continue;
 		arch_write_stub((uint8_t *)stub, stub, first_serial + i, (uint64_t)&hook->handler);
-		if (patch->moved)
+		if (patch->moved && is_wanted(patcher, i))
 			module->pieces[i + 1].first_mark += (uint32_t)move_prologue(patcher, i);
-		else
+
+		/* An earlier copy may call the stub of a function that has since been given up. */
+		module->pieces[i].is_broken = module->pieces[i].is_skipped;
+		if (!patch->moved || module->pieces[i].is_broken)
 			arch_write_forwarder((uint8_t *)hook->target, hook->target,
 					     (uint64_t)code_at(patcher, patch->address),
 					     patch->form == FORM_IMPORT);
@@ -177,11 +183,9 @@ static void fill_hooks(struct patcher *patcher)
 
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
-		bool is_plain = (patch->flags & PATCH_TRACED) && !patch->tap && !patch->programs;
 
 		module->pieces[i + 1].stub = module->pieces[i].stub + (uint32_t)room_for(patch);
 		module->hooks[i] = (struct arch_hook){
-			.handler = is_plain ? arch_enter : arch_enter_slowly,
 			.target = patch->copy_size ? stub_of(patcher, i) + ARCH_STUB_SIZE : 0,
 			.patch = patch,
 			.module = module,
@@ -230,56 +234,143 @@ static bool make_code(struct patcher *patcher)
 	return !error;
 }
 
-static void write_jump(const struct patcher *patcher, uint32_t offset, uint64_t target)
+static struct code_change *add_change(const struct patcher *patcher, uint32_t offset, size_t size)
 {
-	arch_write_jump(code_at(patcher, offset), (uint64_t)code_at(patcher, offset), target);
+	struct code_change *change = &patcher->module->changes[patcher->module->change_count++];
+
+	change->address = (uint64_t)code_at(patcher, offset);
+	change->size = (uint8_t)size;
+	memcpy(change->before, code_at(patcher, offset), size);
+	return change;
 }
 
-static void write_module(const struct patcher *patcher)
+static void add_jump(const struct patcher *patcher, uint32_t offset, uint64_t target)
+{
+	struct code_change *change = add_change(patcher, offset, ARCH_JUMP_SIZE);
+
+	arch_write_jump(change->after, change->address, target);
+}
+
+static void list_changes(const struct patcher *patcher)
 {
 	const struct plan_edit *edit = plan_edits(patcher->plan);
 
 	for (size_t i = 0; i < patcher->plan->edit_count; i++, edit++) {
-		uint64_t target = redirect(patcher, edit, code_at(patcher, edit->address));
+		struct code_change *change = add_change(patcher, edit->address, edit->size);
+		uint64_t target =
+			redirect(patcher, edit, memcpy(change->after, change->before, edit->size));
 
-		if (target && edit->island)
-			write_jump(patcher, edit->island, target);
+		if (!target)
+			patcher->module->change_count--;
+		else if (edit->island)
+			add_jump(patcher, edit->island, target);
 	}
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
 		uint32_t start = patch->address + patch->kept;
 
-		if (!patcher->module->hooks[i].target || !patch->moved)
+		if (!is_wanted(patcher, i) || !patch->moved)
 			continue;
-		write_jump(patcher, patch->form == FORM_HOP ? patch->island : start,
-			   arch_stub_entry(stub_of(patcher, i)));
-		if (patch->form == FORM_HOP)
-			arch_write_hop(code_at(patcher, start), (uint64_t)code_at(patcher, start),
+		add_jump(patcher, patch->form == FORM_HOP ? patch->island : start,
+			 arch_stub_entry(stub_of(patcher, i)));
+		if (patch->form == FORM_HOP) {
+			struct code_change *change = add_change(patcher, start, ARCH_HOP_SIZE);
+
+			arch_write_hop(change->after, change->address,
 				       (uint64_t)code_at(patcher, patch->island));
+		}
 	}
 }
 
-void patch_module(struct module *module, struct message *failures)
+/* Some stack, perhaps one that no thread is on, may hold the address to which that call returns. */
+static bool returns_into_window(const struct patcher *patcher, const struct plan_patch *patch)
+{
+	const uint8_t *code = code_at(patcher, patch->address + patch->kept);
+	struct arch_instruction instruction;
+
+	for (size_t at = 0; at < patch->moved && arch_skim(code + at, patch->moved - at,
+							   (uint64_t)code + at, &instruction);) {
+		at += instruction.size;
+		if (arch_flow_is_call(instruction.flow) &&
+		    at < MAX(patch->moved, patch->overwritten))
+			return true;
+	}
+	return false;
+}
+
+bool patch_prepare(struct module *module, bool is_running, struct message *failures)
 {
 	struct patcher patcher = { module, module->plan, plan_patches(module->plan), failures, 0 };
+	size_t count = module->plan->patch_count;
+
+	module->change_count = 0;
+	if (module->code_size) {
+		for (size_t i = 0; i < count; i++) {
+			module->pieces[i].is_skipped = false;
+			if (module->pieces[i].is_broken)
+				give_up(&patcher, i, FAILURE_CHANGED);
+		}
+		check_code(&patcher);
+	} else if (!count || module->hooks || !make_code(&patcher)) {
+		return false;
+	}
+	for (size_t i = 0; is_running && i < count; i++)
+		if (is_wanted(&patcher, i) && returns_into_window(&patcher, &patcher.patches[i]))
+			give_up(&patcher, i, FAILURE_IN_USE);
+	if (!module->changes)
+		module->changes =
+			malloc(2 * (count + module->plan->edit_count) * sizeof(*module->changes));
+	if (!module->changes) {
+		fail(&patcher, EVERY_PATCH, FAILURE_NO_ROOM, 0);
+		return false;
+	}
+	list_changes(&patcher);
+	module_turn_on(module);
+	return true;
+}
+
+void patch_apply(struct module *module, struct message *failures)
+{
+	struct patcher patcher = { module, module->plan, .failures = failures };
 	const struct plan_range *ranges = plan_ranges(module->plan);
 	size_t opened = 0;
 	long error = 0;
 
-	if (module->code_size)
-		check_code(&patcher);
-	else if (!module->plan->patch_count || module->hooks || !make_code(&patcher))
-		return;
 	for (; opened < module->plan->range_count && !error; opened += !error)
 		if (ranges[opened].kind == RANGE_CODE)
 			error = code_pages_open(module->base + ranges[opened].start,
 						module->base + ranges[opened].end);
 	if (error)
 		fail(&patcher, EVERY_PATCH, FAILURE_NOT_WRITABLE, error);
-	else
-		write_module(&patcher);
+	for (size_t i = 0; !error && i < module->change_count; i++)
+		memcpy((void *)module->changes[i].address, module->changes[i].after,
+		       module->changes[i].size);
+	module->is_changed = !error;
 	for (size_t i = 0; i < opened; i++)
 		if (ranges[i].kind == RANGE_CODE)
 			code_pages_close(module->base + ranges[i].start,
 					 module->base + ranges[i].end, (int)ranges[i].protection);
+}
+
+void patch_list_moves(const struct module *module, struct message *moves)
+{
+	for (size_t i = 0; module->change_count && i < module->plan->patch_count; i++) {
+		const struct plan_patch *patch = &plan_patches(module->plan)[i];
+		const struct module_piece *piece = &module->pieces[i];
+		struct arch_move move = {
+			.from = module->base + patch->address + patch->kept,
+			.entry = module->base + patch->address,
+			.to = module->hooks[i].target,
+			.marks = module->marks + piece[0].first_mark,
+			.mark_count = piece[1].first_mark - piece[0].first_mark,
+		};
+
+		for (size_t at = 0; !piece->is_skipped && at < patch->moved; at++) {
+			struct code_move pair = { move.from + at,
+						  arch_moved_address(&move, move.from + at) };
+
+			if (pair.to)
+				message_add(moves, &pair, sizeof(pair));
+		}
+	}
 }

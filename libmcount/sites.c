@@ -73,3 +73,10 @@ bool sites_are_plenty(void)
 {
 	return shared_load(&sites_used) < SITE_COUNT / 2;
 }
+
+uint32_t sites_end(void)
+{
+	uint32_t used = shared_load(&sites_used);
+
+	return MIN(used, SITE_COUNT);
+}

@@ -1,8 +1,8 @@
 /*
  * sites: the table of call sites (arch/runtime.h), and the code of their slots.
  *
- * A site never changes and is never removed, so nothing here takes a lock. Two threads may add the
- * same one, which does no harm.
+ * A site keeps its return address and is never removed, so nothing here takes a lock. Two threads
+ * may add the same one, which does no harm.
  */
 #pragma once
 
@@ -14,6 +14,9 @@ const struct arch_site *sites_find(uint64_t return_address, uint32_t serial);
 const struct arch_site *sites_add(const struct arch_site *model);
 
 bool sites_are_plenty(void);
+
+/* One more than the highest index in use. */
+uint32_t sites_end(void);
 
 /* The site whose slot holds this address, or NULL. */
 static inline const struct arch_site *site_of_slot(uint64_t address)

@@ -25,6 +25,7 @@ static struct wiped {
 static uint32_t streams_used, next_to_check;
 static uint32_t known_pid; /* in a forked child, the parent's until the first event */
 static void (*stop_tracing)(void);
+static bool is_paused = true;
 
 static bool uses_ticks;
 static clockid_t clock_id;
@@ -49,13 +50,27 @@ bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(
 	if (vdso && welcome->vdso_offset)
 		read_clock = (__typeof__(read_clock))(vdso + welcome->vdso_offset);
 	stop_tracing = on_stop;
-	wiped = kernel_allocate(sizeof(*wiped));
+	wiped = wiped ?: kernel_allocate(sizeof(*wiped));
 	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK)) {
 		blocks_count(COUNT_UNFIT_PROCESSES);
 		return false;
 	}
 	wiped->pid = known_pid = (uint32_t)kernel_call(SYS_getpid);
+	stream_rewind();
 	return true;
+}
+
+void stream_pause(bool pauses)
+{
+	shared_store(&is_paused, pauses);
+}
+
+void stream_rewind(void)
+{
+	for (uint32_t i = 0; wiped && i < MIN(streams_used, MAX_STREAMS); i++) {
+		wiped->streams[i].cursor = 0;
+		wiped->streams[i].block = NULL;
+	}
 }
 
 uint64_t stream_now(void)
@@ -117,9 +132,17 @@ static void resume_fast_path(void)
 	arch_cursor = uses_ticks && thread.own ? &thread.own->cursor : NULL;
 }
 
+/* Under a seccomp filter that refuses the question, a thread stays who it was. */
+static uint32_t current_tid(const struct stream *known)
+{
+	long tid = kernel_call(SYS_gettid);
+
+	return tid <= 0 && known && known->tid ? known->tid : (uint32_t)tid;
+}
+
 static struct stream *find_stream(uint64_t sp)
 {
-	uint32_t tid = (uint32_t)kernel_call(SYS_gettid);
+	uint32_t tid = current_tid(thread.own);
 
 	if (!thread.own || !thread.own->tid) {
 		uint64_t mask = signals_hold();
@@ -203,12 +226,14 @@ static __attribute__((noinline)) void probe_stack(void)
 /* True if it is worth trying again. */
 static bool find_room(struct stream *stream, uint64_t cursor)
 {
+	if (shared_load(&is_paused))
+		return false;
 	if (!blocks_are_read()) {
 		stop_tracing();
 		return false;
 	}
 	probe_stack();
-	if (stream->tid != kernel_call(SYS_gettid)) {
+	if (stream->tid != current_tid(stream)) {
 		if (stream->tid) {
 			blocks_count(COUNT_SHARED_THREAD_POINTERS);
 			stream_expect_guest(SHARED_FOR_EVER);
@@ -247,7 +272,7 @@ static bool reserve(struct draft *draft)
 			return true;
 		}
 	}
-	if (blocks_are_read())
+	if (!is_paused && blocks_are_read())
 		blocks_count(COUNT_LOST_EVENTS);
 	return false;
 }

@@ -14,6 +14,12 @@
 /* `on_stop` is called when the recorder turns out to have gone. */
 bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(void));
 
+/* While paused, as at first, a thread that needs a block drops its event. */
+void stream_pause(bool pauses);
+
+/* Makes every thread forget its block. */
+void stream_rewind(void);
+
 uint64_t stream_now(void);
 
 void stream_write(uint32_t word, uint64_t sp);

@@ -122,6 +122,7 @@ static void take_failure(struct requests *requests, const struct plan_failure *f
 		[FAILURE_NOT_WRITABLE] = "mprotect refused to make its code writable",
 		[FAILURE_CHANGED] =
 			"its code in memory is not that of the file, as under a debugger",
+		[FAILURE_IN_USE] = "a call in progress may return into its first bytes",
 		[FAILURE_IMMOVABLE] = "its first instructions cannot be moved",
 		[FAILURE_SHADOW_STACK] = "it begins with a call, which the shadow stack pins down",
 	};

@@ -1,0 +1,148 @@
+/* orders: obeys a recorder that has borrowed a thread of this process (wire/order.h). */
+#include "libmcount/blocks.h"
+#include "libmcount/connect.h"
+#include "libmcount/kernel.h"
+#include "libmcount/loader.h"
+#include "libmcount/patch.h"
+#include "libmcount/session.h"
+#include "libmcount/sites.h"
+#include "libmcount/stream.h"
+
+/* The recorder reads these after the order, so they live until the next. */
+static struct message changes, moves;
+
+static enum order_result join(struct order *order)
+{
+	struct welcome welcome = {};
+
+	if (session_is_open()) {
+		kernel_call(SYS_close, order->socket);
+		return blocks_are_read() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
+	}
+
+	int descriptor = connect_by_invitation(order->invitation, order->socket, &welcome);
+
+	return descriptor >= 0 && session_open(descriptor, &welcome, order->vdso) ? ORDER_DONE
+										  : ORDER_FAILED;
+}
+
+static void list_changes(const struct module *module)
+{
+	struct code_change flag = { (uint64_t)&module->is_changed, sizeof(bool), true,
+				    .after = { 1 } };
+
+	message_add(&changes, &flag, sizeof(flag));
+	message_add(&changes, module->changes, module->change_count * sizeof(*module->changes));
+}
+
+/* A call may be in flight from the time of another plan, whose ids meant other functions. */
+static void renumber_returns(void)
+{
+	for (struct arch_site *site = arch_sites + 1; site < arch_sites + sites_end(); site++) {
+		const struct arch_hook *hook = hook_of_serial(site->serial);
+
+		if (hook->module)
+			site->return_word = (site->return_word & ~(uint32_t)EVENT_ID_MASK) |
+					    (hook->module->is_loaded ? hook->patch->id : 0);
+	}
+}
+
+static enum order_result prepare(void)
+{
+	loader_prepare();
+	renumber_returns();
+	for (const struct module *module = modules_first(); module; module = module->next) {
+		if (module->is_loaded && !module->is_changed) {
+			list_changes(module);
+			patch_list_moves(module, &moves);
+		}
+	}
+	return ORDER_DONE;
+}
+
+/* The frame will return by way of a slot, as if it had been called through one. */
+static bool adopt_frame(uint64_t *place)
+{
+	const struct arch_site model = {
+		.return_address = *place,
+		.target = (uint64_t)arch_sample_function,
+		.return_word = event_word(EVENT_RETURN, 0),
+		.call_word = event_word(EVENT_CALL, 0),
+		.link = SITE_TOP_RANK,
+	};
+	enum arch_origin origin;
+
+	if (site_of_slot(*place))
+		return true;
+	if (arch_has_shadow_stack() || !modules_find_origin(*place, &origin))
+		return false;
+
+	const struct arch_site *site = sites_find(*place, 0) ?: sites_add(&model);
+
+	if (site)
+		*place = (uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT;
+	return site;
+}
+
+static enum order_result begin(const struct order *order)
+{
+	uint64_t **places = (uint64_t **)order->places.address;
+
+	if (!loader_is_up_to_date())
+		return ORDER_TOO_EARLY;
+	for (size_t i = 0; i < order->places.count; i++)
+		if (!adopt_frame(places[i]))
+			places[i] = NULL;
+	stream_pause(false);
+	return ORDER_DONE;
+}
+
+static enum order_result withdraw(bool leaves)
+{
+	if (!loader_is_idle())
+		return ORDER_TOO_EARLY;
+	for (struct module *module = modules_first(); module; module = module->next) {
+		if (module->is_changed)
+			list_changes(module);
+		module->is_loaded = false;
+	}
+	if (leaves)
+		session_close();
+	return ORDER_DONE;
+}
+
+static enum order_result carry_out(struct order *order)
+{
+	switch (order->type) {
+	case ORDER_JOIN:
+		return join(order);
+	case ORDER_PREPARE:
+		return prepare();
+	case ORDER_BEGIN:
+		return begin(order);
+	case ORDER_WITHDRAW:
+	case ORDER_LEAVE:
+		return withdraw(order->type == ORDER_LEAVE);
+	default:
+		return ORDER_FAILED;
+	}
+}
+
+static int obey(void *unused, size_t also_unused, void *untyped)
+{
+	struct order *order = untyped;
+
+	(void)unused, (void)also_unused;
+	message_free(&changes);
+	message_free(&moves);
+	order->result = carry_out(order);
+	if (changes.failed || moves.failed)
+		order->result = ORDER_FAILED;
+	order->changes = (struct order_list){ (uint64_t)changes.bytes,
+					      changes.size / sizeof(struct code_change) };
+	order->moves =
+		(struct order_list){ (uint64_t)moves.bytes, moves.size / sizeof(struct code_move) };
+	return 1;
+}
+
+const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, obey };

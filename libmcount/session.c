@@ -1,0 +1,81 @@
+#include "libmcount/session.h"
+
+#include "libmcount/blocks.h"
+#include "libmcount/dispatch.h"
+#include "libmcount/kernel.h"
+#include "libmcount/module.h"
+#include "libmcount/stream.h"
+
+#define COST_ROUNDS 8
+
+static bool has_session;
+
+/* Serial 0: the hook of no function. */
+static void make_first_hook(void)
+{
+	static const struct plan_patch patch = { .flags = PATCH_TRACED };
+	static struct arch_hook hook;
+
+	hook = (struct arch_hook){ arch_enter, (uint64_t)arch_sample_function, &patch, NULL };
+	arch_hook_pages[0] = &hook;
+}
+
+static uint64_t fastest_round(void (*volatile function)(void))
+{
+	static _Alignas(ARCH_PAGE_SIZE) uint8_t scratch[ARCH_PAGE_SIZE];
+	uint64_t fastest = UINT32_MAX;
+	volatile uint64_t cursor, *own = arch_cursor;
+
+	arch_cursor = &cursor;
+	for (int round = 0; round < COST_ROUNDS; round++) {
+		uint64_t start = arch_ticks();
+
+		cursor = (uint64_t)scratch + BLOCK_HEADER_SIZE;
+		for (int i = 0; i < POOL_COST_CALLS; i++)
+			function();
+
+		uint64_t ticks = arch_ticks() - start;
+
+		fastest = MIN(fastest, ticks);
+	}
+	arch_cursor = own;
+	return fastest;
+}
+
+/* Times calls through the real handlers, which write to a block that nobody reads. */
+static void measure_call_cost(void)
+{
+	uint64_t plain = fastest_round(arch_sample_function),
+		 traced = fastest_round(arch_sample_stub);
+
+	blocks_pool()->call_cost = (uint32_t)(MAX(traced, plain) - plain);
+}
+
+bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
+{
+	bool is_open = blocks_open(descriptor, welcome);
+
+	has_session = true;
+	kernel_call(SYS_close, descriptor);
+	if (!is_open || !stream_start(welcome, vdso, modules_turn_off))
+		return false;
+	dispatch_start();
+	make_first_hook();
+	if (welcome->uses_ticks && !blocks_pool()->call_cost)
+		measure_call_cost();
+	return true;
+}
+
+bool session_is_open(void)
+{
+	return has_session;
+}
+
+void session_close(void)
+{
+	has_session = false;
+	stream_pause(true);
+	stream_rewind();
+	modules_turn_off();
+	blocks_close();
+}

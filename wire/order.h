@@ -1,0 +1,66 @@
+/*
+ * order: what a recorder makes libmcount do in a process that is already running.
+ *
+ * It borrows a thread through ptrace, and calls the runtime's `obey` there. libmcount changes no
+ * code then: it lists the changes, and the recorder makes them while every thread is stopped.
+ */
+#pragma once
+
+#include "wire/welcome.h"
+
+#define RUNTIME_MAGIC "calltrail order"
+
+/* The entry address in libmcount's ELF header is that of this. */
+struct runtime_mark {
+	char magic[16];
+	uint64_t version;
+	/* Fit for dl_iterate_phdr(), which holds the lists of modules still. Returns 1. */
+	int (*obey)(void *unused, size_t also_unused, void *order);
+};
+
+enum order_type {
+	ORDER_JOIN = 1, /* takes the pool, by `socket` or else by `invitation` */
+	ORDER_PREPARE,  /* gets plans and makes stubs. Gives changes and moves */
+
+	/* These want all other threads stopped. */
+	ORDER_BEGIN,    /* lets events flow, and gives slots to the frames in `places` */
+	ORDER_WITHDRAW, /* gives the changes to take back; every module counts as new again */
+	ORDER_LEAVE,    /* likewise, and lets go of the pool */
+};
+
+enum order_result {
+	ORDER_FAILED,
+	ORDER_DONE,
+	ORDER_TOO_EARLY,   /* a module is coming or going: let the threads run, and start over */
+	ORDER_TAKEN,       /* another recorder is at work */
+	ORDER_LEAVE_FIRST, /* an earlier one has gone without taking its changes back */
+};
+
+struct order_list {
+	uint64_t address, count;
+};
+
+struct order {
+	uint32_t type, result;
+	int64_t socket;
+	uint64_t vdso;
+	char invitation[INVITATION_SIZE + 8];
+	struct order_list changes; /* struct code_change, to be made in this order */
+	struct order_list moves;   /* struct code_move */
+	struct order_list places;  /* of return addresses. One that gets no slot is set to 0 */
+};
+
+#define CODE_CHANGE_ROOM 15
+
+/* `before` is what was there before any change. */
+struct code_change {
+	uint64_t address;
+	uint8_t size;
+	uint8_t is_flag; /* a byte of libmcount's own, which says that a module has been changed */
+	uint8_t before[CODE_CHANGE_ROOM], after[CODE_CHANGE_ROOM];
+};
+
+/* A thread that stands at `from` must go on at `to`. */
+struct code_move {
+	uint64_t from, to;
+};
