@@ -175,6 +175,18 @@ static void add_member(struct dwarf_types *types, Dwarf_Die *die, struct type *t
 	}
 }
 
+/* DWARF does not say so, but the layout often shows it. */
+static bool is_packed(const struct type *type)
+{
+	for (size_t i = 0; i < type->member_count; i++) {
+		const struct member *member = &type->members[i];
+
+		if (!member->bit_size && member->offset % MAX(member->type->alignment, 1))
+			return true;
+	}
+	return type->size % MAX(type->alignment, 1);
+}
+
 static void read_struct(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
 {
 	struct members members = {};
@@ -193,6 +205,8 @@ static void read_struct(struct dwarf_types *types, Dwarf_Die *die, struct type *
 	}
 	type->members = members.items;
 	type->member_count = members.count;
+	if (is_packed(type))
+		type->alignment = 1;
 	type->needs_address |= dwarf_class_needs_address(die);
 	dwarf_class_recognise_text(die, type);
 }

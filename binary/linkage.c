@@ -236,6 +236,17 @@ uint64_t linkage_variable_slot(const struct elf_file *file, const char *name)
 	return 0;
 }
 
+bool linkage_relocates(const struct elf_file *file, uint64_t address)
+{
+	struct relocations relocations = relocations_of(file);
+	Elf64_Rela relocation;
+
+	while (next_relocation(&relocations, &relocation))
+		if (relocation.r_offset == address)
+			return true;
+	return false;
+}
+
 bool linkage_needs(struct elf_file *file, const char *name)
 {
 	struct cursor symbols = linkage_symbol_table(file);

@@ -21,6 +21,9 @@ void linkage_imports(struct elf_file *file, struct imports *out);
 /* The GOT slot through which the file reaches a variable, or 0. */
 uint64_t linkage_variable_slot(const struct elf_file *file, const char *name);
 
+/* Whether the linker writes to this address, as to a pointer or to the copy of a variable. */
+bool linkage_relocates(const struct elf_file *file, uint64_t address);
+
 /* The dynamic symbol table, as Elf64_Sym. */
 struct cursor linkage_symbol_table(const struct elf_file *file);
 

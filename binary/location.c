@@ -225,7 +225,7 @@ struct location location_at_entry(Dwarf_Die *function, Dwarf_Die *parameter, uin
 			return (struct location){ LOCATION_IN_FRAME,
 						  { .is_indirect = expression.count == 2 },
 						  base_of(&expression),
-						  (int64_t)expression.steps->number };
+						  .offset = (int64_t)expression.steps->number };
 		if (start == entry || (start < entry && entry < end)) {
 			location.place = place_of(&expression, size);
 			break;

@@ -16,6 +16,7 @@ struct location {
 	struct place place; /* of a slot, only is_indirect */
 	int base_register;  /* and `offset`: the slot, for abi_prologue_origin() */
 	int64_t offset;
+	struct place likely_place; /* of a slot whose place is not certain */
 };
 
 struct location location_at_entry(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t entry,

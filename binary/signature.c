@@ -5,7 +5,8 @@
 #include "binary/location.h"
 #include "binary/result_use.h"
 
-#define LANGUAGE_C17 0x2c /* newer than some dwarf.h */
+#define LANGUAGE_C17 0x2c     /* newer than some dwarf.h */
+#define CONVENTION_WIN64 0xc1 /* LLVM's */
 
 struct signatures {
 	struct elf_file *file;
@@ -35,7 +36,8 @@ struct study {
 	uint64_t address;
 	Dwarf_Die die;
 	enum language language;
-	bool is_llvm, is_clone, is_exported, is_optimised;
+	bool is_llvm, is_clone, is_exported, is_weak, is_optimised;
+	uint64_t size; /* 0 if unknown */
 	struct signature *signature;
 	VEC(struct location) locations; /* one for each parameter */
 };
@@ -102,6 +104,8 @@ static void identify(struct study *study)
 	study->language = language_of(&unit);
 	study->is_llvm = strncmp(die_text(&unit, DW_AT_producer) ?: "", "GNU ", 4) != 0;
 	study->is_exported = symbol && symbol->is_exported;
+	study->is_weak = symbol && symbol->is_weak;
+	study->size = symbol ? symbol->size : 0;
 	/* Without its name, only a function that was never inlined or cloned is known not to be
 	 * one. */
 	study->is_clone = symbol ? strstr(name, ".isra") || strstr(name, ".constprop") ||
@@ -221,12 +225,13 @@ static void resolve_slots(struct study *study)
 		bool is_indirect = slot->place.is_indirect;
 		uint64_t size = is_indirect ? 8 : study->signature->parameters.items[i].type->size;
 
-		if (slot->kind != LOCATION_IN_FRAME ||
-		    (study->is_optimised && slot->base_register == ARCH_STACK_REGISTER))
+		if (slot->kind != LOCATION_IN_FRAME)
 			continue;
-		slot->place =
+		slot->likely_place =
 			abi_prologue_origin(&prologue, slot->base_register, slot->offset, size);
-		slot->place.is_indirect = is_indirect;
+		slot->likely_place.is_indirect = is_indirect;
+		if (!study->is_optimised || slot->base_register != ARCH_STACK_REGISTER)
+			slot->place = slot->likely_place;
 	}
 }
 
@@ -246,33 +251,86 @@ static bool contradicts(const struct place *observed, const struct place *expect
 	return false;
 }
 
-static bool follows_c_convention(struct study *study)
+static bool follows(struct study *study, uint64_t wanted)
 {
 	uint64_t convention = DW_CC_normal;
 
 	die_number(&study->die, DW_AT_calling_convention, &convention);
 	return (study->language == LANGUAGE_C || study->language == LANGUAGE_CXX) &&
-	       convention == DW_CC_normal;
+	       convention == wanted;
+}
+
+/* Whether a struct is packed may show only in where the function finds it on the stack. */
+static struct place next_argument(struct convention *convention, const struct type *type,
+				  const struct location *location)
+{
+	const struct place *seen =
+		location->place.count ? &location->place : &location->likely_place;
+	struct convention other = *convention;
+	struct place place = convention_argument(convention, type);
+	struct type realigned = *type;
+
+	if ((type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) || !contradicts(seen, &place))
+		return place;
+	realigned.alignment = type->alignment > 8 ? 1 : 16;
+
+	struct place other_place = convention_argument(&other, &realigned);
+
+	if (contradicts(seen, &other_place))
+		return place;
+	*convention = other;
+	return other_place;
+}
+
+/* Whether no instruction names any byte of a parameter's slot. */
+static bool is_untouched(const struct study *study, const struct location *slot, uint64_t size)
+{
+	struct cursor code = elf_file_bytes(study->signatures->file, study->address);
+	struct arch_instruction instruction;
+
+	code = cursor_slice(&code, study->size);
+	for (; arch_skim(code.at, cursor_left(&code), 0, &instruction);
+	     cursor_take(&code, instruction.size)) {
+		int64_t offset = instruction.traits & TRAIT_USES_FRAME
+					 ? instruction.frame_offset
+					 : (int32_t)instruction.constant;
+
+		if ((uint64_t)offset - (uint64_t)slot->offset < size)
+			return false;
+	}
+	return study->size && !cursor_left(&code);
+}
+
+/* LLVM removes an unused parameter from a local function, and lets callers of others pass rubbish.
+ */
+static bool may_be_rubbish(const struct study *study, const struct location *location,
+			   const struct parameter *parameter)
+{
+	if (!study->is_llvm || !study->is_optimised || study->is_weak)
+		return false;
+	if (location->kind == LOCATION_IN_FRAME && parameter->place.count &&
+	    parameter->place.pieces->kind == PIECE_FRAME)
+		return is_untouched(study, location, parameter->type->size);
+	return location->kind == LOCATION_NONE || location->kind == LOCATION_CONSTANT;
 }
 
 /* False if the function turns out to follow another convention, as one declared ms_abi does. */
 static bool place_by_convention(struct study *study, struct convention *convention)
 {
-	bool may_drop_arguments = study->is_llvm && study->is_optimised;
-
 	for (size_t i = 0; i < study->locations.count; i++) {
 		struct parameter *parameter = &study->signature->parameters.items[i];
 		const struct location *location = &study->locations.items[i];
-		bool looks_dropped = may_drop_arguments && (location->kind == LOCATION_NONE ||
-							    location->kind == LOCATION_CONSTANT);
 
-		/* LLVM removes it from a local function, and lets callers of others pass rubbish.
-		 */
+		parameter->place = next_argument(convention, parameter->type, location);
+
+		bool looks_dropped = may_be_rubbish(study, location, parameter);
+
 		convention->is_lost |= looks_dropped && !study->is_exported;
-		parameter->place = convention_argument(convention, parameter->type);
-		if (contradicts(&location->place, &parameter->place))
+		if (!convention->is_lost && contradicts(&location->place, &parameter->place))
 			return false;
-		if (looks_dropped || convention->is_lost)
+		if (looks_dropped && location->kind == LOCATION_IN_FRAME)
+			parameter->place = (struct place){};
+		else if (looks_dropped || convention->is_lost)
 			parameter->place = location->place;
 	}
 	return true;
@@ -310,9 +368,10 @@ static void place_values(struct study *study)
 {
 	struct parameter *result = &study->signature->result;
 	struct convention convention = {};
-	bool is_c = follows_c_convention(study);
+	bool is_c = follows(study, DW_CC_normal);
+	bool is_scalar = result->type->size <= 8 && !result->type->member_count;
 
-	if (is_c)
+	if (is_c || (is_scalar && follows(study, CONVENTION_WIN64)))
 		result->place = convention_result(&convention, result->type);
 	else if (study->language == LANGUAGE_RUST)
 		result->place = convention_rust_result(result->type);

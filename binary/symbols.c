@@ -61,6 +61,7 @@ static void add_table(struct symbols_storage *storage, const struct elf_file *fi
 			.name = without_version(storage, (const char *)strings.at + entry.st_name),
 			.is_function = is_function,
 			.is_exported = ELF64_ST_BIND(entry.st_info) != STB_LOCAL,
+			.is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
 		};
 
 		vec_push(&storage->symbols, symbol);

@@ -13,6 +13,7 @@ struct symbol {
 	const char *name; /* mangled, without a version */
 	bool is_function; /* STT_FUNC or STT_GNU_IFUNC; otherwise a variable or a label */
 	bool is_exported; /* global or weak */
+	bool is_weak;
 };
 
 /*

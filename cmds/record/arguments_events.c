@@ -115,6 +115,7 @@ static void locate_variable(struct watched_variable *variable, struct known_modu
 		variable->was_found = true;
 		variable->size = symbol->size;
 		variable->initial = cursor_uint(&bytes, MIN(symbol->size, WORD));
+		variable->is_set_by_loader = linkage_relocates(file, symbol->address);
 	}
 	*map_insert(&variable->places, (uintptr_t)file) = slot || !symbol ? slot : symbol->address;
 	if (slot)
@@ -225,7 +226,7 @@ static void deliver_variables(const struct event_source *source, struct capture_
 
 		if (!read_checked(source, source->positions->variables[i], variable->size, &now))
 			continue;
-		if (now != before)
+		if (now != before && (history->has_variable[i] || !variable->is_set_by_loader))
 			deliver_value(source, history, "watch:var",
 				      &(struct value){ VALUE_BARE_HEX, (uint8_t)variable->size,
 						       .bits = now, .name = variable->name });

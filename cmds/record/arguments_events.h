@@ -7,9 +7,10 @@ struct watched_variable {
 	const char *name;
 	bool was_found;
 	uint64_t size,
-		initial;   /* from the first module that defines it; the size may be too large */
-	struct map places; /* by module: the address of it, or of its GOT slot, or 0 */
-	struct map slots;  /* the modules of the second kind */
+		initial; /* from the first module that defines it; the size may be too large */
+	bool is_set_by_loader; /* so the first value seen stands for the initial one */
+	struct map places;     /* by module: the address of it, or of its GOT slot, or 0 */
+	struct map slots;      /* the modules of the second kind */
 };
 
 /* Zero watches nothing. */

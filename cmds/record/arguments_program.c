@@ -157,7 +157,9 @@ struct part {
 static bool fetch_into(struct capture_program *program, const struct part *part, uint64_t size,
 		       enum field_kind kind, struct field *field)
 {
-	struct fetched bytes = fetch(program, part->object, part->member.offset, size);
+	struct fetched bytes = !size && field->type->kind == TYPE_OPAQUE
+				       ? (struct fetched){ 0, NOWHERE }
+				       : fetch(program, part->object, part->member.offset, size);
 
 	if (bytes.at == NOWHERE)
 		return false;
