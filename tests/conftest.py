@@ -2,11 +2,13 @@
 
 import resource
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from support.compiler import FLAVOURS, Compiler
-from support.tracer import Tracer
+from support.tracer import Tracer, copy_calltrail
 
 # Settings of the person who runs the tests that would change what calltrail does.
 INHERITED = ("DEBUGINFOD_URLS", "GLIBC_TUNABLES", "LD_PRELOAD", "MAKEFLAGS", "MAKELEVEL",
@@ -51,3 +53,13 @@ def calltrail():
 def uftrace():
     """Debian's uftrace, as a black box to compare with."""
     return Tracer("uftrace")
+
+
+@pytest.fixture
+def public_folder():
+    """A folder that any user can work in, holding calltrail."""
+    folder = Path(tempfile.mkdtemp(dir="/tmp"))
+    folder.chmod(0o777)
+    copy_calltrail(folder)
+    yield folder
+    shutil.rmtree(folder)

@@ -1,9 +1,6 @@
 """Tracing with little room and few rights. Mounts are made in a namespace of the test's own."""
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -70,16 +67,6 @@ def in_namespace(tmp_path):
         pytest.skip("this system allows no private mount namespace")
     copy_calltrail(tmp_path)
     return lambda script: run("unshare", "-Urm", "bash", "-ec", script)
-
-
-@pytest.fixture
-def public_folder():
-    """A folder that any user can work in, holding calltrail."""
-    folder = Path(tempfile.mkdtemp(dir="/tmp"))
-    folder.chmod(0o777)
-    copy_calltrail(folder)
-    yield folder
-    shutil.rmtree(folder)
 
 
 @pytest.mark.parametrize("mounts", [

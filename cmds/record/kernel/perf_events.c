@@ -135,6 +135,7 @@ static struct error *open_reports(struct perf_events *events)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = 1,
+		.exclude_callchain_kernel = 1,
 		.task = 1,
 		.comm = 1,
 		.comm_exec = 1,
