@@ -131,6 +131,9 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		    !(hook->patch->flags & PATCH_TRACED))
 			stream_write_note(NOTE_JUMP, sp, NULL, 0);
 		return;
+	case TAP_GET_CFA:
+		*arch_argument(registers, 1) = (uint64_t)hook;
+		return;
 	case TAP_BACKTRACE:
 	case TAP_FIND_FDE:
 	case TAP_FIND_OBJECT:
@@ -150,6 +153,8 @@ uint64_t tap_target(const struct arch_hook *hook)
 	switch (hook->patch->tap) {
 	case TAP_BACKTRACE:
 		return (uint64_t)unwinding_backtrace;
+	case TAP_GET_CFA:
+		return (uint64_t)unwinding_get_cfa;
 	case TAP_FIND_FDE:
 		return (uint64_t)unwinding_find_fde;
 	case TAP_FIND_OBJECT:

@@ -1,6 +1,7 @@
 #include "libmcount/unwinding.h"
 
 #include "libmcount/module.h"
+#include "libmcount/sites.h"
 
 /* An unwinder reads one entry through before it asks for the next. */
 static __thread struct {
@@ -37,6 +38,18 @@ int unwinding_backtrace(unwind_visitor *visit, void *argument, const struct arch
 	};
 
 	return ((int (*)(unwind_visitor *, void *))hook->target)(visit_if_real, &backtrace);
+}
+
+uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook)
+{
+	uint64_t caller = (uint64_t)__builtin_return_address(0);
+	uint64_t cfa = ((uint64_t(*)(void *))hook->target)(context);
+
+	for (const struct arch_site *site; (site = site_of_slot(caller));)
+		caller = site->return_address;
+	if (caller - hook->module->base < hook->module->plan->extent)
+		return cfa;
+	return cfa & ~(uint64_t)SITE_RANK_MASK;
 }
 
 static const void *describe(uint64_t pc)

@@ -13,6 +13,9 @@ typedef int unwind_visitor(void *context, void *argument);
 /* Hides slots and stubs. */
 int unwinding_backtrace(unwind_visitor *visit, void *argument, const struct arch_hook *hook);
 
+/* A slot's frame address is a few bytes off, which only the unwinder itself may see. */
+uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook);
+
 /* These describe stubs and moved code, where a signal may stop a thread. */
 const void *unwinding_find_fde(uint64_t pc, uint64_t bases[3], const struct arch_hook *hook);
 int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hook *hook);

@@ -86,6 +86,7 @@ enum tap {
 	TAP_SWAP_CONTEXT,
 	TAP_CATCH,
 	TAP_BACKTRACE, /* `companion` is _Unwind_GetIP */
+	TAP_GET_CFA,
 	TAP_FIND_FDE,
 	TAP_FIND_OBJECT,
 	TAP_ANNOUNCE_CALL,

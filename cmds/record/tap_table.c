@@ -89,6 +89,7 @@ static void add_unwinder(struct module_file *module, struct tap_sites *out)
 	if (!find_function(module, "_Unwind_GetIP", get_ip))
 		return;
 	add_sites(module, (struct tap_row){ "_Unwind_Backtrace", TAP_BACKTRACE }, get_ip[0], out);
+	add_sites(module, (struct tap_row){ "_Unwind_GetCFA", TAP_GET_CFA }, 0, out);
 	if (!linkage_needs(module->file, "_dl_find_object"))
 		add_sites(module, (struct tap_row){ "_Unwind_Find_FDE", TAP_FIND_FDE }, 0, out);
 }
