@@ -7,7 +7,7 @@ from support.process import run
 from support.programs import SHAPE_LIBRARY
 from support.tracer import LIBMCOUNT
 
-COMPILER_HOOKS = r"_?mcount|__fentry__|__cyg_profile_func_(enter|exit)"
+COMPILER_HOOKS = r"_?mcount|__fentry__|__cyg_profile_func_(enter|exit)|__asan_default_options"
 
 
 def dynamic_symbols(file, which):
