@@ -3,19 +3,14 @@
 
 #include "cmds/export/profile.h"
 #include "trace/statistics.h"
+#include "utils/embed.h"
 
 #define DATA_MARK "PROFILE_DATA"
 
 /* A browser copes with this many. The narrowest paths beyond count for their callers. */
 #define MOST_NODES 200000
 
-extern const char html_page[];
-
-__asm__(".pushsection .rodata\n"
-	".local html_page\n"
-	"html_page: .incbin \"cmds/export/page.html\"\n"
-	".byte 0\n"
-	".popsection");
+EMBED_TEXT(html_page, "cmds/export/page.html");
 
 /* No `<` may stand in a script element, lest it end there. */
 static void add_string(struct bytes *text, const char *raw)
