@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "binary/jit_map.h"
+#include "binary/process/process.h"
 #include "binary/ranges.h"
-#include "utils/file.h"
 #include "utils/map.h"
 #include "utils/sort.h"
 #include "utils/text.h"
@@ -173,26 +173,12 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 
 struct error *address_space_read(struct address_space *space)
 {
-	auto_free char *path = xasprintf("/proc/%u/maps", space->pid);
-	auto_free char *maps = file_read_text(AT_FDCWD, path);
+	auto_cleanup(process_maps_free) struct process_maps maps;
+	struct error *err = process_maps_read((pid_t)space->pid, &maps);
 
-	if (!maps)
-		return errno == ENOENT ? error_new("there is no process %u", space->pid)
-				       : error_errno("cannot read %s", path);
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		struct mapped_range range;
-		char rights[5] = "";
-		int path_at = 0;
-
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &range.start, &range.end, rights, &range.offset, &range.inode,
-			   &path_at) != 5)
-			continue;
-		range.path = line + path_at;
-		range.is_executable = rights[2] == 'x';
-		address_space_map(space, &range);
-	}
-	return NULL;
+	vec_for_each(range, &maps.ranges)
+		address_space_map(space, range);
+	return err;
 }
 
 /* Whether the address lies in one of the segments without code of the file that `range` maps. */

@@ -74,7 +74,7 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 	struct address_space *space = memory->unwinder->space;
 	uint64_t address = state->registers[ARCH_PC_COLUMN] - !state->is_interrupted, bias = 0;
 	struct code_file *file = address_space_file(space, address, &bias);
-	bool is_runtime = file && !strcmp(path_base(code_file_path(file)), RUNTIME_NAME);
+	bool is_runtime = file && strstr(path_base(code_file_path(file)), RUNTIME_NAME);
 	struct cursor code =
 		file ? elf_file_bytes(code_file_elf(file), address - bias) : cursor_over(NULL, 0);
 	enum unwind_outcome outcome = UNWIND_NO_RULE;
@@ -87,9 +87,14 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 	if (memory->is_in_slot && out->count > first)
 		vec_last(out).is_traced = true;
 	else
-		vec_push(out, { address, .is_runtime = is_runtime });
+		vec_push(out, { address, .is_runtime = is_runtime, state->is_interrupted });
 	if (file)
 		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
+	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
+		vec_last(out).return_place =
+			state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
+		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
+	}
 	memory->is_in_slot = false;
 	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state) : outcome == UNWIND_MOVED;
 }

@@ -17,9 +17,11 @@ struct sampled_thread {
 };
 
 struct unwound_frame {
-	uint64_t address; /* within the instruction that the frame is at */
-	bool is_traced;   /* it returns to a slot */
-	bool is_runtime;  /* libmcount's own code */
+	uint64_t address;                      /* within the instruction that the frame is at */
+	bool is_traced;                        /* it returns to a slot */
+	bool is_runtime;                       /* libmcount's own code */
+	bool is_interrupted;                   /* by a signal, unless it is the innermost */
+	uint64_t return_place, return_address; /* 0 for the outermost */
 };
 
 struct unwound_frames {

@@ -83,7 +83,8 @@ void chunk_decoder_free(struct chunk_decoder *decoder)
 
 static bool is_entry_cause(uint64_t cause)
 {
-	return cause == FRAME_NORMAL || cause == FRAME_RESUMED || cause == FRAME_INHERITED;
+	return cause == FRAME_NORMAL || cause == FRAME_RESUMED || cause == FRAME_INHERITED ||
+	       cause == FRAME_ATTACHED;
 }
 
 bool chunk_decode_open_frame(struct cursor *column, const struct catalog *catalog,

@@ -19,10 +19,11 @@ enum record_kind {
 enum frame_cause {
 	FRAME_NORMAL,    /* entry: a call. exit: a return */
 	FRAME_RESUMED,   /* entry: a frame that was closed without a return runs again */
-	FRAME_INHERITED, /* entry: it was open before this thread's trace began (fork, attach) */
+	FRAME_INHERITED, /* entry: it was open before this thread's trace began, as after fork */
 	FRAME_UNWOUND,   /* exit: left by longjmp, an exception or an unrecognised stack switch */
 	FRAME_SUSPENDED, /* exit: the thread switched to another stack; it may be resumed */
 	FRAME_ESTIMATED, /* exit: its return cannot be seen; it had returned by this time */
+	FRAME_ATTACHED,  /* entry: it was open when the recorder attached */
 };
 
 struct record {

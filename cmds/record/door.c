@@ -75,12 +75,16 @@ static bool knows_secret(const struct door *door, const struct greeting *greetin
 	return !difference;
 }
 
+void door_adopt(struct door *door, int fd)
+{
+	signal_input(fd);
+	vec_push(&door->waiting, fd);
+}
+
 bool door_next(struct door *door, struct visitor *out)
 {
-	for (int fd; door->fd >= 0 && (fd = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-		signal_input(fd);
-		vec_push(&door->waiting, fd);
-	}
+	for (int fd; door->fd >= 0 && (fd = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		door_adopt(door, fd);
 	for (size_t i = door->waiting.count; i--;) {
 		int fd = door->waiting.items[i];
 		struct greeting greeting;

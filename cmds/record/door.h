@@ -25,6 +25,9 @@ void door_close(struct door *door);
 /* From now on, the calling process gets SIGIO when door_next() has something to do. */
 void door_listen(const struct door *door);
 
+/* Takes over a connection that was made in another way. */
+void door_adopt(struct door *door, int fd);
+
 /* Someone who has greeted with the secret. The caller closes its descriptor. */
 bool door_next(struct door *door, struct visitor *out);
 

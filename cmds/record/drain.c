@@ -135,7 +135,9 @@ static size_t take_event(struct traced_thread *thread, const struct event *event
 	enum event_kind kind = event_kind_of(word);
 	uint32_t id = word & EVENT_ID_MASK;
 
-	if (cells && kind == EVENT_NOTE)
+	if (cells && kind == EVENT_RETURN && !id)
+		nesting_event(&thread->nesting, word, payload.sp, thread->last_time, NULL);
+	else if (cells && kind == EVENT_NOTE)
 		take_note(thread, id, payload.sp, &payload);
 	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
 		 ledger_knows(tracees->ledger, id))

@@ -54,6 +54,22 @@ static struct traced_process *process_for(struct tracees *tracees, struct image 
 	return process;
 }
 
+static bool continue_expected(struct traced_process *process, uint32_t tid, uint32_t block)
+{
+	for (size_t i = 0; process->has_expected && i < process->threads.count; i++) {
+		struct traced_thread *thread = process->threads.items[i];
+		struct block *empty = shared_pool_block(&thread->tracees->pool, thread->block);
+
+		if (thread->is_expected && thread->feed.identity.tid == tid) {
+			thread->is_expected = false;
+			empty->cells[0].word = event_word(EVENT_NOTE, NOTE_BLOCK_END);
+			empty->header.next = block;
+			return true;
+		}
+	}
+	return false;
+}
+
 void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 			  const struct block_header *header)
 {
@@ -66,8 +82,12 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	}
 	memcpy(identity.name, header->name, THREAD_NAME_SIZE);
 
-	struct traced_thread *thread = xmalloc(sizeof(*thread));
 	struct traced_process *process = process_for(tracees, image, header);
+
+	if (continue_expected(process, header->tid, block))
+		return;
+
+	struct traced_thread *thread = xmalloc(sizeof(*thread));
 
 	*thread = (struct traced_thread){
 		.nesting = { .feed = &thread->feed,
@@ -88,6 +108,24 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	/* Parents stay ahead of their children, and so are read first. */
 	vec_push(&process->threads, thread);
 	vec_push(&tracees->threads, thread);
+}
+
+struct traced_thread *lifetimes_expect_thread(struct tracees *tracees,
+					      const struct block_header *header, uint64_t time)
+{
+	uint32_t block = shared_pool_take(&tracees->pool);
+	size_t count = tracees->threads.count;
+
+	if (block)
+		lifetimes_add_thread(tracees, block, header);
+	if (tracees->threads.count == count)
+		return NULL;
+
+	struct traced_thread *thread = vec_last(&tracees->threads);
+
+	thread->is_expected = thread->process->has_expected = true;
+	thread->last_time = thread->unflushed_since = time;
+	return thread;
 }
 
 static bool is_in_exec(const struct traced_thread *thread)

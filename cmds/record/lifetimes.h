@@ -15,6 +15,10 @@ struct image *lifetimes_find_image(const struct tracees *tracees, uint32_t numbe
 void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 			  const struct block_header *header);
 
+/* A thread that was running when the recorder attached, and may never take a block; or NULL. */
+struct traced_thread *lifetimes_expect_thread(struct tracees *tracees,
+					      const struct block_header *header, uint64_t time);
+
 /* The image has taken over its process, by an exec of `executable`. */
 void lifetimes_replace(struct tracees *tracees, const struct image *image,
 		       const struct module_file *executable);

@@ -55,6 +55,7 @@ static void module_file_free(struct module_file *module)
 	vec_free(&module->programs);
 	vec_free(&module->plan);
 	map_free(&module->traced);
+	map_free(&module->function_ids);
 	map_free(&module->import_ids);
 	map_free(&module->import_programs);
 	elf_file_close(module->file);
@@ -86,9 +87,11 @@ const struct symbols *module_file_symbols(struct module_file *module)
 
 const struct survey *module_file_survey(struct module_file *module)
 {
-	if (!module->has_survey)
+	if (!module->has_survey) {
+		survey_free(&module->survey); /* that of its taps */
 		survey_module(module->file, module_file_frames(module), module_file_symbols(module),
 			      &module->survey);
+	}
 	module->has_survey = true;
 	return &module->survey;
 }

@@ -30,6 +30,7 @@ struct module_file {
 	struct bytes own_patches;   /* struct plan_patch, for its functions */
 	struct bytes programs;      /* that they refer to */
 	struct map traced;          /* addresses */
+	struct map function_ids;    /* by address, for all that were ever traced */
 	struct map import_ids;      /* by slot */
 	struct map import_programs; /* by slot */
 	struct bytes plan;          /* the latest */

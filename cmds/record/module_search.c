@@ -1,6 +1,5 @@
 #include "cmds/record/module_search.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "utils/text.h"
@@ -12,17 +11,6 @@ struct mapping {
 	char *path;
 	bool is_deleted;
 };
-
-static void read_maps(struct module_search *search)
-{
-	auto_free char *path = xasprintf("/proc/%d/maps", search->pid);
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char buffer[16384];
-
-	for (ssize_t size; fd >= 0 && (size = read(fd, buffer, sizeof(buffer))) > 0;)
-		bytes_add(&search->maps, buffer, (size_t)size);
-	search->has_maps = true;
-}
 
 /* The kernel escapes newlines, and nothing else. */
 static void take_path(struct mapping *mapping, const char *text, size_t length)
@@ -40,21 +28,17 @@ static void take_path(struct mapping *mapping, const char *text, size_t length)
 static bool find_mapping(struct module_search *search, uint64_t address, struct mapping *out)
 {
 	if (!search->has_maps)
-		read_maps(search);
-	for (char *line = text_string(&search->maps), *end; *line; line = end + (*end != '\0')) {
-		char *at;
+		error_free(process_maps_read(search->pid, &search->maps));
+	search->has_maps = true;
 
-		end = strchrnul(line, '\n');
-		out->start = strtoull(line, &at, 16);
-		out->end = *at == '-' ? strtoull(at + 1, &at, 16) : 0;
-		if (address < out->start || address >= out->end)
-			continue;
-		at += strcspn(at, "/\n");
-		if (at < end)
-			take_path(out, at, (size_t)(end - at));
-		return at < end;
-	}
-	return false;
+	const struct mapped_range *range = process_maps_find(&search->maps, address);
+
+	if (!range || *range->path != '/')
+		return false;
+	out->start = range->start;
+	out->end = range->end;
+	take_path(out, range->path, strlen(range->path));
+	return true;
 }
 
 /* Debug files are looked for beside the path, so the plain one is better where it is the same. */
@@ -109,5 +93,5 @@ struct error *module_search_open(struct module_search *search, struct module_fil
 
 void module_search_free(struct module_search *search)
 {
-	vec_free(&search->maps);
+	process_maps_free(&search->maps);
 }

@@ -6,11 +6,12 @@
  */
 #pragma once
 
+#include "binary/process/process.h"
 #include "cmds/record/module_file.h"
 
 struct module_search {
-	pid_t pid;         /* of any live thread */
-	struct bytes maps; /* read when first needed */
+	pid_t pid;                /* of any live thread */
+	struct process_maps maps; /* read when first needed */
 	bool has_maps;
 };
 

@@ -275,6 +275,15 @@ static void on_tail_call(struct nesting *nesting, uint32_t word, uint64_t sp, ui
 	open_frame(nesting, frame, FRAME_NORMAL, time, payload);
 }
 
+/* A return has id 0 if its slot was not made for the present plan. */
+static bool is_closed_by(const struct open_frame *frame, uint32_t word)
+{
+	if (frame->flags & FRAME_ADOPTED)
+		return true;
+	return frame->return_word == word ||
+	       (!(word & EVENT_ID_MASK) && event_kind_of(frame->return_word) == EVENT_RETURN);
+}
+
 /* The place of the frame that this return closes, or 0. */
 static size_t find_returning(const struct nesting *nesting, size_t index, uint32_t word,
 			     uint64_t sp)
@@ -282,7 +291,7 @@ static size_t find_returning(const struct nesting *nesting, size_t index, uint32
 	const struct open_frame *frames = nesting->open.frames.items;
 
 	for (size_t place = first_below(nesting, index, sp); frames[--place].sp == sp;)
-		if (frames[place].return_word == word)
+		if (is_closed_by(&frames[place], word))
 			return place;
 	return 0;
 }
@@ -309,6 +318,8 @@ static size_t reach_returning(struct nesting *nesting, uint32_t word, uint64_t s
 	if (place)
 		return place;
 	abandon_below(nesting, sp + 1, time);
+	if (!(word & EVENT_ID_MASK))
+		return 0;
 	open_frame(nesting, frame_for(word, sp), FRAME_INHERITED, time, NULL);
 	return nesting->open.frames.count - 1;
 }
@@ -432,6 +443,14 @@ void nesting_lose_return(struct nesting *nesting, uint64_t sp)
 		frame->flags = FRAME_RETURNS_UNSEEN;
 		frame->return_word = id_of(frame);
 	}
+}
+
+void nesting_adopt(struct nesting *nesting, uint32_t id, uint64_t sp, bool has_slot, uint64_t time)
+{
+	struct open_frame frame = frame_for(id | (has_slot ? 0 : EVENT_NO_SLOT), sp);
+
+	frame.flags |= has_slot ? FRAME_ADOPTED : 0;
+	open_frame(nesting, frame, FRAME_ATTACHED, time, NULL);
 }
 
 void nesting_start(struct nesting *nesting)

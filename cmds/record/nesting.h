@@ -40,7 +40,7 @@ void nesting_start(struct nesting *nesting);
 /* With `closes_unseen`, frames whose return cannot be seen are taken to have returned. */
 void nesting_end(struct nesting *nesting, uint64_t time, bool closes_unseen);
 
-/* Any event with a function's id, which must be known. `payload` may be NULL. */
+/* Any event with a function's id, which must be known, or 0 for a return. `payload` may be NULL. */
 void nesting_event(struct nesting *nesting, uint32_t word, uint64_t sp, uint64_t time,
 		   const struct payload *payload);
 
@@ -48,6 +48,9 @@ void nesting_jump(struct nesting *nesting, uint64_t sp, uint64_t time);
 void nesting_switch(struct nesting *nesting, const struct event_switch *details, uint64_t sp,
 		    uint64_t time);
 void nesting_lose_return(struct nesting *nesting, uint64_t sp);
+
+/* Opens a frame that the thread was in when the recorder attached. */
+void nesting_adopt(struct nesting *nesting, uint32_t id, uint64_t sp, bool has_slot, uint64_t time);
 
 void open_frames_copy(struct open_frames *to, const struct open_frames *from);
 void open_frames_free(struct open_frames *open);

@@ -92,7 +92,10 @@ static void trace_function(void *context, const struct survey_function *function
 		return ledger_leave_out(ledger, &hooked, obstacle_text(function->obstacle));
 	else
 		hooked.capture = plan_capture(choosing->planner, &hooked, (struct destination){});
-	patch.id = ledger_add_function(ledger, &hooked);
+
+	uint64_t *id = map_insert(&module->function_ids, function->address);
+
+	patch.id = (uint32_t)(*id = *id ?: ledger_add_function(ledger, &hooked));
 	if (!patch.id)
 		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
 	patch.flags |= traced_flags(choosing->planner);
@@ -131,7 +134,7 @@ static void add_taps(struct choosing *choosing)
 	tap_table_find(module, choosing->planner->taps_exit, &sites);
 	vec_for_each(site, &sites)
 		vec_push(&addresses, site->address);
-	if (sites.count && !module->has_survey)
+	if (sites.count && !module->has_survey && !module->survey.functions.count)
 		survey_some(module->file, module_file_frames(module), addresses.items,
 			    addresses.count, &module->survey);
 	vec_for_each(site, &sites) {
@@ -196,6 +199,16 @@ void planner_choose(struct planner *planner, struct module_file *module)
 	log_debug("plan", 1, "%s: %zu patches", module->path, choosing.patches.count);
 	vec_free(&choosing.patches);
 	map_free(&choosing.places);
+}
+
+void planner_start_over(struct planner *planner, struct module_files *files)
+{
+	planner->ledger->selected_count = 0;
+	vec_for_each(module, &files->all) {
+		(*module)->is_chosen = false;
+		(*module)->own_patches.count = (*module)->plan.count = 0;
+		map_free(&(*module)->traced);
+	}
 }
 
 static struct destination find_destination(const struct module_list *company, const char *name)

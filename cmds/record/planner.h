@@ -21,6 +21,9 @@ struct module_list {
 /* Chooses the module's own functions. To be done for all of a list before any is planned. */
 void planner_choose(struct planner *planner, struct module_file *module);
 
+/* After the selection has changed. Functions keep their ids. */
+void planner_start_over(struct planner *planner, struct module_files *files);
+
 /* Valid until the module is planned again. */
 const struct bytes *planner_plan(struct planner *planner, struct module_file *module,
 				 const struct module_list *company);

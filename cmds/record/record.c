@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "cmds/record/attach/attach.h"
+#include "cmds/record/attach/target.h"
 #include "cmds/record/directory.h"
 #include "cmds/record/kernel/event_choice.h"
 #include "cmds/record/signals.h"
@@ -72,6 +74,24 @@ static struct error *start_script(const struct run *run)
 	return start.path ? script_open(&start, &run->recorder->ledger.scripting.script) : NULL;
 }
 
+static struct error *finish(struct run *run)
+{
+	struct recorder *recorder = run->recorder;
+
+	recorder_stop(recorder);
+	facts_store_end(recorder, &run->outcome);
+	if (run->args->prints_usage)
+		facts_print_usage(&run->outcome);
+
+	/* The program has run to its end, so its status stands. */
+	struct error *err = recorder_close_store(recorder);
+
+	if (err)
+		log_notice("%s; the recording is cut short there", err->message);
+	error_free(err);
+	return scripting_finish(&recorder->ledger.scripting);
+}
+
 static struct error *record_run(struct run *run, struct store_writer *store)
 {
 	struct recorder *recorder = run->recorder;
@@ -101,17 +121,38 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 		supervise_child(recorder, pid, &run->outcome);
 	pass_on_status(run->invocation, run->outcome.wait_status);
 	explain_silence(run);
-	recorder_stop(recorder);
-	facts_store_end(recorder, &run->outcome);
-	if (run->args->prints_usage)
-		facts_print_usage(&run->outcome);
+	return finish(run);
+}
 
-	/* The program has run to its end, so its status stands. */
-	err = recorder_close_store(recorder);
+static struct error *record_attached(struct run *run, struct store_writer *store)
+{
+	struct recorder *recorder = run->recorder;
+	pid_t pid = (pid_t)run->args->pid;
+
+	recorder->ledger.store = store;
+
+	struct error *err = start_script(run);
+
 	if (err)
-		log_notice("%s; the recording is cut short there", err->message);
-	error_free(err);
-	return scripting_finish(&recorder->ledger.scripting);
+		return err;
+	kernel_start(recorder->tracees.kernel,
+		     &(struct kernel_target){ (uint32_t)pid, true, record_clock_id(run->args),
+					      run->args->symbol_directory });
+	recorder_start(recorder);
+	facts_store_start(recorder, &run->program, run->invocation->command_line);
+	err = attach_process(recorder, pid, run->launch.runtime);
+	if (!err) {
+		if (!run->args->relay)
+			log_notice("attached to process %d%s", pid,
+				   run->args->duration_ns ? "" : "; Ctrl-C detaches");
+		supervise_attached(recorder, &run->outcome);
+		attach_leave_all(recorder, pid);
+	}
+
+	struct error *later = finish(run);
+
+	error_free(err ? later : NULL);
+	return err ?: later;
 }
 
 static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *has_recorded)
@@ -124,9 +165,27 @@ static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *h
 		return err;
 	if (run->program.is_static && !run->program.is_go && !run->args->is_forced)
 		return run_untraced(run);
-	err = open_store(run, unnamed_file, &store) ?: record_run(run, store);
+	err = open_store(run, unnamed_file, &store)
+		      ?: (run->args->pid ? record_attached : record_run)(run, store);
 	*has_recorded = !err && !run->args->records_nothing;
 	return err;
+}
+
+static struct error *find_subject(const struct record_args *args,
+				  const struct invocation *invocation, struct program *out)
+{
+	if (!args->pid && !invocation->word_count)
+		return error_new(
+			"name the program to trace, as in `calltrail record ./program`, or "
+			"a process with -p");
+	if (!args->pid)
+		return program_find(invocation->words[0], out);
+	if (invocation->word_count)
+		return error_new("give either -p or a program, not both");
+	if (args->signals.mask || args->launch.keeps_pid)
+		return error_new("-p cannot go with %s",
+				 args->signals.mask ? "--signal" : "--keep-pid");
+	return target_vet((pid_t)MIN(args->pid, INT32_MAX), out);
 }
 
 static struct error *list_events(const char *name)
@@ -147,11 +206,9 @@ struct error *record_program(const struct record_args *args, struct invocation *
 	*has_recorded = false;
 	if (args->kernel.lists_events)
 		return list_events(invocation->words[0]);
-	if (!invocation->word_count)
-		return error_new("name the program to trace, as in `calltrail record ./program`");
 	launch_guard_descriptors();
 
-	struct error *err = program_find(invocation->words[0], &run.program);
+	struct error *err = find_subject(args, invocation, &run.program);
 
 	if (!err) {
 		run.launch = (struct launch){ &args->launch, &run.program, invocation->words,
@@ -182,13 +239,14 @@ static struct error *record_command_run(void *args, struct invocation *invocatio
 {
 	bool has_recorded;
 
+	((struct record_args *)args)->flight.directory = invocation->directory;
 	return record_program(args, invocation, NULL, &has_recorded);
 }
 
 const struct command record_command = {
 	.name = "record",
 	.summary = "run a program and record its calls",
-	.operands = "PROGRAM [ARGUMENT...]",
+	.operands = "(PROGRAM [ARGUMENT...] | -p PID)",
 	.runs_program = true,
 	.options = record_option_table,
 	.args_size = sizeof(struct record_args),

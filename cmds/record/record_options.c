@@ -30,21 +30,40 @@ static struct error *parse_signal(const struct option_spec *option, const char *
 	return signal_triggers_parse(field, value);
 }
 
+static struct error *parse_script(const struct option_spec *option, const char *value, void *field)
+{
+	struct record_args *args = (void *)((char *)field - offsetof(struct record_args, script));
+
+	(void)option;
+	return script_option_apply(field, value, record_option_table, args);
+}
+
 #define RECORD(name, letter, value_name, parser, field, help)                                      \
 	OPTION(name, letter, value_name, parser, struct record_args, field, help)
 
 const struct option_spec record_option_table[] = {
 	OPTION_GROUP(NULL, selection_option_table, struct record_args, selection),
+	RECORD("pid", 'p', "PID", parse_count, pid, "attach to a running process"),
+	RECORD("duration", 0, "TIME", parse_duration, duration_ns,
+	       "stop tracing after TIME, such as 5s"),
 	RECORD("nest-libcall", 'l', NULL, parse_flag, nests_library_calls,
 	       "also the library calls that libraries make"),
 	RECORD("estimate-return", 'e', NULL, parse_flag, estimates_returns,
 	       "leave return addresses alone, and estimate when calls end"),
+	RECORD("script", 'S', "FILE", parse_script, script,
+	       "run this Lua or Python script on the calls"),
 	RECORD("signal", 0, "SIG@ACTION", parse_signal, signals,
 	       "trace_on, trace_off or finish when the program gets SIG"),
 	RECORD("clock", 0, "CLOCK", parse_clock, clock,
 	       "mono (default), mono_raw, boot or realtime"),
 	RECORD("buffer", 'b', "SIZE", parse_size, buffer_size,
 	       "scales the memory for unread events; the default, 128K, stands for 12 MB"),
+	RECORD("ring", 0, "SIZE", parse_size, flight.ring_size,
+	       "keep only the newest calls, in this much memory, and store them in snapshots"),
+	RECORD("snapshots", 0, "N", parse_count, flight.most_snapshots,
+	       "how many snapshots triggers may take (default: 10)"),
+	RECORD("max-size", 0, "SIZE", parse_size, flight.most_size,
+	       "stop recording before the recording grows larger"),
 	RECORD("max-stack", 0, "N", parse_count, max_stack, "only N levels of calls, as -D"),
 	RECORD("with-syms", 0, "DIR", parse_text, symbol_directory,
 	       "look in DIR for files with symbols or debug information"),
@@ -62,6 +81,7 @@ const struct option_spec record_option_table[] = {
 	RECORD("time", 0, NULL, parse_flag, prints_usage, "print the time that the program took"),
 	RECORD("nop", 0, NULL, parse_flag, records_nothing, "trace, but store nothing"),
 	OPTION_IGNORED("srcline", 0, NULL),
+	OPTION_IGNORED("agent", 'g', NULL),
 	OPTION_IGNORED("no-pltbind", 0, NULL),
 	OPTION_IGNORED("libmcount-single", 0, NULL),
 	OPTION_IGNORED("num-thread", 0, "N"),

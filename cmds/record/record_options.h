@@ -8,17 +8,25 @@
 #include "cmds/record/signal_triggers.h"
 #include "cmds/script/script_option.h"
 
+struct flight_options {
+	uint64_t ring_size, most_size;
+	unsigned most_snapshots;
+	const char *directory; /* set by `record`, the one command that can keep a ring */
+};
+
 struct record_args {
 	struct option_uses selection;
 	struct filter_options filter;
 	struct argument_options arguments;
 	struct kernel_options kernel;
 	struct launch_options launch;
+	struct flight_options flight;
 	struct signal_triggers signals;
 	struct script_option script;
 	struct relay *relay; /* set by a command that shows the calls at once, or NULL */
 	const char *symbol_directory;
-	uint64_t buffer_size;
+	uint64_t buffer_size, duration_ns;
+	unsigned pid; /* to attach to, or 0 */
 	unsigned max_stack, priority;
 	int clock; /* for record_clock_id() and record_clock_name() */
 	bool is_forced, nests_library_calls, estimates_returns, prints_usage, records_nothing;

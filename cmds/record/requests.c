@@ -73,6 +73,7 @@ static pid_t host_id(const struct image *image, const struct block_header *heade
 	return header->flags & BLOCK_FOREIGN_IDS ? image->host_pid : (pid_t)header->tid;
 }
 
+/* Without a `reply`, only makes the plans ready. */
 static void answer_with_plans(struct requests *requests, const struct block_header *header,
 			      struct cursor request, struct bytes *reply)
 {
@@ -93,6 +94,11 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 	if (listing.image->session == NO_SESSION)
 		begin_image(&listing);
 	vec_for_each(newcomer, &listing.newcomers) {
+		if (!reply) {
+			if (newcomer->module)
+				planner_plan(requests->planner, newcomer->module, &listing.company);
+			continue;
+		}
 		if (!newcomer->module) {
 			plan_write_empty(reply);
 			continue;
@@ -112,6 +118,13 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 	module_search_free(&listing.search);
 	vec_free(&listing.company);
 	vec_free(&listing.newcomers);
+}
+
+void requests_plan_rehearsed(struct requests *requests)
+{
+	answer_with_plans(requests, &requests->rehearsed_header,
+			  cursor_over(requests->rehearsed.items, requests->rehearsed.count), NULL);
+	vec_free(&requests->rehearsed);
 }
 
 static void take_failure(struct requests *requests, const struct plan_failure *failure)
@@ -152,8 +165,12 @@ static bool answer(struct requests *requests, struct conversation *conversation,
 	uint64_t type = cursor_uint(&request, sizeof(type));
 	struct plan_failure failure;
 
-	if (type == REQUEST_PLANS)
+	if (type == REQUEST_PLANS && requests->rehearses) {
+		requests->rehearsed_header = *header;
+		bytes_add(&requests->rehearsed, request.at, cursor_left(&request));
+	} else if (type == REQUEST_PLANS) {
 		answer_with_plans(requests, header, request, &conversation->reply);
+	}
 	while (type == REQUEST_FAILURES && cursor_copy(&request, &failure, sizeof(failure)))
 		take_failure(requests, &failure);
 	if (type != REQUEST_LEAVE || header->pid != requests->leaver)
@@ -234,5 +251,6 @@ void requests_free(struct requests *requests)
 	while (requests->conversations.count)
 		end_conversation(requests, requests->conversations.items);
 	vec_free(&requests->conversations);
+	vec_free(&requests->rehearsed);
 	free(take_pointer(requests->hint));
 }

@@ -18,6 +18,11 @@ struct requests {
 	VEC(struct conversation) conversations;
 	char *hint; /* about a thin shell */
 
+	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
+	bool rehearses;
+	struct bytes rehearsed;
+	struct block_header rehearsed_header;
+
 	/* With --keep-pid: the process whose exit is waited for, and its word of that. */
 	uint32_t leaver;
 	uint32_t leaving_block;
@@ -27,6 +32,8 @@ struct requests {
 /* The program has spoken in a block, of which `header` is a copy. */
 void requests_take_turn(struct requests *requests, uint32_t block,
 			const struct block_header *header);
+
+void requests_plan_rehearsed(struct requests *requests);
 
 /* Lets the process that is about to exit go on. */
 void requests_dismiss(struct requests *requests);

@@ -56,7 +56,7 @@ struct error *shared_pool_create(struct shared_pool *pool, uint64_t buffer_size)
 	void *memory = MAP_FAILED;
 
 	*pool = (struct shared_pool){
-		.fd = memfd_create("calltrail", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+		.fd = memfd_create(SHARED_POOL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING),
 		.slack = (uint32_t)MIN(MAX(slack, LEAST_SLACK), MOST_SLACK),
 	};
 	if (pool->fd >= 0 && give_size(pool))
@@ -132,6 +132,18 @@ size_t shared_pool_touched_cells(const struct shared_pool *pool, uint32_t number
 	if (page_end < BLOCK_SIZE && (data < 0 ? errno == ENXIO : data >= start + BLOCK_SIZE))
 		return (page_end - BLOCK_HEADER_SIZE) / EVENT_SIZE;
 	return BLOCK_CELLS;
+}
+
+uint32_t shared_pool_take(struct shared_pool *pool)
+{
+	for (uint32_t number = 1; number < pool->block_count; number++) {
+		uint64_t bit = 1ULL << number % 64, *word = &pool->header->taken[number / 64];
+
+		if (!(shared_load(word) & bit) &&
+		    !(__atomic_fetch_or(word, bit, __ATOMIC_SEQ_CST) & bit))
+			return number;
+	}
+	return 0;
 }
 
 void shared_pool_release(struct shared_pool *pool, uint32_t number, size_t used_size)

@@ -10,6 +10,8 @@
 #include "utils/error.h"
 #include "wire/pool.h"
 
+#define SHARED_POOL_NAME "calltrail"
+
 struct shared_pool {
 	struct pool *header;
 	int fd;
@@ -48,6 +50,9 @@ static inline struct block *shared_pool_block(const struct shared_pool *pool, ui
 
 /* How many cells of a block, from the first, may have been written. Touches no page. */
 size_t shared_pool_touched_cells(const struct shared_pool *pool, uint32_t number, size_t known);
+
+/* A free block for the recorder's own use, or 0. */
+uint32_t shared_pool_take(struct shared_pool *pool);
 
 /* Nothing after the first `used_size` bytes may have been written. */
 void shared_pool_release(struct shared_pool *pool, uint32_t number, size_t used_size);

@@ -16,6 +16,13 @@ static uint64_t now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static uint64_t time_left(const struct recorder *recorder, uint64_t start)
+{
+	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX, passed = now_ns() - start;
+
+	return duration - MIN(passed, duration);
+}
+
 /* Processes that outlive the program, such as a daemon. */
 static void await_the_rest(struct recorder *recorder, bool was_interrupted)
 {
@@ -46,6 +53,8 @@ void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome 
 
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
 		recorder_work(recorder);
+		if (!time_left(recorder, start) && !recorder->tracees.pool.header->stopped)
+			shared_pool_stop(&recorder->tracees.pool);
 
 		bool has_ended = signals_take_news(NEWS_CHILD) &&
 				 wait4(child, &outcome->wait_status, WNOHANG, &outcome->usage);
@@ -90,4 +99,17 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 		requests_dismiss(requests);
 		await_the_rest(recorder, false);
 	}
+}
+
+void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
+{
+	uint64_t start = now_ns();
+
+	for (;; recorder_rest(recorder, time_left(recorder, start))) {
+		recorder_work(recorder);
+		if (!time_left(recorder, start) || signals_take_interruption().number ||
+		    (recorder->quiet_rounds && !recorder_has_tracees(recorder)))
+			break;
+	}
+	outcome->elapsed_ns = now_ns() - start;
 }

@@ -20,6 +20,7 @@ struct traced_process {
 	bool has_foreign_ids;
 	struct parked parked;
 	struct thread_list threads;
+	bool has_expected; /* threads */
 };
 
 /* Cells that were stepped over, and that their writer may yet fill. */
@@ -35,6 +36,7 @@ struct traced_thread {
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */
 	bool is_being_read, has_ended;
+	bool is_expected; /* its block is the recorder's own, and its first is yet to come */
 	uint64_t ticket;
 	VEC(struct hole) holes;
 

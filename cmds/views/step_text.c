@@ -46,7 +46,7 @@ const char *step_text_cause(enum frame_cause cause)
 	static const char *const names[] = {
 		[FRAME_RESUMED] = "resumed",     [FRAME_INHERITED] = "inherited",
 		[FRAME_UNWOUND] = "unwound",     [FRAME_SUSPENDED] = "suspended",
-		[FRAME_ESTIMATED] = "estimated",
+		[FRAME_ESTIMATED] = "estimated", [FRAME_ATTACHED] = "in progress",
 	};
 
 	return names[cause];

@@ -1,0 +1,242 @@
+#include "arch/remote.h"
+
+#include <cpuid.h>
+#include <elf.h>
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
+
+#include "arch/x86_64/code/emit.h"
+
+#define SYSCALL_SIZE 2
+#define NO_SYSTEM_CALL (-1ULL)
+#define TRAP_AND_DIRECTION_FLAGS 0x500
+
+/* What the kernel leaves in rax while it has yet to decide whether to restart. */
+#define RESTART_FIRST 512
+#define RESTART_UNLESS_HANDLED 514
+#define RESTART_BY_BLOCK 516
+
+/* mov %rax, %rdi; mov $SYS_rt_sigreturn, %eax; syscall */
+#define WAY_BACK "\x48\x89\xc7\xb8\x0f\0\0\0\x0f\x05"
+
+#define CONTEXT_AT 16
+#define VECTORS_AT 1088
+#define XSAVE_SOFTWARE_AT 464
+#define XSAVE_HEADER_AT 512
+#define XSAVE_LEAST_SIZE 576
+#define XSAVE_MAGIC 0x46505853
+#define XSAVE_END_MAGIC 0x46505845
+
+unsigned arch_thread_vector_set(void)
+{
+	return NT_X86_XSTATE;
+}
+
+static bool is_in_system_call(const struct arch_thread *thread)
+{
+	return (long)thread->registers.orig_rax >= 0;
+}
+
+static bool will_restart(const struct arch_thread *thread)
+{
+	uint64_t error = -thread->registers.rax;
+
+	return is_in_system_call(thread) &&
+	       ((error >= RESTART_FIRST && error <= RESTART_UNLESS_HANDLED) ||
+		error == RESTART_BY_BLOCK);
+}
+
+uint64_t arch_thread_pc(const struct arch_thread *thread)
+{
+	return thread->registers.rip - (will_restart(thread) ? SYSCALL_SIZE : 0);
+}
+
+void arch_thread_move(struct arch_thread *thread, uint64_t pc)
+{
+	thread->registers.rip += pc - arch_thread_pc(thread);
+}
+
+uint64_t arch_thread_sp(const struct arch_thread *thread)
+{
+	return thread->registers.rsp;
+}
+
+void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARCH_SAMPLED_COUNT])
+{
+	const struct user_regs_struct *r = &thread->registers;
+	const uint64_t ordered[ARCH_SAMPLED_COUNT] = {
+		r->rax, r->rbx, r->rcx,
+		r->rdx, r->rsi, r->rdi,
+		r->rbp, r->rsp, arch_thread_pc(thread),
+		r->r8,  r->r9,  r->r10,
+		r->r11, r->r12, r->r13,
+		r->r14, r->r15,
+	};
+
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
+		registers[i] = ordered[i];
+}
+
+bool arch_thread_is_waiting(const struct arch_thread *thread)
+{
+	const uint64_t contended = 2; /* the value on which libc's locks wait */
+
+	return will_restart(thread) && !(thread->registers.orig_rax == SYS_futex &&
+					 (thread->registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+					 (uint32_t)thread->registers.rdx == contended);
+}
+
+bool arch_thread_undo_interruption(struct arch_thread *thread)
+{
+	enum {
+		IO_URING_ENTER = 426,
+		EPOLL_PWAIT2 = 441
+	}; /* older headers lack them */
+	static const uint16_t numbers[] = {
+		SYS_epoll_wait, SYS_epoll_pwait,  EPOLL_PWAIT2,   SYS_rt_sigtimedwait, SYS_semop,
+		SYS_semtimedop, SYS_io_getevents, IO_URING_ENTER, SYS_accept,          SYS_accept4,
+		SYS_read,       SYS_readv,        SYS_recvfrom,   SYS_recvmsg,         SYS_recvmmsg,
+		SYS_write,      SYS_writev,       SYS_sendto,     SYS_sendmsg,         SYS_connect,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers) && -thread->registers.rax == EINTR; i++) {
+		if (thread->registers.orig_rax == numbers[i]) {
+			thread->registers.rax = -(uint64_t)RESTART_UNLESS_HANDLED;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
+{
+	struct arch_thread rewound = *thread;
+
+	if (will_restart(thread)) {
+		rewound.registers.rip -= SYSCALL_SIZE;
+		rewound.registers.rax = -thread->registers.rax == RESTART_BY_BLOCK
+						? SYS_restart_syscall
+						: thread->registers.orig_rax;
+	}
+	rewound.registers.orig_rax = NO_SYSTEM_CALL;
+	return rewound;
+}
+
+size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
+{
+	struct emitter emitter = { .out = out };
+
+	emit_text(&emitter, WAY_BACK);
+	return emitter.size;
+}
+
+/* A signal's frame has no room for what the thread has not used, such as AMX's tiles. */
+static uint32_t used_vectors_size(const uint8_t *vectors)
+{
+	uint64_t in_use;
+	uint32_t end = XSAVE_LEAST_SIZE, size, offset, unused;
+
+	__builtin_memcpy(&in_use, vectors + XSAVE_HEADER_AT, sizeof(in_use));
+	for (unsigned feature = 2; feature < 63; feature++) {
+		if (in_use >> feature & 1) {
+			__cpuid_count(0xd, feature, size, offset, unused, unused);
+			end = MAX(end, offset + size);
+		}
+	}
+	return end;
+}
+
+static void write_vectors(uint8_t *out, const struct arch_call_frame *frame)
+{
+	uint32_t size = (uint32_t)MIN(used_vectors_size(frame->vectors), frame->vectors_size);
+	struct emitter emitter = { .out = out };
+
+	emit_bytes(&emitter, frame->vectors, size);
+	emit_u32(&emitter, XSAVE_END_MAGIC);
+	emitter.size = XSAVE_SOFTWARE_AT;
+	emit_u32(&emitter, XSAVE_MAGIC);
+	emit_u32(&emitter, size + 4);
+	emit_bytes(&emitter, frame->vectors + XSAVE_SOFTWARE_AT, 8); /* the CPU's features */
+	emit_u32(&emitter, size);
+}
+
+uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
+			       const struct arch_call_frame *frame)
+{
+	const unsigned long with_vectors_and_ss = 7;
+	const int unchanged_stack = 0x7f; /* flags that sigaltstack refuses */
+	struct user_regs_struct r = arch_thread_rewound(frame->thread).registers;
+	const uint64_t general[] = {
+		r.r8,
+		r.r9,
+		r.r10,
+		r.r11,
+		r.r12,
+		r.r13,
+		r.r14,
+		r.r15,
+		r.rdi,
+		r.rsi,
+		r.rbp,
+		r.rbx,
+		r.rdx,
+		r.rax,
+		r.rcx,
+		r.rsp,
+		r.rip,
+		r.eflags,
+		r.cs | r.ss << 48,
+	};
+	ucontext_t context = { with_vectors_and_ss, .uc_stack.ss_flags = unchanged_stack };
+	struct emitter emitter = { .out = out, .size = CONTEXT_AT - ARCH_CALL_PUSHES };
+
+	for (size_t i = 0; i < ARRAY_SIZE(general); i++)
+		context.uc_mcontext.gregs[i] = (greg_t)general[i];
+	context.uc_mcontext.fpregs = (fpregset_t)(frame->address + VECTORS_AT);
+	context.uc_sigmask.__val[0] = frame->signal_mask;
+	emit_bytes(&emitter, &frame->way_back, sizeof(frame->way_back));
+	emit_bytes(&emitter, &context, sizeof(context));
+	write_vectors(out + VECTORS_AT, frame);
+	return frame->address + CONTEXT_AT - ARCH_CALL_PUSHES;
+}
+
+_Static_assert(CONTEXT_AT + sizeof(ucontext_t) <= VECTORS_AT && VECTORS_AT % 64 == 0,
+	       "the parts of a call's frame");
+
+struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint64_t sp,
+				       uint64_t function, const uint64_t arguments[4])
+{
+	struct arch_thread calling = *frame->thread;
+	struct user_regs_struct *r = &calling.registers;
+
+	r->rdi = arguments[0];
+	r->rsi = arguments[1];
+	r->rdx = arguments[2];
+	r->rcx = arguments[3];
+	r->rax = 0;
+	r->orig_rax = NO_SYSTEM_CALL;
+	r->eflags &= ~(uint64_t)TRAP_AND_DIRECTION_FLAGS;
+	r->rsp = sp;
+	r->rip = function;
+	return calling;
+}
+
+bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
+{
+	*result = thread->registers.rdi;
+	return thread->registers.rip == way_back + sizeof(WAY_BACK) - 1;
+}
+
+/* The flags follow it, and then the code segment. */
+bool arch_is_interrupted_pc(const uint8_t *stack, size_t at, size_t size)
+{
+	const uint64_t always_set = 0x202, user_code = 0x33;
+	uint64_t after[2];
+
+	if (at + 3 * sizeof(uint64_t) > size)
+		return false;
+	__builtin_memcpy(after, stack + at + sizeof(uint64_t), sizeof(after));
+	return (after[0] & always_set) == always_set && (uint32_t)after[1] == user_code;
+}

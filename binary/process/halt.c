@@ -1,0 +1,224 @@
+#include "binary/process/halt.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "utils/file.h"
+
+#define SECOND_NS 1000000000ULL
+#define STOP_PATIENCE_NS (2 * SECOND_NS)
+#define STRAGGLER_PATIENCE_NS (10 * SECOND_NS)
+#define NAP_NS 200000
+
+bool halted_load(pid_t tid, struct arch_thread *state)
+{
+	return !ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
+		       &(struct iovec){ &state->registers, sizeof(state->registers) });
+}
+
+bool halted_store(pid_t tid, const struct arch_thread *state)
+{
+	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+		       &(struct iovec){ (void *)&state->registers, sizeof(state->registers) });
+}
+
+static uint64_t monotonic_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
+/* 0 if nothing has happened. */
+static int poll_thread(const struct halt *halt, pid_t tid)
+{
+	const int any = WEXITED | WSTOPPED | WNOHANG | __WALL;
+	siginfo_t info = {};
+
+	if (waitid(P_PID, (id_t)tid, &info, any | WNOWAIT))
+		return HALT_GONE;
+	if (!info.si_pid)
+		return 0;
+	if (info.si_code == CLD_TRAPPED || !halt->is_child || tid != halt->pid)
+		waitid(P_PID, (id_t)tid, &(siginfo_t){}, any);
+	return info.si_code == CLD_TRAPPED ? info.si_status : HALT_GONE;
+}
+
+int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *patience)
+{
+	uint64_t deadline = monotonic_ns() + patience->ns;
+	bool took_signal = false;
+	sigset_t child, before;
+	int code;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, &before);
+	while (!(code = poll_thread(halt, tid))) {
+		if (monotonic_ns() > deadline) {
+			code = HALT_TIMED_OUT;
+			break;
+		}
+		if (sigtimedwait(&child, NULL, &(struct timespec){ 0, NAP_NS }) > 0) {
+			took_signal = true;
+		} else if (patience->meanwhile) {
+			patience->meanwhile(patience->context);
+			deadline = MAX(deadline, monotonic_ns() + NAP_NS);
+		} else if (tid == halt->pid && process_state(tid) == 'Z') {
+			code = HALT_GONE; /* a first thread's end is not reported before the others'
+					   */
+			break;
+		}
+	}
+	if (took_signal && halt->is_child)
+		raise(SIGCHLD);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return code;
+}
+
+int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t patience_ns)
+{
+	int code;
+
+	while ((code = halt_await(halt, tid, &(struct halt_patience){ .ns = patience_ns })) >= 0 &&
+	       code >> 8 != PTRACE_EVENT_STOP) {
+		/* Any stop uses the request up. */
+		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+		ptrace(PTRACE_CONT, tid, 0, code & 0x80 ? 0 : code & 0x7f);
+	}
+	return code;
+}
+
+static struct error *explain_refusal(pid_t pid, pid_t tid, int failure)
+{
+	long tracer = process_status_number(tid, "TracerPid");
+	auto_free char *scope = file_read_text(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope");
+
+	if (tracer) {
+		auto_free char *name = process_status((pid_t)tracer, "Name");
+
+		return error_new("process %d is being debugged already, by process %ld (%s); "
+				 "detach that first",
+				 pid, tracer, name ?: "gone");
+	}
+	if ((failure == EPERM || failure == EACCES) && scope && *scope != '0')
+		return error_new("no permission to attach to process %d: kernel.yama.ptrace_scope "
+				 "is %c; run calltrail with sudo, or set that to 0",
+				 pid, *scope);
+	return error_new("cannot attach to process %d: %s; run calltrail as its user or with sudo, "
+			 "and in a container with CAP_SYS_PTRACE",
+			 pid, strerror(failure));
+}
+
+struct error *halt_check_permission(pid_t pid, pid_t tid)
+{
+	auto_close int memory = process_open_memory(tid);
+	int failure = errno;
+
+	if (memory >= 0 && !process_status_number(tid, "TracerPid"))
+		return NULL;
+	return explain_refusal(pid, tid, failure);
+}
+
+static struct error *seize(struct halt *halt, pid_t tid)
+{
+	if ((*map_insert(&halt->seized, (uint64_t)tid))++)
+		return NULL;
+	if (!ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
+		vec_push(&halt->threads, { .tid = tid });
+		return NULL;
+	}
+
+	int failure = errno;
+	char state = process_state(tid);
+
+	return failure == ESRCH || state == 'Z' || state == 'X'
+		       ? NULL
+		       : explain_refusal(halt->pid, tid, failure);
+}
+
+static void settle(const struct halt *halt, struct halted_thread *thread, uint64_t patience_ns)
+{
+	int code = halt_await_interrupt(halt, thread->tid, patience_ns);
+
+	thread->has_stopped = code >= 0 && halted_load(thread->tid, &thread->state);
+	thread->has_gone = code != HALT_TIMED_OUT && !thread->has_stopped;
+	if (thread->has_stopped && arch_thread_undo_interruption(&thread->state))
+		halted_store(thread->tid, &thread->state);
+}
+
+/* Stops those from `first` on, and forgets the ones that have gone. */
+static struct error *stop_seized(struct halt *halt, size_t first)
+{
+	pid_t straggler = 0;
+	size_t kept = first;
+
+	for (size_t i = first; i < halt->threads.count; i++)
+		ptrace(PTRACE_INTERRUPT, halt->threads.items[i].tid, 0, 0);
+	for (size_t i = first; i < halt->threads.count; i++) {
+		struct halted_thread *thread = &halt->threads.items[i];
+
+		settle(halt, thread, straggler ? 0 : STOP_PATIENCE_NS);
+		if (!thread->has_stopped && !thread->has_gone)
+			straggler = thread->tid;
+		if (!thread->has_gone)
+			halt->threads.items[kept++] = *thread;
+	}
+	halt->threads.count = kept;
+	if (straggler)
+		return error_new("thread %d does not stop: it waits in the kernel, as for a disk; "
+				 "try again later",
+				 straggler);
+	return NULL;
+}
+
+struct error *halt_thread(struct halt *halt, pid_t tid)
+{
+	size_t first = halt->threads.count;
+
+	return seize(halt, tid) ?: stop_seized(halt, first);
+}
+
+struct error *halt_all(struct halt *halt)
+{
+	struct error *err = NULL;
+
+	for (size_t known = SIZE_MAX; !err && known != halt->seized.count;) {
+		auto_vec struct thread_ids tids = {};
+		size_t first = halt->threads.count;
+
+		known = halt->seized.count;
+		process_list_threads(halt->pid, &tids);
+		for (size_t i = 0; !err && i < tids.count; i++)
+			err = seize(halt, tids.items[i]);
+
+		/* Only a stopped thread can be let go. */
+		struct error *later = stop_seized(halt, first);
+
+		error_free(err ? later : NULL);
+		err = err ?: later;
+	}
+	return err;
+}
+
+void halt_release(struct halt *halt)
+{
+	vec_for_each(thread, &halt->threads)
+		if (thread->has_stopped && ptrace(PTRACE_DETACH, thread->tid, 0, 0))
+			thread->has_stopped = false;
+	vec_for_each(thread, &halt->threads) {
+		if (!thread->has_stopped && !thread->has_gone) {
+			settle(halt, thread, STRAGGLER_PATIENCE_NS);
+			ptrace(PTRACE_DETACH, thread->tid, 0, 0);
+		}
+	}
+	vec_free(&halt->threads);
+	map_free(&halt->seized);
+}

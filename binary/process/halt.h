@@ -1,0 +1,52 @@
+/*
+ * halt: stops threads of another process through ptrace, and lets them go again.
+ *
+ * No signal is sent or lost, and a system call that was blocked is restarted. If the tool dies,
+ * the kernel lets the threads go.
+ */
+#pragma once
+
+#include "arch/remote.h"
+#include "binary/process/process.h"
+#include "utils/map.h"
+
+struct halted_thread {
+	pid_t tid;
+	struct arch_thread state;
+	bool has_stopped, has_gone;
+};
+
+struct halt {
+	pid_t pid;
+	bool is_child; /* of ours, so that its end is for someone else to wait for */
+	VEC(struct halted_thread) threads;
+	struct map seized;
+};
+
+/* Finds what would stand in the way, without stopping anything. `tid` is any live thread. */
+struct error *halt_check_permission(pid_t pid, pid_t tid);
+
+/* Adds one thread, unless it has gone. */
+struct error *halt_thread(struct halt *halt, pid_t tid);
+struct error *halt_all(struct halt *halt);
+
+/* Also frees what the halt holds, which may then be used again. */
+void halt_release(struct halt *halt);
+
+bool halted_load(pid_t tid, struct arch_thread *state);
+bool halted_store(pid_t tid, const struct arch_thread *state);
+
+#define HALT_GONE (-1)
+#define HALT_TIMED_OUT (-2)
+
+struct halt_patience {
+	uint64_t ns;
+	void (*meanwhile)(void *context); /* or NULL */
+	void *context;
+};
+
+/* Waits for the thread's next stop, and returns its code as in waitid()'s si_status. */
+int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *patience);
+
+/* For a thread that has been told to stop: passes signals on until it does. */
+int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t patience_ns);

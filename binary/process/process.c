@@ -1,0 +1,109 @@
+#include "binary/process/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "utils/file.h"
+#include "utils/sort.h"
+
+void process_list_threads(pid_t pid, struct thread_ids *out)
+{
+	auto_free char *path = xasprintf("/proc/%d/task", pid);
+	DIR *directory = opendir(path);
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		if (entry->d_name[0] != '.')
+			vec_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
+	if (directory)
+		closedir(directory);
+}
+
+char *process_status(pid_t tid, const char *key)
+{
+	auto_free char *path = xasprintf("/proc/%d/status", tid);
+	auto_free char *text = file_read_text(AT_FDCWD, path);
+	size_t length = strlen(key);
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (!strncmp(line, key, length) && line[length] == ':')
+			return xstrdup(line + length + 1 + (line[length + 1] == '\t'));
+	return NULL;
+}
+
+long process_status_number(pid_t tid, const char *key)
+{
+	auto_free char *value = process_status(tid, key);
+
+	return value ? strtol(strrchr(value, '\t') ?: value, NULL, 10) : 0;
+}
+
+char process_state(pid_t tid)
+{
+	auto_free char *state = process_status(tid, "State");
+
+	return *(state ?: "X");
+}
+
+struct error *process_maps_read(pid_t pid, struct process_maps *out)
+{
+	auto_free char *path = xasprintf("/proc/%d/maps", pid);
+
+	*out = (struct process_maps){ .text = file_read_text(AT_FDCWD, path) };
+	if (!out->text)
+		return errno == ENOENT ? error_new("there is no process %d", pid)
+				       : error_errno("cannot read %s", path);
+	for (char *rest = out->text, *line; (line = strsep(&rest, "\n"));) {
+		struct mapped_range range;
+		char rights[5] = "";
+		int path_at = 0;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+			   &range.start, &range.end, rights, &range.offset, &range.inode,
+			   &path_at) != 5)
+			continue;
+		range.path = line + path_at;
+		range.is_executable = rights[2] == 'x';
+		vec_push(&out->ranges, range);
+	}
+	return NULL;
+}
+
+const struct mapped_range *process_maps_find(const struct process_maps *maps, uint64_t address)
+{
+	const struct mapped_range *ranges = maps->ranges.items;
+	size_t count = sort_count_up_to(ranges, maps->ranges.count, sizeof(*ranges), address);
+
+	return count && address < ranges[count - 1].end ? &ranges[count - 1] : NULL;
+}
+
+void process_maps_free(struct process_maps *maps)
+{
+	vec_free(&maps->ranges);
+	free(take_pointer(maps->text));
+}
+
+int process_open_memory(pid_t pid)
+{
+	auto_free char *path = xasprintf("/proc/%d/mem", pid);
+
+	return open(path, O_RDWR | O_CLOEXEC);
+}
+
+static bool is_whole(ssize_t done, size_t size)
+{
+	if (done >= 0 && (size_t)done < size)
+		errno = EIO;
+	return (size_t)done == size;
+}
+
+bool process_read(int memory, uint64_t address, void *out, size_t size)
+{
+	return is_whole(pread(memory, out, size, (off_t)address), size);
+}
+
+bool process_write(int memory, uint64_t address, const void *data, size_t size)
+{
+	return is_whole(pwrite(memory, data, size, (off_t)address), size);
+}

@@ -1,0 +1,38 @@
+/* process: what /proc shows of a running process: its threads, its maps and its memory. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "binary/address_space.h"
+#include "utils/vec.h"
+
+struct thread_ids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+/* Appends them in the order of their creation. */
+void process_list_threads(pid_t pid, struct thread_ids *out);
+
+/* What follows "KEY:" in a thread's status, as a new string; or NULL. */
+char *process_status(pid_t tid, const char *key);
+
+/* The last number on that line, or 0. */
+long process_status_number(pid_t tid, const char *key);
+
+/* The letter of its state; 'X' if it has gone. */
+char process_state(pid_t tid);
+
+struct process_maps {
+	VEC(struct mapped_range) ranges;
+	char *text; /* that their paths point into */
+};
+
+struct error *process_maps_read(pid_t pid, struct process_maps *out);
+const struct mapped_range *process_maps_find(const struct process_maps *maps, uint64_t address);
+void process_maps_free(struct process_maps *maps);
+
+/* Through /proc/PID/mem, which reaches code too. False with errno set. */
+int process_open_memory(pid_t pid);
+bool process_read(int memory, uint64_t address, void *out, size_t size);
+bool process_write(int memory, uint64_t address, const void *data, size_t size);

@@ -1,0 +1,249 @@
+#include "cmds/record/attach/attach.h"
+
+#include <inttypes.h>
+
+#include "cmds/record/attach/inject.h"
+#include "cmds/record/attach/opening.h"
+#include "cmds/record/attach/rewrite.h"
+#include "cmds/record/attach/safe_thread.h"
+#include "utils/log.h"
+
+#define MOST_TRIES 200
+#define RETRY_AFTER_US 2000
+
+struct patching {
+	struct recorder *recorder;
+	struct target *target;
+	bool opens_trace;
+	struct order_outcome prepared;
+	struct opening opening;
+};
+
+static struct error *still_loading(const struct target *target)
+{
+	return error_new("process %d keeps loading and unloading libraries; try again later",
+			 target->pid);
+}
+
+static void wait_and_work(struct recorder *recorder)
+{
+	usleep(RETRY_AFTER_US);
+	recorder_work(recorder);
+}
+
+/* New threads have new stacks, and a map that is read in the pause would lengthen it. */
+static struct error *halt_with_maps(struct target *target)
+{
+	struct error *err = halt_all(&target->halt);
+
+	vec_for_each(thread, &target->halt.threads)
+		if (!err && !target_stack_room(target, thread))
+			return target_refresh(target);
+	return err;
+}
+
+static struct error *withdraw(struct recorder *recorder, struct target *target,
+			      enum order_type type)
+{
+	for (int tries = 0; tries < MOST_TRIES; tries++, wait_and_work(recorder)) {
+		auto_cleanup(order_outcome_free) struct order_outcome outcome = {};
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
+		struct error *err = halt_with_maps(target);
+
+		err = err ?: order_give_halted(target, type, NULL, 0, &outcome);
+		if (!err && outcome.result == ORDER_DONE)
+			rewrite_take_back(target, &outcome);
+		halt_release(&target->halt);
+		if (err || outcome.result == ORDER_DONE) {
+			ledger_fact(&recorder->ledger, "detach_pause_ns", "%" PRIu64,
+				    clock_ns(CLOCK_MONOTONIC) - start);
+			return err;
+		}
+	}
+	return still_loading(target);
+}
+
+static struct error *prepare(struct patching *patching)
+{
+	struct target *target = patching->target;
+	struct halted_thread *thread;
+	struct error *err = safe_thread_halt(target, &thread);
+
+	if (err)
+		return err;
+
+	struct errand errand = target_errand(target, thread, sizeof(struct order));
+
+	errand_serve(&errand, patching->recorder);
+	err = errand_begin(&errand);
+	err = err
+		      ?: order_give(target, &errand, &(struct order){ .type = ORDER_PREPARE }, true,
+				    &patching->prepared);
+	errand_end(&errand);
+	halt_release(&target->halt);
+	if (!err && patching->prepared.result != ORDER_DONE)
+		return error_new("process %d has no memory left for the hooks", target->pid);
+	return err;
+}
+
+static struct image *image_of(const struct recorder *recorder, pid_t pid)
+{
+	for (size_t i = recorder->tracees.images.count; i--;)
+		if (recorder->tracees.images.items[i]->host_pid == pid)
+			return recorder->tracees.images.items[i];
+	return NULL;
+}
+
+/* A thread may as well run the copy of an instruction, whether or not the patch follows. */
+static void ready_threads(struct patching *patching, const struct image *image,
+			  const struct map *moves)
+{
+	struct target *target = patching->target;
+	auto_vec struct bytes stack = {};
+
+	vec_for_each(thread, &target->halt.threads) {
+		target_read_stack(target, thread, &stack);
+		if (image)
+			opening_add_thread(&patching->opening, target, image, thread, &stack);
+		rewrite_move_thread(target, thread, &stack, moves);
+	}
+}
+
+static struct error *write_while_halted(struct patching *patching, bool *is_done)
+{
+	struct recorder *recorder = patching->recorder;
+	struct target *target = patching->target;
+	struct opening *opening = &patching->opening;
+	struct image *image = patching->opens_trace ? image_of(recorder, target->pid) : NULL;
+	auto_cleanup(order_outcome_free) struct order_outcome begun = {};
+	auto_cleanup(map_free) struct map moves = {};
+
+	vec_for_each(move, &patching->prepared.moves)
+		*map_insert(&moves, move->from) = move->to;
+
+	uint64_t start = clock_ns(CLOCK_MONOTONIC);
+	struct error *err = halt_with_maps(target);
+
+	if (!err)
+		ready_threads(patching, image, &moves);
+	if (recorder->args->estimates_returns && opening->places.count)
+		memset(opening->places.items, 0, opening->places.count * sizeof(uint64_t));
+	err = err
+		      ?: order_give_halted(
+				 target, ORDER_BEGIN, opening->places.items,
+				 recorder->args->estimates_returns ? 0 : opening->places.count,
+				 &begun);
+	*is_done = !err && begun.result == ORDER_DONE;
+	if (*is_done && !rewrite_apply(target, &patching->prepared))
+		err = error_errno("cannot write to the code of process %d", target->pid);
+
+	uint64_t time = timebase_update(&recorder->tracees.timebase);
+
+	halt_release(&target->halt);
+	ledger_fact(&recorder->ledger, "attach_pause_ns", "%" PRIu64,
+		    clock_ns(CLOCK_MONOTONIC) - start);
+	if (!err && *is_done && image)
+		opening_store(opening, recorder, image, time);
+	return err;
+}
+
+static struct error *patch(struct recorder *recorder, struct target *target, bool opens_trace)
+{
+	for (int tries = 0; tries < MOST_TRIES; tries++, wait_and_work(recorder)) {
+		struct patching patching = { recorder, target, opens_trace, .opening = {} };
+		bool is_done = false;
+		struct error *err = prepare(&patching) ?: target_refresh(target);
+
+		err = err ?: write_while_halted(&patching, &is_done);
+		order_outcome_free(&patching.prepared);
+		opening_free(&patching.opening);
+		if (err || is_done)
+			return err;
+	}
+	return still_loading(target);
+}
+
+static struct error *join(struct recorder *recorder, struct target *target, const char *runtime)
+{
+	enum order_result result = ORDER_FAILED;
+	struct error *err = inject_runtime(target, recorder, runtime, &result);
+
+	if (!err && result == ORDER_LEAVE_FIRST)
+		err = withdraw(recorder, target, ORDER_LEAVE)
+			      ?: inject_runtime(target, recorder, runtime, &result);
+	if (err || result == ORDER_DONE)
+		return err;
+	if (result == ORDER_TAKEN)
+		return error_new("process %d is being recorded already; end that recording first",
+				 target->pid);
+	return error_new(
+		"process %d cannot reach the recorder: it is out of descriptors or memory, "
+		"or in another network namespace on a kernel before 5.6",
+		target->pid);
+}
+
+struct error *attach_process(struct recorder *recorder, pid_t pid, const char *runtime)
+{
+	auto_cleanup(target_close) struct target target;
+	struct error *err = target_open(&target, pid) ?: join(recorder, &target, runtime);
+
+	if (err)
+		return err;
+	requests_plan_rehearsed(&recorder->requests);
+	err = patch(recorder, &target, true);
+	if (err)
+		error_free(withdraw(recorder, &target, ORDER_LEAVE));
+	return err;
+}
+
+static void leave(struct recorder *recorder, pid_t pid)
+{
+	auto_cleanup(target_close) struct target target;
+	struct error *err = target_open(&target, pid);
+
+	if (!err && target.obey)
+		err = withdraw(recorder, &target, ORDER_LEAVE);
+	if (err && !strchr("ZX", process_state(target.live_tid ?: pid)))
+		log_notice("process %d keeps its patches, which are switched off: %s", pid,
+			   err->message);
+	error_free(err);
+}
+
+/* Its forks have the patches too. */
+void attach_leave_all(struct recorder *recorder, pid_t pid)
+{
+	auto_cleanup(map_free) struct map done = {};
+
+	for (pid_t next = pid; next;) {
+		map_insert(&done, (uint64_t)next);
+		leave(recorder, next);
+		recorder_work(recorder);
+		next = 0;
+		vec_for_each(process, &recorder->tracees.processes)
+			if (!(*process)->has_foreign_ids && !map_find(&done, (*process)->pid))
+				next = (pid_t)(*process)->pid;
+	}
+}
+
+struct error *attach_replan(struct recorder *recorder, pid_t pid)
+{
+	auto_cleanup(target_close) struct target target;
+	struct error *err = target_open(&target, pid);
+
+	if (err)
+		return err;
+	if (!target.obey)
+		return error_new("process %d is not being traced", pid);
+	planner_start_over(&recorder->planner, &recorder->files);
+	err = withdraw(recorder, &target, ORDER_WITHDRAW);
+	if (err)
+		return err;
+
+	uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+	err = patch(recorder, &target, false);
+	ledger_gap(&recorder->ledger, 1,
+		   "process %d ran untraced for %.1f ms, while -P or -U was changed", pid,
+		   (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_MS);
+	return err;
+}

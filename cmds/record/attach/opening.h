@@ -1,0 +1,39 @@
+/*
+ * opening: the frames that a target's threads are in when the trace begins.
+ *
+ * They are those of the executable and of the selected modules, and the library calls that these
+ * have made. Each is given a slot where that is safe, so its return is seen like any other.
+ */
+#pragma once
+
+#include "cmds/record/attach/target.h"
+#include "cmds/record/recorder.h"
+
+struct opening_frame {
+	struct module_file *module;
+	struct module_file *caller; /* of a library call; else NULL */
+	uint64_t address;           /* of the function, in the file */
+	uint64_t sp;
+	size_t place; /* in `places`, or SIZE_MAX */
+};
+
+struct opening_thread {
+	pid_t tid;
+	size_t first, end; /* its frames, innermost first */
+};
+
+struct opening {
+	VEC(struct opening_thread) threads;
+	VEC(struct opening_frame) frames;
+	VEC(uint64_t) places; /* for ORDER_BEGIN */
+};
+
+/* While the thread is halted. */
+void opening_add_thread(struct opening *opening, struct target *target, const struct image *image,
+			const struct halted_thread *thread, const struct bytes *stack);
+
+/* Once they run again, and before their events are read. */
+void opening_store(const struct opening *opening, struct recorder *recorder, struct image *image,
+		   uint64_t time);
+
+void opening_free(struct opening *opening);

@@ -1,0 +1,88 @@
+#include "cmds/record/attach/orders.h"
+
+#define LONGEST_LIST (1 << 26)
+#define STACK_FOR_AN_ORDER (8 << 10)
+
+void order_outcome_free(struct order_outcome *outcome)
+{
+	vec_free(&outcome->changes);
+	vec_free(&outcome->moves);
+}
+
+static void work(void *recorder)
+{
+	recorder_work(recorder);
+}
+
+void errand_serve(struct errand *errand, struct recorder *recorder)
+{
+	errand->patience.meanwhile = work;
+	errand->patience.context = recorder;
+}
+
+#define read_list(memory, list, vec)                                                               \
+	((list).count <= LONGEST_LIST &&                                                           \
+	 (vec_resize(vec, (list).count),                                                           \
+	  process_read(memory, (list).address, (vec)->items, (vec)->count * vec_item_size(vec))))
+
+struct error *order_give(const struct target *target, struct errand *errand, struct order *order,
+			 bool holds_lists, struct order_outcome *out)
+{
+	int memory = target->memory;
+	struct error *err = NULL;
+
+	if (!process_write(memory, errand->data, order, sizeof(*order)))
+		return error_errno("cannot write to the memory of process %d", target->pid);
+	if (holds_lists)
+		err = errand_call(errand, NULL, target_libc_function(target, "dl_iterate_phdr"),
+				  target->obey, errand->data);
+	else
+		err = errand_call(errand, NULL, target->obey, 0, 0, errand->data);
+	if (err)
+		return err;
+	if (!process_read(memory, errand->data, order, sizeof(*order)) ||
+	    !read_list(memory, order->changes, &out->changes) ||
+	    !read_list(memory, order->moves, &out->moves))
+		return error_errno("cannot read the memory of process %d", target->pid);
+	out->result = order->result;
+	return NULL;
+}
+
+/* These orders take no lock, so any thread with enough stack will do. */
+static struct halted_thread *choose_thread(const struct target *target, size_t data_size)
+{
+	struct halted_thread *chosen = NULL;
+
+	vec_for_each(thread, &target->halt.threads)
+		if (target_stack_room(target, thread) >=
+			    ERRAND_STACK_SIZE + STACK_FOR_AN_ORDER + data_size &&
+		    (!chosen || arch_thread_is_waiting(&thread->state)))
+			chosen = thread;
+	return chosen;
+}
+
+struct error *order_give_halted(struct target *target, enum order_type type, uint64_t *places,
+				size_t place_count, struct order_outcome *out)
+{
+	size_t places_size = place_count * sizeof(*places);
+	struct halted_thread *thread = choose_thread(target, sizeof(struct order) + places_size);
+
+	out->result = ORDER_TOO_EARLY;
+	if (!thread)
+		return target->halt.threads.count ? NULL
+						  : error_new("process %d has ended", target->pid);
+
+	auto_cleanup(errand_end) struct errand errand =
+		target_errand(target, thread, sizeof(struct order) + places_size);
+	struct error *err = errand_begin(&errand);
+	struct order order = { type, .places = { errand.data + sizeof(order), place_count } };
+
+	if (err)
+		return err;
+	if (!process_write(target->memory, order.places.address, places, places_size))
+		return error_errno("cannot write to the memory of process %d", target->pid);
+	err = order_give(target, &errand, &order, false, out);
+	if (!err && !process_read(target->memory, errand.data + sizeof(order), places, places_size))
+		return error_errno("cannot read the memory of process %d", target->pid);
+	return err;
+}

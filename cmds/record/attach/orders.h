@@ -1,0 +1,24 @@
+/* orders: has a target's libmcount obey (wire/order.h). */
+#pragma once
+
+#include "cmds/record/attach/target.h"
+#include "cmds/record/recorder.h"
+
+struct order_outcome {
+	enum order_result result;
+	VEC(struct code_change) changes;
+	VEC(struct code_move) moves;
+};
+
+void order_outcome_free(struct order_outcome *outcome);
+
+/* The recorder is kept at work during the errand's calls, for they may ask it something. */
+void errand_serve(struct errand *errand, struct recorder *recorder);
+
+/* The errand's data must hold the order. With `holds_lists`, no module can come or go meanwhile. */
+struct error *order_give(const struct target *target, struct errand *errand, struct order *order,
+			 bool holds_lists, struct order_outcome *out);
+
+/* While all threads are halted. `places` go with ORDER_BEGIN, and come back changed. */
+struct error *order_give_halted(struct target *target, enum order_type type, uint64_t *places,
+				size_t place_count, struct order_outcome *out);

@@ -1,0 +1,125 @@
+#include "cmds/record/attach/safe_thread.h"
+
+#include "binary/linkage.h"
+#include "cmds/record/timebase.h"
+#include "utils/text.h"
+
+#define STACK_FOR_LOADING (64 << 10)
+#define PATIENCE_NS (5 * NS_PER_SECOND)
+#define PAUSE_US 100
+#define ROUNDS_BETWEEN_LOOKS 16
+
+enum code_kind {
+	CODE_PLAIN,
+	CODE_OF_LIBC, /* harmless as a caller, but may hold a lock where it runs */
+	CODE_LOCKED,
+};
+
+static bool lies_in_export(struct elf_file *file, uint64_t address, const char *name)
+{
+	struct export found;
+
+	return linkage_exports(file, name, &found, 1) && address - found.address < found.size;
+}
+
+static enum code_kind kind_of(const struct target *target, uint64_t address)
+{
+	static const char *const locking[] = {
+		"malloc",         "calloc",        "realloc",     "free", "memalign",
+		"posix_memalign", "aligned_alloc", "malloc_trim", "fork", "dl_iterate_phdr",
+		"dlopen",         "dlclose",       "dlmopen",     "exit", "pthread_create",
+	};
+	struct export found;
+	uint64_t bias;
+	const struct code_file *code = address_space_file(target->unwinder.space, address, &bias);
+
+	if (!code)
+		return CODE_PLAIN;
+
+	struct elf_file *file = code_file_elf(code);
+	const char *soname = elf_file_facts(file)->soname;
+
+	for (size_t i = 0; i < ARRAY_SIZE(locking); i++)
+		if (lies_in_export(file, address - bias, locking[i]))
+			return CODE_LOCKED;
+	if (soname && (!strcmp(soname, "libc.so.6") || text_starts_with(soname, "libpthread.")))
+		return CODE_OF_LIBC;
+	if (soname &&
+	    (text_starts_with(soname, "ld-linux") || linkage_exports(file, "malloc", &found, 1)))
+		return CODE_LOCKED;
+
+	/* An allocator that is linked into the executable may have been entered by a tail call. */
+	return linkage_exports(file, "malloc", &found, 1) ? CODE_OF_LIBC : CODE_PLAIN;
+}
+
+static bool is_safe(struct target *target, const struct halted_thread *thread, bool is_desperate)
+{
+	auto_vec struct unwound_frames frames = {};
+	auto_vec struct bytes stack = {};
+
+	if (target_stack_room(target, thread) < STACK_FOR_LOADING + ERRAND_STACK_SIZE)
+		return false;
+	target_read_stack(target, thread, &stack);
+	target_unwind(target, thread, &stack, &frames);
+
+	/* A signal's handler may have interrupted anything. */
+	vec_for_each(frame, &frames)
+		if ((frame->is_interrupted && frame != frames.items) || frame->is_runtime ||
+		    kind_of(target, frame->address) == CODE_LOCKED)
+			return false;
+	if (arch_thread_is_waiting(&thread->state))
+		return true;
+
+	uint64_t bias, pc = arch_thread_pc(&thread->state);
+	const struct code_file *code = address_space_file(target->unwinder.space, pc, &bias);
+
+	return kind_of(target, pc) == CODE_PLAIN ||
+	       (is_desperate && frames.count > 1 && !elf_file_facts(code_file_elf(code))->soname);
+}
+
+/* A thread that sleeps is the likeliest to be safe, and the least missed. */
+static struct error *try_threads(struct target *target, bool only_sleeping, bool is_desperate)
+{
+	auto_vec struct thread_ids tids = {};
+
+	process_list_threads(target->pid, &tids);
+	if (!tids.count)
+		return error_new("process %d has ended", target->pid);
+	for (size_t i = tids.count; i--;) {
+		if (only_sleeping && process_state(tids.items[i]) != 'S')
+			continue;
+
+		struct error *err = halt_thread(&target->halt, tids.items[i]);
+
+		if (err || (target->halt.threads.count &&
+			    is_safe(target, target->halt.threads.items, is_desperate)))
+			return err;
+		halt_release(&target->halt);
+	}
+	return NULL;
+}
+
+struct error *safe_thread_halt(struct target *target, struct halted_thread **out)
+{
+	uint64_t start = clock_ns(CLOCK_MONOTONIC), waited = 0;
+	struct error *err = NULL;
+
+	for (unsigned round = 0; !err && waited < PATIENCE_NS; round++) {
+		err = try_threads(target, !round, waited > PATIENCE_NS / 5);
+		*out = target->halt.threads.items;
+		if (!err && target->halt.threads.count)
+			return NULL;
+		if (round)
+			usleep(PAUSE_US);
+		if (!err && round % ROUNDS_BETWEEN_LOOKS == 1)
+			err = target_refresh(target);
+		waited = clock_ns(CLOCK_MONOTONIC) - start;
+	}
+	halt_release(&target->halt);
+	return err
+		       ?: error_new("no thread of process %d is at a point where it could load a "
+				    "library: each is inside libc, the allocator or a signal's "
+				    "handler; "
+				    "try again later",
+				    target->pid);
+}
