@@ -57,6 +57,7 @@ extern const struct command info_command;
 extern const struct command tui_command;
 extern const struct command top_command;
 extern const struct command slower_command;
+extern const struct command snapshot_command;
 extern const struct command dump_command;
 extern const struct command script_command;
 extern const struct command patches_command;

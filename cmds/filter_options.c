@@ -57,19 +57,22 @@ static struct error *parse_time(const struct option_spec *option, const char *va
 
 static struct error *parse_trace(const struct option_spec *option, const char *value, void *field)
 {
+	struct filter_options *options = field;
 	bool on;
 
 	(void)option;
 	if (!option_read_switch(value, &on))
 		return error_new("'%s' is neither on nor off", value);
-	*(bool *)field = !on;
+	options->starts_off = !on;
+	options->has_trace_option = true;
 	return NULL;
 }
 
 static struct error *parse_disable(const struct option_spec *option, const char *value, void *field)
 {
+	(void)value;
 	log_notice("--disable is deprecated; use --trace=off");
-	return parse_flag(option, value, field);
+	return parse_trace(option, "off", field);
 }
 
 #define FILTER(name, letter, value_name, parser, field, help)                                      \
@@ -92,12 +95,13 @@ const struct option_spec filter_option_table[] = {
 	FILTER("size-filter", 'Z', "BYTES", parse_size, size, "no functions smaller than BYTES"),
 	FILTER_WHOLE("loc-filter", 'L', "FILE[@hide]", parse_item,
 		     "only the functions of a source file or folder, or all but those"),
-	FILTER_WHOLE("trigger", 'T', "FUNC@ACTIONS", parse_item,
-		     "act at FUNC: depth=N time=T size=N trace trace_on trace_off finish filter "
-		     "notrace caller hide backtrace color=C read=WHAT callsite if:argN==V"),
-	FILTER("trace", 0, "on|off", parse_trace, starts_off,
-	       "whether tracing is on until a trigger switches it"),
-	FILTER("disable", 0, NULL, parse_disable, starts_off, NULL),
+	FILTER_WHOLE(
+		"trigger", 'T', "FUNC@ACTIONS", parse_item,
+		"act at FUNC: depth=N time=T size=N trace trace_on trace_off finish filter "
+		"notrace caller hide backtrace color=C read=WHAT callsite snapshot if:argN==V"),
+	FILTER_WHOLE("trace", 0, "on|off", parse_trace,
+		     "whether tracing is on until a trigger switches it"),
+	FILTER_WHOLE("disable", 0, NULL, parse_disable, NULL),
 	FILTER("no-libcall", 0, NULL, parse_flag, no_library_calls, "no library calls"),
 	OPTION_GROUP(NULL, pattern_option_table, struct filter_options, style),
 	{},

@@ -43,3 +43,14 @@ void filter_flush(struct filter *filter)
 	if (filter->sieve)
 		sieve_flush(filter->sieve);
 }
+
+size_t filter_open_count(const struct filter *filter)
+{
+	return filter->sieve ? sieve_open_count(filter->sieve) : gate_open_count(filter->gate);
+}
+
+uint32_t filter_open_function(const struct filter *filter, size_t index)
+{
+	return filter->sieve ? sieve_open_function(filter->sieve, index)
+			     : gate_open_function(filter->gate, index);
+}

@@ -61,7 +61,7 @@ static uint32_t actions_of_stage(enum filter_stage stage)
 	if (stage == FILTER_RECORDING)
 		return ACTION_ANY & ~VIEW_ACTIONS;
 	if (stage == FILTER_ANALYSIS)
-		return ACTION_ANY & ~ACTION_FINISH;
+		return ACTION_ANY & ~(ACTION_FINISH | ACTION_SNAPSHOT);
 	return VIEW_ACTIONS | ACTION_CLEAR;
 }
 
@@ -252,6 +252,8 @@ static void merge_actions(struct actions *into, const struct actions *from)
 		into->depth = from->depth;
 	if (flags & ACTION_TIME)
 		into->time_ns = from->time_ns;
+	if (flags & ACTION_SNAPSHOT)
+		into->snapshot_ns = from->snapshot_ns;
 	if (flags & ACTION_SIZE)
 		into->size = from->size;
 	if (flags & ACTION_READ)

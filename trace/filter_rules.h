@@ -24,13 +24,13 @@ struct filter_options {
 	bool no_library_calls;
 	bool only_kernel;
 	bool hides_outer_kernel; /* its calls outside any of the program's */
-	bool starts_off;
+	bool starts_off, has_trace_option;
 	struct pattern_style style;
 };
 
 enum filter_stage {
 	FILTER_RECORDING, /* ignores hide, which is for analysis */
-	FILTER_ANALYSIS,  /* ignores finish */
+	FILTER_ANALYSIS,  /* ignores finish and snapshot */
 	FILTER_REVIEW,    /* of what was just recorded with these options: hide, color, backtrace */
 };
 

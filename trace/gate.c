@@ -20,7 +20,7 @@ struct gate {
 	VEC(struct frame) frames; /* the first stands for the thread itself */
 	size_t settled;           /* among this many frames, each that is shown was sent */
 	uint32_t depth;           /* frames sent and not closed */
-	size_t muted;             /* frames open from a match of -N on; they are only counted */
+	VEC(uint32_t) muted;      /* the functions that are open from a match of -N on */
 	bool is_finished;
 	bool is_switched_out, switch_was_sent;
 	bool has_callsite;
@@ -48,18 +48,22 @@ void gate_free(struct gate *gate)
 	if (!gate)
 		return;
 	vec_free(&gate->frames);
+	vec_free(&gate->muted);
 	vec_free(&gate->callsite_payload);
 	free(gate);
 }
 
 size_t gate_open_count(const struct gate *gate)
 {
-	return gate->frames.count - 1;
+	return gate->frames.count - 1 + gate->muted.count;
 }
 
 uint32_t gate_open_function(const struct gate *gate, size_t index)
 {
-	return gate->frames.items[index + 1].function;
+	size_t unmuted = gate->frames.count - 1;
+
+	return index < unmuted ? gate->frames.items[index + 1].function
+			       : gate->muted.items[index - unmuted];
 }
 
 static inline void send_record(struct gate *gate, struct record record)
@@ -187,8 +191,8 @@ static inline void enter(struct gate *gate, const struct record *record, bool ha
 		filter_finish(gate->switches, record->time);
 		gate->is_finished = true;
 	}
-	if (gate->muted || (rule->flags && !act(gate, rule, record, &frame))) {
-		gate->muted++;
+	if (gate->muted.count || (rule->flags && !act(gate, rule, record, &frame))) {
+		vec_push(&gate->muted, record->id);
 		return;
 	}
 	frame.entry_time = record->time;
@@ -211,8 +215,8 @@ static inline void leave(struct gate *gate, const struct record *record)
 {
 	const struct frame *frame = &vec_last(&gate->frames);
 
-	if (gate->muted || unlikely(gate->frames.count == 1)) {
-		gate->muted -= gate->muted > 0;
+	if (gate->muted.count || unlikely(gate->frames.count == 1)) {
+		gate->muted.count -= gate->muted.count > 0;
 		return;
 	}
 	if (frame->is_shown && filter_is_on_at(gate->switches, record->time)) {
@@ -236,7 +240,7 @@ static bool shows_event(struct gate *gate, const struct record *record, enum eve
 	const struct frame *frame = &vec_last(&gate->frames);
 	bool was_asked_for = role == EVENT_IN_CALL && frame->is_shown &&
 			     (filter_rule_of(gate->table, frame->function)->flags & ACTION_READ);
-	bool shows = !gate->muted && frame->is_selected &&
+	bool shows = !gate->muted.count && frame->is_selected &&
 		     (frame->levels_left || was_asked_for || role == EVENT_SAMPLE) &&
 		     filter_is_on_at(gate->switches, record->time);
 

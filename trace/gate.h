@@ -22,9 +22,6 @@ void gate_free(struct gate *gate);
 /* A record_sink, so that a sieve can feed a gate directly. */
 void gate_take(void *gate, const struct record *record);
 
-/*
- * For the sink, which may want a backtrace: the functions that are open, shown or not, outermost
- * first. The last is that of the entry or exit at hand.
- */
+/* The functions that are open, shown or not, outermost first. */
 size_t gate_open_count(const struct gate *gate);
 uint32_t gate_open_function(const struct gate *gate, size_t index);

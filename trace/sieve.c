@@ -12,6 +12,7 @@ struct frame {
 	uint64_t entry_time;
 	uint64_t least_time, least_size;
 	size_t first_held;
+	uint32_t function;
 	bool is_wanted; /* if it is long enough: -C names it, or there is no -C */
 	bool is_absent; /* as if never traced; the fields above describe its caller */
 };
@@ -116,6 +117,7 @@ static inline void enter(struct sieve *sieve, const struct record *record, bool 
 	const struct function_rule *rule = filter_rule_of(sieve->table, record->id);
 	struct frame frame = vec_last(&sieve->frames);
 
+	frame.function = record->id;
 	if (unlikely(rule->flags & ACTION_SIZE))
 		frame.least_size = rule->actions->size;
 	frame.is_absent = rule->is_unwanted_library_call || rule->size < frame.least_size;
@@ -274,4 +276,14 @@ void sieve_flush(struct sieve *sieve)
 	while (sieve->frames.count > sieve->kept && !vec_last(&sieve->frames).is_wanted)
 		pop_frame(sieve);
 	release(sieve);
+}
+
+size_t sieve_open_count(const struct sieve *sieve)
+{
+	return sieve->frames.count - 1;
+}
+
+uint32_t sieve_open_function(const struct sieve *sieve, size_t index)
+{
+	return sieve->frames.items[index + 1].function;
 }

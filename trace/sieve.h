@@ -22,3 +22,7 @@ void sieve_feed(struct sieve *sieve, const struct record *records, size_t count)
 
 /* The thread's records have ended. A call that is still open counts as long enough. */
 void sieve_flush(struct sieve *sieve);
+
+/* The functions that are open, kept or not, outermost first. */
+size_t sieve_open_count(const struct sieve *sieve);
+uint32_t sieve_open_function(const struct sieve *sieve, size_t index);

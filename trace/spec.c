@@ -66,7 +66,8 @@ static struct error *scan_cleared(struct scanner *scanner, struct item *item)
 	static const char *const names[] = { "arg",       "retval",   "filter", "depth",
 					     "time",      "size",     "hide",   "trace",
 					     "finish",    "callsite", "read",   "color",
-					     "backtrace", "recover",  "if",     NULL };
+					     "backtrace", "recover",  "if",     "snapshot",
+					     NULL };
 	static const uint32_t actions[] = {
 		ACTION_ARGUMENT,
 		ACTION_RETVAL,
@@ -83,6 +84,7 @@ static struct error *scan_cleared(struct scanner *scanner, struct item *item)
 		ACTION_BACKTRACE,
 		ACTION_RECOVER,
 		ACTION_CONDITION,
+		ACTION_SNAPSHOT,
 	};
 
 	do {
@@ -97,18 +99,18 @@ static struct error *scan_cleared(struct scanner *scanner, struct item *item)
 }
 
 static const struct action_word action_words[] = {
-	{ "filter", ACTION_FILTER, 0, NULL },         { "notrace", ACTION_NOTRACE, 0, NULL },
-	{ "caller", ACTION_CALLER, 0, NULL },         { "hide", ACTION_HIDE, 0, NULL },
-	{ "depth", ACTION_DEPTH, '=', scan_depth },   { "time", ACTION_TIME, '=', scan_time },
-	{ "size", ACTION_SIZE, '=', scan_size },      { "trace", ACTION_TRACE, 0, NULL },
-	{ "trace_on", ACTION_TRACE_ON, 0, NULL },     { "trace-on", ACTION_TRACE_ON, 0, NULL },
-	{ "traceon", ACTION_TRACE_ON, 0, NULL },      { "trace_off", ACTION_TRACE_OFF, 0, NULL },
-	{ "trace-off", ACTION_TRACE_OFF, 0, NULL },   { "traceoff", ACTION_TRACE_OFF, 0, NULL },
-	{ "backtrace", ACTION_BACKTRACE, 0, NULL },   { "color", ACTION_COLOR, '=', scan_color },
-	{ "finish", ACTION_FINISH, 0, NULL },         { "recover", ACTION_RECOVER, 0, NULL },
-	{ "auto-args", ACTION_AUTO_ARGS, 0, NULL },   { "read", ACTION_READ, '=', scan_read },
-	{ "callsite", ACTION_CALLSITE, 0, NULL },     { "if", ACTION_CONDITION, ':', scan_if },
-	{ "clear", ACTION_CLEAR, '=', scan_cleared },
+	{ "filter", ACTION_FILTER, 0, NULL },       { "notrace", ACTION_NOTRACE, 0, NULL },
+	{ "caller", ACTION_CALLER, 0, NULL },       { "hide", ACTION_HIDE, 0, NULL },
+	{ "depth", ACTION_DEPTH, '=', scan_depth }, { "time", ACTION_TIME, '=', scan_time },
+	{ "size", ACTION_SIZE, '=', scan_size },    { "trace", ACTION_TRACE, 0, NULL },
+	{ "trace_on", ACTION_TRACE_ON, 0, NULL },   { "trace-on", ACTION_TRACE_ON, 0, NULL },
+	{ "traceon", ACTION_TRACE_ON, 0, NULL },    { "trace_off", ACTION_TRACE_OFF, 0, NULL },
+	{ "trace-off", ACTION_TRACE_OFF, 0, NULL }, { "traceoff", ACTION_TRACE_OFF, 0, NULL },
+	{ "backtrace", ACTION_BACKTRACE, 0, NULL }, { "color", ACTION_COLOR, '=', scan_color },
+	{ "finish", ACTION_FINISH, 0, NULL },       { "recover", ACTION_RECOVER, 0, NULL },
+	{ "auto-args", ACTION_AUTO_ARGS, 0, NULL }, { "read", ACTION_READ, '=', scan_read },
+	{ "callsite", ACTION_CALLSITE, 0, NULL },   { "if", ACTION_CONDITION, ':', scan_if },
+	{ "snapshot", ACTION_SNAPSHOT, 0, NULL },   { "clear", ACTION_CLEAR, '=', scan_cleared },
 };
 
 static const struct action_word *find_action(const char *name)
@@ -231,6 +233,10 @@ static struct error *scan_item(struct scanner *scanner, struct pattern_style sty
 		if (!err && !scan_is_at_word_end(scanner))
 			err = scan_error(scanner, "expected a comma or the end");
 	} while (!err && scan_accept(scanner, ","));
+	if (item->actions.flags & ACTION_SNAPSHOT) {
+		item->actions.snapshot_ns = item->actions.time_ns;
+		item->actions.flags &= ~ACTION_TIME;
+	}
 	return err;
 }
 

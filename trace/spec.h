@@ -59,7 +59,8 @@ enum action {
 	ACTION_ARGUMENT = 1 << 18, /* the item has an argN or fpargN spec */
 	ACTION_RETVAL = 1 << 19,   /* the item has a retval spec */
 	ACTION_CLEAR = 1 << 20,
-	ACTION_ANY = (1 << 21) - 1,
+	ACTION_SNAPSHOT = 1 << 21,
+	ACTION_ANY = (1 << 22) - 1,
 };
 
 enum read_source {
@@ -106,6 +107,7 @@ struct actions {
 	uint32_t flags; /* enum action; says which of the others hold */
 	uint32_t depth;
 	uint64_t time_ns;
+	uint64_t snapshot_ns; /* the least duration that takes one */
 	uint64_t size;
 	uint32_t reads; /* enum read_source */
 	enum color color;

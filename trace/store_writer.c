@@ -3,13 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <zlib.h>
 #include <zstd.h>
+
+#include "trace/catalog.h"
 
 #define CATALOG_CHUNK_SIZE (256 << 10)
 
 /* Smaller parts cost more to compress than they can save. */
 #define SMALLEST_PACKED_PART 64
+
+/* Of a limited file, one part in this many is kept for its closing entries. */
+#define CLOSING_SHARE 16
 
 struct store_writer {
 	int fd;
@@ -19,6 +25,8 @@ struct store_writer {
 	struct bytes catalog, fields, chunk;
 	ZSTD_CCtx *compressor;
 	struct store_listener listener;
+	uint64_t limit; /* or 0 */
+	bool is_full, takes_no_entries;
 };
 
 static bool append(struct store_writer *writer, const void *data, size_t size)
@@ -63,6 +71,19 @@ static void add_part(struct store_writer *writer, struct store_span span)
 	chunk->count += part.stored_size;
 }
 
+static bool has_room(struct store_writer *writer, enum store_chunk_type type)
+{
+	uint64_t size = (uint64_t)writer->size + writer->chunk.count + sizeof(struct store_chunk);
+
+	if (!writer->limit || type == STORE_END)
+		return true;
+	writer->is_full |= size > writer->limit - writer->limit / CLOSING_SHARE;
+	if (type == STORE_CALLS)
+		return !writer->is_full;
+	writer->takes_no_entries |= size > writer->limit;
+	return !writer->takes_no_entries;
+}
+
 static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
 			struct store_span index, const struct store_span *parts, size_t part_count)
 {
@@ -88,7 +109,17 @@ static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
 	header.index_checksum =
 		(uint32_t)crc32(checksum, chunk->items + sizeof(header), header.index_size);
 	memcpy(chunk->items, &header, sizeof(header));
-	return append(writer, chunk->items, chunk->count);
+	if (!has_room(writer, type))
+		return true;
+	if (!append(writer, chunk->items, chunk->count))
+		return false;
+	if (type == STORE_CALLS && writer->listener.take_chunk)
+		writer->listener.take_chunk(
+			writer->listener.context,
+			&(struct chunk){ *(const struct store_calls_index *)index.data,
+					 (uint64_t)writer->size - header.body_size,
+					 header.body_size, header.body_checksum });
+	return true;
 }
 
 void store_writer_flush_catalog(struct store_writer *writer)
@@ -101,11 +132,27 @@ void store_writer_flush_catalog(struct store_writer *writer)
 		writer->catalog.count = 0;
 }
 
-void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
-			    const struct store_field *fields, size_t count)
+void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,
+			      struct store_span fields)
 {
 	size_t start = writer->catalog.count;
 
+	/* Frames that are left open must not count the time in which calls were dropped. */
+	if (writer->is_full && (type == STORE_TASK_END || type == STORE_TASK))
+		return;
+	bytes_add_varint(&writer->catalog, type);
+	bytes_add_blob(&writer->catalog, fields.data, fields.size);
+	if (writer->listener.take_entry)
+		writer->listener.take_entry(
+			writer->listener.context, type,
+			cursor_over(writer->catalog.items + start, writer->catalog.count - start));
+	if (writer->catalog.count >= CATALOG_CHUNK_SIZE)
+		store_writer_flush_catalog(writer);
+}
+
+void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
+			    const struct store_field *fields, size_t count)
+{
 	writer->fields.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (fields[i].is_text)
@@ -113,14 +160,27 @@ void store_writer_add_entry(struct store_writer *writer, enum store_entry_type t
 		else
 			bytes_add_varint(&writer->fields, fields[i].number);
 	}
-	bytes_add_varint(&writer->catalog, type);
-	bytes_add_blob(&writer->catalog, writer->fields.items, writer->fields.count);
-	if (writer->listener.take_entry)
-		writer->listener.take_entry(
-			writer->listener.context, type,
-			cursor_over(writer->catalog.items + start, writer->catalog.count - start));
-	if (writer->catalog.count >= CATALOG_CHUNK_SIZE)
-		store_writer_flush_catalog(writer);
+	store_writer_add_encoded(writer, type,
+				 (struct store_span){ writer->fields.items, writer->fields.count });
+}
+
+void store_writer_add_file(struct store_writer *writer, int fd)
+{
+	struct stat status;
+	off_t at = sizeof(struct store_header);
+	off_t end = fstat(fd, &status) ? 0 : status.st_size - (off_t)sizeof(struct store_chunk);
+
+	vec_reserve(&writer->chunk, CATALOG_CHUNK_SIZE);
+	while (at < end) {
+		ssize_t size = pread(fd, writer->chunk.items,
+				     (size_t)MIN(end - at, CATALOG_CHUNK_SIZE), at);
+
+		if (size <= 0 || !append(writer, writer->chunk.items, (size_t)size))
+			break;
+		at += size;
+	}
+	if (at != end && !writer->failure)
+		writer->failure = error_errno("cannot copy a recording to %s", writer->path);
 }
 
 void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
@@ -135,6 +195,21 @@ void store_writer_add_calls(struct store_writer *writer, const struct store_call
 void store_writer_listen(struct store_writer *writer, struct store_listener listener)
 {
 	writer->listener = listener;
+}
+
+bool store_writer_wants_whole_stacks(const struct store_writer *writer)
+{
+	return writer->listener.take_chunk;
+}
+
+void store_writer_limit(struct store_writer *writer, uint64_t size)
+{
+	writer->limit = size;
+}
+
+bool store_writer_is_full(const struct store_writer *writer)
+{
+	return writer->is_full;
 }
 
 const struct error *store_writer_failure(const struct store_writer *writer)
@@ -191,6 +266,13 @@ struct error *store_writer_create_unnamed(struct store_writer **out, int *fd)
 	if (*fd < 0)
 		*fd = memfd_create("calltrail", MFD_CLOEXEC);
 	return start(path, *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0), out);
+}
+
+struct error *store_writer_create_in_memory(struct store_writer **out, int *fd)
+{
+	*fd = memfd_create("calltrail-ring", MFD_CLOEXEC);
+	return start(xstrdup("a file in memory"), *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0),
+		     out);
 }
 
 struct error *store_writer_create_void(struct store_writer **out)

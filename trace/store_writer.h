@@ -21,13 +21,27 @@ struct error *store_writer_create_unnamed(struct store_writer **out, int *fd);
 /* One that keeps nothing. */
 struct error *store_writer_create_void(struct store_writer **out);
 
-/* Hears of what is added from now on. */
+/* The same, always in memory. */
+struct error *store_writer_create_in_memory(struct store_writer **out, int *fd);
+
+/*
+ * The file will be no larger. Once it is nearly full, it takes no more calls, and
+ * keeps the rest of its room for the entries that end a recording.
+ */
+void store_writer_limit(struct store_writer *writer, uint64_t size);
+bool store_writer_is_full(const struct store_writer *writer);
+
+struct chunk;
+
+/* Hears of what is added from now on. With `take_chunk`, each chunk lists its whole stack. */
 struct store_listener {
 	void *context;
 	void (*take_entry)(void *context, enum store_entry_type type, struct cursor entry);
+	void (*take_chunk)(void *context, const struct chunk *chunk);
 };
 
 void store_writer_listen(struct store_writer *writer, struct store_listener listener);
+bool store_writer_wants_whole_stacks(const struct store_writer *writer);
 
 /* Ends the recording and frees the writer. Tasks must have been closed. */
 struct error *store_writer_close(struct store_writer *writer);
@@ -60,3 +74,10 @@ struct store_span {
 
 void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
 			    const struct store_span columns[STORE_COLUMN_COUNT]);
+
+/* An entry whose fields are encoded already. */
+void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,
+			      struct store_span fields);
+
+/* Adds all of another recording, which has been closed, to one that is empty. */
+void store_writer_add_file(struct store_writer *writer, int fd);

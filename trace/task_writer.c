@@ -28,7 +28,7 @@ static void write_chunk(struct task_writer *writer)
 	*index = (struct store_calls_index){
 		.task = index->task,
 		.last_time = index->last_time,
-		.kept_depth = index->min_depth,
+		.kept_depth = store_writer_wants_whole_stacks(writer->store) ? 0 : index->min_depth,
 	};
 	writer->token_count = 0;
 	writer->opening_stack.count = writer->long_times.count = writer->operands.count = 0;

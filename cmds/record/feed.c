@@ -11,6 +11,16 @@ void feed_open(struct feed *feed, struct ledger *ledger, struct image *image,
 	*feed = (struct feed){ .ledger = ledger, .image = image, .identity = *identity };
 }
 
+static void look_for_snapshot(struct feed *feed, const struct record *exit)
+{
+	const struct function_rule *rule =
+		filter_rule_of(filter_rules_table(feed->ledger->rules), exit->id);
+
+	if ((rule->flags & ACTION_SNAPSHOT) && exit->cause != FRAME_SUSPENDED &&
+	    exit->time - vec_last(&feed->writer.stack).entry_time >= rule->actions->snapshot_ns)
+		feed->ledger->wants_snapshot = true;
+}
+
 static void store(void *context, const struct record *record)
 {
 	struct feed *feed = context;
@@ -23,7 +33,16 @@ static void store(void *context, const struct record *record)
 	if (unlikely(feed->ledger->scripting.script))
 		scripting_take(&feed->ledger->scripting, &feed->writer, feed->image,
 			       feed->identity.tid, record);
+	if (unlikely(feed->ledger->has_snapshot_triggers) && record->kind == RECORD_EXIT)
+		look_for_snapshot(feed, record);
 	task_writer_add(&feed->writer, record);
+}
+
+static void open_filter(struct feed *feed)
+{
+	feed->is_direct = false;
+	feed->filter = filter_new(feed->ledger->rules, feed->ledger->switches, store, feed);
+	feed->batch = xreallocarray(feed->batch, FEED_BATCH, sizeof(*feed->batch));
 }
 
 static void begin(struct feed *feed, uint64_t time)
@@ -50,10 +69,8 @@ static void begin(struct feed *feed, uint64_t time)
 							.pid = identity->pid,
 							.tid = identity->tid },
 					 identity->name);
-	if (ledger->filters) {
-		feed->filter = filter_new(ledger->rules, ledger->switches, store, feed);
-		feed->batch = xreallocarray(NULL, FEED_BATCH, sizeof(*feed->batch));
-	}
+	if (ledger->filters)
+		open_filter(feed);
 }
 
 void feed_settle(struct feed *feed)
@@ -120,6 +137,29 @@ void feed_frame(struct feed *feed, enum record_kind kind, uint32_t id, enum fram
 			 &(struct capture_sample){ plan, kind == RECORD_EXIT, payload->sp,
 						   payload->data, payload->size },
 			 &(struct capture_sink){ &decoding, find_module, add_event, add_call });
+}
+
+void feed_refilter(struct feed *feed, uint64_t time)
+{
+	auto_vec VEC(uint32_t) open = {};
+
+	if (!feed->has_begun)
+		return;
+	feed_settle(feed);
+	vec_resize(&open,
+		   feed->filter ? filter_open_count(feed->filter) : feed->writer.stack.count);
+	for (size_t i = open.count; i-- > 0;) {
+		open.items[i] = feed->filter ? filter_open_function(feed->filter, i)
+					     : feed->writer.stack.items[i].function;
+		feed_add(feed, &(struct record){ time, open.items[i], .kind = RECORD_EXIT,
+						 .cause = FRAME_SUSPENDED });
+	}
+	if (feed->filter)
+		filter_flush(feed->filter);
+	filter_free(feed->filter);
+	open_filter(feed);
+	vec_for_each(function, &open)
+		feed_add(feed, &(struct record){ time, *function, .cause = FRAME_RESUMED });
 }
 
 void feed_flush(struct feed *feed)

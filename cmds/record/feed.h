@@ -51,6 +51,9 @@ void feed_frame(struct feed *feed, enum record_kind kind, uint32_t id, enum fram
 /* Lets the filter see all that was added. */
 void feed_settle(struct feed *feed);
 
+/* The ledger has new rules. The old ones must last until this has returned. */
+void feed_refilter(struct feed *feed, uint64_t time);
+
 /* Writes what has passed the filter to the file. */
 void feed_flush(struct feed *feed);
 

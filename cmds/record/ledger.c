@@ -149,6 +149,31 @@ void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function
 	filter_rules_resolve(ledger->rules, &facts);
 }
 
+static void tell_rules(struct ledger *ledger, const struct hooked_function *function,
+		       uint32_t stored)
+{
+	auto_free char *name = label_of(ledger, function);
+	struct function_facts facts = facts_of(ledger, function, name);
+
+	filter_rules_add_function(ledger->rules, stored, &facts);
+}
+
+void ledger_adopt_rules(struct ledger *ledger, struct filter_rules *rules)
+{
+	ledger->rules = rules;
+	ledger->filters = true;
+	ledger->has_snapshot_triggers = filter_rules_table(rules)->flags & ACTION_SNAPSHOT;
+	for (uint32_t id = 1; id < ledger->functions.count; id++) {
+		if (ledger->stored_ids.items[id] == NOT_STORED)
+			ledger_offer_to_filters(ledger, &ledger->functions.items[id]);
+		else
+			tell_rules(ledger, &ledger->functions.items[id],
+				   ledger->stored_ids.items[id]);
+	}
+	for (uint32_t id = 0; id < ledger->event_names.count; id++)
+		filter_rules_add_event(rules, id, ledger->event_names.items[id]);
+}
+
 uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 {
 	const struct hooked_function *function = &ledger->functions.items[id];
@@ -159,14 +184,13 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 			   FIELD_NUMBER(function->address), FIELD_NUMBER(function->size),
 			   FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
 			   FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
-	if (ledger->filters) {
+	if (ledger->filters)
+		tell_rules(ledger, function, stored);
+	if (ledger->scripting.script) {
 		auto_free char *name = label_of(ledger, function);
-		struct function_facts facts = facts_of(ledger, function, name);
 
-		filter_rules_add_function(ledger->rules, stored, &facts);
-		if (ledger->scripting.script)
-			scripting_add_function(&ledger->scripting, stored, name, function->module,
-					       function->address);
+		scripting_add_function(&ledger->scripting, stored, name, function->module,
+				       function->address);
 	}
 	return stored;
 }

@@ -34,6 +34,7 @@ struct ledger {
 	struct arguments *arguments;
 	enum demangle_style style;
 	bool filters; /* some record may be dropped */
+	bool has_snapshot_triggers, wants_snapshot;
 
 	VEC(struct hooked_function) functions; /* by the id in events; 0 is no function */
 	VEC(uint32_t) stored_ids;              /* likewise */
@@ -70,6 +71,9 @@ void ledger_leave_out(struct ledger *ledger, const struct hooked_function *funct
 
 /* Counts a function as a match for the filters, whether or not it will be called. */
 void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function *function);
+
+/* Takes them in the place of its rules, which the caller frees, and filters from now on. */
+void ledger_adopt_rules(struct ledger *ledger, struct filter_rules *rules);
 
 uint32_t ledger_store_function(struct ledger *ledger, uint32_t id);
 

@@ -46,7 +46,10 @@ static struct error *resolve_options(struct recorder *recorder)
 	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask ||
 			  args->script.path || args->relay;
 	ledger->relay = args->relay;
-	return NULL;
+	ledger->has_snapshot_triggers = filter_rules_table(ledger->rules)->flags & ACTION_SNAPSHOT;
+	ledger->filters |= ledger->has_snapshot_triggers;
+	steering_start(&recorder->control.steering, &filter);
+	return flight_prepare(&recorder->flight, &args->flight, ledger);
 }
 
 static void connect_parts(struct recorder *recorder)
@@ -73,6 +76,9 @@ static void connect_parts(struct recorder *recorder)
 		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
 	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
 						&recorder->files, .hint = NULL };
+	recorder->control.flight = &recorder->flight;
+	recorder->control.steering.tracees = &recorder->tracees;
+	recorder->control.steering.has_ring = recorder->flight.ring;
 	ledger_start(&recorder->ledger);
 	timebase_start(&recorder->tracees.timebase, record_clock_id(args));
 }
@@ -82,7 +88,7 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 	struct recorder *recorder = *out = xcalloc(1, sizeof(*recorder));
 
 	recorder->args = args;
-	recorder->door.fd = -1;
+	recorder->door.fd = recorder->control.fd = -1;
 
 	struct error *err = resolve_options(recorder);
 
@@ -101,6 +107,8 @@ void recorder_start(struct recorder *recorder)
 		store_writer_listen(recorder->ledger.store,
 				    (struct store_listener){ recorder->ledger.relay,
 							     .take_entry = relay_take_entry });
+	flight_start(&recorder->flight, &recorder->ledger);
+	control_open(&recorder->control, recorder->tracees.pool.fd);
 	shared_pool_guard(&recorder->tracees.pool);
 	door_listen(&recorder->door);
 	signals_listen(&recorder->tracees.pool.header->doorbell);
@@ -186,6 +194,7 @@ static void stop_if_useless(struct recorder *recorder)
 
 	if (!pool->header->stopped &&
 	    ((relay && relay->is_stopped) || store_writer_failure(recorder->ledger.store) ||
+	     store_writer_is_full(recorder->ledger.store) ||
 	     filter_is_finished(recorder->ledger.switches)))
 		shared_pool_stop(pool);
 }
@@ -205,6 +214,7 @@ void recorder_work(struct recorder *recorder)
 	if (tracees->now >= recorder->next_image_check) {
 		lifetimes_mark_images(tracees);
 		store_writer_flush_catalog(recorder->ledger.store);
+		control_serve(&recorder->control);
 		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
 	}
 	take_all_news(recorder);
@@ -217,6 +227,7 @@ void recorder_work(struct recorder *recorder)
 						   recorder->requests.conversations.count);
 	if (recorder->ledger.relay)
 		relay_tick(recorder->ledger.relay, tracees->now);
+	flight_work(&recorder->flight, tracees);
 	stop_if_useless(recorder);
 	if (recorder->ledger.scripting.script)
 		script_flush(recorder->ledger.scripting.script);
@@ -253,6 +264,8 @@ static void tell_losses(struct recorder *recorder)
 	const uint64_t *counters = tracees->pool.header->counters;
 	struct ledger *ledger = &recorder->ledger;
 
+	if (store_writer_is_full(ledger->store))
+		ledger_gap(ledger, 1, "later calls are missing: the recording reached --max-size");
 	if (counters[COUNT_LOST_EVENTS])
 		ledger_gap(ledger, counters[COUNT_LOST_EVENTS],
 			   "%" PRIu64 " events are lost: there was no memory for them",
@@ -293,6 +306,7 @@ void recorder_stop(struct recorder *recorder)
 	struct ledger *ledger = &recorder->ledger;
 
 	door_close(&recorder->door);
+	control_close(&recorder->control);
 	take_all_news(recorder);
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
@@ -312,7 +326,10 @@ void recorder_stop(struct recorder *recorder)
 struct error *recorder_close_store(struct recorder *recorder)
 {
 	struct error *err = store_writer_close(take_pointer(recorder->ledger.store));
+	struct error *last = flight_finish(&recorder->flight, &recorder->tracees);
 
+	error_free(err ? last : NULL);
+	err = err ?: last;
 	requests_dismiss(&recorder->requests);
 	return err;
 }
@@ -329,12 +346,15 @@ void recorder_free(struct recorder *recorder)
 	shared_pool_close(&recorder->tracees.pool);
 	if (ledger->store)
 		error_free(store_writer_close(ledger->store));
+	control_close(&recorder->control);
+	flight_free(&recorder->flight);
 	if (ledger->arguments)
 		arguments_free(ledger->arguments);
 	if (ledger->switches)
 		filter_switches_free(ledger->switches);
 	if (ledger->rules)
 		filter_rules_free(ledger->rules);
+	steering_free(&recorder->control.steering);
 	ledger_free(ledger);
 	selection_free(&recorder->selection);
 	module_files_free(&recorder->files);

@@ -1,6 +1,7 @@
 /* recorder: serves traced processes and stores their events, a round at a time, in one thread. */
 #pragma once
 
+#include "cmds/record/control.h"
 #include "cmds/record/door.h"
 #include "cmds/record/record_options.h"
 #include "cmds/record/requests.h"
@@ -14,6 +15,8 @@ struct recorder {
 	struct tracees tracees;
 	struct requests requests;
 	struct door door;
+	struct flight flight;
+	struct control control;
 	uint64_t next_image_check;
 	uint32_t rung;
 	unsigned quiet_rounds;

@@ -64,3 +64,37 @@ SHAPE_USER = r"""
     int shape_area(int);
     int main(void) { printf("%d\n", shape_area(2)); }
 """
+
+# Reads commands, a line each, from the pipe "orders", and prints "done N" after each. A number
+# is a request that takes so many ms, `w` is 300,000 calls of leaf, `c` a crash and `q` the end.
+# One more thread sits in `idle` all the time.
+SERVER = r"""
+    #include "hazard.h"
+    #include <pthread.h>
+    #include <sys/stat.h>
+    KEEP void *idle(void *unused) { for (;;) pause(); }
+    KEEP void parse(void) { leaf(1); NO_TAIL_CALL(); }
+    KEEP int handle(int ms) { parse(); if (ms) usleep(ms * 1000); return ms + 1; }
+    KEEP void churn(void) { for (u64 i = 0, x = 1; i < 300000; i++) x = leaf(x); }
+    KEEP void crash(void) { *(volatile int *)0 = 0; }
+    KEEP void serve(FILE *orders)
+    {
+        char line[16];
+        for (int done = 1; fgets(line, sizeof(line), orders) && *line != 'q'; done++) {
+            *line == 'w' ? churn() : *line == 'c' ? crash() : (void)handle(strtol(line, NULL, 10));
+            printf("done %d\n", done);
+            fflush(stdout);
+        }
+    }
+    int main(void)
+    {
+        pthread_t thread;
+        pthread_create(&thread, NULL, idle, NULL);
+        mkfifo("orders", 0600);
+        FILE *orders = fopen("orders", "r+");
+        printf("ready %d\n", getpid());
+        fflush(stdout);
+        serve(orders);
+        return 0;
+    }
+"""

@@ -1,0 +1,73 @@
+"""top, on a program that does what it is told."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support.output import mentions
+from support.process import is_running, wait_until
+from support.programs import CHAIN, SERVER
+from support.terminal import Terminal
+from support.tracer import CALLTRAIL
+
+
+@pytest.fixture
+def top(plain_cc):
+    def start(*options):
+        terminal = Terminal(CALLTRAIL, "top", "-P", ".", "--no-libcall", *options, plain_cc(SERVER))
+        terminal.wait_for("2 threads: prog")
+        wait_until(Path("orders").exists, "the program")
+        return terminal
+
+    return start
+
+
+def test_it_shows_rates_and_latencies_and_sorts_by_them(top):
+    with top("--window", "60s") as terminal:
+        Path("orders").write_text("0\n" * 99 + "300\nw\n")
+        terminal.wait_for(r"^ +[\d.]+% +[\d.]+ +[\d.]+ ms +[\d.]+ [um]s +3\d\d\.\d+ ms  handle$")
+        terminal.press("s")
+        terminal.wait_for(r"Calls/s▾.*\n +[\d.]+% +[\d,]{5,} .* leaf$")
+        terminal.type("/pars\r")
+        terminal.wait_for(r"Function\n.* parse\n\n")
+        assert "ready" not in terminal.screen()
+
+
+def test_calls_leave_the_window_unless_it_is_paused(top):
+    with top("--window", "1s") as terminal:
+        Path("orders").write_text("0\n")
+        terminal.wait_for(" handle$")
+        terminal.wait_until_gone(" handle$")
+        terminal.press("Space")
+        terminal.wait_for("^ paused")
+
+
+@pytest.mark.parametrize("key, status", [("q", 0), ("C-c", 130)])
+def test_quitting_ends_the_program_and_prints_its_output(top, key, status):
+    with top() as terminal:
+        Path("orders").write_text("0\n")
+        terminal.wait_for(" handle$")
+        terminal.press(key)
+        assert terminal.status() == status
+        assert not is_running(int(re.findall(r"ready (\d+)", terminal.screen())[0]))
+
+
+def test_the_last_figures_of_a_short_program_stay(plain_cc):
+    with Terminal(CALLTRAIL, "top", "-P", ".", plain_cc(CHAIN)) as terminal:
+        terminal.wait_for(r"^ ended (.*\n)+.* puts$")
+        terminal.press("q")
+        assert terminal.status() == 0
+        assert "in b" in terminal.screen()
+
+
+def test_a_program_that_is_not_there_is_named():
+    with Terminal(CALLTRAIL, "top", "./absent") as terminal:
+        assert terminal.status() != 0
+        assert "absent" in terminal.screen()
+
+
+def test_without_a_terminal_it_runs_nothing(calltrail):
+    result = calltrail("top", "echo", "ran")
+    assert (result.status, result.stdout) == (1, "")
+    assert mentions(result.stderr, "needs a terminal")
