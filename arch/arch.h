@@ -2,7 +2,8 @@
  * arch: everything about machine code that the scan and libmcount need to know.
  *
  * The functions are freestanding and work on buffers, at addresses given apart from them, so the
- * recorder can try on a file exactly what libmcount will do in memory.
+ * recorder can try on a file exactly what libmcount will do in memory. A struct arch_cpu reads and
+ * moves one CPU's code on any host (arch/CPU/code/). All else is about the host's own CPU.
  */
 #pragma once
 
@@ -28,7 +29,7 @@ enum arch_flow {
 enum arch_trait {
 	TRAIT_FILLER = 1 << 0,         /* what assemblers pad with */
 	TRAIT_LANDING_PAD = 1 << 1,    /* indirect branches must find it in place */
-	TRAIT_SHORT_REACH = 1 << 2,    /* a direct branch that only reaches ARCH_HOP_REACH */
+	TRAIT_SHORT_REACH = 1 << 2,    /* a direct branch that only reaches `short_reach` */
 	TRAIT_USES_TARGET = 1 << 3,    /* accesses memory at `target`, relative to itself */
 	TRAIT_TAKES_TARGET = 1 << 4,   /* computes the address `target`, relative to itself */
 	TRAIT_LOADS_POINTER = 1 << 5,  /* with USES_TARGET: copies a word into a register */
@@ -36,6 +37,11 @@ enum arch_trait {
 	TRAIT_MAKES_FRAME = 1 << 7,    /* copies the stack pointer to the frame pointer */
 	TRAIT_UNCONVENTIONAL = 1 << 8, /* a C compiler would not emit it */
 	TRAIT_VECTOR = 1 << 9,         /* in an encoding that capstone may not know */
+
+	/* Where a call leaves its return address in a link register. */
+	TRAIT_READS_LINK = 1 << 10, /* other than to save it in the frame or to return */
+	TRAIT_SETS_LINK = 1 << 11,
+	TRAIT_READS_RETURN = 1 << 12, /* it has no other use than that */
 };
 
 struct arch_instruction {
@@ -48,9 +54,6 @@ struct arch_instruction {
 	uint8_t size, flow, frame_register;
 	uint8_t opcode_at, field_at; /* where the opcode and the relative offset begin */
 };
-
-/* False if the bytes are no instruction. */
-bool arch_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
 
 static inline bool arch_flow_ends(enum arch_flow flow)
 {
@@ -67,24 +70,13 @@ static inline bool arch_flow_is_call(enum arch_flow flow)
 	return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
 }
 
-/* Decoding in full, with capstone. A decoder is for one thread. */
+/* Decoding in full, where that takes capstone. A decoder is for one thread. */
 
 struct arch_decoder {
 	size_t handle;
 	struct cs_insn *instruction;
 	uint64_t known_plain[256]; /* prologues repeat: short instructions already decoded */
 };
-
-bool arch_decoder_open(struct arch_decoder *decoder);
-void arch_decoder_close(struct arch_decoder *decoder);
-
-/* As arch_skim(), but only for an instruction that is understood well enough to be moved. */
-bool arch_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, uint64_t address,
-		 struct arch_instruction *out);
-
-/* Whether the pointer that a function loads at offset `load` is only ever called. */
-bool arch_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
-				 size_t load);
 
 /* Moving instructions. */
 
@@ -101,7 +93,7 @@ struct arch_mark {
 };
 
 struct arch_move {
-	const uint8_t *code;
+	const uint8_t *code; /* the bytes at `from`, with those from `entry` on before them */
 	uint64_t from, to;
 	uint64_t entry;     /* the function's start: `from`, or its landing pad just before */
 	size_t size;        /* whole instructions */
@@ -113,14 +105,67 @@ struct arch_move {
 	bool fakes_call; /* it pushes a return address, which a shadow stack would refuse */
 };
 
-/*
- * Writes code for address `to` that begins with a landing pad, does what the original does and
- * then goes on after it. Branches among the moved instructions stay among them.
- */
-bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move);
-
 /* Where the copy of the instruction at `original` begins, or 0. */
 uint64_t arch_moved_address(const struct arch_move *move, uint64_t original);
+
+/* A CPU. */
+
+struct arch_cpu {
+	const char *name;
+	uint16_t elf_machine;
+	uint8_t jump_size, hop_size; /* a hop is a shorter jump; 0 if there is none */
+	uint8_t forwarder_size;
+	uint8_t call_pushes;    /* how many bytes a call leaves on the stack */
+	uint8_t stack_register; /* by DWARF's number */
+	uint32_t short_reach;   /* of a hop or a short branch, from its end */
+
+	/* False if the bytes are no instruction. */
+	bool (*skim)(const uint8_t *code, size_t room, uint64_t address,
+		     struct arch_instruction *out);
+
+	bool (*open_decoder)(struct arch_decoder *decoder);
+	void (*close_decoder)(struct arch_decoder *decoder);
+
+	/* For TRAIT_LOADS_POINTER: whether what a function loads at `load` is only ever called. */
+	bool (*pointer_is_only_called)(struct arch_decoder *decoder, const uint8_t *function,
+				       size_t size, size_t load);
+
+	/* Or else: the pointer to which the indirect branch at `at` surely leads, or 0. */
+	uint64_t (*slot_in_register)(const uint8_t *function, size_t size, uint64_t address,
+				     size_t at);
+
+	/*
+	 * Writes code for address `to` that may be called through a pointer, does what the original
+	 * does and then goes on after it. Branches among the moved instructions stay among them.
+	 */
+	bool (*move_code)(struct arch_decoder *decoder, struct arch_move *move);
+};
+
+extern const struct arch_cpu x86_64_cpu, aarch64_cpu;
+
+/* NULL for a CPU that is not supported. */
+const struct arch_cpu *arch_cpu_of(uint16_t elf_machine);
+
+static inline bool arch_skim(const uint8_t *code, size_t room, uint64_t address,
+			     struct arch_instruction *out)
+{
+	return ARCH_HOST.skim(code, room, address, out);
+}
+
+static inline bool arch_decoder_open(struct arch_decoder *decoder)
+{
+	return ARCH_HOST.open_decoder(decoder);
+}
+
+static inline void arch_decoder_close(struct arch_decoder *decoder)
+{
+	ARCH_HOST.close_decoder(decoder);
+}
+
+static inline bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move)
+{
+	return ARCH_HOST.move_code(decoder, move);
+}
 
 /* Writing code at `out`, to run at `address`. Targets must be within reach. */
 

@@ -47,8 +47,8 @@ static struct error *examine(const struct patches_args *args, struct selection *
 
 	if (err)
 		return err;
-	if (!survey_is_for_this_cpu(module->file))
-		return error_new("%s is built for another CPU than %s", path, survey_cpu_name());
+	if (!survey_knows_cpu(module->file))
+		return error_new("%s is built for another CPU than x86-64 or aarch64", path);
 
 	struct tally tally = { module, survey_refusal(module->file), args->style.demangle, 0, 0 };
 

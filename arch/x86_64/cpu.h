@@ -1,40 +1,26 @@
 /* cpu: the types and sizes of arch.h that are x86-64's own. Include arch/arch.h instead. */
 #pragma once
 
+#include "arch/x86_64/code/x86.h"
 #include "utils/base.h"
 
+#define ARCH_HOST x86_64_cpu
 #define ARCH_NAME "x86-64"
-#define ARCH_ELF_MACHINE 62
+#define ARCH_MACHINE_NAME "x86_64"
 #define ARCH_PAGE_SIZE 4096
+#define ARCH_LARGEST_PAGE 4096
 
-#define ARCH_MAX_INSTRUCTION 15
-#define ARCH_JUMP_SIZE 5 /* reaches ARCH_JUMP_REACH */
-#define ARCH_HOP_SIZE 2  /* reaches ARCH_HOP_REACH */
+#define ARCH_MAX_INSTRUCTION X86_MAX_INSTRUCTION
+#define ARCH_JUMP_SIZE X86_JUMP_SIZE
+#define ARCH_HOP_SIZE X86_HOP_SIZE
 #define ARCH_JUMP_REACH 0x7ff00000UL
-#define ARCH_HOP_REACH 125
 #define ARCH_STUB_SIZE 16
-#define ARCH_FORWARDER_SIZE 10
 #define ARCH_MOVED_ALIGNMENT 16
+#define ARCH_CALL_PUSHES X86_CALL_PUSHES
 
-/* A call leaves this many bytes on the stack. */
-#define ARCH_CALL_PUSHES 8
-
-/* DWARF's register numbers. */
 enum {
-	X86_RAX,
-	X86_RDX,
-	X86_RCX,
-	X86_RBX,
-	X86_RSI,
-	X86_RDI,
-	X86_RBP,
-	X86_RSP,
-	X86_R8,
-	X86_R9,
-	X86_GENERAL_REGISTERS = 16,
 	ARCH_STACK_REGISTER = X86_RSP,
 	ARCH_FRAME_REGISTER = X86_RBP,
-	ARCH_RETURN_COLUMN = 16,
 };
 
 /* At a function's entry and at its return alike, rsp points at the return address. */

@@ -1,5 +1,5 @@
-/* write: the fixed pieces of code that patching needs. */
-#include "arch/x86_64/emit.h"
+/* write: the fixed pieces of code that patching writes, or looks for. */
+#include "arch/x86_64/code/emit.h"
 
 #define LANDING_PAD_SIZE (sizeof(ENDBR64) - 1)
 #define PUSH_SIZE 5
@@ -79,4 +79,21 @@ bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target)
 	for (size_t i = 0; i < emitter.size; i++)
 		code[i] = new[i];
 	return true;
+}
+
+enum arch_origin arch_origin_of(const uint8_t *code, size_t before, size_t after)
+{
+	/* mov $SYS_rt_sigreturn, %rax (or %eax); syscall */
+	static const char wide[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
+			  narrow[] = "\xb8\x0f\0\0\0\x0f\x05";
+	struct arch_instruction call;
+
+	if ((after >= 9 && !__builtin_memcmp(code, wide, 9)) ||
+	    (after >= 7 && !__builtin_memcmp(code, narrow, 7)))
+		return ORIGIN_SIGNAL;
+	for (size_t size = 2; size <= MIN(before, 7); size++)
+		if (arch_skim(code - size, size, 0, &call) && call.size == size &&
+		    arch_flow_is_call(call.flow))
+			return ORIGIN_CALL;
+	return ORIGIN_MADE_UP;
 }

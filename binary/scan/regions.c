@@ -29,7 +29,7 @@ struct region *region_before(const struct scan *scan, uint64_t address)
 	return count ? &scan->regions.items[count - 1] : NULL;
 }
 
-static uint32_t filler_at(const uint8_t *code, uint64_t room)
+static uint32_t filler_at(const struct scan *scan, const uint8_t *code, uint64_t room)
 {
 	struct arch_instruction instruction;
 	uint32_t size = 0;
@@ -39,7 +39,7 @@ static uint32_t filler_at(const uint8_t *code, uint64_t room)
 	if (size == room)
 		return size;
 	for (size = 0; size < room; size += instruction.size)
-		if (!arch_skim(code + size, room - size, 0, &instruction) ||
+		if (!scan->cpu->skim(code + size, room - size, 0, &instruction) ||
 		    !(instruction.traits & TRAIT_FILLER))
 			break;
 	return size;
@@ -57,7 +57,8 @@ static struct region *add_region(struct scan *scan, uint64_t start, uint64_t end
 	return &vec_last(&scan->regions);
 }
 
-static uint32_t flags_from_frame(const struct frame_entry *frame, uint64_t start, bool is_named)
+static uint32_t flags_from_frame(const struct scan *scan, const struct frame_entry *frame,
+				 uint64_t start, bool is_named)
 {
 	struct frame_walker walker;
 
@@ -67,8 +68,8 @@ static uint32_t flags_from_frame(const struct frame_entry *frame, uint64_t start
 
 	if (frame->is_signal_frame || (rule.known && !rule.return_is_default))
 		return REGION_FRAGMENT;
-	if (rule.known && rule.cfa_register == ARCH_STACK_REGISTER &&
-	    rule.cfa_offset == ARCH_CALL_PUSHES)
+	if (rule.known && rule.cfa_register == scan->cpu->stack_register &&
+	    rule.cfa_offset == scan->cpu->call_pushes)
 		return 0;
 	return is_named ? REGION_MID_FRAME : REGION_FRAGMENT;
 }
@@ -82,6 +83,7 @@ static uint32_t flags_from_name(const char *name)
 		"register_tm_clones",
 		"frame_dummy",
 		"call_gmon_start",
+		"call_weak_fn",
 		"__do_global_dtors_aux",
 		"_dl_relocate_static_pie",
 	};
@@ -113,10 +115,10 @@ static bool is_unmarked_plt(const struct scan *scan, uint64_t start, uint64_t si
 	struct arch_instruction first;
 
 	if (elf_file_facts(scan->file)->section_count || size % PLT_ENTRY_UNIT ||
-	    !arch_skim(code, size, start, &first))
+	    !scan->cpu->skim(code, size, start, &first))
 		return false;
 	if ((first.traits & TRAIT_LANDING_PAD) &&
-	    !arch_skim(code + first.size, size - first.size, start + first.size, &first))
+	    !scan->cpu->skim(code + first.size, size - first.size, start + first.size, &first))
 		return false;
 	return first.flow == FLOW_INDIRECT_JUMP && first.target;
 }
@@ -142,7 +144,7 @@ static struct region *add_described(struct divider *divider, uint64_t start,
 		flags |= REGION_FRAGMENT;
 	}
 	if (frame)
-		flags |= flags_from_frame(frame, start, flags & REGION_NAMED);
+		flags |= flags_from_frame(divider->scan, frame, start, flags & REGION_NAMED);
 	else if (start == elf_file_facts(divider->scan->file)->entry)
 		flags |= REGION_FRAGMENT;
 
@@ -177,7 +179,7 @@ static void divide_range(struct divider *divider, const struct code_range *range
 		struct region *region = add_described(divider, start, range);
 
 		at = region_end(region);
-		region->padding = filler_at(region->code + region->size,
+		region->padding = filler_at(scan, region->code + region->size,
 					    MIN(next_start(divider, at), range->end) - at);
 		at += region->padding;
 	}
@@ -227,11 +229,11 @@ void regions_add_function(struct scan *scan, const struct frame_entry *frame)
 
 	struct region *region =
 		add_region(scan, frame->start, frame->end,
-			   REGION_NAMED | flags_from_frame(frame, frame->start, true));
+			   REGION_NAMED | flags_from_frame(scan, frame, frame->start, true));
 
 	region->frame = frame;
 	if (cursor_left(&bytes) >= region->size + room &&
-	    filler_at(region->code + region->size, room) == room &&
+	    filler_at(scan, region->code + region->size, room) == room &&
 	    !frames_find(scan->frames, frame->end + room - 1, &next))
 		region->padding = (uint32_t)room;
 }

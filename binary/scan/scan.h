@@ -71,6 +71,7 @@ enum mark {
 };
 
 struct scan {
+	const struct arch_cpu *cpu;
 	struct elf_file *file;
 	struct frames *frames;
 	bool is_partial;

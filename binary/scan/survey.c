@@ -43,9 +43,19 @@ const char *obstacle_text(enum obstacle obstacle)
 	return texts[obstacle < OBSTACLE_COUNT ? obstacle : OBSTACLE_NONE];
 }
 
+static const struct arch_cpu *cpu_of(const struct elf_file *file)
+{
+	return arch_cpu_of(elf_file_facts(file)->machine);
+}
+
+bool survey_knows_cpu(const struct elf_file *file)
+{
+	return cpu_of(file);
+}
+
 bool survey_is_for_this_cpu(const struct elf_file *file)
 {
-	return elf_file_facts(file)->machine == ARCH_ELF_MACHINE;
+	return cpu_of(file) == &ARCH_HOST;
 }
 
 const char *survey_cpu_name(void)
@@ -57,8 +67,8 @@ const char *survey_refusal(const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
 
-	if (!survey_is_for_this_cpu(file))
-		return "it is built for another CPU than " ARCH_NAME;
+	if (!survey_knows_cpu(file))
+		return "it is built for another CPU than x86-64 or aarch64";
 	if (facts->is_go)
 		return "it is a Go program, whose runtime walks and moves its own stacks";
 	if (facts->has_text_relocations)
@@ -83,7 +93,7 @@ static void *sweep_share(void *argument)
 	struct arch_decoder decoder;
 	size_t first;
 
-	if (!arch_decoder_open(&decoder))
+	if (!scan->cpu->open_decoder(&decoder))
 		abort(); /* out of memory, or a capstone without this CPU */
 	while ((first = __atomic_fetch_add(worker->next_region, REGIONS_AT_A_TIME,
 					   __ATOMIC_RELAXED)) < scan->regions.count) {
@@ -92,7 +102,7 @@ static void *sweep_share(void *argument)
 		if (worker->activity)
 			log_progress(worker->activity, first, scan->regions.count);
 	}
-	arch_decoder_close(&decoder);
+	scan->cpu->close_decoder(&decoder);
 	return NULL;
 }
 
@@ -223,12 +233,13 @@ static uint64_t code_size(const struct elf_file *file)
 void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
 		   struct survey *out)
 {
-	auto_cleanup(scan_free) struct scan scan = { .file = file, .frames = frames };
+	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, .frames = frames };
 	bool is_large = code_size(file) >= CODE_WORTH_CACHING;
 
 	if (is_large && survey_cache_load(file, symbols->count, out))
 		return;
-	regions_of_module(&scan, symbols);
+	if (scan.cpu)
+		regions_of_module(&scan, symbols);
 	survey_regions(&scan, out);
 	if (is_large)
 		survey_cache_store(file, symbols->count, out);
@@ -237,8 +248,7 @@ void survey_module(struct elf_file *file, struct frames *frames, const struct sy
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,
 		 size_t count, struct survey *out)
 {
-	auto_cleanup(scan_free) struct scan scan = { .file = file,
-						     .frames = frames,
+	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, frames,
 						     .is_partial = true };
 	auto_vec VEC(struct frame_entry) entries = {};
 	struct frame_entry entry;
@@ -255,8 +265,7 @@ void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *a
 
 uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t address)
 {
-	auto_cleanup(scan_free) struct scan scan = { .file = file,
-						     .frames = frames,
+	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, frames,
 						     .is_partial = true };
 	uint64_t seen[MAX_TAIL_CALLS];
 	size_t seen_count = 0;

@@ -16,6 +16,7 @@ struct sweeper {
 	uint64_t address; /* of the instruction in hand */
 	uint32_t flags;
 	uint16_t saved_registers;
+	bool link_is_set, reads_link; /* while it held the return address, from top to bottom */
 
 	/* Without useful CFI, the stack is followed by reading from top to bottom. */
 	bool has_rules;
@@ -37,7 +38,8 @@ static bool frame_has_rules(const struct frame_entry *frame)
 
 static void note_frame_access(struct sweeper *sweeper, const struct arch_instruction *instruction)
 {
-	bool from_sp = instruction->frame_register == ARCH_STACK_REGISTER;
+	const struct arch_cpu *cpu = sweeper->scan->cpu;
+	bool from_sp = instruction->frame_register == cpu->stack_register;
 	int64_t return_at = from_sp ? sweeper->depth : sweeper->frame_depth;
 
 	if (instruction->frame_offset < 0) {
@@ -49,9 +51,9 @@ static void note_frame_access(struct sweeper *sweeper, const struct arch_instruc
 
 		if (!rule.known || rule.cfa_register != instruction->frame_register)
 			return;
-		return_at = (int64_t)rule.cfa_offset - ARCH_CALL_PUSHES;
+		return_at = (int64_t)rule.cfa_offset - cpu->call_pushes;
 	}
-	if (return_at >= 0 && (uint64_t)(instruction->frame_offset - return_at) < ARCH_CALL_PUSHES)
+	if (return_at >= 0 && (uint64_t)(instruction->frame_offset - return_at) < cpu->call_pushes)
 		sweeper->flags |= REGION_READS_RETURN;
 }
 
@@ -69,10 +71,21 @@ static void follow_stack(struct sweeper *sweeper, const struct arch_instruction 
 		sweeper->depth = sweeper->depth_at_branch;
 }
 
+static void follow_link(struct sweeper *sweeper, uint16_t traits)
+{
+	sweeper->reads_link |= (traits & TRAIT_READS_RETURN) ||
+			       ((traits & TRAIT_READS_LINK) && !sweeper->link_is_set);
+	sweeper->link_is_set |= (traits & TRAIT_SETS_LINK) != 0;
+}
+
 static void note_slot_called(struct sweeper *sweeper, uint64_t slot)
 {
-	vec_for_each(known, &sweeper->scan->mcount_slots)
-		sweeper->flags |= *known == slot ? REGION_CALLS_MCOUNT : 0;
+	vec_for_each(known, &sweeper->scan->mcount_slots) {
+		if (*known == slot) {
+			sweeper->flags |= REGION_CALLS_MCOUNT;
+			sweeper->reads_link = false; /* that was only for mcount */
+		}
+	}
 	vec_for_each(known, &sweeper->scan->hook_slots)
 		sweeper->flags |= *known == slot ? REGION_CALLS_HOOKS : 0;
 }
@@ -84,7 +97,7 @@ static uint64_t slot_behind(const struct scan *scan, uint64_t address)
 	struct arch_instruction instruction = {};
 
 	for (int i = 0; i < PLT_ENTRY_INSTRUCTIONS && instruction.flow == FLOW_NEXT; i++) {
-		if (!arch_skim(code.at, cursor_left(&code), address, &instruction))
+		if (!scan->cpu->skim(code.at, cursor_left(&code), address, &instruction))
 			return 0;
 		cursor_take(&code, instruction.size);
 		address += instruction.size;
@@ -142,8 +155,8 @@ static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruct
 
 	/* A pointer that is compared or stored must stay the function's own address. */
 	if (!goes_there &&
-	    !arch_pointer_is_only_called(sweeper->decoder, region->code, region->size,
-					 sweeper->address - region->start))
+	    !sweeper->scan->cpu->pointer_is_only_called(
+		    sweeper->decoder, region->code, region->size, sweeper->address - region->start))
 		return;
 	if (instruction->flow != FLOW_INDIRECT_JUMP)
 		note_slot_called(sweeper, instruction->target);
@@ -151,6 +164,15 @@ static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruct
 						  .owner = instruction->target,
 						  .size = instruction->size,
 						  .kind = EDIT_TO_STUB });
+}
+
+static void note_register_use(struct sweeper *sweeper, struct arch_instruction branch)
+{
+	const struct region *region = sweeper->region;
+
+	branch.target = sweeper->scan->cpu->slot_in_register(
+		region->code, region->size, region->start, sweeper->address - region->start);
+	note_pointer_use(sweeper, &branch);
 }
 
 /* Large-model code takes its own address only to add the distance to the GOT. */
@@ -161,7 +183,7 @@ static bool is_base_for_got(const struct sweeper *sweeper, const struct arch_ins
 	struct arch_instruction next;
 
 	return taker->target == sweeper->address &&
-	       arch_skim(region->code + offset, region->size - offset, 0, &next) &&
+	       sweeper->scan->cpu->skim(region->code + offset, region->size - offset, 0, &next) &&
 	       taker->target + next.constant == elf_file_dynamic(sweeper->scan->file, DT_PLTGOT);
 }
 
@@ -208,6 +230,8 @@ static void note_instruction(struct sweeper *sweeper, const struct arch_instruct
 {
 	if (instruction->traits & TRAIT_USES_FRAME)
 		note_frame_access(sweeper, instruction);
+	if (instruction->traits >= TRAIT_READS_LINK)
+		follow_link(sweeper, instruction->traits);
 	if (!sweeper->has_rules)
 		follow_stack(sweeper, instruction);
 	if (arch_flow_is_direct(instruction->flow))
@@ -220,6 +244,9 @@ static void note_instruction(struct sweeper *sweeper, const struct arch_instruct
 	if (instruction->flow == FLOW_INDIRECT_CALL || instruction->flow == FLOW_INDIRECT_JUMP) {
 		sweeper->flags |= REGION_CALLS;
 		sweeper->jumps_indirectly |= instruction->flow == FLOW_INDIRECT_JUMP;
+		if (!instruction->target && sweeper->scan->cpu->slot_in_register &&
+		    sweeper->scan->imports.count)
+			note_register_use(sweeper, *instruction);
 	} else if (instruction->flow == FLOW_RETURN &&
 		   (instruction->traits & TRAIT_UNCONVENTIONAL)) {
 		sweeper->flags |= REGION_RETURNS_ODDLY;
@@ -246,8 +273,8 @@ void sweep_region(const struct scan *scan, struct region *region, struct arch_de
 	region->first_loop = UINT32_MAX;
 	for (uint32_t at = 0; at < region->size; at += instruction.size) {
 		sweeper.address = region->start + at;
-		if (unlikely(!arch_skim(region->code + at, region->size - at, sweeper.address,
-					&instruction))) {
+		if (unlikely(!scan->cpu->skim(region->code + at, region->size - at, sweeper.address,
+					      &instruction))) {
 			sweeper.flags |= REGION_HOLDS_DATA;
 			instruction.size = 1;
 			runs_on = true;
@@ -265,6 +292,8 @@ void sweep_region(const struct scan *scan, struct region *region, struct arch_de
 	}
 	if (sweeper.jumps_indirectly)
 		pin_jump_tables(&sweeper);
+	if (sweeper.reads_link)
+		sweeper.flags |= REGION_READS_RETURN;
 	__atomic_fetch_or(&region->flags,
 			  sweeper.flags | (runs_on ? REGION_RUNS_ON | REGION_CALLS : 0),
 			  __ATOMIC_RELAXED);

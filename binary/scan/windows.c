@@ -9,22 +9,28 @@
 
 #define MAX_EDITS 16
 
+enum opening {
+	OPEN_HOP,
+	OPEN_JUMP = 1, /* this and the next count the jumps */
+	OPEN_JUMP_AND_ISLAND,
+};
+
 /* One way to try. */
 struct tactic {
-	uint8_t overwritten; /* a hop; a jump; or a jump and, after it, an island */
+	enum opening opening;
 	bool moves_loops, moves_calls, takes_islands;
 };
 
-static const struct tactic plain = { ARCH_JUMP_SIZE, .moves_loops = false },
-			   whole_loop = { ARCH_JUMP_SIZE, .moves_loops = true },
-			   hop = { ARCH_HOP_SIZE, .takes_islands = true },
-			   with_call = { ARCH_JUMP_SIZE, .moves_calls = true };
+static const struct tactic plain = { OPEN_JUMP, .moves_loops = false },
+			   whole_loop = { OPEN_JUMP, .moves_loops = true },
+			   hop = { OPEN_HOP, .takes_islands = true },
+			   with_call = { OPEN_JUMP, .moves_calls = true };
 
 static const struct tactic last_resorts[] = {
-	{ ARCH_HOP_SIZE, .takes_islands = true },
-	{ ARCH_JUMP_SIZE, .moves_calls = true, .takes_islands = true },
-	{ 2 * ARCH_JUMP_SIZE, .moves_calls = true },
-	{ ARCH_HOP_SIZE, .moves_calls = true, .takes_islands = true },
+	{ OPEN_HOP, .takes_islands = true },
+	{ OPEN_JUMP, .moves_calls = true, .takes_islands = true },
+	{ OPEN_JUMP_AND_ISLAND, .moves_calls = true },
+	{ OPEN_HOP, .moves_calls = true, .takes_islands = true },
 };
 
 struct chooser {
@@ -35,6 +41,7 @@ struct chooser {
 };
 
 struct window {
+	const struct arch_cpu *cpu;
 	struct region *region;
 	const struct tactic *tactic;
 	struct survey_function function;
@@ -49,11 +56,12 @@ struct window {
 	size_t donor_count;
 };
 
-static bool skim_at(const struct region *region, uint64_t address, struct arch_instruction *out)
+static bool skim_at(const struct window *window, uint64_t address, struct arch_instruction *out)
 {
+	const struct region *region = window->region;
 	uint64_t offset = address - region->start;
 
-	return arch_skim(region->code + offset, region->size - offset, address, out);
+	return window->cpu->skim(region->code + offset, region->size - offset, address, out);
 }
 
 static void cover(struct window *window, uint64_t wanted)
@@ -62,7 +70,7 @@ static void cover(struct window *window, uint64_t wanted)
 
 	while (window->moved < wanted &&
 	       window->from + window->moved < region_end(window->region) &&
-	       skim_at(window->region, window->from + window->moved, &instruction)) {
+	       skim_at(window, window->from + window->moved, &instruction)) {
 		window->moved += instruction.size;
 		window->has_call |= arch_flow_is_call(instruction.flow);
 	}
@@ -83,7 +91,7 @@ static void find_entering(struct chooser *chooser, const struct window *window)
 	if (region->start + region->first_loop >= end)
 		return;
 	for (uint64_t at = window->from + window->moved;
-	     at < region_end(region) && skim_at(region, at, &branch); at += branch.size)
+	     at < region_end(region) && skim_at(window, at, &branch); at += branch.size)
 		if (arch_flow_is_direct(branch.flow) && branch.target >= region->start &&
 		    branch.target < end &&
 		    (branch.flow != FLOW_CALL || branch.target != region->start))
@@ -109,12 +117,12 @@ static void swallow_loops(struct chooser *chooser, struct window *window)
 
 static uint64_t take_from(struct window *window, struct region *donor, uint64_t near)
 {
-	uint64_t island = region_end(donor) + donor->padding - ARCH_JUMP_SIZE;
+	uint64_t island = region_end(donor) + donor->padding - window->cpu->jump_size;
 
-	if (donor->padding < donor->borrowed + ARCH_JUMP_SIZE ||
-	    MAX(island, near) - MIN(island, near) > ARCH_HOP_REACH)
+	if (donor->padding < donor->borrowed + window->cpu->jump_size ||
+	    MAX(island, near) - MIN(island, near) > window->cpu->short_reach)
 		return 0;
-	donor->padding -= ARCH_JUMP_SIZE;
+	donor->padding -= window->cpu->jump_size;
 	window->donors[window->donor_count++] = donor;
 	return island;
 }
@@ -123,13 +131,13 @@ static uint64_t take_from(struct window *window, struct region *donor, uint64_t 
 static uint64_t take_island(struct chooser *chooser, struct window *window, uint64_t near)
 {
 	struct scan *scan = chooser->scan;
-	struct region *donor = region_before(scan, near - MIN(near, ARCH_HOP_REACH));
+	struct region *donor = region_before(scan, near - MIN(near, window->cpu->short_reach));
 	uint64_t island = 0;
 
 	if (!window->tactic->takes_islands)
 		return 0;
-	for (donor = donor ?: scan->regions.items;
-	     !island && donor <= &vec_last(&scan->regions) && donor->start < near + ARCH_HOP_REACH;
+	for (donor = donor ?: scan->regions.items; !island && donor <= &vec_last(&scan->regions) &&
+						   donor->start < near + window->cpu->short_reach;
 	     donor++)
 		island = take_from(window, donor, near);
 	return island;
@@ -138,12 +146,12 @@ static uint64_t take_island(struct chooser *chooser, struct window *window, uint
 static uint64_t island_for(struct chooser *chooser, struct window *window,
 			   const struct crossing *branch)
 {
-	uint64_t end = branch->source + branch->size, inner = window->from + ARCH_JUMP_SIZE;
+	uint64_t end = branch->source + branch->size, inner = window->from + window->cpu->jump_size;
 
-	if (window->tactic->overwritten <= ARCH_JUMP_SIZE)
+	if (window->tactic->opening != OPEN_JUMP_AND_ISLAND)
 		return take_island(chooser, window, end);
 	if ((window->inner_target && window->inner_target != branch->target) ||
-	    MAX(inner, end) - MIN(inner, end) > ARCH_HOP_REACH)
+	    MAX(inner, end) - MIN(inner, end) > window->cpu->short_reach)
 		return 0;
 	window->inner_target = branch->target;
 	return inner;
@@ -179,12 +187,12 @@ static enum obstacle try_moving(struct chooser *chooser, struct window *window)
 		.from = window->from,
 		.to = window->from,
 		.size = window->moved,
-		.overwritten = window->tactic->overwritten,
+		.overwritten = window->function.overwritten,
 		.out = out,
 		.marks = marks,
 	};
 
-	if (!arch_move_code(&chooser->decoder, &move))
+	if (!window->cpu->move_code(&chooser->decoder, &move))
 		return OBSTACLE_IMMOVABLE;
 	vec_for_each(branch, &chooser->entering)
 		if (!arch_moved_address(&move, branch->target) ||
@@ -198,14 +206,17 @@ static enum obstacle try_window(struct chooser *chooser, struct window *window)
 {
 	const struct tactic *tactic = window->tactic;
 	struct region *region = window->region;
+	uint32_t overwritten = window->function.overwritten;
 
-	cover(window, tactic->overwritten);
-	if (window->moved < tactic->overwritten) {
-		region->borrowed = tactic->overwritten - window->moved;
+	if (!overwritten)
+		return OBSTACLE_TOO_SHORT;
+	cover(window, overwritten);
+	if (window->moved < overwritten) {
+		region->borrowed = overwritten - window->moved;
 		if (!window->moved || region->borrowed > region->padding)
 			return OBSTACLE_TOO_SHORT;
 	}
-	window->closed = tactic->overwritten;
+	window->closed = overwritten;
 	find_entering(chooser, window);
 	if (tactic->moves_loops)
 		swallow_loops(chooser, window);
@@ -217,8 +228,9 @@ static enum obstacle try_window(struct chooser *chooser, struct window *window)
 	if (window->moved > ARCH_MAX_MOVED || (window->has_call && !tactic->moves_calls) ||
 	    (tactic->moves_loops && region->frame && region->frame->has_landing_pads))
 		return OBSTACLE_BRANCHED_INTO;
-	if (tactic->overwritten == ARCH_HOP_SIZE &&
-	    !(window->function.island = take_island(chooser, window, window->from + ARCH_HOP_SIZE)))
+	if (tactic->opening == OPEN_HOP &&
+	    !(window->function.island =
+		      take_island(chooser, window, window->from + window->cpu->hop_size)))
 		return OBSTACLE_TOO_SHORT;
 	return try_moving(chooser, window);
 }
@@ -229,7 +241,7 @@ static void settle(struct chooser *chooser, struct window *window, bool keep)
 	if (!keep) {
 		window->region->borrowed = 0;
 		for (size_t i = 0; i < window->donor_count; i++)
-			window->donors[i]->padding += ARCH_JUMP_SIZE;
+			window->donors[i]->padding += window->cpu->jump_size;
 		return;
 	}
 	window->region->function = window->function;
@@ -241,15 +253,19 @@ static void settle(struct chooser *chooser, struct window *window, bool keep)
 static enum obstacle attempt(struct chooser *chooser, struct region *region,
 			     const struct tactic *tactic, bool keep)
 {
+	const struct arch_cpu *cpu = chooser->scan->cpu;
 	struct window window;
 	struct arch_instruction first;
 
 	memset(&window, 0, offsetof(struct window, edits));
 	window.edit_count = window.donor_count = 0;
+	window.cpu = cpu;
 	window.region = region;
 	window.tactic = tactic;
 	window.function = region->function;
-	if (skim_at(region, region->start, &first) && (first.traits & TRAIT_LANDING_PAD))
+	window.function.overwritten =
+		tactic->opening == OPEN_HOP ? cpu->hop_size : tactic->opening * cpu->jump_size;
+	if (skim_at(&window, region->start, &first) && (first.traits & TRAIT_LANDING_PAD))
 		window.function.kept = first.size;
 	window.from = region->start + window.function.kept;
 
@@ -257,7 +273,6 @@ static enum obstacle attempt(struct chooser *chooser, struct region *region,
 
 	window.function.form = window.function.island ? FORM_HOP : FORM_JUMP;
 	window.function.moved = (uint8_t)window.moved;
-	window.function.overwritten = tactic->overwritten;
 	settle(chooser, &window, keep && !obstacle);
 	return obstacle;
 }
@@ -266,7 +281,7 @@ static enum obstacle attempt(struct chooser *chooser, struct region *region,
 static bool redirect_callers(struct chooser *chooser, struct region *region)
 {
 	const struct scan *scan = chooser->scan;
-	struct window window = { region, &hop, region->function, .from = 0 };
+	struct window window = { scan->cpu, region, &hop, region->function, .from = 0 };
 	size_t count, edits_before = chooser->survey->edits.count;
 	const struct crossing *call =
 		crossings_into(scan, region->start, region->start + 1, &count);
@@ -277,7 +292,7 @@ static bool redirect_callers(struct chooser *chooser, struct region *region)
 	for (; works && count; count--)
 		works = add_edit(chooser, &window, call++, EDIT_TO_STUB);
 	window.function.form = FORM_CALLERS;
-	window.function.copy_size = ARCH_FORWARDER_SIZE;
+	window.function.copy_size = scan->cpu->forwarder_size;
 	settle(chooser, &window, works);
 	if (!works)
 		chooser->survey->edits.count = edits_before;
@@ -327,7 +342,7 @@ void windows_choose(struct scan *scan, struct survey *survey)
 {
 	struct chooser chooser = { .scan = scan, .survey = survey };
 
-	if (!arch_decoder_open(&chooser.decoder))
+	if (!scan->cpu->open_decoder(&chooser.decoder))
 		abort(); /* out of memory, or a capstone without this CPU */
 
 	/* Padding goes first to its own function, then to those that have no other way. */
@@ -344,6 +359,6 @@ void windows_choose(struct scan *scan, struct survey *survey)
 		if (is_open(region) && attempt(&chooser, region, &hop, true))
 			region->function.obstacle = attempt(&chooser, region, &with_call, true);
 	drop_moved_edits(&chooser);
-	arch_decoder_close(&chooser.decoder);
+	scan->cpu->close_decoder(&chooser.decoder);
 	vec_free(&chooser.entering);
 }

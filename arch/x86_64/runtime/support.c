@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 
 #include "arch/runtime.h"
-#include "arch/x86_64/emit.h"
+#include "arch/x86_64/code/emit.h"
 
 #pragma GCC visibility push(hidden)
 arch_handler arch_leave, return_from_signal;

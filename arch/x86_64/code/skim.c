@@ -4,7 +4,7 @@
  * A scan reads every instruction of a module. Capstone would take seconds for a large one, and
  * its version 4 loses its place in AVX-512 code. The tests compare the two on real libraries.
  */
-#include "arch/arch.h"
+#include "arch/x86_64/code/code.h"
 
 /*
  * What follows each opcode:
@@ -92,7 +92,7 @@ static inline int64_t read_signed(struct parts *parts, unsigned size)
 
 static inline char read_prefixes(struct parts *parts)
 {
-	while (parts->at - parts->start < ARCH_MAX_INSTRUCTION) {
+	while (parts->at - parts->start < X86_MAX_INSTRUCTION) {
 		uint8_t byte = *parts->at++;
 		char shape = one_byte_map[byte];
 
@@ -344,7 +344,7 @@ static inline bool skim_unbounded(const uint8_t *code, uint64_t address,
 	return true;
 }
 
-bool arch_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out)
+bool x86_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out)
 {
 	uint8_t padded[READ_AHEAD + sizeof(uint64_t)];
 
@@ -353,22 +353,5 @@ bool arch_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_i
 			padded[i] = i < room ? code[i] : 0;
 		code = padded;
 	}
-	return skim_unbounded(code, address, out) && out->size <= MIN(room, ARCH_MAX_INSTRUCTION);
-}
-
-enum arch_origin arch_origin_of(const uint8_t *code, size_t before, size_t after)
-{
-	/* mov $SYS_rt_sigreturn, %rax (or %eax); syscall */
-	static const char wide[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
-			  narrow[] = "\xb8\x0f\0\0\0\x0f\x05";
-	struct arch_instruction call;
-
-	if ((after >= 9 && !__builtin_memcmp(code, wide, 9)) ||
-	    (after >= 7 && !__builtin_memcmp(code, narrow, 7)))
-		return ORIGIN_SIGNAL;
-	for (size_t size = 2; size <= MIN(before, 7); size++)
-		if (arch_skim(code - size, size, 0, &call) && call.size == size &&
-		    arch_flow_is_call(call.flow))
-			return ORIGIN_CALL;
-	return ORIGIN_MADE_UP;
+	return skim_unbounded(code, address, out) && out->size <= MIN(room, X86_MAX_INSTRUCTION);
 }

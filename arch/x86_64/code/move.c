@@ -1,5 +1,6 @@
 /* move: rewrites instructions so that they do the same at another address. */
-#include "arch/x86_64/emit.h"
+#include "arch/x86_64/code/code.h"
+#include "arch/x86_64/code/emit.h"
 
 /* A branch among the moved instructions, to be completed once its target has been placed. */
 struct inner_branch {
@@ -140,16 +141,6 @@ static bool move_instruction(struct mover *mover)
 	return true;
 }
 
-uint64_t arch_moved_address(const struct arch_move *move, uint64_t original)
-{
-	if (original == move->entry)
-		original = move->from;
-	for (size_t i = 0; i < move->mark_count; i++)
-		if (move->from + move->marks[i].original == original)
-			return move->to + move->marks[i].moved;
-	return 0;
-}
-
 static bool complete_inner_branches(struct mover *mover)
 {
 	struct arch_move *move = mover->move;
@@ -165,7 +156,7 @@ static bool complete_inner_branches(struct mover *mover)
 	return true;
 }
 
-bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move)
+bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move)
 {
 	struct mover mover = { .move = move, .emitter = { .out = move->out, .address = move->to } };
 
@@ -175,8 +166,8 @@ bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move)
 		return false;
 	emit_text(&mover.emitter, ENDBR64);
 	for (; mover.at < move->size; mover.at += mover.instruction.size)
-		if (!arch_decode(decoder, original_bytes(&mover), move->size - mover.at,
-				 move->from + mover.at, &mover.instruction) ||
+		if (!x86_decode(decoder, original_bytes(&mover), move->size - mover.at,
+				move->from + mover.at, &mover.instruction) ||
 		    !move_instruction(&mover))
 			return false;
 	if (!arch_flow_ends(mover.instruction.flow)) {

@@ -1,9 +1,9 @@
 /* decode: capstone's one home. An instruction is moved only if capstone and the skim agree. */
 #include <capstone/capstone.h>
 
-#include "arch/arch.h"
+#include "arch/x86_64/code/code.h"
 
-bool arch_decoder_open(struct arch_decoder *decoder)
+bool x86_open_decoder(struct arch_decoder *decoder)
 {
 	*decoder = (struct arch_decoder){};
 	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
@@ -13,7 +13,7 @@ bool arch_decoder_open(struct arch_decoder *decoder)
 	return decoder->instruction;
 }
 
-void arch_decoder_close(struct arch_decoder *decoder)
+void x86_close_decoder(struct arch_decoder *decoder)
 {
 	if (decoder->instruction)
 		cs_free(decoder->instruction, 1);
@@ -45,10 +45,10 @@ static uint64_t relative_target(const struct arch_decoder *decoder)
 	return 0;
 }
 
-bool arch_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, uint64_t address,
-		 struct arch_instruction *out)
+bool x86_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, uint64_t address,
+		struct arch_instruction *out)
 {
-	if (!arch_skim(code, room, address, out))
+	if (!x86_skim(code, room, address, out))
 		return false;
 	if ((out->traits & TRAIT_UNCONVENTIONAL) && out->flow != FLOW_RETURN)
 		return false;
@@ -158,7 +158,7 @@ static bool walk_path(struct arch_decoder *decoder, struct walk *walk, const uin
 	struct arch_instruction skimmed;
 
 	for (; at < size; at += skimmed.size) {
-		if (!arch_skim(function + at, size - at, at, &skimmed) ||
+		if (!x86_skim(function + at, size - at, at, &skimmed) ||
 		    !disassemble(decoder, function + at, skimmed.size, at))
 			return false;
 
@@ -182,8 +182,8 @@ static bool walk_path(struct arch_decoder *decoder, struct walk *walk, const uin
 	return true; /* it ends in a call that does not return */
 }
 
-bool arch_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
-				 size_t load)
+bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
+				size_t load)
 {
 	if (!disassemble(decoder, function + load, size - load, load))
 		return false;

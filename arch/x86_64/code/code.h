@@ -1,0 +1,19 @@
+/* code: the functions of x86_64_cpu, which arch/arch.h describes. */
+#pragma once
+
+#include "arch/arch.h"
+#include "arch/x86_64/code/x86.h"
+
+bool x86_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
+
+bool x86_open_decoder(struct arch_decoder *decoder);
+void x86_close_decoder(struct arch_decoder *decoder);
+
+/* As x86_skim(), but only for an instruction that is understood well enough to be moved. */
+bool x86_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, uint64_t address,
+		struct arch_instruction *out);
+
+bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
+				size_t load);
+
+bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move);
