@@ -324,3 +324,23 @@ struct error *command_line_apply(const struct command_line *line, const struct o
 	}
 	return NULL;
 }
+
+struct error *command_line_read_options(struct words *words, const struct option_spec *table,
+					void *args)
+{
+	static const struct command *const no_commands[] = { NULL };
+	static const struct option_spec no_options[] = { {} };
+	const struct command command = { .name = "", .options = table };
+	auto_cleanup(command_line_free) struct command_line line;
+
+	vec_push(words, NULL);
+	words->count--;
+
+	struct error *err = command_line_parse(
+		&(struct grammar){ no_commands, &command, no_options }, words->items, &line);
+
+	if (!err && line.operands.count)
+		return error_new("'%s' is no option; -F %s shows that function alone",
+				 line.operands.items[0], line.operands.items[0]);
+	return err ?: command_line_apply(&line, table, args);
+}

@@ -42,3 +42,7 @@ void command_line_free(struct command_line *line);
 /* Fills `args` from those options that `table` has, in the order given. */
 struct error *command_line_apply(const struct command_line *line, const struct option_spec *table,
 				 void *args);
+
+/* For words that are options of one table and nothing else. `args` then points into them. */
+struct error *command_line_read_options(struct words *words, const struct option_spec *table,
+					void *args);

@@ -3,13 +3,15 @@
 
 #include "trace/ring_parts.h"
 
+#define FREEING_STEPS 16 /* in which the memory of a whole ring is given back */
 #define FEWEST_TASKS_TO_SWEEP 64
 
 struct ring {
 	int fd;
 	uint64_t size;
-	VEC(struct chunk) chunks;
-	size_t oldest; /* of the chunks that are kept */
+	VEC(struct chunk) chunks; /* by their last time: a recorder that lags writes out of turn */
+	size_t oldest;            /* of the chunks that are kept */
+	uint64_t kept_size, unfreed_size;
 	uint64_t freed_until;
 	uint64_t from, earlier_calls;
 	struct bytes entries;
@@ -72,7 +74,11 @@ static void take_entry(void *context, enum store_entry_type type, struct cursor 
 
 static uint64_t first_offset(const struct ring *ring)
 {
-	return ring->oldest < ring->chunks.count ? ring->chunks.items[ring->oldest].body_offset : 0;
+	uint64_t offset = ring->chunks.count ? UINT64_MAX : 0;
+
+	for (size_t i = ring->oldest; i < ring->chunks.count; i++)
+		offset = MIN(offset, ring->chunks.items[i].body_offset);
+	return offset;
 }
 
 static void give_memory_back(struct ring *ring)
@@ -81,6 +87,7 @@ static void give_memory_back(struct ring *ring)
 
 	vec_for_each(cut, &ring->cuts)
 		needed = MIN(needed, (*cut)->first_offset);
+	ring->unfreed_size = 0;
 	needed = align_down(needed, (uint64_t)sysconf(_SC_PAGESIZE));
 	if (needed > ring->freed_until &&
 	    !fallocate(ring->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
@@ -88,25 +95,42 @@ static void give_memory_back(struct ring *ring)
 		ring->freed_until = needed;
 }
 
+static uint64_t size_of(const struct chunk *chunk)
+{
+	return sizeof(struct store_chunk) + sizeof(chunk->index) + chunk->body_size;
+}
+
+static void drop_oldest(struct ring *ring)
+{
+	const struct chunk *chunk = &ring->chunks.items[ring->oldest++];
+
+	ring->from = MAX(ring->from, chunk->index.last_time + 1);
+	ring->earlier_calls += chunk->index.calls;
+	ring->kept_size -= size_of(chunk);
+	ring->unfreed_size += size_of(chunk);
+	if (ring->oldest <= ring->chunks.count / 2)
+		return;
+	ring->chunks.count -= ring->oldest;
+	memmove(ring->chunks.items, chunk + 1, ring->chunks.count * sizeof(*chunk));
+	ring->oldest = 0;
+}
+
 static void take_chunk(void *context, const struct chunk *chunk)
 {
 	struct ring *ring = context;
+	size_t place = ring->chunks.count;
 
 	vec_push(&ring->chunks, *chunk);
-	while (ring->oldest + 1 < ring->chunks.count &&
-	       chunk->body_offset + chunk->body_size - first_offset(ring) > ring->size) {
-		const struct store_calls_index *index = &ring->chunks.items[ring->oldest++].index;
-
-		ring->from = MAX(ring->from, index->last_time + 1);
-		ring->earlier_calls += index->calls;
-	}
-	if (ring->oldest > ring->chunks.count / 2) {
-		ring->chunks.count -= ring->oldest;
-		memmove(ring->chunks.items, ring->chunks.items + ring->oldest,
-			ring->chunks.count * sizeof(*chunk));
-		ring->oldest = 0;
-	}
-	give_memory_back(ring);
+	for (; place > ring->oldest &&
+	       ring->chunks.items[place - 1].index.last_time > chunk->index.last_time;
+	     place--)
+		ring->chunks.items[place] = ring->chunks.items[place - 1];
+	ring->chunks.items[place] = *chunk;
+	ring->kept_size += size_of(chunk);
+	while (ring->kept_size > ring->size && ring->oldest + 1 < ring->chunks.count)
+		drop_oldest(ring);
+	if (ring->unfreed_size > ring->size / FREEING_STEPS)
+		give_memory_back(ring);
 }
 
 struct error *ring_new(uint64_t size, struct ring **out, struct store_writer **store)

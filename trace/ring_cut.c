@@ -108,9 +108,10 @@ static void copy_task(struct copy *copy, uint32_t index)
 struct error *ring_cut_write(struct ring_cut *cut, struct store_writer *store)
 {
 	struct copy copy = { cut, { .fd = cut->fd }, .store = store };
+	uint64_t last = cut->chunks.count ? vec_last(&cut->chunks).index.last_time : 0;
 	auto_free char *gap = xasprintf(
 		"only the last %.3f s are here: the ring had no room for the calls before them",
-		(double)(cut->until - MIN(cut->from, cut->until)) / 1e9);
+		(double)(last - MIN(cut->from, last)) / 1e9);
 
 	copy_catalog(&copy);
 	sort_chunks(&copy);

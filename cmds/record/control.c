@@ -4,26 +4,43 @@
 #include <sys/socket.h>
 
 #include "cmds/record/control_socket.h"
+#include "cmds/record/drain.h"
+#include "cmds/record/steering.h"
 #include "utils/text.h"
 
 #define MOST_WAITING 16
+#define LOOK_EVERY_NS (20 * NS_PER_MS)
+
+struct control {
+	int fd; /* -1 if there is no socket */
+	VEC(int) waiting;
+	uint64_t next_look;
+	struct steering steering;
+};
 
 struct snapshot_order {
 	int connection, file;
 };
 
-void control_open(struct control *control, int pool_fd)
+void control_open(struct recorder *recorder)
 {
-	control->fd = control_listen(pool_fd);
+	struct control *control = recorder->control = xcalloc(1, sizeof(*control));
+
+	control->fd = control_listen(recorder->tracees.pool.fd);
+	steering_start(&control->steering, recorder);
 }
 
-void control_close(struct control *control)
+void control_close(struct recorder *recorder)
 {
+	auto_free struct control *control = take_pointer(recorder->control);
+
+	if (!control)
+		return;
 	vec_for_each(connection, &control->waiting)
 		close(*connection);
 	vec_free(&control->waiting);
 	cleanup_close(&control->fd);
-	control->fd = -1;
+	steering_free(&control->steering);
 }
 
 /* Takes the connection and the error over. */
@@ -48,14 +65,14 @@ static void deliver_snapshot(void *context, struct error *err)
 }
 
 /* The client chooses the directory and writes to it, so that it does so with its own rights. */
-static void take_snapshot(struct control *control, int connection)
+static void take_snapshot(struct recorder *recorder, int connection)
 {
 	struct snapshot_order *order = xmalloc(sizeof(*order));
 	struct store_writer *store;
 
 	*order = (struct snapshot_order){ connection, -1 };
 
-	struct error *err = control->flight->ring
+	struct error *err = recorder->flight.ring
 				    ? store_writer_create_unnamed(&store, &order->file)
 				    : error_new("it is not being recorded with --ring; an ordinary "
 						"recording can be read while it grows");
@@ -63,8 +80,8 @@ static void take_snapshot(struct control *control, int connection)
 	if (err)
 		deliver_snapshot(order, err);
 	else
-		flight_take_snapshot(control->flight, control->steering.tracees, store,
-				     deliver_snapshot, order);
+		flight_take_snapshot(&recorder->flight, &recorder->tracees, store, deliver_snapshot,
+				     order);
 }
 
 static void serve(struct control *control, int connection, const struct bytes *message)
@@ -77,9 +94,11 @@ static void serve(struct control *control, int connection, const struct bytes *m
 		reply(connection, error_new("its recorder is another version of calltrail"), "",
 		      -1);
 	} else if (kind == CONTROL_SNAPSHOT) {
-		take_snapshot(control, connection);
+		drain_all(&control->steering.recorder->tracees);
+		take_snapshot(control->steering.recorder, connection);
 	} else {
-		struct error *err = steering_apply(&control->steering, request, &notices);
+		pid_t pid = (pid_t)cursor_varint(&request);
+		struct error *err = steering_apply(&control->steering, pid, request, &notices);
 
 		reply(connection, err, text_string(&notices), -1);
 	}
@@ -98,10 +117,14 @@ static void let_in(struct control *control, int connection)
 	vec_push(&control->waiting, connection);
 }
 
-void control_serve(struct control *control)
+void control_serve(struct recorder *recorder)
 {
+	struct control *control = recorder->control;
 	auto_vec struct bytes message = {};
 
+	if (recorder->tracees.now < control->next_look)
+		return;
+	control->next_look = recorder->tracees.now + LOOK_EVERY_NS;
 	for (int tries = 0; control->fd >= 0 && tries < MOST_WAITING; tries++) {
 		int connection = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 

@@ -1,18 +1,11 @@
-/* control: serves the commands that reach a running recorder (control_socket.h). Never blocks. */
+/* control: serves the commands that reach a running recorder (control_socket.h). */
 #pragma once
 
-#include "cmds/record/flight.h"
-#include "cmds/record/steering.h"
+#include "cmds/record/recorder.h"
 
-struct control {
-	int fd; /* -1 if there is no socket */
-	VEC(int) waiting;
-	struct steering steering;
-	struct flight *flight;
-};
+/* Once the recorder has started. Without its socket, the recording still goes on. */
+void control_open(struct recorder *recorder);
+void control_close(struct recorder *recorder);
 
-/* Without its socket, the recording still goes on. */
-void control_open(struct control *control, int pool_fd);
-void control_close(struct control *control);
-
-void control_serve(struct control *control);
+/* Between rounds. */
+void control_serve(struct recorder *recorder);

@@ -13,7 +13,7 @@
 #define CONTROL_VERSION 1
 #define CONTROL_LARGEST_MESSAGE (64 << 10)
 
-/* A request is CONTROL_VERSION, one of these, and for a change its options, each ending in NUL. */
+/* A request is CONTROL_VERSION and one of these. A change adds a varint pid and its options. */
 enum control_kind {
 	CONTROL_CHANGE,
 	CONTROL_SNAPSHOT, /* the reply brings a descriptor of the recording */

@@ -4,8 +4,10 @@
 
 #include "cmds/record/attach/attach.h"
 #include "cmds/record/attach/target.h"
+#include "cmds/record/control.h"
 #include "cmds/record/directory.h"
 #include "cmds/record/kernel/event_choice.h"
+#include "cmds/record/remote.h"
 #include "cmds/record/signals.h"
 #include "cmds/record/supervise.h"
 #include "utils/log.h"
@@ -78,6 +80,7 @@ static struct error *finish(struct run *run)
 {
 	struct recorder *recorder = run->recorder;
 
+	control_close(recorder);
 	recorder_stop(recorder);
 	facts_store_end(recorder, &run->outcome);
 	if (run->args->prints_usage)
@@ -111,6 +114,7 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 		     &(struct kernel_target){ (uint32_t)pid, .clock = record_clock_id(run->args),
 					      run->args->symbol_directory });
 	recorder_start(recorder);
+	control_open(recorder);
 	err = launch_release(&run->launch);
 	if (err)
 		return err;
@@ -139,6 +143,7 @@ static struct error *record_attached(struct run *run, struct store_writer *store
 		     &(struct kernel_target){ (uint32_t)pid, true, record_clock_id(run->args),
 					      run->args->symbol_directory });
 	recorder_start(recorder);
+	control_open(recorder);
 	facts_store_start(recorder, &run->program, run->invocation->command_line);
 	err = attach_process(recorder, pid, run->launch.runtime);
 	if (!err) {
@@ -208,15 +213,23 @@ struct error *record_program(const struct record_args *args, struct invocation *
 		return list_events(invocation->words[0]);
 	launch_guard_descriptors();
 
-	struct error *err = find_subject(args, invocation, &run.program);
+	bool is_traced = false;
+	struct error *err = NULL;
 
+	if (args->pid && !invocation->word_count)
+		err = remote_change((pid_t)MIN(args->pid, INT32_MAX), args, &is_traced);
+	if (is_traced)
+		return err;
+	err = find_subject(args, invocation, &run.program);
 	if (!err) {
 		run.launch = (struct launch){ &args->launch, &run.program, invocation->words,
 					      .runtime = NULL };
 		signals_take_over();
 		err = prepare_and_run(&run, unnamed_file, has_recorded);
-		if (run.recorder)
+		if (run.recorder) {
+			control_close(run.recorder);
 			recorder_free(run.recorder);
+		}
 		launch_free(&run.launch);
 		signals_listen(NULL);
 		signals_give_back();

@@ -48,7 +48,7 @@ static struct error *resolve_options(struct recorder *recorder)
 	ledger->relay = args->relay;
 	ledger->has_snapshot_triggers = filter_rules_table(ledger->rules)->flags & ACTION_SNAPSHOT;
 	ledger->filters |= ledger->has_snapshot_triggers;
-	steering_start(&recorder->control.steering, &filter);
+	recorder->filter = filter;
 	return flight_prepare(&recorder->flight, &args->flight, ledger);
 }
 
@@ -76,9 +76,6 @@ static void connect_parts(struct recorder *recorder)
 		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
 	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
 						&recorder->files, .hint = NULL };
-	recorder->control.flight = &recorder->flight;
-	recorder->control.steering.tracees = &recorder->tracees;
-	recorder->control.steering.has_ring = recorder->flight.ring;
 	ledger_start(&recorder->ledger);
 	timebase_start(&recorder->tracees.timebase, record_clock_id(args));
 }
@@ -88,7 +85,7 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 	struct recorder *recorder = *out = xcalloc(1, sizeof(*recorder));
 
 	recorder->args = args;
-	recorder->door.fd = recorder->control.fd = -1;
+	recorder->door.fd = -1;
 
 	struct error *err = resolve_options(recorder);
 
@@ -108,7 +105,6 @@ void recorder_start(struct recorder *recorder)
 				    (struct store_listener){ recorder->ledger.relay,
 							     .take_entry = relay_take_entry });
 	flight_start(&recorder->flight, &recorder->ledger);
-	control_open(&recorder->control, recorder->tracees.pool.fd);
 	shared_pool_guard(&recorder->tracees.pool);
 	door_listen(&recorder->door);
 	signals_listen(&recorder->tracees.pool.header->doorbell);
@@ -214,7 +210,6 @@ void recorder_work(struct recorder *recorder)
 	if (tracees->now >= recorder->next_image_check) {
 		lifetimes_mark_images(tracees);
 		store_writer_flush_catalog(recorder->ledger.store);
-		control_serve(&recorder->control);
 		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
 	}
 	take_all_news(recorder);
@@ -306,7 +301,6 @@ void recorder_stop(struct recorder *recorder)
 	struct ledger *ledger = &recorder->ledger;
 
 	door_close(&recorder->door);
-	control_close(&recorder->control);
 	take_all_news(recorder);
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
@@ -346,7 +340,6 @@ void recorder_free(struct recorder *recorder)
 	shared_pool_close(&recorder->tracees.pool);
 	if (ledger->store)
 		error_free(store_writer_close(ledger->store));
-	control_close(&recorder->control);
 	flight_free(&recorder->flight);
 	if (ledger->arguments)
 		arguments_free(ledger->arguments);
@@ -354,7 +347,7 @@ void recorder_free(struct recorder *recorder)
 		filter_switches_free(ledger->switches);
 	if (ledger->rules)
 		filter_rules_free(ledger->rules);
-	steering_free(&recorder->control.steering);
+	filter_rules_free(recorder->first_rules);
 	ledger_free(ledger);
 	selection_free(&recorder->selection);
 	module_files_free(&recorder->files);

@@ -1,8 +1,8 @@
 /* recorder: serves traced processes and stores their events, a round at a time, in one thread. */
 #pragma once
 
-#include "cmds/record/control.h"
 #include "cmds/record/door.h"
+#include "cmds/record/flight.h"
 #include "cmds/record/record_options.h"
 #include "cmds/record/requests.h"
 
@@ -16,7 +16,10 @@ struct recorder {
 	struct requests requests;
 	struct door door;
 	struct flight flight;
-	struct control control;
+	struct control *control;      /* which the caller serves between rounds, or NULL */
+	struct filter_options filter; /* as at the start */
+	struct filter_rules
+		*first_rules; /* once replaced: what is captured still depends on them */
 	uint64_t next_image_check;
 	uint32_t rung;
 	unsigned quiet_rounds;

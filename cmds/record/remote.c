@@ -58,7 +58,11 @@ static void add_options(struct bytes *request, const struct record_args *args)
 		add_word(request, "-%c", item->option);
 		add_word(request, "%s", item->text);
 	}
-	if (filter->items.count && filter->style.syntax == PATTERN_GLOB)
+	vec_for_each(use, &args->selection) {
+		add_word(request, "-%c", use->letter);
+		add_word(request, "%s", use->value);
+	}
+	if (filter->style.syntax == PATTERN_GLOB)
 		add_word(request, "--match=glob");
 	if (filter->depth)
 		add_word(request, "-D%u", filter->depth);
@@ -70,17 +74,28 @@ static void add_options(struct bytes *request, const struct record_args *args)
 		add_word(request, "--trace=%s", filter->starts_off ? "off" : "on");
 }
 
+static bool asks_for_recording(const struct record_args *args)
+{
+	return args->relay || args->duration_ns || args->flight.ring_size ||
+	       args->flight.most_size || args->script.path || args->arguments.automatic ||
+	       args->arguments.arguments.count || args->arguments.results.count ||
+	       args->arguments.watches.count;
+}
+
 struct error *remote_change(pid_t pid, const struct record_args *args, bool *is_traced)
 {
 	auto_close int connection = control_connect(pid);
 	auto_vec struct bytes request = begin_request(CONTROL_CHANGE);
-	size_t bare_size = request.count;
 
 	*is_traced = connection >= 0;
 	if (!*is_traced)
 		return NULL;
+	bytes_add_varint(&request, (uint64_t)pid);
+
+	size_t bare_size = request.count;
+
 	add_options(&request, args);
-	if (request.count == bare_size || args->relay)
+	if (request.count == bare_size || asks_for_recording(args))
 		return error_new("calltrail is tracing process %d already; `calltrail -p %d` with "
 				 "--trace -D -t -F -N -C -T -P or -U changes what it records",
 				 pid, pid);

@@ -28,10 +28,9 @@ struct names {
 	VEC(char *) shown; /* made when first needed */
 };
 
-struct error *selection_parse(struct selection *selection, const struct option_uses *uses,
-			      struct pattern_style style)
+struct error *selection_add(struct selection *selection, const struct option_uses *uses,
+			    struct pattern_style style)
 {
-	*selection = (struct selection){ .style = style.demangle };
 	vec_for_each(use, uses) {
 		struct error *err = items_parse(use->value, style, 0, &selection->items);
 
@@ -44,9 +43,17 @@ struct error *selection_parse(struct selection *selection, const struct option_u
 			vec_push(&selection->selectors, { .patches = use->letter == 'P',
 							  .near.wanted = item->pattern.text });
 		}
-		selection->has_patch_option |= use->letter == 'P';
 	}
 	return NULL;
+}
+
+struct error *selection_parse(struct selection *selection, const struct option_uses *uses,
+			      struct pattern_style style)
+{
+	*selection = (struct selection){ .style = style.demangle };
+	vec_for_each(use, uses)
+		selection->has_patch_option |= use->letter == 'P';
+	return selection_add(selection, uses, style);
 }
 
 void selection_free(struct selection *selection)

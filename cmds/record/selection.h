@@ -24,6 +24,10 @@ struct selection {
 
 struct error *selection_parse(struct selection *selection, const struct option_uses *uses,
 			      struct pattern_style style);
+
+/* Later options, which leave the default as it was. */
+struct error *selection_add(struct selection *selection, const struct option_uses *uses,
+			    struct pattern_style style);
 void selection_free(struct selection *selection);
 
 /* A function, with the name that stands for it: mangled, or "". */

@@ -2,6 +2,7 @@
 
 #include "cmds/command_line.h"
 #include "cmds/filter_options.h"
+#include "cmds/record/attach/attach.h"
 #include "cmds/record/drain.h"
 #include "utils/text.h"
 
@@ -10,37 +11,34 @@
 	(ACTION_CONDITION | ACTION_READ | ACTION_CALLSITE | ACTION_ARGUMENT | ACTION_RETVAL |      \
 	 ACTION_AUTO_ARGS | ACTION_RECOVER)
 
+struct change {
+	struct filter_options filter;
+	struct option_uses selection;
+};
+
+static const struct option_spec change_options[] = {
+	OPTION_GROUP(NULL, filter_option_table, struct change, filter),
+	OPTION_GROUP(NULL, selection_option_table, struct change, selection),
+	{},
+};
+
 static void add_items(struct filter_options *to, const struct filter_options *from)
 {
 	vec_for_each(item, &from->items)
 		vec_push(&to->items, *item);
 }
 
-void steering_start(struct steering *steering, const struct filter_options *filter)
+void steering_start(struct steering *steering, struct recorder *recorder)
 {
-	steering->filter = *filter;
-	memset(&steering->filter.items, 0, sizeof(filter->items));
-	add_items(&steering->filter, filter);
+	*steering = (struct steering){ recorder, .filter = recorder->filter };
+	memset(&steering->filter.items, 0, sizeof(steering->filter.items));
+	add_items(&steering->filter, &recorder->filter);
 }
 
 void steering_free(struct steering *steering)
 {
 	vec_free(&steering->filter.items);
 	words_free(&steering->words);
-	filter_rules_free(take_pointer(steering->first_rules));
-}
-
-static struct error *parse(struct words *words, struct filter_options *out)
-{
-	static const struct command *const no_commands[] = { NULL };
-	static const struct command command = { .name = "", .options = filter_option_table };
-	static const struct grammar grammar = { no_commands, &command, filter_option_table };
-	auto_cleanup(command_line_free) struct command_line line;
-
-	vec_push(words, NULL);
-	words->count--;
-	return command_line_parse(&grammar, words->items, &line)
-		       ?: command_line_apply(&line, filter_option_table, out);
 }
 
 static struct error *check(const struct steering *steering, const struct filter_options *change)
@@ -54,11 +52,11 @@ static struct error *check(const struct steering *steering, const struct filter_
 	uint32_t actions = filter_rules_table(rules)->flags;
 
 	filter_rules_free(rules);
-	if (change->items.count && change->style.syntax != steering->filter.style.syntax)
+	if (change->style.syntax != steering->filter.style.syntax)
 		return error_new("its patterns are regular expressions; leave out --match");
 	if (actions & CAPTURING_ACTIONS)
 		return error_new("values and conditions can be asked for only at the start");
-	if ((actions & ACTION_SNAPSHOT) && !steering->has_ring)
+	if ((actions & ACTION_SNAPSHOT) && !steering->recorder->flight.ring)
 		return error_new("a snapshot trigger needs a recording with --ring");
 	return NULL;
 }
@@ -84,30 +82,31 @@ static uint64_t time_of_change(struct traced_thread *thread)
 /* Each thread leaves its open calls under the old rules, and resumes them under the new. */
 static void replace_rules(struct steering *steering, struct filter_rules *rules)
 {
-	struct tracees *tracees = steering->tracees;
+	struct tracees *tracees = &steering->recorder->tracees;
 	struct filter_rules *old = tracees->ledger->rules;
 
 	ledger_adopt_rules(tracees->ledger, rules);
 	vec_for_each(thread, &tracees->threads)
 		feed_refilter(&(*thread)->feed, time_of_change(*thread));
-	if (steering->first_rules)
+	if (steering->recorder->first_rules)
 		filter_rules_free(old);
 	else
-		steering->first_rules = old;
+		steering->recorder->first_rules = old;
 	if (filter_rules_table(rules)->flags & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH))
 		tracees->keeps_order = true;
 }
 
-static struct error *make_change(struct steering *steering, const struct filter_options *change,
-				 struct bytes *notices)
+static struct error *change_filter(struct steering *steering, const struct filter_options *change,
+				   struct bytes *notices)
 {
-	struct ledger *ledger = steering->tracees->ledger;
+	struct tracees *tracees = &steering->recorder->tracees;
+	struct ledger *ledger = tracees->ledger;
 	bool changes_rules =
 		change->items.count || change->depth || change->time_order || change->size;
 	struct filter_rules *rules;
 
-	drain_all(steering->tracees);
-	if (changes_rules || !ledger->filters) {
+	drain_all(tracees);
+	if (changes_rules || (change->has_trace_option && !ledger->filters)) {
 		struct error *err = make_rules(steering, change, &rules);
 
 		if (err)
@@ -119,14 +118,51 @@ static struct error *make_change(struct steering *steering, const struct filter_
 		text_add(notices, unmatched);
 	}
 	if (change->has_trace_option)
-		filter_switch(ledger->switches, !change->starts_off, steering->tracees->now + 1);
+		filter_switch(ledger->switches, !change->starts_off, tracees->now + 1);
 	return NULL;
 }
 
-struct error *steering_apply(struct steering *steering, struct cursor options,
+static struct error *check_patches(const struct steering *steering, pid_t pid,
+				   const struct option_uses *uses)
+{
+	struct selection trial;
+	struct error *err = selection_parse(&trial, uses, steering->filter.style);
+	bool is_traced = false;
+
+	selection_free(&trial);
+	vec_for_each(process, &steering->recorder->tracees.processes)
+		is_traced |= (*process)->pid == (uint32_t)pid;
+	return err || is_traced || !uses->count
+		       ? err
+		       : error_new("-P and -U need the id of a traced process");
+}
+
+static struct error *change_patches(struct steering *steering, pid_t pid,
+				    const struct option_uses *uses)
+{
+	struct recorder *recorder = steering->recorder;
+
+	if (!uses->count)
+		return NULL;
+	return selection_add(&recorder->selection, uses, steering->filter.style)
+		       ?: attach_replan(recorder, pid);
+}
+
+static struct error *make_change(struct steering *steering, pid_t pid, const struct change *change,
+				 struct bytes *notices)
+{
+	struct error *err = check(steering, &change->filter);
+
+	err = err ?: check_patches(steering, pid, &change->selection);
+	err = err ?: change_patches(steering, pid, &change->selection);
+	return err ?: change_filter(steering, &change->filter, notices);
+}
+
+struct error *steering_apply(struct steering *steering, pid_t pid, struct cursor options,
 			     struct bytes *notices)
 {
-	struct filter_options change = { .style = steering->filter.style };
+	struct recorder *recorder = steering->recorder;
+	struct change change = { .filter.style = steering->filter.style };
 	auto_cleanup(words_free) struct words words = {};
 	auto_vec struct bytes summary = {};
 
@@ -135,16 +171,16 @@ struct error *steering_apply(struct steering *steering, struct cursor options,
 		text_printf(&summary, " %s", vec_last(&words));
 	}
 
-	struct error *err = parse(&words, &change);
+	struct error *err = command_line_read_options(&words, change_options, &change)
+				    ?: make_change(steering, pid, &change, notices);
 
-	err = err ?: check(steering, &change);
-	err = err ?: make_change(steering, &change, notices);
-	vec_free(&change.items);
+	vec_free(&change.filter.items);
+	vec_free(&change.selection);
 	if (err)
 		return err;
 	vec_for_each(word, &words)
 		vec_push(&steering->words, take_pointer(*word));
-	ledger_gap(steering->tracees->ledger, 0, "the selection changed at %.6f:%s",
-		   (double)steering->tracees->now / 1e9, text_string(&summary));
+	ledger_gap(&recorder->ledger, 0, "the selection changed at %.6f:%s",
+		   (double)recorder->tracees.now / NS_PER_SECOND, text_string(&summary));
 	return NULL;
 }

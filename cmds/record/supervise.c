@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "cmds/record/control.h"
 #include "cmds/record/signals.h"
 #include "utils/log.h"
 
@@ -14,6 +15,12 @@
 static uint64_t now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static void work(struct recorder *recorder)
+{
+	recorder_work(recorder);
+	control_serve(recorder);
 }
 
 static uint64_t time_left(const struct recorder *recorder, uint64_t start)
@@ -41,7 +48,7 @@ static void await_the_rest(struct recorder *recorder, bool was_interrupted)
 				"ends the recording and lets them go on");
 		has_told |= is_late;
 		recorder_rest(recorder, is_late ? UINT64_MAX : LOOK_AGAIN_NS);
-		recorder_work(recorder);
+		work(recorder);
 	}
 }
 
@@ -52,7 +59,7 @@ void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome 
 	int to_forward = 0;
 
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
-		recorder_work(recorder);
+		work(recorder);
 		if (!time_left(recorder, start) && !recorder->tracees.pool.header->stopped)
 			shared_pool_stop(&recorder->tracees.pool);
 
@@ -85,7 +92,7 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 
 	requests->leaver = (uint32_t)program;
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
-		recorder_work(recorder);
+		work(recorder);
 		if (requests->leaving_block ||
 		    (tracees->image_count ? !recorder_has_tracees(recorder) : kill(program, 0)))
 			break;
@@ -106,7 +113,7 @@ void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 	uint64_t start = now_ns();
 
 	for (;; recorder_rest(recorder, time_left(recorder, start))) {
-		recorder_work(recorder);
+		work(recorder);
 		if (!time_left(recorder, start) || signals_take_interruption().number ||
 		    (recorder->quiet_rounds && !recorder_has_tracees(recorder)))
 			break;

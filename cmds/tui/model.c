@@ -198,21 +198,9 @@ void model_look_for_sources(struct model *model)
 /* `options` starts as the command line's, with lists of its own. It points into `words`. */
 static struct error *add_options(struct view_options *options, struct words *words)
 {
-	static const struct command *const no_commands[] = { NULL };
-	static const struct command prompt = { .name = "the filter", .options = view_option_table };
-	static const struct grammar grammar = { no_commands, &prompt, view_option_table };
-	auto_cleanup(command_line_free) struct command_line line;
 	enum demangle_style style = options->filter.style.demangle;
+	struct error *err = command_line_read_options(words, view_option_table, options);
 
-	vec_push(words, NULL);
-	words->count--;
-
-	struct error *err = command_line_parse(&grammar, words->items, &line);
-
-	if (!err && line.operands.count)
-		return error_new("'%s' is no option; -F %s shows that function alone",
-				 line.operands.items[0], line.operands.items[0]);
-	err = err ?: command_line_apply(&line, view_option_table, options);
 	if (!err && options->filter.style.demangle != style)
 		return error_new("--demangle belongs on the command line");
 	return err;

@@ -25,11 +25,6 @@ def size_of(name):
     return Path(name, "trace.ct").stat().st_size
 
 
-def paths_in(name):
-    return {line.rpartition(" ")[0] for line in recording(name).view(
-        "dump", "--format=flame-graph").splitlines()}
-
-
 def test_a_ring_that_never_fills_holds_the_whole_run(cc, calltrail):
     trace = calltrail.record("--ring", "1M", "-P", ".", cc(CHAIN))
     assert trace.tree() == CHAIN_TREE
@@ -45,7 +40,7 @@ def test_the_newest_calls_are_written_at_the_end_inside_their_callers(plain_cc, 
     calls = recording("ring.data").calls()
     assert calls["handle"] == 1 and 30000 < calls["leaf"] < 300000
     assert size_of("ring.data") < 1.2 * 2**20
-    assert paths_in("ring.data") >= {"main;serve;churn;leaf", "main;serve;handle;parse", "idle"}
+    assert recording("ring.data").paths() >= {"main;serve;churn;leaf", "main;serve;handle", "idle"}
     assert mentions(recording("ring.data").remarks(), "only the last")
     assert not recording("ring.data").is_cut_short()
 
@@ -68,7 +63,7 @@ def test_a_snapshot_is_taken_on_request_and_the_program_goes_on(plain_cc, calltr
         server.end().checked()
     assert recording("first.data").tree(root="handle") == f"{HANDLE}\n{HANDLE}"
     assert recording("snapshot.data").counts("handle") == [3]
-    assert paths_in("first.data") >= {"main;serve;handle", "idle"}
+    assert recording("first.data").paths() >= {"main;serve;handle", "idle"}
     assert not recording("first.data").is_cut_short()
 
 

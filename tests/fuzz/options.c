@@ -80,17 +80,11 @@ static void apply(const struct filter_options *options, enum filter_stage stage)
 	filter_rules_free(rules);
 }
 
-static void parse(char **words)
+static void parse(struct words *words)
 {
-	static const struct command command = { .name = "replay", .options = view_option_table };
-	static const struct command *const commands[] = { &command, NULL };
-	static const struct option_spec no_options[] = { {} };
-	static const struct grammar grammar = { commands, &command, no_options };
-	auto_cleanup(command_line_free) struct command_line line;
 	struct view_options options = {};
-	struct error *err = command_line_parse(&grammar, words, &line);
+	struct error *err = command_line_read_options(words, view_option_table, &options);
 
-	err = err ?: command_line_apply(&line, view_option_table, &options);
 	if (!err) {
 		apply(&options.filter, FILTER_RECORDING);
 		apply(&options.filter, FILTER_ANALYSIS);
@@ -134,8 +128,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_free(err);
 	vec_for_each(word, &words)
 		is_usable &= !is_costly_regex(*word);
-	vec_push(&words, NULL);
 	if (is_usable)
-		parse(words.items);
+		parse(&words);
 	return 0;
 }

@@ -1,11 +1,12 @@
 """Drives calltrail as a user does. CALLTRAIL_BUILD names the folder that holds it."""
 
+import json
 import os
 import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping
+from typing import Any, Iterator, Mapping
 
 from .output import call_tree, mentions, parse_info, parse_report
 from .process import TIMEOUT, Process, Result, Word, run, wait_until
@@ -39,6 +40,16 @@ class Recording:
     def counts(self, *functions: str) -> list[int]:
         calls = self.calls()
         return [calls[function] for function in functions]
+
+    def paths(self) -> set[str]:
+        """Each way from an outermost function to one that it leads to, as "main;a;b"."""
+        def below(node: Any, start: str) -> Iterator[str]:
+            for child in node["children"]:
+                yield start + child["name"]
+                yield from below(child, f"{start}{child['name']};")
+
+        sessions = json.loads(self.view("graph", "--format=json"))["sessions"]
+        return {path for session in sessions for path in below(session["root"], "")}
 
     def info(self) -> dict[str, str]:
         return parse_info(self.view("info"))
