@@ -202,6 +202,10 @@ static void add_trace(const struct sheet *sheet, const struct recording *recordi
 		add_fact(sheet, "time filter", "time_filter_ns", " ns");
 	add_pair(sheet, "functions", "patched_functions", "selected_functions",
 		 "patched / selected");
+	if (catalog_fact(sheet->catalog, "attach_pause_ns"))
+		add_formatted(sheet, "pauses", "%.2f / %.2f ms (attaching / detaching)",
+			      (double)catalog_number(sheet->catalog, "attach_pause_ns") / 1e6,
+			      (double)catalog_number(sheet->catalog, "detach_pause_ns") / 1e6);
 	if (losses && losses->lost_records)
 		add_formatted(sheet, "lost events", "%" PRIu64, losses->lost_records);
 	vec_for_each(gap, &sheet->catalog->gaps)

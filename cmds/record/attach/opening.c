@@ -47,6 +47,18 @@ static bool holds_return_address(const struct unwound_frame *unwound, uint64_t s
 	return cursor_uint(&words, sizeof(uint64_t)) == unwound->return_address && !words.failed;
 }
 
+/*
+ * An exception may be in flight. The unwinder knows the frame that will catch it by the frame
+ * beneath, so no slot may come between them now.
+ */
+static bool may_catch(const struct image_map *map, uint64_t address)
+{
+	struct frame_entry entry;
+
+	return map && frames_find(module_file_frames(map->module), address - map->bias, &entry) &&
+	       entry.has_landing_pads;
+}
+
 void opening_add_thread(struct opening *opening, struct target *target, const struct image *image,
 			const struct halted_thread *thread, const struct bytes *stack)
 {
@@ -73,6 +85,7 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 		if (!find_function(&frame, unwound->address - map->bias, &flags))
 			continue;
 		if (!(flags & PATCH_NO_SLOT) && opening->places.count < MOST_PLACES &&
+		    (unwound->is_traced || !may_catch(above, unwound[1].address)) &&
 		    holds_return_address(unwound, arch_thread_sp(&thread->state), stack)) {
 			frame.place = opening->places.count;
 			vec_push(&opening->places, frame.sp);

@@ -1,0 +1,356 @@
+"""`record -p` patches a running process, and leaves it as it was."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.attaching import NOBODY, attached, code_of, running
+from support.compiler import Compiler
+from support.output import call_tree, mentions, parse_replay, tree
+from support.process import Process, run, wait_until
+from support.programs import SHAPE_LIBRARY
+from support.tracer import CALLTRAIL, Recording
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+
+# Serves one request for each byte that is written to the pipe "requests", until a "q".
+SERVER = r"""
+    #include "hazard.h"
+    #include <sys/stat.h>
+    KEEP void handle(char request) { leaf(request); EXTRA; printf("%c", request); fflush(stdout); }
+    KEEP void serve(int fd)
+    {
+        for (char request; read(fd, &request, 1) == 1 && request != 'q';)
+            handle(request);
+    }
+    int main(void)
+    {
+        mkfifo("requests", 0666);
+        int fd = open("requests", O_RDWR);
+        CHECK(write(1, "ready ", 6) == 6);
+        serve(fd);
+        puts(" done");
+    }
+"""
+
+
+def server(cc, *flags, extra=""):
+    return cc(SERVER.replace("EXTRA", extra), *flags)
+
+
+def ask(process, requests, folder=Path()):
+    (folder / "requests").write_text(requests)
+    process.wait_for_output(requests)
+
+
+def ends_well(process, folder=Path()):
+    (folder / "requests").write_text("q")
+    return process.wait().checked().stdout.endswith(" done\n")
+
+
+def test_the_trace_starts_in_the_frames_that_are_open(cc):
+    with running(server(cc)) as process:
+        ask(process, "a")
+        with attached(process.pid, "-U", "fflush") as trace:
+            ask(process, "bc")
+        ask(process, "d")
+        assert ends_well(process)
+    request = "\n    handle\n      leaf\n      putchar\n    read"
+    shown = trace.tree().replace("__read_chk", "read")
+    assert re.sub("__printf_chk", "putchar", shown) == "main\n  serve\n    read" + request * 2
+    assert trace.counts("main", "serve", "handle") == [0, 0, 2]
+
+
+def test_a_frame_that_was_open_ends_when_it_returns(cc):
+    with running(server(cc)) as process:
+        with attached(process.pid, "-P", "leaf", "--no-libcall", until_exit=True) as trace:
+            ask(process, "a")
+            assert ends_well(process)
+    assert "remaining functions" not in trace.view("replay")
+    assert [call.text for call in parse_replay(trace.view("replay")) if call.nanoseconds
+            and "read" not in call.text] == ["main", "serve", "leaf"]
+
+
+def test_detaching_restores_the_code_and_attaching_again_takes_no_more_memory(cc):
+    def memory():
+        return re.search(r"VmSize.*", Path(f"/proc/{process.pid}/status").read_text())[0]
+
+    with running(server(cc)) as process:
+        original, descriptors = code_of(process.pid), os.listdir(f"/proc/{process.pid}/fd")
+        sizes = []
+        for request in "abcdefgh":
+            with attached(process.pid, "-P", ".", "-P", "^f@libc") as trace:
+                assert code_of(process.pid, original) != original
+                ask(process, request)
+            assert trace.counts("handle") == [1]
+            assert code_of(process.pid, original) == original
+            sizes.append(memory())
+        assert len(set(sizes[1:])) == 1
+        assert os.listdir(f"/proc/{process.pid}/fd") == descriptors
+        assert "calltrail (deleted)" not in Path(f"/proc/{process.pid}/maps").read_text()
+        assert ends_well(process)
+
+
+def test_a_call_in_flight_keeps_its_name_under_another_selection(cc):
+    with running(server(cc, extra="if (request == 'w') { CHECK(write(1, \"w\", 1));"
+                                  "while (access(\"go\", F_OK)) usleep(1000); }")) as process:
+        with attached(process.pid, "--no-libcall"):
+            ask(process, "w")
+        with attached(process.pid, "--no-libcall", "-P", "leaf") as trace:
+            Path("go").touch()
+            ask(process, "x")
+        assert ends_well(process)
+    calls = [call for call in parse_replay(trace.view("replay")) if call.depth == 2]
+    assert [(call.text, call.nanoseconds is not None) for call in calls] == [
+        ("handle", True), ("leaf", True)]
+
+
+def test_duration_ends_the_recording_and_live_prints_it(plain_cc, calltrail):
+    with running(server(plain_cc)) as process:
+        result = calltrail("-p", process.pid, "--duration", "20ms").checked()
+        assert call_tree(result.stdout) == "main\n  serve\n    read"
+        assert ends_well(process)
+
+
+def test_duration_ends_the_tracing_of_a_program_that_was_started(plain_cc, calltrail):
+    trace = calltrail.record("--duration", "1ms", plain_cc("""
+        #include "hazard.h"
+        int main(void) { usleep(200000); for (int i = 0; i < 100000; i++) leaf(i); return 3; }
+    """), status=3)
+    assert trace.calls()["leaf"] < 100_000
+
+
+def test_after_its_recorder_is_killed_a_process_goes_on_and_can_be_attached_to(cc, calltrail):
+    busy = "for (int i = 0; i < 1000000; i++) leaf(i)"
+    with running(server(cc, extra=busy)) as process:
+        original = code_of(process.pid)
+        with calltrail.start("record", "-p", process.pid) as recorder:
+            wait_until(lambda: "attached" in recorder.stderr, "the recorder")
+            ask(process, "a")
+        ask(process, "b")
+        with attached(process.pid) as trace:
+            ask(process, "c")
+        assert trace.counts("handle", "leaf") == [1, 1_000_001]
+        assert code_of(process.pid, original) == original
+        assert ends_well(process)
+
+
+def test_a_process_whose_launcher_was_killed_can_be_attached_to(plain_cc, calltrail):
+    with calltrail.start("record", "-d", "first", server(plain_cc)) as launcher:
+        launcher.wait_for_output("ready")
+        pid = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text())
+        os.kill(launcher.pid, signal.SIGKILL)
+        launcher.wait()
+        with attached(pid) as trace:
+            ask(launcher, "ab")
+    assert trace.counts("handle") == [2]
+
+
+BLOCKED = {
+    "epoll_wait": "epoll_wait(set, &event, 1, 100000) == 1",
+    "poll": "poll(&(struct pollfd){ fd, POLLIN }, 1, 100000) == 1",
+    "select": "select(fd + 1, &fds, NULL, NULL, &(struct timeval){ 100 }) == 1",
+    "sigtimedwait": "sigtimedwait(&signals, NULL, &(struct timespec){ 100 }) == SIGUSR1",
+    "sigsuspend": "sigsuspend(&(sigset_t){}) == -1 && woken",
+    "nanosleep": "nanosleep(&(struct timespec){ 100 }, NULL) == -1 && woken",
+}
+
+
+@pytest.mark.parametrize("call", BLOCKED)
+def test_a_blocked_system_call_goes_on(plain_cc, call):
+    program = plain_cc(r"""
+        #include "hazard.h"
+        #include <poll.h>
+        #include <sys/epoll.h>
+        #include <sys/signalfd.h>
+        static volatile int woken;
+        static void wake(int number) { woken = 1; }
+        int main(void)
+        {
+            sigset_t signals = {}, after;
+            struct epoll_event event = { EPOLLIN };
+            fd_set fds = {};
+            sigaddset(&signals, SIGUSR1);
+            sigprocmask(SIG_BLOCK, &signals, NULL);
+            signal(SIGUSR2, wake);
+            int fd = signalfd(-1, &signals, 0), set = epoll_create(1);
+            epoll_ctl(set, EPOLL_CTL_ADD, fd, &event);
+            FD_SET(fd, &fds);
+            CHECK(write(1, "ready", 5) == 5);
+            errno = 4242;
+            CHECK(BLOCKED);
+            CHECK(woken || errno == 4242);
+            sigprocmask(SIG_BLOCK, NULL, &after);
+            CHECK(sigismember(&after, SIGUSR1) && !sigismember(&after, SIGTERM));
+        }
+    """.replace("BLOCKED", BLOCKED[call]))
+    with running(program) as process:
+        for _ in range(2):
+            with attached(process.pid):
+                pass
+        os.kill(process.pid, signal.SIGUSR2 if "woken" in BLOCKED[call] else signal.SIGUSR1)
+        assert process.wait().checked().stdout == "ready"
+
+
+def test_threads_and_signal_frames_inside_a_patch_window_are_moved(plain_cc):
+    program = plain_cc(r"""
+        #include "hazard.h"
+        void spin(volatile char *flag);
+        ASM(FUNC(spin, "nop; 1: cmpb $0, (%rdi); je 1b; ret"));
+        static volatile char stop, in_handler, go_on;
+        static void linger(int number) { in_handler = 1; while (!go_on) usleep(1000); }
+        static void *spinner(void *unused) { spin(&stop); return NULL; }
+        int main(void)
+        {
+            pthread_t threads[] = { start_thread(spinner, 0), start_thread(spinner, 0) };
+            signal(SIGUSR1, linger);
+            usleep(100000);
+            pthread_kill(threads[0], SIGUSR1);
+            while (!in_handler)
+                usleep(1000);
+            CHECK(write(1, "ready", 5) == 5);
+            while (access("go", F_OK))
+                usleep(1000);
+            go_on = stop = 1;
+            spin(&stop);
+            return join_thread(threads[0]) + join_thread(threads[1]);
+        }
+    """)
+    with running(program) as process:
+        with attached(process.pid, "-P", "spin", until_exit=True) as trace:
+            Path("go").touch()
+            process.wait().checked()
+    assert trace.counts("spin") == [1]
+
+
+def test_libraries_that_are_loaded_and_children_that_are_forked_are_traced_and_restored(cc):
+    library = cc.library(SHAPE_LIBRARY, name="libshape.so")
+    program = server(cc, extra=f"""
+        if (request == 'l')
+            ((int (*)(int))dlsym(dlopen("{library}", RTLD_NOW), "shape_area"))(2);
+        if (request == 'f' && !fork()) {{
+            leaf(0);
+            dprintf(2, "%d", getpid());
+            pause();
+        }}
+    """)
+    with running(program) as process:
+        original = code_of(process.pid)
+        with attached(process.pid, "-P", ".", "-P", ".@libshape") as trace:
+            ask(process, "lf")
+            wait_until(lambda: process.stderr, "the child")
+        assert trace.counts("shape_area", "shape_side", "leaf") == [1, 2, 3]
+        assert code_of(int(process.stderr), original) == original
+        [loaded] = (code for (path, _), code in code_of(process.pid).items() if "libshape" in path)
+        assert loaded in library.read_bytes()
+
+
+def test_a_program_that_was_replaced_on_disk_keeps_its_own_names(plain_cc):
+    program = server(plain_cc)
+    with running(program) as process:
+        plain_cc("int main(void) { return 0; }", name="next").rename(program)
+        with attached(process.pid) as trace:
+            ask(process, "a")
+    assert trace.counts("handle", "leaf") == [1, 1]
+
+
+def test_a_stopped_process_stays_stopped(plain_cc):
+    def state():
+        return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0]
+
+    with running(server(plain_cc)) as process:
+        os.kill(process.pid, signal.SIGSTOP)
+        wait_until(lambda: state() == "T", "the stop")
+        with attached(process.pid):
+            pass
+        wait_until(lambda: state() == "T", "the stop again")
+        os.kill(process.pid, signal.SIGCONT)
+        assert ends_well(process)
+
+
+def test_a_process_whose_first_thread_has_exited_is_attached_to(plain_cc):
+    program = plain_cc(SERVER.replace("EXTRA", "").replace(
+        "serve(fd);", "start_thread((void *)serve, fd); pthread_exit(NULL);"))
+    with running(program) as process:
+        wait_until(lambda: ") Z" in Path(f"/proc/{process.pid}/stat").read_text(), "the exit")
+        with attached(process.pid) as trace:
+            ask(process, "a")
+    assert trace.counts("handle") == [1]
+
+
+@pytest.mark.parametrize("setup", [
+    "mount -t proc none /proc; mount -t tmpfs none {tool}",
+    "mount -t tmpfs none /proc; mount -t tmpfs none {tool}; mount -t tmpfs none /dev/shm",
+], ids=["with proc", "without"])
+def test_a_process_in_other_namespaces_is_attached_to(plain_cc, setup):
+    command = ["unshare", "-Urmnpf", "sh", "-ec"]
+    setup = setup.format(tool=CALLTRAIL.parent)
+    if run(*command, setup).status != 0:
+        pytest.skip("this system does not allow these namespaces")
+    with running(*command, f"{setup}; exec {server(plain_cc)}") as process:
+        pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+        with attached(pid) as trace:
+            ask(process, "ab")
+        assert trace.tree().startswith(tree("""
+            main
+              serve
+                read
+                handle
+        """))
+        assert trace.counts("handle") == [2]
+        assert ends_well(process)
+
+
+@needs_root
+def test_root_attaches_to_another_users_process_and_not_the_reverse(plain_cc, public_folder):
+    become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+              "env", "-C", public_folder]
+    os.mkdir("private", 0o700)
+    for name in ("calltrail", "libmcount.so"):
+        shutil.copy(public_folder / name, "private")
+    with running(*become, server(Compiler(public_folder))) as process:
+        with attached(process.pid, tool=Path("private/calltrail").resolve()) as trace:
+            ask(process, "a", public_folder)
+        assert trace.counts("handle") == [1]
+    with running(server(plain_cc)) as process:
+        result = run(*become, "./calltrail", "record", "-p", process.pid)
+        assert result.status > 0
+        assert mentions(result.stderr, "permission", "sudo")
+        assert ends_well(process)
+
+
+@pytest.mark.parametrize("kind, cause", [
+    ("static", "static.*dynamically"), ("debugged", "debugged.*detach"),
+    ("gone", "no process"), ("zombie", "has ended"),
+])
+def test_a_refusal_names_the_cause_and_touches_nothing(plain_cc, calltrail, tmp_path, kind, cause):
+    calltrail("record", "true").checked()
+    program = server(plain_cc, *["-static"] * (kind == "static"))
+    with running(program) as process, contextlib.ExitStack() as others:
+        if kind == "debugged":
+            debugger = others.enter_context(Process(plain_cc(f"""
+                #include "hazard.h"
+                #include <sys/ptrace.h>
+                int main(void)
+                {{
+                    CHECK(!ptrace(PTRACE_SEIZE, {process.pid}, 0, 0) && dprintf(1, "in"));
+                    pause();
+                }}
+            """, name="debugger")))
+            debugger.wait_for_output("in")
+        if kind in ("gone", "zombie"):
+            os.kill(process.pid, signal.SIGKILL)
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT * (kind == "zombie"))
+        result = calltrail("record", "-p", process.pid)
+        assert result.status > 0
+        assert mentions(result.stderr, str(process.pid), cause)
+        assert Recording(tmp_path / "calltrail.data").info()["exe image"].endswith("true")
+        others.close()
+        if kind in ("static", "debugged"):
+            assert "libmcount" not in Path(f"/proc/{process.pid}/maps").read_text()
+            assert ends_well(process)
