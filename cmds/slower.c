@@ -1,6 +1,7 @@
 /* slower: prints each call that lasted too long, as it ends. */
 #include <inttypes.h>
 
+#include "cmds/callers.h"
 #include "cmds/fields.h"
 #include "cmds/output.h"
 #include "cmds/record/record.h"
@@ -15,7 +16,7 @@
 struct slower_args {
 	struct record_args record;
 	const char *format;
-	bool shows_stack, keeps_library_calls;
+	bool keeps_library_calls;
 };
 
 struct frame {
@@ -23,12 +24,14 @@ struct frame {
 	uint32_t function;
 	uint8_t cause;
 	size_t payload_at, payload_size;
+	size_t stack_size; /* of the payload that follows */
 };
 
 /* The filter passes on an entry only once the call, or one within it, has proved slow. */
 struct thread {
 	VEC(struct frame) frames;
 	struct bytes payloads;
+	struct callers callers;
 };
 
 struct slower {
@@ -36,6 +39,7 @@ struct slower {
 	struct relay relay;
 	struct output output;
 	bool as_json, has_heading;
+	struct code_files *files;   /* with --stack */
 	VEC(struct thread) threads; /* by task */
 };
 
@@ -46,6 +50,7 @@ struct slow_call {
 	uint64_t start_time, duration;
 	const char *arguments, *result;
 	const char *remark; /* or NULL */
+	struct words callers;
 };
 
 static struct timespec wall_time_of(const struct slower *slower, uint64_t time)
@@ -80,6 +85,10 @@ static void print_text(struct slower *slower, const struct slow_call *call)
 		    *call->result ? " = " : "", call->result);
 	if (call->remark)
 		text_printf(text, " /* %s */", call->remark);
+	vec_for_each(caller, &call->callers) {
+		text_printf(text, "\n%*sfrom ", STACK_INDENT, "");
+		text_add_escaped(text, *caller);
+	}
 	output_end_line(&slower->output);
 }
 
@@ -105,8 +114,25 @@ static void print_json(struct slower *slower, const struct slow_call *call)
 	add_member(text, "arguments", call->arguments);
 	add_member(text, "result", call->result);
 	add_member(text, "remark", call->remark);
-	text_add_char(text, '}');
+	vec_for_each(caller, &call->callers) {
+		text_add(text, caller == call->callers.items ? ", \"stack\": [" : ", ");
+		text_add_json(text, *caller);
+	}
+	text_add(text, call->callers.count ? "]}" : "}");
 	output_end_line(&slower->output);
+}
+
+static void name_callers(struct thread *thread, const struct frame *frame, struct words *out)
+{
+	while (frame->stack_size) {
+		const uint8_t *stack =
+			thread->payloads.items + frame->payload_at + frame->payload_size;
+
+		if (!callers_name(&thread->callers, cursor_over(stack, frame->stack_size), out) ||
+		    frame == thread->frames.items)
+			return;
+		frame--;
+	}
 }
 
 static void tell(struct slower *slower, uint32_t task, const struct frame *frame,
@@ -122,7 +148,7 @@ static void tell(struct slower *slower, uint32_t task, const struct frame *frame
 			       frame->payload_size, ", ");
 	payload_format(&result, exit->payload, exit->payload_size, ", ");
 
-	const struct slow_call call = {
+	struct slow_call call = {
 		recording_task(recording, task),
 		recording_function(recording, frame->function),
 		wall_time_of(slower, exit->time),
@@ -130,10 +156,12 @@ static void tell(struct slower *slower, uint32_t task, const struct frame *frame
 		exit->time - frame->entry_time,
 		text_string(&arguments),
 		text_string(&result),
-		step_text_cause(exit->cause) ?: step_text_cause(frame->cause),
+		.remark = step_text_cause(exit->cause) ?: step_text_cause(frame->cause),
 	};
 
+	name_callers(&slower->threads.items[task], frame, &call.callers);
 	(slower->as_json ? print_json : print_text)(slower, &call);
+	words_free(&call.callers);
 }
 
 static void begin_task(void *context, uint32_t task)
@@ -141,6 +169,17 @@ static void begin_task(void *context, uint32_t task)
 	struct slower *slower = context;
 
 	vec_resize(&slower->threads, MAX(slower->threads.count, task + 1));
+	if (slower->files)
+		callers_open(&slower->threads.items[task].callers, slower->files,
+			     recording_task(&slower->relay.recording, task)->pid,
+			     slower->relay.style);
+}
+
+static bool is_stack(const struct slower *slower, const struct record *record)
+{
+	return record->kind == RECORD_EVENT &&
+	       !strcmp(recording_event(&slower->relay.recording, record->id)->name,
+		       EVENT_NAME_STACK);
 }
 
 static void take(void *context, uint32_t task, const struct record *record)
@@ -149,8 +188,9 @@ static void take(void *context, uint32_t task, const struct record *record)
 	struct thread *thread = &slower->threads.items[task];
 
 	if (record->kind == RECORD_ENTRY) {
-		vec_push(&thread->frames, { record->time, record->id, record->cause,
-					    thread->payloads.count, record->payload_size });
+		vec_push(&thread->frames,
+			 { record->time, record->id, record->cause, thread->payloads.count,
+			   .payload_size = record->payload_size });
 		if (record->payload_size)
 			bytes_add(&thread->payloads, record->payload, record->payload_size);
 	} else if (record->kind == RECORD_EXIT) {
@@ -161,6 +201,10 @@ static void take(void *context, uint32_t task, const struct record *record)
 		    record->cause != FRAME_SUSPENDED)
 			tell(slower, task, frame, record);
 		thread->payloads.count = frame->payload_at;
+	} else if (thread->frames.count && !vec_last(&thread->frames).stack_size &&
+		   is_stack(slower, record)) {
+		vec_last(&thread->frames).stack_size = record->payload_size;
+		bytes_add(&thread->payloads, record->payload, record->payload_size);
 	}
 }
 
@@ -170,6 +214,7 @@ static void end_task(void *context, uint32_t task)
 
 	vec_free(&slower->threads.items[task].frames);
 	vec_free(&slower->threads.items[task].payloads);
+	callers_close(&slower->threads.items[task].callers);
 }
 
 static bool tick(void *context, uint64_t now)
@@ -209,11 +254,15 @@ static struct error *slower_run(void *untyped, struct invocation *invocation)
 		return err;
 	slower.as_json = format;
 	choose_defaults(args);
+	if (args->record.arguments.wants_stacks)
+		slower.files = code_files_new(args->record.symbol_directory);
 	invocation->no_pager = true;
 	output_open(&slower.output, invocation, false);
 	err = record_relay(&args->record, invocation, &slower.relay);
 	relay_free(&slower.relay);
 	vec_free(&slower.threads);
+	if (slower.files)
+		code_files_free(slower.files);
 	return output_close(&slower.output, err);
 }
 
@@ -221,6 +270,8 @@ static struct error *slower_run(void *untyped, struct invocation *invocation)
 	OPTION(name, 0, value_name, parser, struct slower_args, field, help)
 
 static const struct option_spec slower_options[] = {
+	SLOWER("stack", NULL, parse_flag, record.arguments.wants_stacks,
+	       "also the callers, traced or not; this makes each call cost microseconds"),
 	SLOWER("libcall", NULL, parse_flag, keeps_library_calls, "with -P, also library calls"),
 	SLOWER("format", "FORMAT", parse_text, format, "normal (default), or json: a line a call"),
 	OPTION_GROUP("Recording", record_option_table, struct slower_args, record),

@@ -104,6 +104,9 @@ static void put_text(struct run *run, const struct capture_step *step)
 
 	if (step->operation == CAPTURE_STRING) {
 		text.status = capture_copy_string(out, address, limit, stack_pointer(run), &size);
+	} else if (step->operation == CAPTURE_STACK) {
+		size = capture_copy_some(out, stack_pointer(run), limit, stack_pointer(run));
+		text.status = CAPTURE_CUT;
 	} else {
 		uint64_t length = word_at(run, step->length);
 
@@ -155,6 +158,7 @@ __attribute__((noinline)) static void run_step(struct run *run, const struct cap
 		break;
 	case CAPTURE_STRING:
 	case CAPTURE_SLICE:
+	case CAPTURE_STACK:
 		put_text(run, step);
 		break;
 	default:

@@ -65,19 +65,21 @@ static void copy_directly(uint8_t *out, const uint8_t *from, size_t size)
 		out[at] = from[at];
 }
 
-bool capture_copy(uint8_t *out, uint64_t address, size_t size, uint64_t stack)
+size_t capture_copy_some(uint8_t *out, uint64_t address, size_t size, uint64_t stack)
 {
-	for (size_t step; size; size -= step, out += step, address += step) {
-		step = within_page(address, size);
+	size_t done = 0;
 
-		enum access access = reach(out, address, step, stack);
+	while (done < size) {
+		size_t step = within_page(address + done, size - done);
+		enum access access = reach(out + done, address + done, step, stack);
 
 		if (access == ACCESS_NONE)
-			return false;
+			break;
 		if (access == ACCESS_DIRECT)
-			copy_directly(out, (const uint8_t *)address, step);
+			copy_directly(out + done, (const uint8_t *)address + done, step);
+		done += step;
 	}
-	return true;
+	return done;
 }
 
 enum capture_status capture_copy_string(uint8_t *out, uint64_t address, size_t limit,

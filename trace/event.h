@@ -15,6 +15,8 @@
  *	watch:var		the variable's name: VALUE_BARE_HEX
  *	callsite		one unnamed VALUE_POINTER: the return address, labelled FILE:LINE or
  *				FUNCTION+0xOFFSET. It directly precedes the entry that it describes
+ *	stack			two VALUE_RAW_STRUCT: the caller's registers and the top of its
+ *				stack. It directly follows the entry, and is never stored
  *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
  *				cpu: VALUE_SIGNED, hidden
  *	linux:task-name		comm: VALUE_STRING
@@ -40,6 +42,7 @@ enum event_role {
 };
 
 #define EVENT_NAME_CALLSITE "callsite"
+#define EVENT_NAME_STACK "stack"
 #define EVENT_NAME_SWITCH_OUT "linux:sched-out"
 #define EVENT_NAME_PREEMPTED "linux:sched-out (pre-empted)"
 #define EVENT_NAME_SWITCH_IN "linux:sched-in"

@@ -34,6 +34,7 @@ enum capture_operation {
 	/* These append up to `value` bytes of text, and fill in a capture_text. */
 	CAPTURE_STRING, /* at the pointer at `from`, up to a NUL */
 	CAPTURE_SLICE,  /* at the pointer at `from`, as long as the word at `length` says */
+	CAPTURE_STACK,  /* from the stack pointer up, as far as it can be read */
 };
 
 struct __attribute__((packed)) capture_step {

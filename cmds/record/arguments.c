@@ -59,7 +59,7 @@ struct arguments {
 	VEC(struct outcome) outcomes[ENDS];
 	struct items all; /* the triggers that capture, then the above: copies that own nothing */
 	size_t trigger_count;
-	bool automatic;
+	bool automatic, wants_stacks;
 	size_t string_size;
 	struct watches watches;
 	struct known_modules modules;
@@ -117,6 +117,7 @@ static struct error *read_options(struct arguments *arguments,
 	arguments->string_size =
 		MIN(options->string_size ?: DEFAULT_STRING_SIZE, LARGEST_STRING_SIZE);
 	arguments->automatic = options->automatic;
+	arguments->wants_stacks = options->wants_stacks;
 	return err;
 }
 
@@ -180,8 +181,8 @@ void arguments_free(struct arguments *arguments)
 
 bool arguments_wanted(const struct arguments *arguments)
 {
-	return arguments->all.count || arguments->automatic || arguments->watches.of_cpu ||
-	       arguments->watches.variables.count;
+	return arguments->all.count || arguments->automatic || arguments->wants_stacks ||
+	       arguments->watches.of_cpu || arguments->watches.variables.count;
 }
 
 static bool find_in_dwarf(struct planning *planning, struct elf_file *file, uint64_t address)
@@ -380,7 +381,8 @@ const struct capture_plan *arguments_plan(struct arguments *arguments,
 	for (int end = 0; end < ENDS; end++) {
 		struct event_wishes wishes = { &arguments->watches, planning.actions.reads,
 					       end == AT_ENTRY &&
-						       (planning.actions.flags & ACTION_CALLSITE) };
+						       (planning.actions.flags & ACTION_CALLSITE),
+					       end == AT_ENTRY && arguments->wants_stacks };
 
 		plan->programs[end].string_size = arguments->string_size;
 		events_compile(&wishes, &arguments->modules, function->file, &plan->programs[end],

@@ -14,6 +14,7 @@
 struct argument_options {
 	struct option_uses arguments, results, watches;
 	bool automatic;
+	bool wants_stacks; /* set by a command: an EVENT_NAME_STACK for each call */
 	uint64_t string_size;
 };
 

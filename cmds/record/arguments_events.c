@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
+#include "arch/sampled.h"
 #include "binary/linkage.h"
 #include "trace/event.h"
 #include "trace/value.h"
@@ -16,6 +17,7 @@
 
 enum {
 	WORD = 8,
+	STACK_SIZE = 16 << 10,
 };
 
 static const struct {
@@ -142,6 +144,11 @@ void events_compile(const struct event_wishes *wishes, struct known_modules *mod
 {
 	struct watches *watches = wishes->watches;
 
+	out->stack = NOWHERE;
+	if (wishes->wants_stack) {
+		out->stack = capture_program_add_stack(program, STACK_SIZE);
+		out->stack_return_address = capture_program_add_return_address(program);
+	}
 	out->cpu = watches->of_cpu ? capture_program_add_cpu(program) : NOWHERE;
 	out->return_address =
 		wishes->wants_call_site ? capture_program_add_return_address(program) : NOWHERE;
@@ -251,6 +258,37 @@ static void deliver_call_site(const struct event_source *source, struct capture_
 	deliver_value(source, history, EVENT_NAME_CALLSITE, &value);
 }
 
+/* As the caller's own frame has them, within its call. */
+static void deliver_stack(const struct event_source *source, struct capture_history *history)
+{
+	static const uint8_t columns[ARCH_SAMPLED_COUNT] = ARCH_SAMPLED_COLUMNS;
+	const struct capture_output *output = source->output;
+	uint64_t registers[ARCH_SAMPLED_COUNT];
+	struct capture_text text;
+
+	if (source->positions->stack == NOWHERE)
+		return;
+	memcpy(registers, output->bytes + source->positions->stack, sizeof(registers));
+	memcpy(&text, output->bytes + source->positions->stack + sizeof(registers), sizeof(text));
+	if (text.size < WORD || (size_t)text.start + text.size > output->size)
+		return;
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++) {
+		if (columns[i] == ARCH_STACK_REGISTER)
+			registers[i] += ARCH_CALL_PUSHES;
+		if (columns[i] == ARCH_PC_COLUMN)
+			registers[i] =
+				capture_output_number(
+					output, source->positions->stack_return_address, WORD) -
+				1;
+	}
+	value_append(&history->fields, &(struct value){ VALUE_RAW_STRUCT, .data = registers,
+							.data_size = sizeof(registers) });
+	deliver_value(source, history, EVENT_NAME_STACK,
+		      &(struct value){ VALUE_RAW_STRUCT,
+				       .data = output->bytes + text.start + ARCH_CALL_PUSHES,
+				       .data_size = text.size - (size_t)ARCH_CALL_PUSHES });
+}
+
 /* The number itself at an entry, and at a return how much it has grown. */
 static struct value read_counter(const struct event_source *source, struct capture_history *history,
 				 enum capture_source which, size_t field)
@@ -317,6 +355,7 @@ void events_deliver(const struct event_source *source, struct capture_history **
 	if (is_return)
 		deliver_counters(source, *history);
 	sink->call(sink->context, payload->items, payload->count);
+	deliver_stack(source, *history);
 	if (!is_return)
 		deliver_counters(source, *history);
 	if (is_first) {

@@ -27,6 +27,7 @@ void watches_free(struct watches *watches);
 /* Where a program's output has these, or NOWHERE. */
 struct event_positions {
 	uint16_t cpu, return_address;
+	uint16_t stack, stack_return_address;
 	uint16_t counters[CAPTURE_SOURCE_COUNT];
 	uint16_t variables[16];
 };
@@ -34,7 +35,7 @@ struct event_positions {
 struct event_wishes {
 	struct watches *watches;
 	uint32_t reads; /* enum read_source */
-	bool wants_call_site;
+	bool wants_call_site, wants_stack;
 };
 
 void events_compile(const struct event_wishes *wishes, struct known_modules *modules,

@@ -1,5 +1,6 @@
 #include "cmds/record/arguments_program.h"
 
+#include "arch/sampled.h"
 enum {
 	WORD = 8,
 	MOST_MEMBERS = 24,
@@ -380,6 +381,20 @@ uint16_t capture_program_add_return_address(struct capture_program *program)
 	struct piece piece = abi_return_address();
 
 	return add_step(program, step_of_piece(&piece), piece.size).at;
+}
+
+uint16_t capture_program_add_stack(struct capture_program *program, size_t size)
+{
+	static const uint8_t columns[ARCH_SAMPLED_COUNT] = ARCH_SAMPLED_COLUMNS;
+	uint16_t first = (uint16_t)program->fixed_size;
+
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
+		add_step(program, (struct capture_step){ CAPTURE_GENERAL, .from = columns[i] },
+			 WORD);
+	program->text_room += size;
+	add_step(program, (struct capture_step){ CAPTURE_STACK, .value = (int64_t)size },
+		 sizeof(struct capture_text));
+	return first;
 }
 
 uint16_t capture_program_add_variable(struct capture_program *program, uint64_t address,

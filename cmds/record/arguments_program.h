@@ -53,6 +53,9 @@ uint16_t capture_program_add_cpu(struct capture_program *program);
 uint16_t capture_program_add_counters(struct capture_program *program, enum capture_source source);
 uint16_t capture_program_add_return_address(struct capture_program *program);
 
+/* The registers of ARCH_SAMPLED_COLUMNS but for the program counter, and then a capture_text. */
+uint16_t capture_program_add_stack(struct capture_program *program, size_t size);
+
 /* `size` bytes at an address of the module or, with `is_slot`, at the pointer that lies there. */
 uint16_t capture_program_add_variable(struct capture_program *program, uint64_t address,
 				      bool is_slot, size_t size);

@@ -62,13 +62,15 @@ static void begin(struct feed *feed, uint64_t time)
 	feed->has_begun = true;
 	feed->is_direct = !ledger->filters;
 	if (ledger->relay)
-		feed->relayed_task =
-			relay_begin_task(ledger->relay,
-					 (struct task){ .start_time = time,
-							.session = feed->image->session,
-							.pid = identity->pid,
-							.tid = identity->tid },
-					 identity->name);
+		feed->relayed_task = relay_begin_task(
+			ledger->relay,
+			(struct task){ .start_time = time,
+				       .session = feed->image->session,
+				       .pid = identity->pid == feed->image->own_pid
+						      ? (uint32_t)feed->image->host_pid
+						      : identity->pid,
+				       .tid = identity->tid },
+			identity->name);
 	if (ledger->filters)
 		open_filter(feed);
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.output import call_tree, mentions, tree
-from support.process import run
+from support.process import Process, run, wait_until
 from support.programs import CHAIN, LOOP, SERVER
 from support.server import Server
 from support.tracer import CALLTRAIL
@@ -100,3 +100,27 @@ def test_slower_gives_a_line_of_json_a_call(plain_cc, calltrail):
 def test_slower_passes_the_status_on_and_stores_nothing(calltrail):
     assert calltrail("slower", "sh", "-c", "exit 7").status == 7
     assert not Path("calltrail.data").exists()
+
+
+@pytest.mark.parametrize("patched", ["inner", "inner;outer", "."])
+@pytest.mark.parametrize("ending", ["usleep(300000)", "_exit(0)"])
+def test_slower_names_the_real_callers_traced_or_not(cc, calltrail, patched, ending):
+    program = cc(r"""
+        #include "hazard.h"
+        KEEP void inner(void) { usleep(150000); NO_TAIL_CALL(); }
+        KEEP void middle(int size) { volatile char a[size]; a[0] = 0; inner(); NO_TAIL_CALL(); }
+        KEEP void outer(void) { middle(5000); NO_TAIL_CALL(); }
+        int main(void) { outer(); ENDING; }
+    """, f"-DENDING={ending}")
+    result = calltrail("slower", "--stack", "--format=json", "-t", "100ms", "-P", patched, program)
+    first = json.loads(result.checked().stdout.splitlines()[0])
+    assert (first["name"], first["stack"][:3]) == ("inner", ["middle", "outer", "main"])
+    assert "_start" in first["stack"][-1]
+
+
+def test_slower_prints_the_callers_of_an_attached_process(plain_cc, calltrail):
+    with Process(plain_cc(SERVER)) as process:
+        server = Server(process)
+        with calltrail.start("slower", "--stack", "-P", "handle", "-p", server.pid) as slower:
+            wait_until(lambda: server.do(5) or "from _start" in slower.stdout, "a slow call")
+            assert re.search(r"handle\(\)\n +from serve\n +from main\n", slower.stdout)
