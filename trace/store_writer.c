@@ -50,7 +50,21 @@ static bool append(struct store_writer *writer, const void *data, size_t size)
 	return true;
 }
 
-static void add_part(struct store_writer *writer, struct store_span span)
+/*
+ * Times hardly repeat, and looking for repeats would take most of the recorder's time. So they get
+ * the fastest level, with the entropy coder that such a level leaves off.
+ */
+static size_t pack(ZSTD_CCtx *compressor, void *out, struct store_span span, bool is_noise)
+{
+	const ZSTD_cParameter literal_mode = ZSTD_c_experimentalParam5;
+
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel,
+			       is_noise ? ZSTD_minCLevel() : 1);
+	ZSTD_CCtx_setParameter(compressor, literal_mode, 1);
+	return ZSTD_compress2(compressor, out, ZSTD_compressBound(span.size), span.data, span.size);
+}
+
+static void add_part(struct store_writer *writer, struct store_span span, bool is_noise)
 {
 	struct bytes *chunk = &writer->chunk;
 	struct store_part part = { (uint32_t)span.size, (uint32_t)span.size };
@@ -61,8 +75,7 @@ static void add_part(struct store_writer *writer, struct store_span span)
 	size_t packed = span.size;
 
 	if (span.size >= SMALLEST_PACKED_PART)
-		packed = ZSTD_compressCCtx(writer->compressor, data, ZSTD_compressBound(span.size),
-					   span.data, span.size, 1);
+		packed = pack(writer->compressor, data, span, is_noise);
 	if (!ZSTD_isError(packed) && packed < span.size)
 		part.stored_size = (uint32_t)packed;
 	else if (span.size)
@@ -99,7 +112,7 @@ static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
 	bytes_add(chunk, &header, sizeof(header));
 	bytes_add(chunk, index.data, index.size);
 	for (size_t i = 0; i < part_count; i++)
-		add_part(writer, parts[i]);
+		add_part(writer, parts[i], type == STORE_CALLS && i == STORE_COLUMN_TIMES);
 
 	header.body_size = (uint32_t)(chunk->count - body_start);
 	header.body_checksum = (uint32_t)crc32(0, chunk->items + body_start, header.body_size);

@@ -81,7 +81,11 @@ static inline enum event_kind event_kind_of(uint32_t word)
 
 static inline uint64_t event_sp(const struct event *event)
 {
-	return event->time_and_sp >> 48 | (uint64_t)event->sp_high << 16;
+	uint64_t with_time;
+
+	__builtin_memcpy(&with_time, (const uint8_t *)event + EVENT_TIME_HIGH_AT,
+			 sizeof(with_time));
+	return with_time >> 16;
 }
 
 _Static_assert(sizeof(struct event) == EVENT_SIZE && offsetof(struct event, word) == EVENT_WORD_AT,

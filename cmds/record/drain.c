@@ -1,5 +1,7 @@
 #include "cmds/record/drain.h"
 
+#include "cmds/record/sprint.h"
+
 #define LOOK_AHEAD 4
 #define MOST_HOLES 256
 #define DEEPEST_CATCH_UP 64
@@ -287,27 +289,15 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
 	return GOES_ON;
 }
 
-/* The recorder's speed is this loop's. */
 static void take_quickly(struct traced_thread *thread, uint64_t until)
 {
-	const struct timebase timebase = thread->tracees->timebase;
 	const struct event *cells = block_of(thread)->cells;
-	const struct event *event = cells + thread->cell, *end = cells + BLOCK_CELLS;
-	uint64_t last_time = thread->last_time;
+	struct sprint sprint = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
+				 until };
 
-	for (; event < end; event++) {
-		uint32_t word = shared_load(&event->word);
-		uint64_t time = timebase_ns(&timebase, event->time_and_sp);
-
-		__builtin_prefetch(event + 32, 1);
-		time = MAX(time, last_time);
-		if (unlikely(time > until ||
-			     !nesting_quick(&thread->nesting, word, event_sp(event), time)))
-			break;
-		last_time = time;
-	}
-	thread->last_time = last_time;
-	thread->cell = (uint32_t)(event - cells);
+	sprint_run(&sprint, &thread->nesting, &thread->tracees->timebase);
+	thread->last_time = sprint.last_time;
+	thread->cell = (uint32_t)(sprint.next - cells);
 }
 
 static bool go_to_next_block(struct traced_thread *thread)

@@ -1,11 +1,9 @@
 #include "cmds/record/nesting.h"
 
-#define FAR (1 << 20) /* further than this from every frame lies another stack */
 #define FARTHEST_JUMP (64 << 20)
 #define STACK_TOP_SLACK 256
 #define NO_CEILING UINT64_MAX
 #define MOST_SEGMENTS 16
-#define LONGEST_CHAIN 32
 
 static struct open_frame *top_frame(const struct nesting *nesting)
 {
@@ -178,7 +176,7 @@ static uint64_t distance_to(const struct nesting *nesting, size_t index, uint64_
 	if (sp > segment->ceiling)
 		return UINT64_MAX;
 	if (segment->floor == end)
-		return index ? distance_between(segment->base, sp) : FAR - 1;
+		return index ? distance_between(segment->base, sp) : FAR_FROM_FRAMES - 1;
 
 	size_t below = first_below(nesting, index, sp);
 
@@ -186,14 +184,14 @@ static uint64_t distance_to(const struct nesting *nesting, size_t index, uint64_
 		return frames[end - 1].sp - sp;
 	if (below == segment->floor)
 		return sp - frames[below].sp;
-	return MIN(MIN(frames[below - 1].sp - sp, sp - frames[below].sp), FAR - 1);
+	return MIN(MIN(frames[below - 1].sp - sp, sp - frames[below].sp), FAR_FROM_FRAMES - 1);
 }
 
 /* Puts the stack that holds `sp` on top. False if none is known. */
 static bool settle(struct nesting *nesting, uint64_t sp, uint64_t time)
 {
 	size_t count = nesting->open.segments.count, nearest = 0;
-	uint64_t least = FAR;
+	uint64_t least = FAR_FROM_FRAMES;
 
 	if (count > 1 && top_is_empty(nesting) && !top_segment(nesting)->lasts)
 		keep_segments(nesting, --count, time);
@@ -207,9 +205,9 @@ static bool settle(struct nesting *nesting, uint64_t sp, uint64_t time)
 	}
 	if (resume(nesting, parked_take_nearest(nesting->parked, sp, least), time))
 		return true;
-	if (least < FAR)
+	if (least < FAR_FROM_FRAMES)
 		keep_segments(nesting, nearest + 1, time);
-	return least < FAR;
+	return least < FAR_FROM_FRAMES;
 }
 
 static void settle_or_begin(struct nesting *nesting, uint64_t sp, uint64_t time)
@@ -245,7 +243,7 @@ static void enter_stack(struct nesting *nesting, enum event_kind kind, uint64_t 
 	close_brief(nesting, time);
 	if (kind != EVENT_HANDLER_CALL)
 		settle_or_begin(nesting, sp, time);
-	else if (top_frame(nesting)->sp - sp > FAR)
+	else if (top_frame(nesting)->sp - sp > FAR_FROM_FRAMES)
 		begin_segment(nesting, (struct stack_segment){ .base = sp, .ceiling = sp }, time);
 	abandon_below(nesting, sp + 1, time);
 }
@@ -262,13 +260,13 @@ static void on_tail_call(struct nesting *nesting, uint32_t word, uint64_t sp, ui
 
 	const struct open_frame *caller = top_frame(nesting);
 
-	if (caller->sp == sp && caller->chain >= LONGEST_CHAIN &&
+	if (caller->sp == sp && caller->chain >= LONGEST_TAIL_CHAIN &&
 	    (caller->flags & (FRAME_SHARES_RETURN | FRAME_RETURNS_UNSEEN))) {
 		close_frame(nesting, FRAME_NORMAL, time, NULL);
 		caller--;
 	}
 	if (caller->sp == sp) {
-		frame.chain = (uint8_t)MIN(caller->chain + 1, LONGEST_CHAIN);
+		frame.chain = (uint8_t)MIN(caller->chain + 1, LONGEST_TAIL_CHAIN);
 		if (frame.flags && !(caller->flags & FRAME_RETURNS_UNSEEN))
 			frame.flags = FRAME_SHARES_RETURN;
 	}
@@ -397,7 +395,7 @@ static bool switch_to_saved(struct nesting *nesting, uint64_t context, uint64_t 
 {
 	for (size_t index = nesting->open.segments.count; index--;) {
 		if (nesting->open.segments.items[index].context == context &&
-		    distance_to(nesting, index, sp) < FAR) {
+		    distance_to(nesting, index, sp) < FAR_FROM_FRAMES) {
 			keep_segments(nesting, index + 1, time);
 			return true;
 		}
@@ -406,7 +404,7 @@ static bool switch_to_saved(struct nesting *nesting, uint64_t context, uint64_t 
 
 	struct piece *piece = parked_take_by_context(nesting->parked, context);
 
-	if (piece && distance_between(piece->key_sp, sp) >= FAR)
+	if (piece && distance_between(piece->key_sp, sp) >= FAR_FROM_FRAMES)
 		free(take_pointer(piece));
 	return resume(nesting, piece, time);
 }

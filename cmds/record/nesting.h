@@ -34,6 +34,8 @@ struct nesting {
 };
 
 #define CALL_REACH 2048
+#define FAR_FROM_FRAMES (1 << 20) /* from there on, it is another stack */
+#define LONGEST_TAIL_CHAIN 32
 
 void nesting_start(struct nesting *nesting);
 
@@ -57,21 +59,3 @@ void open_frames_free(struct open_frames *open);
 
 /* For a thread that has had no event yet. Takes `open` over. */
 void nesting_inherit(struct nesting *nesting, struct open_frames *open, uint64_t time);
-
-/* The common cases. False if the event needs nesting_event(), or is no call or return at all. */
-static inline bool nesting_quick(struct nesting *nesting, uint32_t word, uint64_t sp, uint64_t time)
-{
-	const struct open_frame *top = &vec_last(&nesting->open.frames);
-	uint32_t id = (word & ~EVENT_CALLS_NOTHING) - event_word(EVENT_CALL, 0);
-
-	if (word == top->return_word && sp == top->sp) {
-		nesting->open.frames.count--;
-		feed_return(nesting->feed, word & EVENT_ID_MASK, time);
-		return true;
-	}
-	if (top->sp - sp - 1 >= top->reach || !ledger_knows(nesting->feed->ledger, id))
-		return false;
-	vec_push(&nesting->open.frames, { sp, event_word(EVENT_RETURN, id), CALL_REACH, 0, 0 });
-	feed_call(nesting->feed, id, time);
-	return true;
-}

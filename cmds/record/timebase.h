@@ -36,7 +36,7 @@ uint64_t clock_ns(clockid_t clock);
 /* Only the low 48 bits of `ticks` are read. */
 static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)
 {
-	int64_t since = (int64_t)((ticks - timebase->anchor.ticks) << 16) >> 16;
+	int64_t since = (int64_t)((ticks - timebase->anchor.ticks) << 16);
 
-	return timebase->anchor.ns + (uint64_t)((__int128)since * timebase->rate >> 32);
+	return timebase->anchor.ns + (uint64_t)((__int128)since * (timebase->rate << 16) >> 64);
 }

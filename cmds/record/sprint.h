@@ -1,0 +1,17 @@
+/*
+ * sprint: takes a run of ordinary calls and returns through the nesting and the feed in one loop.
+ *
+ * The recorder's speed is this loop's. It does exactly what nesting_event() would.
+ */
+#pragma once
+
+#include "cmds/record/nesting.h"
+#include "cmds/record/timebase.h"
+
+struct sprint {
+	const struct event *next, *end;
+	uint64_t last_time, until;
+};
+
+/* Stops at the first event that is of any other kind, is not whole, or is later than `until`. */
+void sprint_run(struct sprint *sprint, struct nesting *nesting, const struct timebase *timebase);
