@@ -14,5 +14,5 @@ const char *host_ticks_source(void)
 
 uint16_t host_forwarder_size(void)
 {
-	return ARCH_FORWARDER_SIZE;
+	return ARCH_HOST.forwarder_size;
 }
