@@ -62,3 +62,5 @@ extern const struct command dump_command;
 extern const struct command script_command;
 extern const struct command patches_command;
 extern const struct command symbolize_command;
+extern const struct command recv_command;
+extern const struct command doctor_command;

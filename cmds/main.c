@@ -12,9 +12,23 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&record_command, &live_command,   &slower_command,  &top_command,       &snapshot_command,
-	&replay_command, &report_command, &graph_command,   &info_command,      &dump_command,
-	&tui_command,    &script_command, &patches_command, &symbolize_command, NULL,
+	&record_command,
+	&live_command,
+	&slower_command,
+	&top_command,
+	&snapshot_command,
+	&replay_command,
+	&report_command,
+	&graph_command,
+	&info_command,
+	&dump_command,
+	&tui_command,
+	&script_command,
+	&patches_command,
+	&symbolize_command,
+	&recv_command,
+	&doctor_command,
+	NULL,
 };
 
 static const struct grammar grammar = { commands, &live_command, general_option_table };

@@ -75,6 +75,13 @@ struct error *parse_duration(const struct option_spec *option, const char *value
 	return duration_parse(value, field);
 }
 
+struct error *parse_port(const struct option_spec *option, const char *value, void *field)
+{
+	if (!*value || value[strspn(value, "0123456789")] || strtoul(value, NULL, 10) > UINT16_MAX)
+		return error_new("'%s' is not a port, from 0 to 65535", value);
+	return parse_text(option, value, field);
+}
+
 struct error *parse_repeated(const struct option_spec *option, const char *value, void *field)
 {
 	vec_push((struct option_uses *)field, (struct option_use){ option->letter, value });

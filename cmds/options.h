@@ -60,6 +60,7 @@ option_parser parse_text;     /* const char * */
 option_parser parse_count;    /* unsigned, at least 1 */
 option_parser parse_size;     /* uint64_t: bytes, with K, M or G */
 option_parser parse_duration; /* uint64_t: ns, from 10us and the like */
+option_parser parse_port;     /* const char *: checked to be a TCP port */
 option_parser parse_repeated; /* struct option_uses: appended */
 
 /* A larger number at each call, by which parsers can tell which of two options came later. */

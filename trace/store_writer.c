@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "trace/catalog.h"
+#include "trace/transfer.h"
 
 #define CATALOG_CHUNK_SIZE (256 << 10)
 
@@ -26,11 +29,23 @@ struct store_writer {
 	ZSTD_CCtx *compressor;
 	struct store_listener listener;
 	uint64_t limit; /* or 0 */
-	bool is_full, takes_no_entries;
+	bool is_remote, is_full, takes_no_entries;
 };
+
+/* Half a chunk cannot be taken back, so nothing follows a failure. */
+static bool send_on(struct store_writer *writer, const void *data, size_t size)
+{
+	if (!writer->failure && !transfer_send(writer->fd, data, size))
+		writer->failure =
+			error_wrap(transfer_explain(writer->fd), "cannot send to %s", writer->path);
+	writer->size += (off_t)size;
+	return !writer->failure;
+}
 
 static bool append(struct store_writer *writer, const void *data, size_t size)
 {
+	if (writer->is_remote)
+		return send_on(writer, data, size);
 	for (size_t done = 0; done < size;) {
 		ssize_t written = pwrite(writer->fd, (const char *)data + done, size - done,
 					 writer->size + (off_t)done);
@@ -234,6 +249,8 @@ static struct error *release(struct store_writer *writer)
 {
 	struct error *err = writer->failure;
 
+	if (writer->is_remote && !err && (err = transfer_finish(writer->fd)))
+		err = error_wrap(err, "cannot send to %s", writer->path);
 	if (writer->fd >= 0 && close(writer->fd) != 0 && !err)
 		err = error_errno("cannot write %s", writer->path);
 	ZSTD_freeCCtx(writer->compressor);
@@ -253,6 +270,7 @@ static struct error *start(char *path, int fd, struct store_writer **out)
 
 	writer->path = path;
 	writer->fd = fd;
+	writer->is_remote = isfdtype(fd, S_IFSOCK) == 1;
 	if (fd < 0 || !(writer->compressor = ZSTD_createCCtx()))
 		writer->failure = error_errno("cannot create %s", writer->path);
 	else
@@ -286,6 +304,16 @@ struct error *store_writer_create_in_memory(struct store_writer **out, int *fd)
 	*fd = memfd_create("calltrail-ring", MFD_CLOEXEC);
 	return start(xstrdup("a file in memory"), *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0),
 		     out);
+}
+
+struct error *store_writer_create_remote(const char *host, const char *port, const char *name,
+					 struct store_writer **out)
+{
+	auto_free char *path = xstrdup(name);
+	int fd = -1;
+
+	return transfer_connect(host, port ?: TRANSFER_DEFAULT_PORT, basename(path), &fd)
+		       ?: start(xstrdup(host), fd, out);
 }
 
 struct error *store_writer_create_void(struct store_writer **out)

@@ -18,6 +18,10 @@ struct error *store_writer_create(const char *directory, struct store_writer **o
 /* The same in a temporary file without a name. `fd` reads it, and is the caller's to close. */
 struct error *store_writer_create_unnamed(struct store_writer **out, int *fd);
 
+/* One that sends the file to `recv`, under the last part of `name`. `port` may be NULL. */
+struct error *store_writer_create_remote(const char *host, const char *port, const char *name,
+					 struct store_writer **out);
+
 /* One that keeps nothing. */
 struct error *store_writer_create_void(struct store_writer **out);
 

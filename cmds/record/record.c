@@ -47,10 +47,17 @@ static struct error *run_untraced(struct run *run)
 
 static struct error *open_store(const struct run *run, int *unnamed_file, struct store_writer **out)
 {
+	if (run->args->port && !run->args->host)
+		return error_new("--port needs --host");
+	if (run->args->host && (unnamed_file || run->args->relay))
+		return error_new("--host goes with `calltrail record` only");
 	if (run->args->records_nothing)
 		return store_writer_create_void(out);
 	if (unnamed_file)
 		return store_writer_create_unnamed(out, unnamed_file);
+	if (run->args->host)
+		return store_writer_create_remote(run->args->host, run->args->port,
+						  run->invocation->directory, out);
 	return directory_start_recording(run->invocation->directory, out);
 }
 

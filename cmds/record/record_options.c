@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "cmds/record/selection.h"
+#include "trace/transfer.h"
 
 static const char *const clock_names[] = { "mono", "mono_raw", "boot", "realtime", NULL };
 static const clockid_t clock_ids[] = { CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
@@ -64,6 +65,9 @@ const struct option_spec record_option_table[] = {
 	       "how many snapshots triggers may take (default: 10)"),
 	RECORD("max-size", 0, "SIZE", parse_size, flight.most_size,
 	       "stop recording before the recording grows larger"),
+	RECORD("host", 0, "HOST", parse_text, host,
+	       "for record: send the recording to `calltrail recv` there, and write nothing here"),
+	RECORD("port", 0, "N", parse_port, port, "its port (default: " TRANSFER_DEFAULT_PORT ")"),
 	RECORD("max-stack", 0, "N", parse_count, max_stack, "only N levels of calls, as -D"),
 	RECORD("with-syms", 0, "DIR", parse_text, symbol_directory,
 	       "look in DIR for files with symbols or debug information"),

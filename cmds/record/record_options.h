@@ -25,6 +25,7 @@ struct record_args {
 	struct script_option script;
 	struct relay *relay; /* set by a command that shows the calls at once, or NULL */
 	const char *symbol_directory;
+	const char *host, *port; /* of `recv`, or NULL */
 	uint64_t buffer_size, duration_ns;
 	unsigned pid; /* to attach to, or 0 */
 	unsigned max_stack, priority;

@@ -7,38 +7,11 @@ import pytest
 from support.compiler import Compiler
 from support.output import call_tree, mentions
 from support.process import run
-from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING
+from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING, REFUSE
 from support.tracer import CALLTRAIL, Recording, copy_calltrail
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root has privileges to drop")
-
-# Runs a command in which one system call fails when its third argument has all bits of a mask.
-REFUSE = """
-    #include "hazard.h"
-    #include <linux/filter.h>
-    #include <linux/seccomp.h>
-    #include <stddef.h>
-    #include <sys/mman.h>
-    #include <sys/prctl.h>
-    #include <sys/syscall.h>
-    int main(int argc, char **argv)
-    {
-        struct sock_filter rules[] = {
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ, CALL, 0, 4),
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-            BPF_STMT(BPF_ALU | BPF_AND, MASK),
-            BPF_JUMP(BPF_JMP | BPF_JEQ, MASK, 0, 1),
-            BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
-            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
-        };
-        struct sock_fprog filter = { sizeof rules / sizeof *rules, rules };
-        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-        CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
-        return execv(argv[1], argv + 1);
-    }
-"""
 
 # Does CHANGE, then makes calls in the main thread, in a new thread and in a child.
 CHANGES_ITSELF = r"""

@@ -96,3 +96,14 @@ def test_zsh_completes_on_a_terminal(tmp_path, typed, completed):
         await_line(f"ready> calltrail {completed}")
     finally:
         tmux("kill-server")
+
+
+def test_the_readme_lists_every_page_and_every_link_leads_somewhere():
+    readme, pages = ROOT / "README.md", sorted(ROOT.glob("doc/*.md"))
+    assert [page.name for page in pages if f"(doc/{page.name})" not in readme.read_text()] == []
+    for page in (readme, *pages):
+        for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
