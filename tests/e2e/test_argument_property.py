@@ -1,4 +1,4 @@
-"""Seeded random prototypes: each value is shown right, or as `?` where the optimiser may drop it."""
+"""Seeded random prototypes: each value is right, or `?` where the optimiser may drop it."""
 
 import random
 import re

@@ -212,7 +212,7 @@ def test_a_library_call_takes_its_types_from_the_library(tmp_path, calltrail):
     cc = Compiler(tmp_path)
     source = "struct size { int w, h; }; int area(struct size s)"
     library = cc.library(source + " { return s.w * s.h; }", "-g", name="libarea.so")
-    program = cc(source + "; int main(void) { return area((struct size){ 2, -3 }) != -6; }", library)
+    program = cc(source + "; int main() { return area((struct size){ 2, -3 }) != -6; }", library)
     assert calls_of(calltrail.record("-a", program), "area") == ["area(size{w=2, h=-3}) = -6"]
 
 

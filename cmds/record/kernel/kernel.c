@@ -113,7 +113,7 @@ static void start_perf(struct kernel *kernel)
 	}
 }
 
-static void start_sampling(struct kernel *kernel, size_t thread_count)
+static void start_sampling(struct kernel *kernel)
 {
 	uint64_t period = NS_PER_SECOND / kernel->options->sample_rate;
 	struct error *refusal = perf_events_add_samples(kernel->perf, period, true);
@@ -127,15 +127,17 @@ static void start_sampling(struct kernel *kernel, size_t thread_count)
 	kernel->sampler =
 		sampler_new(kernel->ledger, kernel->symbols, kernel->target.symbol_directory);
 	if (kernel->target.is_running)
-		sampler_adopt(kernel->sampler, kernel->target.pid, thread_count);
+		sampler_adopt(kernel->sampler, kernel->target.pid);
 }
 
-static void start_graph(struct kernel *kernel, const struct map *threads)
+static void start_graph(struct kernel *kernel)
 {
-	const struct graph_request request = { threads, kernel->options->depth,
+	auto_cleanup(map_free) struct map threads = {};
+	const struct graph_request request = { &threads, kernel->options->depth,
 					       kernel->target.clock,
 					       kernel->options->buffer_size ?: LARGE_BUFFER };
 
+	perf_list_threads(kernel->target.pid, &threads);
 	if (!tell_gap(kernel, "the kernel's functions are not traced",
 		      function_graph_open(kernel->tracefs, &request, &kernel->graph)))
 		return;
@@ -145,14 +147,13 @@ static void start_graph(struct kernel *kernel, const struct map *threads)
 
 void kernel_start(struct kernel *kernel, const struct kernel_target *target)
 {
-	struct map threads = {};
-
 	kernel->target = *target;
 	open_tracefs(kernel);
 	start_perf(kernel);
-	perf_list_threads(target->pid, &threads);
+	if (target->is_running) /* to learn of its newest threads */
+		kernel_catch_up(kernel, UINT64_MAX);
 	if (kernel->perf && kernel->options->sample_rate)
-		start_sampling(kernel, threads.count);
+		start_sampling(kernel);
 	if (kernel->perf && kernel->tracefs) {
 		kernel->sources = (struct event_sources){ &kernel->choice, kernel->ledger,
 							  kernel->tracefs, .perf = kernel->perf };
@@ -161,8 +162,7 @@ void kernel_start(struct kernel *kernel, const struct kernel_target *target)
 			event_sources_add_tracepoints(&kernel->sources);
 	}
 	if (kernel->tracefs && kernel->options->depth)
-		start_graph(kernel, &threads);
-	map_free(&threads);
+		start_graph(kernel);
 }
 
 static bool is_listening(const struct kernel *kernel)

@@ -145,6 +145,10 @@ static struct error *open_reports(struct perf_events *events)
 		.ksymbol = request->wants_maps,
 	};
 
+	/* The machine's first event takes milliseconds, in which new threads would be missed. */
+	auto_close int first = request->is_running ? open_event(events, attr, 0, -1) : -1;
+
+	perf_list_threads(request->pid, &events->living);
 	map_for_each(thread, &events->living) {
 		if (open_ring_owners(events, &attr, thread->key))
 			return perf_rings_open(events->fds.items, events->cpus.count,
@@ -164,7 +168,6 @@ struct error *perf_events_open(const struct perf_request *request, struct perf_e
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	events->request = *request;
-	perf_list_threads(request->pid, &events->living);
 
 	struct error *err = open_reports(events);
 

@@ -72,11 +72,11 @@ static struct sampled_process *begin_process(struct sampler *sampler, uint32_t p
 	return process;
 }
 
-void sampler_adopt(struct sampler *sampler, uint32_t pid, size_t thread_count)
+void sampler_adopt(struct sampler *sampler, uint32_t pid)
 {
 	struct sampled_process *process = begin_process(sampler, pid, NULL);
 
-	process->thread_count = thread_count;
+	process->thread_count = SIZE_MAX / 2; /* they cannot be counted while they run */
 	error_free(address_space_read(process->unwinder.space));
 }
 

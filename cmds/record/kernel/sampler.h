@@ -13,7 +13,7 @@ struct sampler *sampler_new(struct ledger *ledger, struct kernel_symbols *symbol
 void sampler_free(struct sampler *sampler);
 
 /* For a process that ran before the kernel began to report on it. */
-void sampler_adopt(struct sampler *sampler, uint32_t pid, size_t thread_count);
+void sampler_adopt(struct sampler *sampler, uint32_t pid);
 
 /* Takes note of any record. A process is forgotten when its last thread ends. */
 void sampler_follow(struct sampler *sampler, const struct perf_record *record);

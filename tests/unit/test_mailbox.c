@@ -1,0 +1,98 @@
+/* A mailbox puts the kernel's word in order, and keeps the recording's rules where some is lost. */
+#include <setjmp.h>
+
+#include "cmds/record/kernel/mailbox.h"
+#include "utils/text.h"
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+/* An event is its id, a call "id{", its return "}", an estimated one "~"; then the time. */
+static void print(void *text, const struct record *record)
+{
+	if (record->kind == RECORD_EXIT)
+		text_add(text, record->cause == FRAME_NORMAL ? "}" : "~");
+	else
+		text_printf(text, "%c%s", record->id, record->kind == RECORD_ENTRY ? "{" : "");
+	text_printf(text, "%d ", (int)record->time);
+}
+
+/* The program makes a call at time 100, once all that is due has been delivered. */
+static void expect(bool has_seen_call, const struct letter *letters, const char *expected)
+{
+	struct mailbox mailbox = { .has_seen_call = has_seen_call };
+	auto_vec struct bytes text = {};
+	uint64_t time = 0;
+
+	for (; letters->time; letters++)
+		mailbox_post(&mailbox, *letters, NULL);
+	while (mailbox_due(&mailbox) != MAILBOX_NOTHING_DUE)
+		time = mailbox_deliver(&mailbox, time, print, &text);
+	mailbox_make_way(&mailbox, 100, print, &text);
+	assert_string_equal(text_string(&text), expected);
+	mailbox_free(&mailbox);
+}
+
+#define LETTERS(...) ((const struct letter[]){ __VA_ARGS__, {} })
+#define OUT(time)                                                                                  \
+	{                                                                                          \
+		time, LETTER_SWITCH_OUT, .id = 'o'                                                 \
+	}
+#define IN(time)                                                                                   \
+	{                                                                                          \
+		time, LETTER_SWITCH_IN, .id = 'i'                                                  \
+	}
+#define NEWS(time)                                                                                 \
+	{                                                                                          \
+		time, LETTER_NEWS, .id = 'n'                                                       \
+	}
+#define SAMPLE(time)                                                                               \
+	{                                                                                          \
+		time, LETTER_EVENT, .id = 's'                                                      \
+	}
+#define CALL(time, function, level)                                                                \
+	{                                                                                          \
+		time, LETTER_CALL, function, .depth = (level)                                      \
+	}
+#define RETURN(time, function, level)                                                              \
+	{                                                                                          \
+		time, LETTER_RETURN, function, .depth = (level)                                    \
+	}
+
+TEST(letters_from_several_buffers_come_out_in_time_order)
+{
+	expect(true, LETTERS(SAMPLE(2), OUT(3), IN(4), CALL(1, 'f', 0), RETURN(5, 'f', 0)),
+	       "f{1 s2 o3 i4 }5 ");
+}
+
+TEST(nothing_comes_between_a_switch_out_and_its_switch_in)
+{
+	expect(true, LETTERS(OUT(1), NEWS(2), CALL(3, 'f', 0), IN(4), RETURN(5, 'f', 0)),
+	       "o1 i4 n4 ");
+	expect(true, LETTERS(SAMPLE(1), OUT(2), NEWS(3)), "s1 ");
+	expect(true, LETTERS(OUT(1), SAMPLE(2), OUT(3), IN(4)), "o1 s2 o3 i4 ");
+}
+
+TEST(a_call_whose_return_is_lost_is_closed_as_estimated)
+{
+	expect(true, LETTERS(CALL(1, 'f', 0), CALL(2, 'g', 1), RETURN(3, 'f', 0), CALL(4, 'h', 0)),
+	       "f{1 g{2 ~3 }3 h{4 ~100 ");
+}
+
+TEST(before_the_first_call_only_samples_and_the_cpu_count)
+{
+	expect(false, LETTERS(NEWS(1), CALL(2, 'f', 0), SAMPLE(3), OUT(4), IN(5)), "s3 i100 ");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(letters_from_several_buffers_come_out_in_time_order),
+		cmocka_unit_test(nothing_comes_between_a_switch_out_and_its_switch_in),
+		cmocka_unit_test(a_call_whose_return_is_lost_is_closed_as_estimated),
+		cmocka_unit_test(before_the_first_call_only_samples_and_the_cpu_count),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
