@@ -122,6 +122,8 @@ enum store_entry_type {
 	STORE_LEFT_OUT,
 	/* count $text: something else that the trace lacks, as a sentence for the user */
 	STORE_GAP,
+	/* function time: from about then on, its calls are not traced */
+	STORE_CULLED,
 };
 
 enum store_function_flags {

@@ -7,15 +7,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <zlib.h>
-#include <zstd.h>
+
+#include "trace/packer.h"
 
 #include "trace/catalog.h"
 #include "trace/transfer.h"
 
 #define CATALOG_CHUNK_SIZE (256 << 10)
-
-/* Smaller parts cost more to compress than they can save. */
-#define SMALLEST_PACKED_PART 64
 
 /* Of a limited file, one part in this many is kept for its closing entries. */
 #define CLOSING_SHARE 16
@@ -26,7 +24,7 @@ struct store_writer {
 	off_t size;
 	struct error *failure;
 	struct bytes catalog, fields, chunk;
-	ZSTD_CCtx *compressor;
+	struct packer *packer;
 	struct store_listener listener;
 	uint64_t limit; /* or 0 */
 	bool is_remote, is_full, takes_no_entries;
@@ -65,35 +63,19 @@ static bool append(struct store_writer *writer, const void *data, size_t size)
 	return true;
 }
 
-/*
- * Times hardly repeat, and looking for repeats would take most of the recorder's time. So they get
- * the fastest level, with the entropy coder that such a level leaves off.
- */
-static size_t pack(ZSTD_CCtx *compressor, void *out, struct store_span span, bool is_noise)
-{
-	const ZSTD_cParameter literal_mode = ZSTD_c_experimentalParam5;
-
-	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel,
-			       is_noise ? ZSTD_minCLevel() : 1);
-	ZSTD_CCtx_setParameter(compressor, literal_mode, 1);
-	return ZSTD_compress2(compressor, out, ZSTD_compressBound(span.size), span.data, span.size);
-}
-
-static void add_part(struct store_writer *writer, struct store_span span, bool is_noise)
+static void add_part(struct store_writer *writer, struct store_span span, enum part_kind kind)
 {
 	struct bytes *chunk = &writer->chunk;
 	struct store_part part = { (uint32_t)span.size, (uint32_t)span.size };
 
-	vec_reserve(chunk, chunk->count + sizeof(part) + ZSTD_compressBound(span.size));
+	vec_reserve(chunk, chunk->count + sizeof(part) + packer_bound(span.size));
 
 	uint8_t *data = chunk->items + chunk->count + sizeof(part);
-	size_t packed = span.size;
+	size_t packed = packer_pack(writer->packer, kind, span.data, span.size, data);
 
-	if (span.size >= SMALLEST_PACKED_PART)
-		packed = pack(writer->compressor, data, span, is_noise);
-	if (!ZSTD_isError(packed) && packed < span.size)
+	if (packed < span.size)
 		part.stored_size = (uint32_t)packed;
-	else if (span.size)
+	else if (span.data)
 		memcpy(data, span.data, span.size);
 	bytes_add(chunk, &part, sizeof(part));
 	chunk->count += part.stored_size;
@@ -115,6 +97,10 @@ static bool has_room(struct store_writer *writer, enum store_chunk_type type)
 static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
 			struct store_span index, const struct store_span *parts, size_t part_count)
 {
+	static const enum part_kind kinds[STORE_COLUMN_COUNT] = {
+		[STORE_COLUMN_TOKENS] = PART_TOKENS,
+		[STORE_COLUMN_TIMES] = PART_TIMES,
+	};
 	struct bytes *chunk = &writer->chunk;
 	struct store_chunk header = {
 		.magic = STORE_CHUNK_MAGIC,
@@ -127,7 +113,7 @@ static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
 	bytes_add(chunk, &header, sizeof(header));
 	bytes_add(chunk, index.data, index.size);
 	for (size_t i = 0; i < part_count; i++)
-		add_part(writer, parts[i], type == STORE_CALLS && i == STORE_COLUMN_TIMES);
+		add_part(writer, parts[i], kinds[i]);
 
 	header.body_size = (uint32_t)(chunk->count - body_start);
 	header.body_checksum = (uint32_t)crc32(0, chunk->items + body_start, header.body_size);
@@ -253,7 +239,7 @@ static struct error *release(struct store_writer *writer)
 		err = error_wrap(err, "cannot send to %s", writer->path);
 	if (writer->fd >= 0 && close(writer->fd) != 0 && !err)
 		err = error_errno("cannot write %s", writer->path);
-	ZSTD_freeCCtx(writer->compressor);
+	packer_free(writer->packer);
 	vec_free(&writer->catalog);
 	vec_free(&writer->fields);
 	vec_free(&writer->chunk);
@@ -271,7 +257,8 @@ static struct error *start(char *path, int fd, struct store_writer **out)
 	writer->path = path;
 	writer->fd = fd;
 	writer->is_remote = isfdtype(fd, S_IFSOCK) == 1;
-	if (fd < 0 || !(writer->compressor = ZSTD_createCCtx()))
+	writer->packer = packer_new();
+	if (fd < 0)
 		writer->failure = error_errno("cannot create %s", writer->path);
 	else
 		append(writer, &header, sizeof(header));
