@@ -178,8 +178,9 @@ static struct error *read_long_option(struct source *source, const char *word)
 	const char *equals = strchrnul(word, '=');
 	auto_free char *typed = xstrndup(word, (size_t)(equals - word));
 	struct given_option given = { .value = *equals ? equals + 1 : NULL };
+	struct error *err = find_by_name(source, typed, &given.option);
 
-	return find_by_name(source, typed, &given.option) ?: add_option(source, given);
+	return err || !given.option ? err : add_option(source, given);
 }
 
 static struct error *read_letters(struct source *source, const char *word)
@@ -188,7 +189,7 @@ static struct error *read_letters(struct source *source, const char *word)
 		struct given_option given = { .by_letter = true };
 		struct error *err = find_by_letter(source, word, *at, &given.option);
 
-		if (err)
+		if (!given.option)
 			return err;
 		if (given.option->value_name && at[1])
 			given.value = at + 1;

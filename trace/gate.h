@@ -19,8 +19,8 @@ struct gate *gate_new(const struct filter_rules *rules, struct filter_switches *
 		      record_sink *sink, void *context);
 void gate_free(struct gate *gate);
 
-/* A record_sink, so that a sieve can feed a gate directly. */
-void gate_take(void *gate, const struct record *record);
+/* A record_sink with the gate as its context, so that a sieve can feed a gate directly. */
+void gate_take(void *context, const struct record *record);
 
 /* The functions that are open, shown or not, outermost first. */
 size_t gate_open_count(const struct gate *gate);

@@ -38,8 +38,8 @@ struct relay {
 uint32_t relay_start(struct relay *relay);
 void relay_free(struct relay *relay);
 
-/* A store_listener's function, for a relay. */
-void relay_take_entry(void *relay, enum store_entry_type type, struct cursor entry);
+/* A store_listener's function, with the relay as its context. */
+void relay_take_entry(void *context, enum store_entry_type type, struct cursor entry);
 
 /* Returns the id by which the listener knows it. */
 uint32_t relay_begin_task(struct relay *relay, struct task task, const char *name);

@@ -68,7 +68,7 @@ static void deliver_snapshot(void *context, struct error *err)
 static void take_snapshot(struct recorder *recorder, int connection)
 {
 	struct snapshot_order *order = xmalloc(sizeof(*order));
-	struct store_writer *store;
+	struct store_writer *store = NULL;
 
 	*order = (struct snapshot_order){ connection, -1 };
 

@@ -12,17 +12,18 @@ struct bars {
 
 static struct bars plan_bars(const struct distribution *distribution, int columns)
 {
-	struct bars bars = { .first = -1 };
+	struct bars bars = {};
 
 	distribution_count_octaves(distribution, bars.counts);
 	for (int octave = 0; octave < DISTRIBUTION_OCTAVES; octave++) {
 		if (!bars.counts[octave])
 			continue;
-		bars.first = bars.first < 0 ? octave : bars.first;
+		bars.first = bars.most ? bars.first : octave;
 		bars.end = octave + 1;
 		bars.most = MAX(bars.most, bars.counts[octave]);
 	}
-	bars.width = MAX(MIN((columns - LABEL_WIDTH) / (bars.end - bars.first), WIDEST_BAR), 1);
+	bars.width =
+		MAX(MIN((columns - LABEL_WIDTH) / MAX(bars.end - bars.first, 1), WIDEST_BAR), 1);
 	return bars;
 }
 

@@ -1,15 +1,12 @@
 #include "cmds/tui/model.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "cmds/command_line.h"
 #include "trace/browse/excerpt.h"
 #include "trace/browse/paths.h"
 #include "trace/naming.h"
 #include "utils/log.h"
-
-#define JOB_NICENESS 10
 
 static bool watch(void *context, uint64_t done, uint64_t total)
 {
@@ -50,21 +47,15 @@ static const struct {
 	[PART_TREE] = { "merging", make_tree },
 };
 
-static void run_job(struct job *job)
+static void *run_job(void *context)
 {
+	struct job *job = context;
 	struct walk_options walk = job->model->selection.analysis.walk;
 
 	walk.watcher = (struct walk_watcher){ watch, job };
 	walk.losses = NULL;
 	parts[job - job->model->jobs].make(job->model, &walk);
 	job->is_finished = true;
-}
-
-/* On Linux this lowers the one thread, and those that it starts. */
-static void *run_job_politely(void *job)
-{
-	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), JOB_NICENESS));
-	run_job(job);
 	return NULL;
 }
 
@@ -77,7 +68,7 @@ static void start_job(struct job *job)
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	job->has_thread = !pthread_create(&job->thread, NULL, run_job_politely, job);
+	job->has_thread = !pthread_create(&job->thread, NULL, run_job, job);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!job->has_thread)
 		run_job(job);

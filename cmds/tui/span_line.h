@@ -15,7 +15,7 @@ void span_line_draw(const struct scene *scene, const struct span *span, struct s
 		    struct pen *pen);
 
 /* "name [tid]". The caller frees it. */
-char *task_label(const struct recording *recording, uint32_t task);
+char *task_label(const struct recording *recording, uint32_t id);
 
 /* The outermost are left out if the line is too short for all. */
 void draw_path(const struct scene *scene, const char *start, const struct path *path,

@@ -13,8 +13,8 @@ struct replay_tree;
 struct replay_tree *replay_tree_new(struct replay_printer *printer);
 void replay_tree_free(struct replay_tree *tree);
 
-/* A step_visitor. */
-bool replay_tree_take(void *tree, const struct step *step);
+/* A step_visitor, with the tree as its context. */
+bool replay_tree_take(void *context, const struct step *step);
 
 /* Prints the entry that is waiting to share a line with its exit. */
 void replay_tree_pause(struct replay_tree *tree);

@@ -12,13 +12,14 @@ from typing import Callable, Mapping
 
 from .process import Word
 
-PATIENCE = 20.0
 ENDED = re.compile(r"\[status (\d+)\]")
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
 
 
 class Terminal:
     """When the command ends, the terminal says `[status N]`, and whether its modes changed."""
+
+    patience = 20.0  # seconds
 
     def __init__(
         self, *command: Word, size: tuple[int, int] = (80, 24),
@@ -92,7 +93,7 @@ class Terminal:
         return " ".join(text.split())
 
     def _await(self, look: Callable[[], str], is_right: Callable[[str], object]) -> str:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + self.patience
         while not is_right(seen := look()) and time.monotonic() < deadline:
             time.sleep(0.005)
         return seen

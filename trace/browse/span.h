@@ -47,7 +47,7 @@ static inline bool span_has_parts(const struct span *span)
 }
 
 /* The task must have records. */
-struct span span_of_task(const struct recording *recording, uint32_t task);
+struct span span_of_task(const struct recording *recording, uint32_t id);
 
 /* Of an entry, an event or a count of lost records. A call is open until it is closed. */
 struct span span_begin(uint32_t task, uint64_t position, const struct record *record);

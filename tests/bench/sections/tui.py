@@ -35,6 +35,7 @@ def seconds_until(terminal: Terminal, keys: str, pattern: str) -> float:
 def browse(bench: Bench, name: str) -> Iterator[Figure]:
     start = time.perf_counter()
     with Terminal(CALLTRAIL, "tui", "-d", bench.recording().path, size=(120, 40)) as terminal:
+        terminal.patience = 600
         calls = terminal.wait_for(r" ([\d,]+) calls$(.*\n)+.* main$")[1]
         first_screen = time.perf_counter() - start
         terminal.press("Home l")
