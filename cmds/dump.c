@@ -1,4 +1,6 @@
 /* dump: prints a recording's records one by one, or converts it for another tool. */
+#include <sys/stat.h>
+
 #include "cmds/analysis.h"
 #include "cmds/export/export.h"
 #include "cmds/fields.h"
@@ -55,11 +57,21 @@ static struct error *choose_format(const struct dump_args *args, int *format)
 	return NULL;
 }
 
+static bool is_same_file(const char *path, int fd)
+{
+	struct stat named, opened;
+
+	return stat(path, &named) == 0 && fstat(fd, &opened) == 0 &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
 static struct error *write_out(struct export_job *job, int format,
 			       const struct invocation *invocation)
 {
 	struct error *err = NULL;
 
+	if (job->path && is_same_file(job->path, job->recording->fd))
+		return error_new("-o: %s is the recording itself", job->path);
 	if (formats[format].product == PRODUCT_DIRECTORY)
 		return formats[format].run(job);
 	if (formats[format].product == PRODUCT_VIEW && !job->path)

@@ -18,6 +18,7 @@ static const char *const formats[] = { "normal", "html", NULL };
 struct replay {
 	struct replay_printer printer;
 	uint64_t flat_lines;
+	bool ends_early;
 	uint32_t listed_task; /* whose open frames are being listed, or NO_TASK */
 };
 
@@ -26,8 +27,11 @@ static void begin_open_frames(struct replay *replay, const struct task *task)
 	struct bytes *text = &replay->printer.output.text;
 
 	if (replay->listed_task == NO_TASK) {
-		auto_free char *title = xasprintf("%s stopped tracing with remaining functions",
-						  analysis_tracer(replay->printer.recording));
+		auto_free char *title =
+			replay->ends_early
+				? xstrdup("the range ends within these functions")
+				: xasprintf("%s stopped tracing with remaining functions",
+					    analysis_tracer(replay->printer.recording));
 
 		text_printf(text, "\n%s\n", title);
 		text_repeat(text, '=', strlen(title));
@@ -147,6 +151,8 @@ struct error *replay_run(void *args, struct invocation *invocation)
 	printer->recording = analysis.recording;
 	printer->columns.origin = printer->args->view.range.order ? analysis.recording->range_origin
 								  : analysis.recording->first_time;
+	replay.ends_early = !analysis.recording->is_uftrace && analysis.walk.until &&
+			    analysis.walk.until < analysis.recording->last_time;
 	printer->rules = filter_rules_table(analysis.rules);
 	output_open(&printer->output, invocation, is_html);
 	analysis.walk.in_time_order = analysis.walk.lists_open_frames = true;

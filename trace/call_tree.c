@@ -65,14 +65,6 @@ static inline void note_first(struct call_node *node, uint64_t time, uint32_t fu
 	}
 }
 
-static inline void note_last(struct call_node *node, uint64_t time, uint32_t function)
-{
-	if (likely(time >= node->last_time)) {
-		node->last_time = time;
-		node->last_function = function;
-	}
-}
-
 static inline void add_times(struct call_node *node, const struct call_times *times)
 {
 	node->spans++;
@@ -87,7 +79,6 @@ static inline void add_times(struct call_node *node, const struct call_times *ti
 static void add_sums(struct call_node *into, const struct call_node *from)
 {
 	note_first(into, from->first_time, from->function);
-	note_last(into, from->last_time, from->last_function);
 	into->calls += from->calls;
 	into->spans += from->spans;
 	into->total += from->total;
@@ -112,7 +103,6 @@ static inline void count_call(struct builder *builder, const struct step *exit)
 
 	node->calls += exit->frame->cause == FRAME_NORMAL;
 	note_first(node, exit->frame->entry_time, exit->id);
-	note_last(node, exit->frame->entry_time, exit->id);
 }
 
 static inline void leave(struct builder *builder, uint32_t id, const struct step *step)

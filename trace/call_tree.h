@@ -15,9 +15,8 @@ struct call_node {
 	uint64_t spans; /* how many durations went into the times */
 	uint64_t total, self;
 	uint64_t total_min, total_max, self_min, self_max;
-	uint64_t first_time, last_time; /* when its first and its last call began */
-	uint32_t function; /* the first one called, of those that share its name. 0 in a root */
-	uint32_t last_function;
+	uint64_t first_time; /* of its first call */
+	uint32_t function;   /* the first one called, of those that share its name. 0 in a root */
 	uint32_t parent, first_child, next_sibling;
 	uint32_t depth; /* 0 in a root */
 };

@@ -143,7 +143,7 @@ static void show_event(struct lane *lane, const struct record *event)
 		lane->off_cpu.is_muted = event_is_switch(role) && role != EVENT_SWITCH_IN;
 		deliver(lane, STEP_MUTED);
 	} else if (role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED) {
-		lane->off_cpu.is_shown = lane->is_live;
+		lane->off_cpu.is_shown = true;
 		lane->off_cpu.frame.mark = current_mark(lane);
 		show_switch(lane, event, STEP_ENTRY);
 	} else if (role == EVENT_SWITCH_IN && lane->off_cpu.is_shown) {
@@ -283,7 +283,6 @@ static void go_live(struct lane *lane, uint64_t time)
 
 	lane->is_live = true;
 	lane->earlier_frames = lane->is_later_piece ? lane->frames.count : 0;
-	lane->off_cpu.is_open = false;
 	step->previous_time = 0;
 	vec_for_each(frame, &lane->frames) {
 		frame->start_time = time;
@@ -297,6 +296,21 @@ static void go_live(struct lane *lane, uint64_t time)
 		frame->mark = step->depth ? frame[-1].mark : 0;
 		deliver(lane, STEP_ENTRY);
 	}
+	lane->off_cpu.is_open &= !lane->walker->recording->is_uftrace;
+	lane->off_cpu.is_shown &= lane->off_cpu.is_open;
+	lane->off_cpu.frame.entry_time = time;
+	lane->off_cpu.frame.mark = current_mark(lane);
+	if (lane->off_cpu.is_shown)
+		show_switch(lane, &(struct record){ time, step->event, .cause = FRAME_INHERITED },
+			    STEP_ENTRY);
+}
+
+/* uftrace starts a range at its first record, and a later piece goes on from the one before. */
+static uint64_t live_from(const struct lane *lane, const struct record *first)
+{
+	return lane->is_later_piece || lane->walker->recording->is_uftrace
+		       ? first->time
+		       : lane->walker->options->from;
 }
 
 static void take_any(struct lane *lane, const struct record *record)
@@ -308,7 +322,7 @@ static void take_any(struct lane *lane, const struct record *record)
 	if (lane->opening_entries)
 		lane->opening_entries--;
 	else if (!lane->is_live && record->time >= lane->walker->options->from)
-		go_live(lane, record->time);
+		go_live(lane, live_from(lane, record));
 	lane->step.recorded_depth = record->depth + lane->task.unseen_depth;
 	if (lane->off_cpu.is_open)
 		end_stretch(lane, record->time, role == EVENT_SWITCH_IN);
@@ -318,10 +332,18 @@ static void take_any(struct lane *lane, const struct record *record)
 		take_exit(lane, record);
 	} else {
 		note_event(lane, record, role);
+		lane->step.kind = STEP_STILL_OPEN;
 		if (lane->gate)
 			gate_take(lane->gate, record);
 		else
 			show(lane, record);
+		/* In uftrace's replay, even an event that the filter drops keeps two lines apart.
+		 */
+		if (lane->step.kind == STEP_STILL_OPEN && role == EVENT_IN_CALL &&
+		    lane->walker->recording->is_uftrace) {
+			describe(lane, record);
+			deliver(lane, STEP_MUTED);
+		}
 	}
 }
 
@@ -440,13 +462,16 @@ void lane_finish(struct lane *lane)
 	const struct task *task = recording_task(lane->walker->recording, lane->task.id);
 	uint64_t end = options->ends_at_last_record ? 0 : task->end_time;
 
+	if (options->until && !options->ends_at_last_record && task->chunks.count)
+		end = MIN(MAX(end, vec_last(&task->chunks).index.last_time), options->until);
+	end = MAX(end, lane->last_time);
+	/* The range lies within one call. */
+	if (!lane->is_live && end >= options->from && !lane->walker->recording->is_uftrace)
+		go_live(lane, lane->is_later_piece ? lane->last_time : options->from);
 	if (options->lists_open_frames) {
 		list_open_frames(lane);
 		return;
 	}
-	if (options->until && !options->ends_at_last_record && task->chunks.count)
-		end = MIN(MAX(end, vec_last(&task->chunks).index.last_time), options->until);
-	end = MAX(end, lane->last_time);
 	lane->step.is_unfinished = true;
 	lane_pause(lane, end);
 	while (lane->frames.count) {

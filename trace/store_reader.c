@@ -7,6 +7,8 @@
 #include "trace/chunk.h"
 #include "trace/store_entries.h"
 
+#define DEEP_STACK 4096
+
 enum chunk_outcome {
 	CHUNK_READ,
 	CHUNK_WAS_LAST,
@@ -46,6 +48,18 @@ static bool index_is_sound(const struct store_calls_index *index, const struct t
 	       index->kept_depth <= previous->min_depth;
 }
 
+/* A deep stack takes memory, so its column must be large enough to list it: three varints a frame.
+ */
+static bool lists_its_stack(const struct store_reader *reader, const struct chunk *chunk)
+{
+	uint64_t frames = chunk->index.open_depth - chunk->index.kept_depth;
+	struct store_part column;
+
+	return frames < DEEP_STACK ||
+	       (read_at(reader, &column, sizeof(column), chunk->body_offset) &&
+		column.size >= 3 * frames);
+}
+
 static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 {
 	struct catalog *catalog = &reader->recording->catalog;
@@ -57,7 +71,7 @@ static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 
 	struct task *task = &catalog->tasks.items[chunk->index.task];
 
-	if (!index_is_sound(&chunk->index, task))
+	if (!index_is_sound(&chunk->index, task) || !lists_its_stack(reader, chunk))
 		return false;
 	vec_push(&task->chunks, *chunk);
 	if (!reader->recording->is_uftrace)
@@ -80,8 +94,12 @@ static enum chunk_outcome read_header(struct store_reader *reader, struct store_
 		return CHUNK_DAMAGED;
 	vec_resize(&reader->index, header->index_size);
 	if (!read_at(reader, reader->index.items, header->index_size,
-		     reader->offset + sizeof(*header)))
-		return CHUNK_INCOMPLETE;
+		     reader->offset + sizeof(*header))) {
+		size_t usual = header->type == STORE_CALLS ? sizeof(struct store_calls_index) : 0;
+
+		/* A damaged size may point past the end, too. */
+		return header->index_size == usual ? CHUNK_INCOMPLETE : CHUNK_DAMAGED;
+	}
 
 	uLong checksum = crc32(0, (Bytef *)header, offsetof(struct store_chunk, index_checksum));
 

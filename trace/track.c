@@ -29,9 +29,12 @@ static struct task_slice slice_in_range(const struct walk_options *options, cons
 
 	if (can_start_anywhere(options, task))
 		slice.first = task_find_chunk(task, options->from);
+	/* A call may span the range, with no record in it. */
+	if (slice.first && slice.first == slice.end && task->end_time >= options->from)
+		slice.first--;
 	/* The sieve looks ahead to learn how a call ends. */
 	if (options->until && !(options->rules && sieve_is_needed(options->rules))) {
-		while (slice.end > slice.first &&
+		while (slice.end > slice.first + (slice.first > 0) &&
 		       task->chunks.items[slice.end - 1].index.first_time > options->until)
 			slice.end--;
 	}

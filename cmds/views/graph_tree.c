@@ -113,10 +113,7 @@ static void print_header(const struct graph *graph)
 
 static bool print_name(const struct graph *graph, const struct call_node *node)
 {
-	/* Of the functions that share a name, uftrace gives the source of the last. */
-	const struct function *function = recording_function(
-		graph->recording,
-		graph->recording->is_uftrace ? node->last_function : node->function);
+	const struct function *function = recording_function(graph->recording, node->function);
 	struct bytes *text = &graph->output->text;
 	size_t start = text->count;
 

@@ -13,6 +13,7 @@ struct task_view {
 	uint32_t fork_indent;  /* at which the children of its latest fork go on, or 0 */
 	/* A record without a line of its own passes on the time of the line before it. */
 	uint64_t unprinted_time, printed_time;
+	uint64_t last_time; /* of its latest line, or of the last before exec */
 };
 
 struct replay_tree {
@@ -57,6 +58,9 @@ static void meet_task(struct replay_tree *tree, uint32_t id)
 		thread->column =
 			tree->column_count++ * (args->column_offset ?: DEFAULT_COLUMN_OFFSET);
 	view->column = thread->column;
+	for (uint32_t earlier = task->thread; earlier != id;
+	     earlier = recording_task(tree->printer->recording, earlier)->successor)
+		view->last_time = tree->tasks[earlier].last_time;
 	view->is_seen = thread->is_seen = true;
 	if (task->unseen_depth)
 		view->first_indent = fork_indent_of(tree, task->parent_pid);
@@ -91,6 +95,9 @@ static inline void place_line(struct replay_tree *tree, const struct step *step,
 		.column = view->column,
 		.cause = step->cause,
 	};
+	line->cells.previous_time = line->cells.previous_time ?: view->last_time;
+	view->unprinted_time = 0;
+	view->last_time = step->cause == FRAME_INHERITED ? view->last_time : step->time;
 }
 
 static void skip_line(struct replay_tree *tree, const struct step *step, uint64_t printed_time)

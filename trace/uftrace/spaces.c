@@ -9,6 +9,9 @@
 #define PYTHON_MODULE "python.fake"
 #define PYTHON_END 0x10000
 
+/* uftrace stores the lines of these, and never shows them. */
+#define HIDDEN_SOURCES "/usr/include/"
+
 static uint64_t hash_text(const char *text)
 {
 	return hash_bytes(text, strlen(text));
@@ -185,7 +188,7 @@ static void describe(struct spaces *spaces, struct function *function, const str
 	function->is_library_call = place->symbol->type == 'P';
 	if (function->is_library_call)
 		function->library = library_of(spaces, place->symbol->name);
-	else if (details && details->file)
+	else if (details && details->file && !text_starts_with(details->file, HIDDEN_SOURCES))
 		function_set_source(function, details->file, details->line);
 	else if (spaces->options->wants_source && !place->tables->debug_text &&
 		 tables_find_line(place->tables, place->symbol->offset, false, &file, &line))

@@ -1,0 +1,46 @@
+/*
+ * The input is a recording, and its last byte picks a view. Checksums are put right first, so that
+ * what lies behind them is reached.
+ */
+#include <sys/mman.h>
+#include <zlib.h>
+
+#include "trace/store_format.h"
+#include "utils/cursor.h"
+#include "views.h"
+
+static void mend_checksums(uint8_t *file, size_t size)
+{
+	struct cursor rest = cursor_over(file, size);
+	struct store_chunk header;
+
+	cursor_take(&rest, sizeof(struct store_header));
+	for (uint8_t *at;
+	     at = file + size - cursor_left(&rest), cursor_copy(&rest, &header, sizeof(header));) {
+		const uint8_t *index = cursor_take(&rest, header.index_size);
+		const uint8_t *body = cursor_take(&rest, header.body_size);
+
+		if (rest.failed)
+			return;
+		header.body_checksum = (uint32_t)crc32(0, body, header.body_size);
+		header.index_checksum = (uint32_t)crc32(
+			crc32(0, (Bytef *)&header, offsetof(struct store_chunk, index_checksum)),
+			index, header.index_size);
+		memcpy(at, &header, sizeof(header));
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_close int fd = memfd_create("recording", MFD_CLOEXEC);
+	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
+	auto_free uint8_t *file = xmalloc(size + 1);
+
+	if (!size)
+		return 0;
+	memcpy(file, data, size);
+	mend_checksums(file, size - 1);
+	if (write(fd, file, size - 1) == (ssize_t)size - 1)
+		view_somehow(path, data[size - 1]);
+	return 0;
+}

@@ -1,0 +1,86 @@
+/* views: puts a recording that may be nonsense through every command that reads one. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "cmds/command_line.h"
+#include "utils/log.h"
+
+static inline void drop_notice(void *context, const char *message)
+{
+	(void)context, (void)message;
+}
+
+static inline void run_view(const char *directory, const char *text)
+{
+	static const struct command *const commands[] = { &replay_command, &report_command,
+							  &graph_command,  &info_command,
+							  &dump_command,   NULL };
+	static const struct option_spec no_options[] = { {} };
+	static const struct grammar grammar = { commands, &replay_command, no_options };
+	/* Arguments are parsed once, for what hangs on them is never freed. */
+	static VEC(struct parsed {
+		const char *text;
+		struct command_line line;
+		struct words words;
+		void *args;
+	}) all;
+	size_t number = 0;
+
+	while (number < all.count && all.items[number].text != text)
+		number++;
+	if (number == all.count) {
+		struct parsed parsed = { .text = text };
+
+		if (words_split(text, &parsed.words))
+			abort();
+		vec_push(&parsed.words, NULL);
+		if (command_line_parse(&grammar, parsed.words.items, &parsed.line))
+			abort();
+		parsed.args = xcalloc(1, parsed.line.command->args_size);
+		if (command_line_apply(&parsed.line, parsed.line.command->options, parsed.args))
+			abort();
+		vec_push(&all, parsed);
+	}
+
+	const struct command_line *line = &all.items[number].line;
+	struct invocation invocation = { directory, true, .words = line->operands.items,
+					 .word_count = line->operands.count };
+
+	error_free(line->command->run(all.items[number].args, &invocation));
+}
+
+/* `choice` picks one of the views. */
+static inline void view_somehow(const char *directory, uint8_t choice)
+{
+	static const char *const views[] = {
+		"replay -f all --srcline --libname --event-full",
+		"replay -t 1us -T main@backtrace --column-view",
+		"replay --flat -r 1us~1ms",
+		"replay --trace=off -T nest@trace_on -T leaf@trace_off -N play@if:arg1>0 "
+		"--no-libcall",
+		"report -f all",
+		"report --task",
+		"report --histogram main -D 3 -r 2us~",
+		"graph -f all",
+		"graph --format=json -D 2 nest",
+		"graph --task",
+		"info",
+		"info --format=json",
+		"info --task",
+		"dump",
+		"dump --format=chrome --srcline",
+		"dump --format=perfetto --srcline",
+		"dump --format=pprof",
+		"dump --format=callgrind",
+		"dump --format=csv -C leaf",
+		"dump --format=html",
+		"dump --format=flame-graph",
+		"dump --format=graphviz",
+	};
+	auto_close int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	dup2(nowhere, STDOUT_FILENO);
+	log_divert(drop_notice, NULL);
+	run_view(directory, views[choice % ARRAY_SIZE(views)]);
+}

@@ -1,0 +1,117 @@
+"""Exports in the large programs that they are made for: pprof, Chromium and DuckDB."""
+
+import html
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.process import run
+from support.shop import HOSTILE, PRINTED_NAMES, SHOP
+from support.staged import stage
+from support.tracer import ROOT, WORKLOADS
+
+pytestmark = pytest.mark.slow
+
+DEBIAN_GO_SOURCES = "/usr/share/gocode"
+DUCKDB = shutil.which("duckdb", path=f"{os.environ['PATH']}:/opt/duckdb/bin")
+
+# Runs after the page's own script, and leaves what it saw in the title.
+VISITOR = """<script>{
+const all = selector => [...document.querySelectorAll(selector)];
+const boxes = selector => all(`#flame ${selector}`).map(box => box.textContent).sort();
+const rows = () => all("#rows tr").map(row => row.lastChild.textContent);
+const named = (selector, text) => all(selector).find(each => each.textContent === text);
+const share = name => Math.round(100 * named("#flame div", name).getBoundingClientRect().width
+                                 / document.getElementById("flame").offsetWidth);
+const type = text => {
+  document.getElementById("search").value = text;
+  document.getElementById("search").dispatchEvent(new Event("input"));
+};
+const seen = [];
+STEPS
+document.title = JSON.stringify(seen);
+}</script>"""
+
+
+def visit(recording, steps):
+    page = Path("page.html").resolve()
+    page.write_text(recording.view("dump", "--format=html") + VISITOR.replace("STEPS", steps))
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    dom = run("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=profile",
+              "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+              "--window-size=1200,800", "--dump-dom", page.as_uri()).checked().stdout
+    return json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
+
+
+def test_the_page_zooms_searches_and_sorts():
+    assert visit(stage(SHOP), """
+        seen.push(boxes("div").length, share("serve"), rows());
+        named("#flame div", "serve").click();
+        seen.push(share("serve"), boxes(":not(.above)"));
+        document.getElementById("reset").click();
+        seen.push(share("serve"));
+        named("th button", "Self").click();
+        seen.push(rows());
+        named("th button", "Self").click();
+        seen.push(rows()[0]);
+        type("^co");
+        seen.push(boxes(".match"), rows(), document.getElementById("matched").textContent);
+        named("td", "count").click();
+        seen.push(share("count"));
+    """) == [7, 84, ["main", "serve", "cook", "count", "open"], 100, ["cook", "cook", "serve"], 84,
+             ["cook", "count", "serve", "open", "main"], "main", ["cook", "cook", "count"],
+             ["count", "cook"], "2 found, 86.0% of the time", 100]
+
+
+def test_names_stay_text_on_the_page():
+    names, tags, found = visit(stage(HOSTILE), """
+        seen.push(rows(), all("b").length); type("=SUM[A"); seen.push(rows());""")
+    assert (sorted(names), tags, found) == (sorted(["main", *PRINTED_NAMES]), 0, ["=SUM[A1]"])
+
+
+@pytest.fixture
+def sql(plain_cc):
+    return plain_cc(WORKLOADS / "sql.c", "-O2", "-g", "-l:libsqlite3.a", "-lm")
+
+
+def report_rows(recording):
+    return json.loads(recording.view("report", "--format=json"))["functions"]
+
+
+def test_pprof_agrees_with_report(calltrail, sql, tmp_path):
+    run("go", "build", "-o", "pprof", "github.com/google/pprof", timeout=600,
+        env={"GO111MODULE": "off", "GOPATH": DEBIAN_GO_SOURCES, "GOFLAGS": "",
+             "GOCACHE": tmp_path / "go"}).checked()
+
+    def top(recording, kind, *options):
+        recording.view("dump", "--format=pprof", "-o", "profile")
+        printed = run("./pprof", "-top", "-nodefraction=0", "-symbolize=none",
+                      f"-sample_index={kind}", *options, "profile").checked().stdout
+        return {name: (int(own), int(total)) for own, total, name in re.findall(
+            r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", printed, re.M)}
+
+    trace = calltrail.record("--no-event", "-P", ".", sql, 200)
+    rows = report_rows(trace)
+    assert top(trace, "time", "-unit=ns") == {
+        row["name"]: (row["self_ns"], row["total_ns"]) for row in rows if row["total_ns"]}
+    assert {name: calls for name, (calls, _) in top(trace, "calls").items()} == trace.calls()
+    assert sorted(top(stage(HOSTILE), "calls")) == sorted(["main", *PRINTED_NAMES])
+
+
+@pytest.mark.skipif(not DUCKDB, reason="duckdb is not installed; conda-forge has it as duckdb-cli")
+def test_the_manuals_query_runs_over_several_recordings(calltrail, sql):
+    traces = [calltrail.record("--no-event", "-P", ".", "-a", sql, size) for size in (10, 60)]
+    for number, trace in enumerate(traces):
+        trace.view("dump", "--format=csv", "-o", f"{number}.csv")
+    query = re.search(r"```sql\n(.*?)```", (ROOT / "doc" / "exports.md").read_text(), re.S)[1]
+    answer = json.loads(run(DUCKDB, "-json", "-c", query).checked().stdout)
+    expected = {(trace.info()["recording id"], row["name"]): (row["calls"], row["self_ns"])
+                for trace in traces for row in report_rows(trace)}
+    assert len(answer) == 6 and len({row["recording"] for row in answer}) == 2
+    for row in answer:
+        assert (int(row["calls"]), int(row["self_ns"])) == expected[row["recording"], row["function"]]
