@@ -24,8 +24,8 @@ void map_free(struct map *map);
 
 /* In no order. The map must not change meanwhile. */
 #define map_for_each(entry, map)                                                                   \
-	for (struct map_entry *entry = (map)->entries;                                             \
-	     entry && entry < (map)->entries + (map)->capacity; entry++)                           \
-		if (entry->used)
+	for (struct map_entry * (entry) = (map)->entries;                                          \
+	     (entry) && (entry) < (map)->entries + (map)->capacity; (entry)++)                     \
+		if ((entry)->used)
 
 uint64_t hash_bytes(const void *data, size_t size);
