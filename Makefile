@@ -10,6 +10,7 @@
 # make bench      measure against the floor and uftrace; BENCH="calls startup" picks sections
 
 BUILD ?= build
+CONFIG ?= config.mk
 
 INSTALL_GOALS := $(filter deps deps-slow,$(MAKECMDGOALS))
 OTHER_GOALS := $(filter-out deps deps-slow,$(MAKECMDGOALS))
@@ -32,13 +33,16 @@ else
 .DELETE_ON_ERROR:
 .SECONDARY:
 MANUAL := $(BUILD)/man/calltrail.1
-all: $(BUILD)/calltrail $(BUILD)/libmcount.so $(MANUAL)
+all: $(BUILD)/calltrail $(BUILD)/libmcount.so
 
 ifneq ($(MAKECMDGOALS),clean)
-include config.mk
+include $(CONFIG)
 endif
 config.mk:
 	./configure
+
+# The manual comes from --help, so a cross build, whose tool cannot run here, has none.
+all: $(if $(HOST),,$(MANUAL))
 
 # Sources
 
@@ -61,17 +65,20 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 # Flags
 
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(LIBRARY_INCLUDES) -Wall -Wextra \
-	$(if $(WERROR),-Werror)
+	-DCALLTRAIL_CPU='"$(ARCH)"' $(if $(WERROR),-Werror)
 TOOL_FLAGS = $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS)
 
 # The runtime runs between two instructions of someone else's program: it may not touch vector
 # registers, call libc unasked or bring a sanitizer along, whatever CFLAGS says.
 RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fvisibility=hidden \
 	-ffreestanding -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE \
-	-fcf-protection=full -fasynchronous-unwind-tables -ftls-model=initial-exec
+	$(RUNTIME_FLAGS_$(ARCH)) -fasynchronous-unwind-tables -ftls-model=initial-exec
 RUNTIME_LINK_FLAGS = $(filter-out -fsanitize% -flto%,$(LDFLAGS)) -shared -nostartfiles \
 	-Wl,--exclude-libs,ALL,--gc-sections,--version-script=libmcount/exports.map \
-	-Wl,-e,runtime_mark,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack,-z,ibt,-z,shstk
+	-Wl,-e,runtime_mark,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack $(RUNTIME_LINK_$(ARCH))
+RUNTIME_FLAGS_x86_64 = -fcf-protection=full
+RUNTIME_LINK_x86_64 = -Wl,-z,ibt,-z,shstk $(CAPSTONE)
+RUNTIME_FLAGS_aarch64 = -mbranch-protection=standard -mno-outline-atomics
 TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	$(CAPSTONE) $(LIBRARIES)
 
@@ -79,13 +86,13 @@ TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(
 
 show = $(if $V,,@printf '  %-4s %s\n' $1 $(patsubst $(BUILD)/%,%,$@);) mkdir -p $(@D);
 
-$(BUILD)/tool/%.o: %.c config.mk Makefile
+$(BUILD)/tool/%.o: %.c $(CONFIG) Makefile
 	$(call show,CC) $(CC) $(TOOL_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/runtime/%.o: %.c config.mk Makefile
+$(BUILD)/runtime/%.o: %.c $(CONFIG) Makefile
 	$(call show,CC) $(CC) $(RUNTIME_FLAGS) $(NO_LIBC_IDIOMS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/runtime/%.o: %.S config.mk Makefile
+$(BUILD)/runtime/%.o: %.S $(CONFIG) Makefile
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tool/cmds/export/html.o: cmds/export/page.html
@@ -103,7 +110,7 @@ $(BUILD)/calltrail: $(MAIN_OBJECT) $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK)
 
 $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) $(BUILD)/runtime/shared.a libmcount/exports.map
-	$(call show,LINK) $(CC) $(RUNTIME_LINK_FLAGS) -o $@ $(filter-out %.map,$^) $(CAPSTONE)
+	$(call show,LINK) $(CC) -o $@ $(filter-out %.map,$^) $(RUNTIME_LINK_FLAGS)
 
 $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
@@ -129,7 +136,7 @@ TO = "$(DESTDIR)$(PREFIX)"
 install: all
 	install -D -m 755 $(BUILD)/calltrail $(TO)/bin/calltrail
 	install -D -m 644 $(BUILD)/libmcount.so $(TO)/lib/calltrail/libmcount.so
-	install -D -m 644 -t $(TO)/share/man/man1 $(BUILD)/man/*.1
+	$(if $(HOST),,install -D -m 644 -t $(TO)/share/man/man1 $(BUILD)/man/*.1)
 	install -D -m 644 -t $(TO)/share/doc/calltrail LICENSE $(wildcard README.md)
 	install -D -m 644 -t $(TO)/share/doc/calltrail/doc doc/*.md
 	install -D -m 644 -t $(TO)/share/doc/calltrail/examples examples/*.c

@@ -50,6 +50,7 @@ enum abi_class {
 struct abi_type {
 	uint64_t size, alignment;
 	uint8_t classes[64]; /* of each byte: 0 for padding, several in a union */
+	uint64_t float_size; /* of each float or vector in it, or 0 if they differ in type */
 	bool has_unaligned_member;
 	bool needs_address; /* C++: it may not be copied bit by bit */
 	bool is_complex;
@@ -63,6 +64,9 @@ struct abi_call {
 
 struct place abi_place_result(struct abi_call *call, const struct abi_type *type);
 struct place abi_place_argument(struct abi_call *call, const struct abi_type *type);
+
+/* Of a result that LLVM returns as several scalars. They count from 1, each kind apart. */
+struct piece abi_numbered_result(bool is_float, unsigned number, uint64_t size);
 
 /* Whether long double is not IEEE's binary128. */
 bool abi_has_extended_float(void);

@@ -13,4 +13,6 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64/abi_live.h"
+#else
+#include "arch/aarch64/abi_live.h"
 #endif

@@ -9,8 +9,10 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64/cpu.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/cpu.h"
 #else
-#error "calltrail runs on x86-64 only"
+#error "calltrail runs on x86-64 and aarch64 only"
 #endif
 
 /* Skimming: a fast, shallow look at one instruction. */
@@ -172,11 +174,18 @@ static inline bool arch_move_code(struct arch_decoder *decoder, struct arch_move
 void arch_write_jump(uint8_t *out, uint64_t address, uint64_t target);
 void arch_write_hop(uint8_t *out, uint64_t address, uint64_t target);
 
-/* A landing pad, then a jump to `target` or through the pointer at it. Returns the size. */
+/* Code that may be called through a pointer: a jump to `target` or through the pointer at it. */
 size_t arch_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
 
-/* Passes `serial` to the handler that the pointer at `handler_pointer` names. */
-void arch_write_stub(uint8_t *out, uint64_t address, uint32_t serial, uint64_t handler_pointer);
+/* A stub passes `serial` to the handler that the pointer at `handler_pointer` names. */
+struct arch_stub {
+	uint32_t serial;
+	uint64_t handler_pointer;
+	const uint8_t *kept; /* the function's landing pad, which has run by then */
+	size_t kept_size;
+};
+
+void arch_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub);
 
 /* Where a direct branch enters a stub, past its landing pad. */
 uint64_t arch_stub_entry(uint64_t stub);
@@ -189,6 +198,12 @@ unsigned arch_stub_pushed(unsigned offset);
  * The instruction keeps its size. False if it is none of these, or cannot reach.
  */
 bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target);
+
+/* After code has been written, and before it runs. */
+void arch_sync_code(const void *start, size_t size);
+
+/* What to add to PROT_EXEC for a file whose ARCH_GUARD_PROPERTY has ARCH_GUARD_BIT. Needs libc. */
+int arch_guard_protection(void);
 
 /* What lies at a return address. */
 

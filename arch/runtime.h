@@ -13,14 +13,20 @@
 #include <ucontext.h>
 
 #include "arch/arch.h"
+#include "arch/frame_table.h"
 #include "wire/plan.h"
 #include "wire/pool.h"
 
 #if defined(__x86_64__)
 #include "arch/x86_64/runtime/layout.h"
+#else
+#include "arch/aarch64/runtime/layout.h"
 #endif
 
 #pragma GCC visibility push(hidden)
+
+/* Before anything is patched. */
+void arch_start(void);
 
 /* Hooks. A stub's serial is a page number, then 16 bits of index. */
 
@@ -29,6 +35,12 @@ typedef void arch_handler(void); /* never called from C */
 arch_handler arch_enter;        /* writes the events */
 arch_handler arch_enter_slowly; /* goes straight to the callback */
 arch_handler arch_pass;         /* only runs the function */
+
+/* As arch_pass, for one stub, and as fast as can be. */
+arch_handler *arch_skipping_handler(uint64_t stub);
+
+/* The fast handlers may then leave the clock alone. */
+extern bool arch_is_untimed;
 
 struct arch_hook {
 	arch_handler *handler;
@@ -66,6 +78,8 @@ static inline uint32_t *arch_bucket(uint64_t return_address, uint32_t serial)
 	return &arch_buckets[(return_address + serial * 8) % SITE_BUCKETS];
 }
 
+bool arch_can_unwind_slots(void);
+
 /* Writes at `out` the code that belongs in arch_slots[index]. */
 void arch_write_slot(uint8_t *out, size_t index);
 
@@ -95,12 +109,9 @@ long arch_set_signal_handler(int number, void (*handler)(int));
 /* The sp of a call made at the place to which a jump or a switch of context leads. */
 uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
 uint64_t arch_context_sp(const ucontext_t *context);
-uint64_t arch_context_pc(const ucontext_t *context);
 
-/* An .eh_frame of one entry. */
-struct arch_frame_table {
-	_Alignas(8) uint8_t bytes[80];
-};
+/* A call precedes this address, unless the context has yet to run. */
+uint64_t arch_context_pc(const ucontext_t *context);
 
 /*
  * Describes the instruction at `pc` as a frame that was called from `original`, which is

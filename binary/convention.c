@@ -9,6 +9,7 @@ enum {
 
 struct layout {
 	struct abi_type abi;
+	const struct type *first_float;
 	size_t parts;
 	bool is_unknown;
 };
@@ -17,6 +18,19 @@ static void mark(struct layout *layout, uint64_t offset, uint64_t size, enum abi
 {
 	for (uint64_t at = offset; at - offset < size && at < sizeof(layout->abi.classes); at++)
 		layout->abi.classes[at] |= class;
+}
+
+static void add_float(struct layout *layout, const struct type *type, uint64_t offset)
+{
+	if (!layout->first_float) {
+		layout->first_float = type;
+		layout->abi.float_size = type->size;
+	} else if (type->kind != layout->first_float->kind ||
+		   type->size != layout->first_float->size) {
+		layout->abi.float_size = 0;
+	}
+	mark(layout, offset, MIN(type->size, WORD), ABI_FLOAT);
+	mark(layout, offset + WORD, type->size - MIN(type->size, WORD), ABI_VECTOR_REST);
 }
 
 static void add_part(struct layout *layout, const struct type *type, uint64_t offset);
@@ -50,13 +64,11 @@ static void add_part(struct layout *layout, const struct type *type, uint64_t of
 				(type->kind == TYPE_VECTOR && type->size >= WORD);
 
 		layout->abi.has_unaligned_member |= type->alignment && offset % type->alignment;
-		if (!is_float) {
+		if (is_float)
+			add_float(layout, type, offset);
+		else
 			mark(layout, offset, type->size,
 			     type->kind == TYPE_EXTENDED ? ABI_EXTENDED : ABI_INTEGER);
-			return;
-		}
-		mark(layout, offset, MIN(type->size, WORD), ABI_FLOAT);
-		mark(layout, offset + WORD, type->size - MIN(type->size, WORD), ABI_VECTOR_REST);
 	}
 }
 
@@ -115,20 +127,20 @@ static void find_scalars(const struct type *type, uint64_t offset, struct scalar
 	}
 }
 
-/* Each takes a register of its own, as the members of a C struct of whole words do. */
+/* Each takes a register of its own. */
 static struct place place_scalars(const struct scalars *scalars)
 {
-	struct abi_type words = { .size = scalars->count * WORD, .alignment = WORD };
-
-	for (size_t i = 0; i < scalars->count; i++)
-		words.classes[i * WORD] =
-			scalars->items[i].type->kind == TYPE_FLOAT ? ABI_FLOAT : ABI_INTEGER;
-
-	struct place place = abi_place_result(&(struct abi_call){}, &words);
+	struct place place = {};
+	unsigned counts[2] = {};
 
 	for (size_t i = 0; i < scalars->count; i++) {
-		place.pieces[i].at = scalars->items[i].offset;
-		place.pieces[i].size = MIN(scalars->items[i].type->size, WORD);
+		const struct type *type = scalars->items[i].type;
+		bool is_float = type->kind == TYPE_FLOAT;
+		struct piece piece =
+			abi_numbered_result(is_float, ++counts[is_float], MIN(type->size, WORD));
+
+		piece.at = scalars->items[i].offset;
+		place_add(&place, piece);
 	}
 	return place;
 }

@@ -54,6 +54,8 @@ static void read_notes(struct elf_file *file, struct cursor notes, uint64_t alig
 			return;
 		if (type == GO_BUILD_ID_NOTE && !strcmp(owner, "Go"))
 			file->facts.is_go = true;
+		if (type == NT_GNU_PROPERTY_TYPE_0 && !strcmp(owner, "GNU"))
+			file->facts.properties = cursor_over(content, size);
 		if (type == NT_GNU_BUILD_ID && !strcmp(owner, "GNU") && !file->build_id[0])
 			for (size_t i = 0; i < MIN(size, LONGEST_BUILD_ID); i++)
 				snprintf(file->build_id + 2 * i, 3, "%02x", content[i]);

@@ -35,6 +35,7 @@ struct elf_facts {
 	size_t segment_count;
 	const struct elf_section *sections;
 	size_t section_count;
+	struct cursor properties; /* the content of the GNU property note */
 	uint64_t entry;
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
 	uint16_t machine;     /* EM_* */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "utils/base.h"
+#include "binary/elf_file.h"
 
 /* The counter that events carry, and what the kernel calls it as a clock source. */
 uint64_t host_ticks(void);
@@ -10,3 +10,6 @@ const char *host_ticks_source(void);
 
 /* The copy_size of a patch that moves no code. */
 uint16_t host_forwarder_size(void);
+
+/* What the loader adds to PROT_EXEC for this file, so that branches need landing pads. */
+int host_guard_protection(const struct elf_file *file);

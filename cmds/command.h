@@ -5,12 +5,6 @@
 
 #define CALLTRAIL_VERSION "0.1.0"
 
-#if defined(__aarch64__)
-#define CALLTRAIL_CPU "aarch64"
-#else
-#define CALLTRAIL_CPU "x86_64"
-#endif
-
 /* What --version prints after the name, and what a recording stores as its version. */
 #define CALLTRAIL_VERSION_LINE "v" CALLTRAIL_VERSION " ( " CALLTRAIL_CPU " dwarf dynamic )"
 

@@ -21,10 +21,11 @@ static uint8_t *reserve_extent(void)
 	if (kernel_failed(reserved))
 		return NULL;
 
-	uint64_t start = align_up(reserved + ARCH_PAGE_SIZE, BLOCK_SIZE);
+	size_t page = kernel_page_size();
+	uint64_t start = align_up(reserved + page, BLOCK_SIZE);
 	uint64_t end = start + POOL_EXTENT_SIZE;
 
-	kernel_call(SYS_munmap, reserved, start - ARCH_PAGE_SIZE - reserved);
+	kernel_call(SYS_munmap, reserved, start - page - reserved);
 	kernel_call(SYS_munmap, end, reserved + room - end);
 	return (uint8_t *)start;
 }
@@ -35,15 +36,15 @@ static uint8_t *reserve_extent(void)
  */
 static bool map_extent(uint8_t *start, int descriptor, const uint8_t *previous)
 {
+	size_t page = kernel_page_size();
 	long result =
-		previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - ARCH_PAGE_SIZE, 0,
-				       ARCH_PAGE_SIZE + POOL_EXTENT_SIZE,
-				       MREMAP_MAYMOVE | MREMAP_FIXED, start - ARCH_PAGE_SIZE)
+		previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - page, 0,
+				       page + POOL_EXTENT_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
+				       start - page)
 			 : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
 				       MAP_SHARED | MAP_FIXED, descriptor, 0);
 
-	kernel_call(SYS_madvise, start - ARCH_PAGE_SIZE, ARCH_PAGE_SIZE + POOL_EXTENT_SIZE,
-		    MADV_DONTDUMP);
+	kernel_call(SYS_madvise, start - page, page + POOL_EXTENT_SIZE, MADV_DONTDUMP);
 	return !kernel_failed(result);
 }
 
@@ -58,8 +59,8 @@ static bool reach_extent(size_t wanted, int descriptor)
 			extent && map_extent(extent, descriptor, i ? extents[i - 1] : NULL);
 
 		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))
-			kernel_call(SYS_munmap, extent - ARCH_PAGE_SIZE,
-				    ARCH_PAGE_SIZE + POOL_EXTENT_SIZE);
+			kernel_call(SYS_munmap, extent - kernel_page_size(),
+				    kernel_page_size() + POOL_EXTENT_SIZE);
 		if (!is_mapped)
 			return false;
 	}
@@ -81,8 +82,8 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 void blocks_close(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
-		kernel_call(SYS_mmap, extents[i] - ARCH_PAGE_SIZE,
-			    ARCH_PAGE_SIZE + POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
+		kernel_call(SYS_mmap, extents[i] - kernel_page_size(),
+			    kernel_page_size() + POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 	if (extents[0])
 		blocks_pool()->stopped = 1;

@@ -22,7 +22,7 @@ static void *search_down(uint64_t from, uint64_t lowest, size_t size)
 {
 	void *pages = NULL;
 
-	for (uint64_t top = align_down(from, ARCH_PAGE_SIZE); !pages && top >= lowest + size;
+	for (uint64_t top = align_down(from, kernel_page_size()); !pages && top >= lowest + size;
 	     top -= SEARCH_STEP)
 		pages = map_at(top - size, size);
 	return pages;
@@ -45,6 +45,7 @@ void *code_pages_near(uint64_t start, uint64_t end, size_t size)
 
 long code_pages_seal(void *code, size_t size)
 {
+	arch_sync_code(code, size);
 	return kernel_call(SYS_mprotect, code, size, PROT_READ | PROT_EXEC);
 }
 
@@ -63,15 +64,15 @@ long code_pages_install(void *code, size_t size, uint64_t address)
 
 long code_pages_open(uint64_t start, uint64_t end)
 {
-	start = align_down(start, ARCH_PAGE_SIZE);
+	start = align_down(start, kernel_page_size());
 	return kernel_call(SYS_mprotect, start, end - start, PROT_READ | PROT_WRITE);
 }
 
 void code_pages_close(uint64_t start, uint64_t end, int protection)
 {
-	start = align_down(start, ARCH_PAGE_SIZE);
+	start = align_down(start, kernel_page_size());
 
-	size_t size = align_up(end, ARCH_PAGE_SIZE) - start;
+	size_t size = align_up(end, kernel_page_size()) - start;
 
 	if (!kernel_call(SYS_mprotect, start, size, protection))
 		return;

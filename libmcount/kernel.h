@@ -22,6 +22,16 @@ static inline bool kernel_failed(long result)
 	return (unsigned long)result > -4096UL;
 }
 
+/* The kernel refuses even an empty range unless it starts on a page. */
+static inline size_t kernel_page_size(void)
+{
+	size_t size = ARCH_PAGE_SIZE;
+
+	while (size < ARCH_LARGEST_PAGE && kernel_call(SYS_mprotect, size) == -EINVAL)
+		size *= 2;
+	return size;
+}
+
 /* Fresh writable memory, or NULL. */
 static inline void *kernel_allocate(size_t size)
 {

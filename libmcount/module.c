@@ -6,6 +6,7 @@ extern const char _end[] __attribute__((visibility("hidden")));
 
 static struct module *modules;
 static bool is_off;
+static uint64_t vdso_start, vdso_size;
 
 struct module *modules_first(void)
 {
@@ -16,6 +17,14 @@ void modules_add(struct module *module)
 {
 	module->next = modules;
 	shared_store(&modules, module);
+}
+
+void modules_note_vdso(uint64_t address)
+{
+	const Elf64_Ehdr *header = (const void *)address;
+
+	vdso_start = address;
+	vdso_size = header ? header->e_shoff : 0;
 }
 
 uint32_t module_number_hooks(struct module *module)
@@ -110,6 +119,12 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 		if (module->is_loaded && return_address - module->base < module->plan->extent)
 			return find_origin_in(module, return_address, origin);
 	}
+	if (return_address - vdso_start < vdso_size) {
+		*origin = arch_origin_of((const uint8_t *)return_address,
+					 return_address - vdso_start,
+					 vdso_start + vdso_size - return_address);
+		return true;
+	}
 	return is_own_address(return_address);
 }
 
@@ -144,6 +159,8 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	uint64_t start = module->base + patch->address + patch->kept;
 
 	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;
+	if (offset)
+		*original -= patch->kept; /* the stub has undone what the landing pad did */
 	*pushed = offset < ARCH_STUB_SIZE ? arch_stub_pushed((unsigned)offset) : 0;
 	for (size_t i = piece[0].first_mark; i < piece[1].first_mark; i++)
 		if (ARCH_STUB_SIZE + (uint64_t)module->marks[i].moved <= offset) {

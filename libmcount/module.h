@@ -39,6 +39,9 @@ struct module {
 struct module *modules_first(void);
 void modules_add(struct module *module);
 
+/* On some CPUs, signal handlers return into it. */
+void modules_note_vdso(uint64_t address);
+
 /* Gives the module's hooks their serials, and returns the first, or 0. */
 uint32_t module_number_hooks(struct module *module);
 

@@ -121,12 +121,13 @@ static void redirect_moved_calls(struct patcher *patcher, uint32_t start, uint8_
 /* Returns how many marks it added. */
 static size_t move_prologue(struct patcher *patcher, size_t index)
 {
-	static uint8_t original[ARCH_MAX_MOVED], moved[ARCH_MOVED_ROOM(ARCH_MAX_MOVED)];
+	static uint8_t with_pad[2 * UINT8_MAX], moved[ARCH_MOVED_ROOM(ARCH_MAX_MOVED)];
 	const struct plan_patch *patch = &patcher->patches[index];
+	uint8_t *original = with_pad + patch->kept;
 	struct module *module = patcher->module;
 	uint32_t start = patch->address + patch->kept;
 	struct arch_move move = {
-		.code = memcpy(original, code_at(patcher, start), patch->moved),
+		.code = original,
 		.entry = (uint64_t)code_at(patcher, patch->address),
 		.from = (uint64_t)code_at(patcher, start),
 		.to = module->hooks[index].target,
@@ -136,6 +137,7 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 		.marks = module->marks + module->pieces[index].first_mark,
 	};
 
+	memcpy(with_pad, code_at(patcher, patch->address), patch->kept + patch->moved);
 	redirect_moved_calls(patcher, start, original, patch->moved);
 	if (!arch_move_code(&decoder, &move) || move.out_size > patch->copy_size)
 		give_up(patcher, index, FAILURE_IMMOVABLE);
@@ -158,7 +160,10 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 		module->pieces[i + 1].first_mark = module->pieces[i].first_mark;
 		if (!hook->target)
 			continue;
-		arch_write_stub((uint8_t *)stub, stub, first_serial + i, (uint64_t)&hook->handler);
+		arch_write_stub((uint8_t *)stub, stub,
+				&(struct arch_stub){ first_serial + i, (uint64_t)&hook->handler,
+						     code_at(patcher, patch->address),
+						     patch->kept });
 		if (patch->moved && is_wanted(patcher, i))
 			module->pieces[i + 1].first_mark += (uint32_t)move_prologue(patcher, i);
 
@@ -203,12 +208,12 @@ static bool make_code(struct patcher *patcher)
 		code_size += room_for(&patcher->patches[i]);
 		mark_room += ARCH_MARKS_ROOM(patcher->patches[i].moved);
 	}
-	code_size = align_up(code_size + 1, ARCH_PAGE_SIZE);
+	code_size = align_up(code_size + 1, kernel_page_size());
 
 	size_t data_size =
 		align_up(count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->pieces) +
 				 mark_room * sizeof(*module->marks),
-			 ARCH_PAGE_SIZE);
+			 kernel_page_size());
 	uint32_t first_serial = 0;
 
 	if (decoder.instruction || arch_decoder_open(&decoder))
@@ -342,9 +347,12 @@ void patch_apply(struct module *module, struct message *failures)
 						module->base + ranges[opened].end);
 	if (error)
 		fail(&patcher, EVERY_PATCH, FAILURE_NOT_WRITABLE, error);
-	for (size_t i = 0; !error && i < module->change_count; i++)
-		memcpy((void *)module->changes[i].address, module->changes[i].after,
-		       module->changes[i].size);
+	for (size_t i = 0; !error && i < module->change_count; i++) {
+		const struct code_change *change = &module->changes[i];
+
+		arch_sync_code(memcpy((void *)change->address, change->after, change->size),
+			       change->size);
+	}
 	module->is_changed = !error;
 	for (size_t i = 0; i < opened; i++)
 		if (ranges[i].kind == RANGE_CODE)

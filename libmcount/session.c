@@ -59,6 +59,8 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	kernel_call(SYS_close, descriptor);
 	if (!is_open || !stream_start(welcome, vdso, modules_turn_off))
 		return false;
+	arch_start();
+	modules_note_vdso(vdso);
 	dispatch_start();
 	make_first_hook();
 	if (welcome->uses_ticks && !blocks_pool()->call_cost)

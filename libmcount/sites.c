@@ -3,7 +3,7 @@
 #include "libmcount/code_pages.h"
 #include "libmcount/kernel.h"
 
-#define SLOTS_IN_BATCH 512
+#define SLOTS_IN_BATCH (MAX(16 << 10, ARCH_LARGEST_PAGE) / SLOT_SIZE)
 #define BATCH_SIZE ((size_t)SLOTS_IN_BATCH * SLOT_SIZE)
 
 static uint32_t sites_used = 1;
@@ -32,7 +32,7 @@ static bool prepare_batch(size_t batch)
 	if (shared_load(&batch_is_ready[batch]))
 		return true;
 
-	uint8_t *code = kernel_allocate(BATCH_SIZE);
+	uint8_t *code = arch_can_unwind_slots() ? kernel_allocate(BATCH_SIZE) : NULL;
 
 	for (size_t i = 0; code && i < SLOTS_IN_BATCH; i++)
 		arch_write_slot(code + i * SLOT_SIZE, first + i);

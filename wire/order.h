@@ -50,7 +50,7 @@ struct order {
 	struct order_list places;  /* of return addresses. One that gets no slot is set to 0 */
 };
 
-#define CODE_CHANGE_ROOM 15
+#define CODE_CHANGE_ROOM 16
 
 /* `before` is what was there before any change. */
 struct code_change {

@@ -135,6 +135,13 @@ struct place abi_place_argument(struct abi_call *call, const struct abi_type *ty
 	return place;
 }
 
+struct piece abi_numbered_result(bool is_float, unsigned number, uint64_t size)
+{
+	if (is_float)
+		return (struct piece){ PIECE_VECTOR, number - 1, .size = size };
+	return (struct piece){ PIECE_GENERAL, general_results[number - 1], .size = size };
+}
+
 bool abi_has_extended_float(void)
 {
 	return true;

@@ -1,23 +1,10 @@
 /* abi_flow: follows arguments through a prologue, and results into their callers. */
 #include <capstone/capstone.h>
 
-#include "arch/abi.h"
+#include "arch/abi_origin.h"
 
-/*
- * Registers are numbered as in DWARF, with the vector ones from VECTORS on. The origin of a byte
- * says where it was at the entry: 0 if unknown, a byte of a register, or an offset on the stack.
- */
 enum {
-	VECTORS = 16,
-	REGISTERS = 32,
-	NO_REGISTER = -1,
-	REGISTER_BYTES = 16,
-	FIRST_REGISTER_ORIGIN = 0x100,
-	FIRST_STACK_ORIGIN = 0x1000,
-	LONGEST_PROLOGUE = 200, /* instructions */
-	LONGEST_SEARCH = 96,
-	/* How far alignment moves the stack pointer is unknown: far from all else, then. */
-	REALIGNMENT = 1 << 28,
+	REGISTERS = 2 * VECTORS
 };
 
 static int register_number(unsigned name)
@@ -149,25 +136,6 @@ struct machine {
 	int64_t stack_pointer;
 };
 
-static uint16_t register_origin(int number, size_t byte)
-{
-	return (uint16_t)(FIRST_REGISTER_ORIGIN + number * REGISTER_BYTES + (int)byte);
-}
-
-static uint16_t origin_in_frame(const struct abi_prologue *prologue, int64_t offset, bool latest)
-{
-	for (size_t i = 0; i < prologue->store_count; i++) {
-		const struct abi_store *store =
-			&prologue->stores[latest ? prologue->store_count - 1 - i : i];
-
-		if (offset >= store->offset && offset < store->offset + store->size)
-			return store->origins[offset - store->offset];
-	}
-	if (offset >= ARCH_CALL_PUSHES && offset <= UINT16_MAX - FIRST_STACK_ORIGIN)
-		return (uint16_t)(FIRST_STACK_ORIGIN + offset);
-	return 0;
-}
-
 static bool frame_offset(const struct machine *machine, const cs_x86_op *operand, int64_t *out)
 {
 	if (operand->type != X86_OP_MEM || operand->mem.index || operand->mem.segment)
@@ -215,15 +183,6 @@ static size_t copied_size(const cs_insn *instruction)
 	return 0;
 }
 
-static void store_in_frame(struct machine *machine, struct abi_store store, int source)
-{
-	/* In the caller's frame, only a register that goes straight to its home is an arrival. */
-	if (store.offset >= 0 &&
-	    (source == NO_REGISTER || store.origins[0] != register_origin(source, 0)))
-		return;
-	machine->prologue->stores[machine->prologue->store_count++] = store;
-}
-
 static void move_data(struct machine *machine, const cs_insn *instruction)
 {
 	const cs_x86_op *to = instruction->detail->x86.operands, *from = to + 1;
@@ -246,7 +205,7 @@ static void move_data(struct machine *machine, const cs_insn *instruction)
 			machine->origins[number][i] = number == target ? store.origins[i] : 0;
 	if (instruction->detail->x86.op_count && instruction->id != X86_INS_CMP &&
 	    frame_offset(machine, to, &store.offset))
-		store_in_frame(machine, store, source);
+		origin_add_store(machine->prologue, store, source);
 }
 
 /* False once the frame is taken down, or the stack pointer is lost. */
@@ -297,54 +256,6 @@ void abi_prologue_follow(struct arch_decoder *decoder, const uint8_t *code, size
 		offset += instruction->size;
 	}
 	out->stack_pointer = machine.stack_pointer;
-}
-
-static bool piece_of_origin(uint16_t origin, struct piece *out)
-{
-	int number = (origin - FIRST_REGISTER_ORIGIN) / REGISTER_BYTES;
-	int byte = origin % REGISTER_BYTES;
-
-	if (origin >= FIRST_STACK_ORIGIN)
-		*out = (struct piece){ PIECE_FRAME, X86_RSP, .value = origin - FIRST_STACK_ORIGIN };
-	else if (origin && number >= VECTORS)
-		*out = (struct piece){ PIECE_VECTOR, (uint32_t)(number - VECTORS), .value = byte };
-	else
-		return origin && !byte && abi_register_numbered((unsigned)number, out);
-	return true;
-}
-
-struct place abi_prologue_origin(const struct abi_prologue *prologue, int base_register,
-				 int64_t offset, uint64_t size)
-{
-	struct place place = {};
-
-	if (base_register == ABI_FRAME_ADDRESS)
-		offset += ARCH_CALL_PUSHES;
-	else if (base_register == X86_RSP)
-		offset += prologue->stack_pointer;
-	else if (base_register == X86_RBP && prologue->has_frame_pointer)
-		offset += prologue->frame_pointer;
-	else
-		return place;
-	size = MIN(size, FIRST_STACK_ORIGIN);
-	for (uint64_t at = 0, run; at < size; at += run) {
-		uint16_t origin = origin_in_frame(prologue, offset + (int64_t)at, false);
-		uint64_t longest = origin >= FIRST_STACK_ORIGIN
-					   ? size
-					   : (uint64_t)(REGISTER_BYTES - origin % REGISTER_BYTES);
-		struct piece piece;
-
-		for (run = 1; run < MIN(longest, size - at); run++)
-			if (origin_in_frame(prologue, offset + (int64_t)(at + run), false) !=
-			    origin + run)
-				break;
-		if (!piece_of_origin(origin, &piece))
-			continue;
-		piece.at = at;
-		piece.size = run;
-		place_add(&place, piece);
-	}
-	return place;
 }
 
 /* Results. */

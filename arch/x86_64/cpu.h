@@ -6,7 +6,6 @@
 
 #define ARCH_HOST x86_64_cpu
 #define ARCH_NAME "x86-64"
-#define ARCH_MACHINE_NAME "x86_64"
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_LARGEST_PAGE 4096
 
@@ -14,9 +13,14 @@
 #define ARCH_JUMP_SIZE X86_JUMP_SIZE
 #define ARCH_HOP_SIZE X86_HOP_SIZE
 #define ARCH_JUMP_REACH 0x7ff00000UL
-#define ARCH_STUB_SIZE 16
+#define ARCH_STUB_SIZE 24
+#define X86_STUB_SKIP_AT 15
 #define ARCH_MOVED_ALIGNMENT 16
 #define ARCH_CALL_PUSHES X86_CALL_PUSHES
+
+/* GNU_PROPERTY_X86_FEATURE_1_AND, and its bit for IBT. */
+#define ARCH_GUARD_PROPERTY 0xc0000002
+#define ARCH_GUARD_BIT 1
 
 enum {
 	ARCH_STACK_REGISTER = X86_RSP,
@@ -44,6 +48,12 @@ static inline uint64_t *arch_argument(struct arch_registers *registers, unsigned
 	static const uint8_t order[] = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9 };
 
 	return &registers->general[order[index]];
+}
+
+/* Of a return address that was found on the stack. */
+static inline uint64_t arch_plain_address(uint64_t address)
+{
+	return address;
 }
 
 static inline uint64_t arch_ticks(void)

@@ -27,14 +27,16 @@ size_t arch_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, boo
 	return emitter.size;
 }
 
-void arch_write_stub(uint8_t *out, uint64_t address, uint32_t serial, uint64_t handler_pointer)
+void arch_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub)
 {
 	struct emitter emitter = { .out = out, .address = address };
 
 	emit_text(&emitter, ENDBR64 "\x68"); /* push $serial */
-	emit_u32(&emitter, serial);
-	emit_jump_through(&emitter, handler_pointer);
-	emit_text(&emitter, "\xcc");
+	emit_u32(&emitter, stub->serial);
+	emit_jump_through(&emitter, stub->handler_pointer);
+
+	/* For a function that is not traced just now: drop the serial, and run on into the copy. */
+	emit_text(&emitter, ENDBR64 "\x48\x8d\x64\x24\x08");
 }
 
 uint64_t arch_stub_entry(uint64_t stub)
@@ -79,6 +81,18 @@ bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target)
 	for (size_t i = 0; i < emitter.size; i++)
 		code[i] = new[i];
 	return true;
+}
+
+/* The CPU keeps its caches coherent. */
+void arch_sync_code(const void *start, size_t size)
+{
+	(void)start, (void)size;
+}
+
+/* CET is for a whole process, not for pages. */
+int arch_guard_protection(void)
+{
+	return 0;
 }
 
 enum arch_origin arch_origin_of(const uint8_t *code, size_t before, size_t after)

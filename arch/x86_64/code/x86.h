@@ -20,4 +20,5 @@ enum {
 	X86_R8,
 	X86_R9,
 	X86_GENERAL_REGISTERS = 16,
+	X86_RIP = 16,
 };

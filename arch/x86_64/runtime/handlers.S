@@ -63,8 +63,10 @@
 	mov	%fs:(%rdi), %rdi
 	test	%rdi, %rdi
 	jz	\slow
+	cmpb	$0, arch_is_untimed(%rip)
+	jne	1f
 	rdtsc
-	mov	$EVENT_SIZE, %ecx
+1:	mov	$EVENT_SIZE, %ecx
 	xadd	%rcx, (%rdi)
 	test	$0xff00, %ecx
 	jz	\full

@@ -13,6 +13,20 @@ struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
 __thread volatile uint64_t *arch_cursor;
 
+void arch_start(void)
+{
+}
+
+bool arch_can_unwind_slots(void)
+{
+	return true;
+}
+
+arch_handler *arch_skipping_handler(uint64_t stub)
+{
+	return (arch_handler *)(stub + X86_STUB_SKIP_AT);
+}
+
 void arch_write_slot(uint8_t *out, size_t index)
 {
 	const struct arch_site *site = &arch_sites[index];
@@ -89,23 +103,5 @@ uint64_t arch_context_pc(const ucontext_t *context)
 const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uint64_t original,
 				unsigned pushed)
 {
-	/* Version 1, "zRS" (a signal frame), factors 1 and -8, column 16, absolute addresses. */
-	static const char cie[24] = "\x14\0\0\0\0\0\0\0\x01zRS\0\x01\x78\x10\x01";
-	const uint32_t fde_size = 48;
-	const uint64_t range[] = { pc, 1 };
-	struct emitter emitter = { .out = table->bytes };
-
-	emit_bytes(&emitter, cie, sizeof(cie));
-	emit_u32(&emitter, fde_size - 4);
-	emit_u32(&emitter, sizeof(cie) + 4);
-	emit_bytes(&emitter, range, sizeof(range));
-	emit_text(&emitter, "\0\x0c\x07"); /* the CFA: rsp and a little, as for a slot */
-	emit_bytes(&emitter, &(uint8_t){ (uint8_t)(pushed + 4) }, 1);
-	emit_text(&emitter, "\x16\x07\x02\x77"); /* rsp: rsp + pushed */
-	emit_bytes(&emitter, &(uint8_t){ (uint8_t)pushed }, 1);
-	emit_text(&emitter, "\x16\x10\x09\x0e"); /* rip: a constant */
-	emit_bytes(&emitter, &original, sizeof(original));
-	while (emitter.size < sizeof(table->bytes))
-		emit_text(&emitter, "\0");
-	return table->bytes + sizeof(cie);
+	return frame_table_fill(table, pc, original, pushed, X86_RSP, X86_RIP);
 }

@@ -1,0 +1,160 @@
+/* support: the parts of arch/runtime.h that C can express. */
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "arch/aarch64/code/emit.h"
+#include "arch/runtime.h"
+
+#pragma GCC visibility push(hidden)
+arch_handler arch_leave, pop_and_jump;
+void enter_slowly(struct arch_registers *registers, uint32_t serial);
+void leave_slowly(struct arch_registers *registers, const struct arch_site *site);
+
+/* The linker's names for the bounds of this library's code. */
+extern const char __ehdr_start[], _etext[];
+#pragma GCC visibility pop
+
+#define JUMP_BUFFER_SP 13
+#define REMEMBERED_CALLS 4096
+
+struct arch_hook *arch_hook_pages[HOOK_PAGES];
+struct arch_callbacks arch_callbacks;
+__thread volatile uint64_t *arch_cursor;
+
+static uint64_t pointer_guard;
+
+/*
+ * x8 says where a large result goes, and only at the entry. A later call may take a row over, in
+ * any thread, and the result is then not read.
+ */
+static struct result_place {
+	uint64_t address, check;
+} result_places[REMEMBERED_CALLS];
+
+static uint64_t key_of(const struct arch_registers *registers, uint32_t serial)
+{
+	return (arch_sp(registers) ^ (uint64_t)serial << 40) * 0x9e3779b97f4a7c15;
+}
+
+static struct result_place *result_place_of(uint64_t key)
+{
+	return &result_places[(key >> 52) % REMEMBERED_CALLS];
+}
+
+/* Leaves in x17 the slot or 0, and in x16 the way to the target. */
+void enter_slowly(struct arch_registers *registers, uint32_t serial)
+{
+	uint64_t *general = registers->general, key = key_of(registers, serial);
+	uint64_t next = arch_callbacks.enter(registers, serial);
+	uint64_t offset = next - (uint64_t)arch_slots;
+
+	general[A64_X17] = 0;
+	if (offset < sizeof(arch_slots)) {
+		const struct arch_site *site = &arch_sites[offset / SLOT_SIZE];
+
+		if (site->return_word & EVENT_HAS_PAYLOAD)
+			*result_place_of(key) =
+				(struct result_place){ general[A64_X8], general[A64_X8] ^ key };
+		general[A64_X17] = next;
+		next = site->target;
+	}
+	general[A64_X16] = next - WAY_IN;
+	if (next >= (uint64_t)__ehdr_start && next < (uint64_t)_etext) {
+		((uint64_t *)arch_sp(registers))[-1] = next;
+		general[A64_X16] = (uint64_t)pop_and_jump;
+	}
+}
+
+void leave_slowly(struct arch_registers *registers, const struct arch_site *site)
+{
+	uint64_t key = key_of(registers, site->serial), x8 = registers->general[A64_X8];
+	struct result_place place = *(volatile struct result_place *)result_place_of(key);
+
+	registers->general[A64_X8] = (place.address ^ key) == place.check ? place.address : 0;
+	arch_callbacks.leave(registers, site->serial, site->return_word);
+	registers->general[A64_X8] = x8;
+}
+
+/* glibc scrambles a saved sp with a secret of the process's, which a known sp gives away. */
+void arch_start(void)
+{
+	jmp_buf buffer;
+	uint64_t sp;
+
+	_setjmp(buffer);
+	__asm__ volatile("mov %0, sp" : "=r"(sp));
+	pointer_guard = buffer->__jmpbuf[JUMP_BUFFER_SP] ^ sp;
+}
+
+/* A kernel with a smaller address space signs lower bits than the unwind entry clears. */
+bool arch_can_unwind_slots(void)
+{
+	const uint64_t all = (1ULL << ADDRESS_BITS) - 1;
+
+	return arch_plain_address(all) == all;
+}
+
+void arch_write_slot(uint8_t *out, size_t index)
+{
+	struct a64_emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
+
+	a64_emit(&emitter, A64_BLR | A64_X16 << 5);
+	a64_emit(&emitter, A64_ADR | A64_LR);
+	a64_emit_branch(&emitter, A64_B, (uint64_t)arch_leave);
+}
+
+/* No code of this library uses them. */
+void arch_call_preserving_vectors(void (*function)(void))
+{
+	function();
+}
+
+bool arch_has_shadow_stack(void)
+{
+	register uint64_t absent __asm__("x16") = 1;
+
+	__asm__ volatile("hint 40" : "+r"(absent)); /* chkfeat, for a guarded control stack */
+	return !absent;
+}
+
+long arch_set_signal_handler(int number, void (*handler)(int))
+{
+	struct {
+		void (*handler)(int);
+		unsigned long flags;
+		uint64_t restorer, mask;
+	} action = { handler, SA_RESTART, 0, 0 };
+
+	return arch_system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask), 0,
+				0);
+}
+
+uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer)
+{
+	return buffer->__jmpbuf[JUMP_BUFFER_SP] ^ pointer_guard;
+}
+
+uint64_t arch_context_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.sp;
+}
+
+uint64_t arch_context_pc(const ucontext_t *context)
+{
+	return context->uc_mcontext.regs[A64_LR];
+}
+
+const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uint64_t original,
+				unsigned pushed)
+{
+	/* x30 still holds the program's value, so the return address has libgcc's spare column. */
+	const uint8_t return_column = 96;
+
+	return frame_table_fill(table, pc, original, pushed, A64_SP, return_column);
+}
+
+arch_handler *arch_skipping_handler(uint64_t stub)
+{
+	(void)stub;
+	return arch_pass;
+}
