@@ -57,7 +57,7 @@ static void draw_scale(const struct bars *bars, struct pen counts, struct pen ti
 			pen_text(&counts, STYLE_PLAIN, count.text);
 		if ((octave - bars->first) % stride == 0)
 			pen_printf(&times, STYLE_FAINT, "%s%s", glyph(GLYPH_EDGE),
-				   short_duration_figure((1ULL << octave) / 2).text);
+				   short_duration_figure((1ULL << (unsigned)octave % 64) / 2).text);
 	}
 }
 
