@@ -57,6 +57,8 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 	struct error *err = filter_rules_new(filter, is_review ? FILTER_REVIEW : FILTER_ANALYSIS,
 					     &analysis->rules);
 
+	if (!err && (filter_rules_table(analysis->rules)->flags & ACTION_TIME))
+		err = analysis_need_times(recording, "time=");
 	if (err)
 		return err;
 	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
@@ -134,6 +136,14 @@ struct walk_options analysis_plain_walk(const struct view_options *options)
 	};
 }
 
+struct error *analysis_need_times(const struct recording *recording, const char *what)
+{
+	if (!recording->has_no_times)
+		return NULL;
+	return error_new("%s needs times, and %s was recorded with --clock=none", what,
+			 recording->directory);
+}
+
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
 			      const struct view_options *options)
 {
@@ -152,6 +162,8 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 		return error_new("--kernel-only: %s has no kernel functions that calltrail can "
 				 "read; `record -k` traces them",
 				 recording->directory);
+	if (recording->has_no_times && (filter.time_ns || options->range.order))
+		return analysis_need_times(recording, filter.time_ns ? "-t" : "-r");
 	filter.hides_outer_kernel =
 		has_kernel_calls && !options->outside_kernel_calls && !filter.only_kernel;
 	choose_times(analysis, &options->range, &filter);

@@ -31,6 +31,9 @@ void analysis_unselect(struct analysis *analysis);
 /* The part of a selection that needs no recording. */
 struct walk_options analysis_plain_walk(const struct view_options *options);
 
+/* An error if the recording has no times, without which `what` has no meaning. */
+struct error *analysis_need_times(const struct recording *recording, const char *what);
+
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);
 

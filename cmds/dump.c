@@ -17,19 +17,19 @@ static const struct {
 	const char *name;
 	exporter *run;
 	enum product product;
-	bool needs_source;
+	bool needs_source, needs_times;
 } formats[] = {
-	{ "normal", export_raw, PRODUCT_VIEW, false },
-	{ "perfetto", export_perfetto, PRODUCT_BINARY, false },
-	{ "chrome", export_chrome, PRODUCT_TEXT, false },
-	{ "html", export_html, PRODUCT_TEXT, false },
-	{ "pprof", export_pprof, PRODUCT_BINARY, true },
-	{ "callgrind", export_callgrind, PRODUCT_TEXT, true },
-	{ "csv", export_csv, PRODUCT_TEXT, false },
-	{ "flame-graph", export_flame_graph, PRODUCT_TEXT, false },
-	{ "graphviz", export_graphviz, PRODUCT_TEXT, false },
-	{ "mermaid", export_mermaid, PRODUCT_TEXT, false },
-	{ "uftrace", export_uftrace, PRODUCT_DIRECTORY, true },
+	{ "normal", export_raw, PRODUCT_VIEW, false, false },
+	{ "perfetto", export_perfetto, PRODUCT_BINARY, false, true },
+	{ "chrome", export_chrome, PRODUCT_TEXT, false, true },
+	{ "html", export_html, PRODUCT_TEXT, false, true },
+	{ "pprof", export_pprof, PRODUCT_BINARY, true, true },
+	{ "callgrind", export_callgrind, PRODUCT_TEXT, true, true },
+	{ "csv", export_csv, PRODUCT_TEXT, false, false },
+	{ "flame-graph", export_flame_graph, PRODUCT_TEXT, false, true },
+	{ "graphviz", export_graphviz, PRODUCT_TEXT, false, false },
+	{ "mermaid", export_mermaid, PRODUCT_TEXT, false, false },
+	{ "uftrace", export_uftrace, PRODUCT_DIRECTORY, true, true },
 };
 
 struct dump_args {
@@ -70,6 +70,8 @@ static struct error *write_out(struct export_job *job, int format,
 {
 	struct error *err = NULL;
 
+	if (formats[format].needs_times && job->recording->has_no_times)
+		return analysis_need_times(job->recording, formats[format].name);
 	if (job->path && is_same_file(job->path, job->recording->fd))
 		return error_new("-o: %s is the recording itself", job->path);
 	if (formats[format].product == PRODUCT_DIRECTORY)
@@ -78,6 +80,7 @@ static struct error *write_out(struct export_job *job, int format,
 		output_open(&job->output, invocation, false);
 	else
 		err = output_open_file(&job->output, job->path);
+	job->output.hides_times = job->recording->has_no_times;
 	if (job->output.is_on_screen)
 		job->walk.watcher.watch = NULL;
 	return err ?: output_close(&job->output, formats[format].run(job));

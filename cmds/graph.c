@@ -172,6 +172,7 @@ static struct error *graph_run(void *context, struct invocation *invocation)
 	job.graph.recording = analysis.recording;
 	job.as_json = format == GRAPH_JSON;
 	output_open(&output, invocation, format == GRAPH_HTML);
+	output.hides_times = analysis.recording->has_no_times;
 	if (args->by_task)
 		graph_tasks_print(&output, analysis.recording, &analysis.walk, job.graph.fields,
 				  job.as_json);

@@ -163,7 +163,7 @@ static inline void add_unit(struct output *output, const struct scaled *time)
 
 void output_duration(struct output *output, uint64_t ns)
 {
-	if (!ns) {
+	if (!ns || output->hides_times) {
 		text_repeat(&output->text, ' ', DURATION_WIDTH);
 		return;
 	}
@@ -185,6 +185,10 @@ void output_signed_duration(struct output *output, char sign, uint64_t ns, enum 
 {
 	struct scaled time = scale(ns);
 
+	if (output->hides_times) {
+		text_repeat(&output->text, ' ', DURATION_WIDTH + 1);
+		return;
+	}
 	text_repeat(&output->text, ' ', (size_t)(time.whole < 100) + (size_t)(time.whole < 10));
 	output_begin_color(output, color);
 	text_printf(&output->text, "%c%u.%03u", sign, (unsigned)time.whole, time.part);
@@ -195,6 +199,10 @@ void output_signed_duration(struct output *output, char sign, uint64_t ns, enum 
 
 void output_timestamp(struct output *output, uint64_t ns, size_t width)
 {
+	if (output->hides_times) {
+		text_repeat(&output->text, ' ', width);
+		return;
+	}
 	text_add_decimal(&output->text, ns / NS_IN_SECOND, width > 10 ? width - 10 : 0);
 
 	/* The leading 1 keeps the zeros, and gives way to the point. */
@@ -202,4 +210,12 @@ void output_timestamp(struct output *output, uint64_t ns, size_t width)
 
 	text_add_decimal(&output->text, NS_IN_SECOND + ns % NS_IN_SECOND, 0);
 	output->text.items[point] = '.';
+}
+
+void output_nanoseconds(struct output *output, uint64_t ns, const char *absent)
+{
+	if (output->hides_times)
+		text_add(&output->text, absent);
+	else
+		text_add_decimal(&output->text, ns, 0);
 }

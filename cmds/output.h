@@ -15,6 +15,7 @@ struct output {
 	bool is_colored, is_html;
 	bool is_on_screen; /* a terminal, directly or through the pager */
 	bool wants_pager;
+	bool hides_times; /* the recording has none */
 	int fd;
 	const char *path; /* or NULL */
 	struct error *failure;
@@ -70,6 +71,9 @@ void output_duration(struct output *output, uint64_t ns);
 
 /* The same a column wider, with a sign and the number in `color`. */
 void output_signed_duration(struct output *output, char sign, uint64_t ns, enum color color);
+
+/* A time as a bare number, or `absent`. */
+void output_nanoseconds(struct output *output, uint64_t ns, const char *absent);
 
 /* SECONDS.NANOSECONDS, padded on the left. */
 void output_timestamp(struct output *output, uint64_t ns, size_t width);

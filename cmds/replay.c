@@ -63,24 +63,30 @@ static void describe_flat(struct bytes *text, const struct recording *recording,
 			  const struct step *step)
 {
 	uint32_t tid = recording_task(recording, step->task->id)->tid;
+	bool is_call = step->kind != STEP_EVENT && !step->is_switch;
 
 	if (step->kind == STEP_LOST) {
 		text_printf(text, "XXX %u: lost %u records", tid, step->id);
-	} else if (step->kind == STEP_EVENT || step->is_switch) {
+		return;
+	}
+	if (is_call) {
+		text_printf(text, "%s %u/%u: ip (", step->kind == STEP_ENTRY ? "==>" : "<==", tid,
+			    step->recorded_depth);
+		step_text_name(text, recording_function(recording, step->id), false);
+		text_add_char(text, ')');
+	} else {
 		text_printf(text, "!!! %u: ", tid);
 		step_text_event(text, recording, step->is_switch ? step->event : step->id,
 				step->payload, step->payload_size);
-		text_printf(text, " time (%" PRIu64 ")", step->time);
-	} else {
-		text_printf(text, "%s %u/%u: ip (%s), time (%" PRIu64,
-			    step->kind == STEP_ENTRY ? "==>" : "<==", tid, step->recorded_depth,
-			    recording_function(recording, step->id)->label, step->time);
-		if (step->kind == STEP_EXIT)
+	}
+	if (!recording->has_no_times) {
+		text_printf(text, "%s time (%" PRIu64, is_call ? "," : "", step->time);
+		if (is_call && step->kind == STEP_EXIT)
 			text_printf(text, ":%" PRIu64, step->times.total);
 		text_add_char(text, ')');
-		if (step->cause != FRAME_NORMAL)
-			text_printf(text, " %s", step_text_cause(step->cause));
 	}
+	if (is_call && step->cause != FRAME_NORMAL)
+		text_printf(text, " %s", step_text_cause(step->cause));
 }
 
 static bool print_flat(void *context, const struct step *step)
@@ -155,6 +161,7 @@ struct error *replay_run(void *args, struct invocation *invocation)
 			    analysis.walk.until < analysis.recording->last_time;
 	printer->rules = filter_rules_table(analysis.rules);
 	output_open(&printer->output, invocation, is_html);
+	printer->output.hides_times = analysis.recording->has_no_times;
 	analysis.walk.in_time_order = analysis.walk.lists_open_frames = true;
 	if (printer->output.is_on_screen)
 		analysis.walk.watcher.watch = NULL;

@@ -37,7 +37,27 @@ static struct error *read_call_cost(const struct recording *recording, double *c
 			 recording->is_uftrace ? "; uftrace does not measure that" : "");
 }
 
-static struct error *summary_make(struct summary *summary, const struct report *report,
+/* What would go by times goes by the number of calls instead. */
+static struct error *do_without_times(struct report *report, const struct recording *recording)
+{
+	const struct report_args *args = report->args;
+
+	report->output.hides_times = true;
+	vec_for_each(key, &report->layout.keys) {
+		if (*key != REPORT_NAME && column_shows_time(&report_columns[*key]))
+			*key = REPORT_CALLS;
+	}
+	for (size_t field = 0; args->other_directory && field < REPORT_FIELD_COUNT; field++) {
+		if (column_shows_time(&report_columns[field]))
+			report->layout.fields &= ~FIELD_BIT(field);
+	}
+	if (args->histogram || args->compensates)
+		return analysis_need_times(recording,
+					   args->histogram ? "--histogram" : "--compensate");
+	return NULL;
+}
+
+static struct error *summary_make(struct summary *summary, struct report *report,
 				  const char *directory)
 {
 	struct statistics_options options = report_layout_needs(&report->layout);
@@ -48,6 +68,8 @@ static struct error *summary_make(struct summary *summary, const struct report *
 
 	const struct recording *recording = summary->analysis.recording;
 
+	if (recording->has_no_times && (err = do_without_times(report, recording)))
+		return analysis_close(&summary->analysis, err);
 	if (report->args->compensates && (err = read_call_cost(recording, &options.call_cost)))
 		return analysis_close(&summary->analysis, err);
 	options.wants_distribution |= report->args->histogram != NULL;
@@ -95,6 +117,8 @@ static bool add_row(struct table *table, const struct report *report, const stru
 			*cell++ = report_row_cell(row, field, &texts[field]);
 	}
 
+	table->marks_row = function->is_culled;
+
 	bool goes_on = table_add_row(table, cells, function->name, source);
 
 	for (enum report_field field = REPORT_CPU_COUNT; field < REPORT_FIELD_COUNT; field++)
@@ -111,7 +135,8 @@ static void print_functions(struct report *report, struct summary *summary)
 		.json_key = "functions",
 	};
 
-	report_hint(summary->analysis.recording, &summary->rows);
+	if (!report->output.hides_times)
+		report_hint(summary->analysis.recording, &summary->rows);
 	report_rows_sort(&summary->rows, &report->layout.keys);
 	add_columns(&table, report->layout.fields, &summary->rows);
 	table_begin(&table);

@@ -60,7 +60,7 @@ static bool feed_call(struct feeder *feeder, const struct step *step, struct scr
 	out->depth = step->depth + step->task->unseen_depth;
 	out->name = known->name;
 	out->address = known->address;
-	out->duration = is_exit ? step->times.total : 0;
+	out->duration = is_exit && !feeder->recording->has_no_times ? step->times.total : 0;
 	return script_take(feeder->script, step->payload, step->payload_size);
 }
 
@@ -86,7 +86,7 @@ static bool feed_step(void *context, const struct step *step)
 	/* Scripts hear of what replay prints a line for. */
 	if (step->kind > STEP_EVENT || step->cause == FRAME_INHERITED)
 		return true;
-	out->timestamp = step->time;
+	out->timestamp = feeder->recording->has_no_times ? 0 : step->time;
 	out->tid = recording_task(feeder->recording, step->task->id)->tid;
 	if (step->kind == STEP_EVENT || step->is_switch)
 		return feed_event(feeder, step, out);

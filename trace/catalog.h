@@ -10,6 +10,7 @@
 #include "utils/vec.h"
 
 #define NO_TASK UINT32_MAX
+#define CULLED_MARK " [culled]"
 
 /* A recording with this fact has calls of the kernel's functions. */
 #define KERNEL_DEPTH_FACT "kernel_depth"
@@ -35,6 +36,7 @@ struct function {
 	uint32_t module, source_line;
 	uint32_t namesake; /* the first function with this name; report and graph merge by it */
 	bool is_library_call, is_kernel;
+	bool is_culled;      /* it, or a namesake, stopped being traced during the run */
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 };
 
@@ -109,6 +111,12 @@ uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char 
 
 void catalog_set_fact(struct catalog *catalog, const char *key, const char *value);
 void function_set_source(struct function *function, const char *file, uint32_t line);
+
+/* What follows its name in a view. */
+static inline const char *function_mark(const struct function *function)
+{
+	return function->is_culled ? CULLED_MARK : "";
+}
 
 /* Whether it is fork or one of its kin, by its name. */
 bool function_forks(const struct function *function);

@@ -111,7 +111,10 @@ void naming_name_functions(struct catalog *catalog, enum demangle_style style)
 				    function->address, style);
 		function->label = text_escaped(function->name);
 		function->namesake = find_namesake(catalog, &first_by_hash, id);
+		catalog->functions.items[function->namesake].is_culled |= function->is_culled;
 	}
+	vec_for_each(function, &catalog->functions)
+		function->is_culled = catalog->functions.items[function->namesake].is_culled;
 	map_free(&first_by_hash);
 }
 

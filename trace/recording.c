@@ -169,6 +169,7 @@ struct error *recording_open(const char *directory, const struct recording_optio
 	link_tasks(&recording->catalog);
 	naming_name_functions(&recording->catalog, options->demangle);
 	measure(recording);
+	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
 	*out = take_pointer(recording);
 	return NULL;
 }

@@ -45,7 +45,8 @@ struct recording {
 	int fd; /* of the file that holds the chunks */
 	bool is_uftrace;
 	bool is_cut_short;
-	char *damage; /* why the rest of the file was not read, or NULL */
+	bool has_no_times; /* --clock=none: they only order the records, coarsely */
+	char *damage;      /* why the rest of the file was not read, or NULL */
 	uint64_t first_time, last_time, record_count;
 	uint64_t range_origin; /* whence -r counts: in uftrace's data, from the first call */
 	VEC(struct idle_symbol) idle_symbols;

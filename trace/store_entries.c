@@ -166,6 +166,14 @@ static void read_gap(struct cursor *fields, struct catalog *catalog)
 		vec_push(&catalog->gaps, { xstrdup(text), count });
 }
 
+static void read_culled(struct cursor *fields, struct catalog *catalog)
+{
+	uint32_t function = read_reference(fields, catalog->functions.count);
+
+	if (!fields->failed)
+		catalog->functions.items[function].is_culled = true;
+}
+
 /* Records name functions by id, so no view needs STORE_UNMAP. */
 static void (*const readers[])(struct cursor *fields, struct catalog *catalog) = {
 	[STORE_INFO] = read_info,
@@ -179,6 +187,7 @@ static void (*const readers[])(struct cursor *fields, struct catalog *catalog) =
 	[STORE_EVENT_TYPE] = read_event_type,
 	[STORE_LEFT_OUT] = read_left_out,
 	[STORE_GAP] = read_gap,
+	[STORE_CULLED] = read_culled,
 };
 
 bool store_entries_read(struct cursor entries, struct catalog *catalog)

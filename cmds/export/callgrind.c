@@ -13,9 +13,10 @@ static void add_function(struct callgrind *callgrind, uint32_t id, bool is_calle
 {
 	const struct recording *recording = callgrind->job->recording;
 	const struct function *function = recording_function(recording, id);
+	auto_free char *name = profile_name(callgrind->job, id);
 	const char *const keys[2][3] = { { "ob", "fl", "fn" }, { "cob", "cfi", "cfn" } };
 	const char *const names[] = { recording_module_of(recording, function)->path,
-				      function->source_file ?: "???", function->name };
+				      function->source_file ?: "???", name };
 	struct bytes *text = &callgrind->job->output.text;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {

@@ -68,6 +68,9 @@ static void add_row(struct csv *csv, const struct step *step, const struct open_
 	const struct open_row *row = &vec_last(&open->rows);
 	const struct bytes *names = names_of(csv, step->id);
 	struct bytes *text = &csv->job->output.text;
+	const uint64_t times[] = { step->time - MIN(step->times.total, step->time),
+				   step->is_timed ? step->times.total : 0,
+				   step->is_timed ? step->times.self : 0 };
 	const char *ending = step->is_unfinished ? "unfinished" : step_text_cause(step->cause);
 
 	bytes_add(text, csv->origin.items, csv->origin.count);
@@ -79,11 +82,13 @@ static void add_row(struct csv *csv, const struct step *step, const struct open_
 	text_add_char(text, ',');
 	add_number(text, step->depth);
 	bytes_add(text, names->items, names->count);
-	add_number(text, step->time - MIN(step->times.total, step->time));
-	add_number(text, step->is_timed ? step->times.total : 0);
-	add_number(text, step->is_timed ? step->times.self : 0);
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		output_nanoseconds(&csv->job->output, times[i], "");
+		text_add_char(text, ',');
+	}
 	add_number(text, step->is_call);
 	add_number(text, step->frame->is_recursive);
+	add_number(text, recording_function(csv->job->recording, step->id)->is_culled);
 	text_add(text, ending ?: "returned");
 	text_add_char(text, ',');
 	if (open->arguments.count > row->arguments_start)
@@ -129,7 +134,7 @@ struct error *export_csv(struct export_job *job)
 	text_add_char(&csv.origin, ',');
 	text_add(&job->output.text,
 		 "host,recording,pid,tid,id,parent,depth,function,module,start_ns,"
-		 "duration_ns,self_ns,is_call,is_recursive,ending,arguments,result\n");
+		 "duration_ns,self_ns,is_call,is_recursive,is_culled,ending,arguments,result\n");
 	walk(job->recording, &job->walk, take_step, &csv);
 	for (size_t id = 0; id < catalog->functions.count; id++)
 		vec_free(&names[id]);

@@ -5,12 +5,6 @@
 #include "cmds/analysis.h"
 #include "cmds/export/profile.h"
 
-static const char *name_of(const struct export_job *job, uint32_t function)
-{
-	return function == NO_CALLER ? export_program(job)
-				     : recording_function(job->recording, function)->name;
-}
-
 static uint32_t caller_of(const struct call_tree *tree, const struct call_node *node)
 {
 	return node->parent ? tree->items[node->parent].function : NO_CALLER;
@@ -31,11 +25,13 @@ static void add_dot_string(struct bytes *text, const char *raw)
 static void add_dot_edge(struct export_job *job, uint32_t caller, uint32_t callee, uint64_t calls)
 {
 	struct bytes *text = &job->output.text;
+	auto_free char *from = profile_name(job, caller);
+	auto_free char *to = profile_name(job, callee);
 
 	text_add(text, "    ");
-	add_dot_string(text, name_of(job, caller));
+	add_dot_string(text, from);
 	text_add(text, " -> ");
-	add_dot_string(text, name_of(job, callee));
+	add_dot_string(text, to);
 	text_printf(text, " [xlabel = \"%" PRIu64 "\"]", calls);
 	output_end_line(&job->output);
 }
@@ -73,7 +69,8 @@ struct error *export_graphviz(struct export_job *job)
 static void add_mermaid_node(struct export_job *job, uint32_t function)
 {
 	struct bytes *text = &job->output.text;
-	auto_free char *escaped = text_escaped(name_of(job, function));
+	auto_free char *name = profile_name(job, function);
+	auto_free char *escaped = text_escaped(name);
 
 	text_printf(text, "f%u[\"", function + 1);
 	for (const char *at = escaped; *at; at++) {

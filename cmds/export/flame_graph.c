@@ -42,6 +42,7 @@ struct error *export_flame_graph(struct export_job *job)
 			text_add_char(&path, *at == ';' ? ',' : *at);
 		if (recording_function(job->recording, node->function)->is_kernel)
 			text_add(&path, "_[k]");
+		text_add(&path, function_mark(recording_function(job->recording, node->function)));
 		vec_push(&lengths, path.count);
 		if (node->self < sample_time)
 			continue;

@@ -39,10 +39,11 @@ static void add_functions(struct export_job *job, uint32_t *rows)
 	text_add_char(text, ']');
 	vec_for_each(row, &statistics) {
 		const struct function *function = recording_function(job->recording, row->function);
+		auto_free char *name = profile_name(job, row->function);
 
 		rows[function->namesake] = (uint32_t)(row - statistics.items) + 1;
 		text_add(text, ",\n[");
-		add_string(text, function->name);
+		add_string(text, name);
 		text_printf(text, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
 			    row->outermost_total, row->self.sum, row->calls,
 			    measure_mean(&row->total, row->spans), row->total.max);

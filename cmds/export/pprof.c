@@ -97,8 +97,8 @@ static void add_function(struct pprof *pprof, uint32_t id)
 {
 	const struct function *function = recording_function(pprof->job->recording, id);
 	struct bytes *out = &pprof->plain;
-	uint64_t name = add_string(pprof, function->name),
-		 symbol = add_string(pprof, function->symbol);
+	auto_free char *shown = profile_name(pprof->job, id);
+	uint64_t name = add_string(pprof, shown), symbol = add_string(pprof, function->symbol);
 	uint64_t file = function->source_file ? add_string(pprof, function->source_file) : 0;
 	size_t message = protobuf_begin(out, PROFILE_FUNCTION);
 

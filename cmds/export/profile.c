@@ -9,6 +9,16 @@ void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree
 	call_tree_collect(job->recording, &job->walk, &options, out);
 }
 
+char *profile_name(const struct export_job *job, uint32_t id)
+{
+	if (id == NO_CALLER)
+		return xstrdup(export_program(job));
+
+	const struct function *function = recording_function(job->recording, id);
+
+	return xasprintf("%s%s", function->name, function_mark(function));
+}
+
 void profile_edges(const struct recording *recording, const struct call_tree *tree,
 		   struct profile_edges *out)
 {

@@ -9,6 +9,9 @@ void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree
 
 #define NO_CALLER UINT32_MAX
 
+/* A new string: a function's name with any mark or, for NO_CALLER, the program's. */
+char *profile_name(const struct export_job *job, uint32_t id) NEVER_NULL;
+
 /* All the calls from one function to another. Each stands for its namesakes too. */
 struct profile_edge {
 	uint32_t caller, callee;

@@ -84,7 +84,7 @@ static void print_call(struct export_job *job, const struct step *step, uint32_t
 	bool is_exit = step->kind == STEP_EXIT;
 
 	begin_line(&job->output, step->time, tid, is_exit ? "[exit ] " : "[entry] ");
-	text_add(text, recording_function(recording, step->id)->label);
+	step_text_name(text, recording_function(recording, step->id), false);
 	text_add_char(text, '(');
 	text_add_hex(text,
 		     catalog_address(&recording->catalog, step->id, step->task->id, step->time), 0);

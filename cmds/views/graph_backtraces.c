@@ -86,9 +86,10 @@ void graph_print_backtraces_json(const struct graph *graph, const struct graph_n
 
 	text_add(text, "\"backtraces\": [");
 	vec_for_each(end, ends) {
-		text_printf(text,
-			    "%s\n{\"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64 ", \"path\": [",
-			    end == ends->items ? "" : ",", nodes[*end].calls, nodes[*end].total);
+		text_printf(text, "%s\n{\"calls\": %" PRIu64 ", \"total_ns\": ",
+			    end == ends->items ? "" : ",", nodes[*end].calls);
+		output_nanoseconds(graph->output, nodes[*end].total, "null");
+		text_add(text, ", \"path\": [");
 		trace_back(graph, *end, &path);
 		vec_for_each(id, &path) {
 			text_add(text, id == path.items ? "" : ", ");

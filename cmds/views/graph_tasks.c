@@ -1,7 +1,5 @@
 #include "cmds/views/graph_tasks.h"
 
-#include <inttypes.h>
-
 #include "trace/thread_times.h"
 #include "utils/map.h"
 
@@ -115,11 +113,12 @@ static void begin_json(struct family *family, uint32_t id, bool is_first)
 	const struct task *task = &family->catalog->tasks.items[id];
 	struct bytes *text = &family->output->text;
 
-	text_printf(text,
-		    "%s\n{\"tid\": %u, \"pid\": %u, \"total_ns\": %" PRIu64
-		    ", \"self_ns\": %" PRIu64 ", \"name\": ",
-		    is_first ? "" : ",", task->tid, task->pid, family->times[id].total,
-		    family->times[id].on_cpu);
+	text_printf(text, "%s\n{\"tid\": %u, \"pid\": %u, \"total_ns\": ", is_first ? "" : ",",
+		    task->tid, task->pid);
+	output_nanoseconds(family->output, family->times[id].total, "null");
+	text_add(text, ", \"self_ns\": ");
+	output_nanoseconds(family->output, family->times[id].on_cpu, "null");
+	text_add(text, ", \"name\": ");
 	text_add_json(text, catalog_last_task(family->catalog, task)->name);
 	text_add(text, ", \"children\": [");
 	output_flush_if_full(family->output);

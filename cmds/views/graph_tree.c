@@ -123,7 +123,7 @@ static bool print_name(const struct graph *graph, const struct call_node *node)
 	if (is_program(graph, node)) {
 		text_add_escaped(text, graph->program);
 	} else {
-		text_add(text, function->label);
+		step_text_name(text, function, false);
 		if (graph->view->shows_source && function->source_file) {
 			text_add(text, " [");
 			step_text_source(text, function);
@@ -187,9 +187,13 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 		text_add(text, ", \"");
 		for (const char *at = graph_fields.names[field]; *at; at++)
 			text_add_char(text, *at == '-' ? '_' : *at);
-		text_printf(text, "%s\": %" PRIu64, field == GRAPH_ADDRESS ? "" : "_ns",
-			    value_of(graph, node, field));
+		text_add(text, field == GRAPH_ADDRESS ? "\": " : "_ns\": ");
+		if (field == GRAPH_ADDRESS)
+			text_add_decimal(text, value_of(graph, node, field), 0);
+		else
+			output_nanoseconds(graph->output, value_of(graph, node, field), "null");
 	}
+	text_add(text, is_function && function->is_culled ? ", \"culled\": true" : "");
 	if (is_function && graph->view->shows_source && function->source_file) {
 		auto_free char *source =
 			xasprintf("%s:%u", function->source_name, function->source_line);

@@ -120,6 +120,11 @@ static void print_origin(struct replay_printer *printer, const struct replay_lin
 	struct output *output = &printer->output;
 
 	print_cause(output, entry->cause);
+	if (unlikely(function->is_culled)) {
+		begin_comment(output);
+		text_add(&output->text, "culled");
+		end_comment(output);
+	}
 	if (likely(!has_source && !entry->callsite))
 		return;
 	begin_comment(output);

@@ -198,6 +198,12 @@ static void print_header(const struct diff *diff, const struct report_side sides
 	text_add(text, "   ====================\n");
 }
 
+static bool is_culled(const struct pair *pair)
+{
+	return (pair->rows[0] && pair->rows[0]->function->is_culled) ||
+	       (pair->rows[1] && pair->rows[1]->function->is_culled);
+}
+
 static void print_text(const struct diff *diff)
 {
 	struct output *output = diff->output;
@@ -211,6 +217,7 @@ static void print_text(const struct diff *diff)
 		}
 		text_add(&output->text, "   ");
 		output_foreign(output, pair->name);
+		text_add(&output->text, is_culled(pair) ? CULLED_MARK : "");
 		output_end_line(output);
 	}
 }
@@ -246,7 +253,11 @@ static void print_csv(const struct diff *diff)
 			add_bare_change(diff, pair, field);
 			text_add_char(text, ',');
 		}
-		csv_add_text(text, pair->name);
+
+		auto_free char *name =
+			xasprintf("%s%s", pair->name, is_culled(pair) ? CULLED_MARK : "");
+
+		csv_add_text(text, name);
 		output_end_line(diff->output);
 	}
 }
@@ -270,7 +281,7 @@ static void print_json(const struct diff *diff)
 			column_add_json_key(text, &report_columns[field], "diff_");
 			text_printf(text, "%" PRId64, difference(pair, field));
 		}
-		text_add_char(text, '}');
+		text_add(text, is_culled(pair) ? ", \"culled\": true}" : "}");
 		output_flush_if_full(diff->output);
 	}
 	text_add(text, "\n]}\n");

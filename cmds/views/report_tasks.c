@@ -58,17 +58,20 @@ void report_tasks_print(struct output *output, enum table_format format,
 			const struct walk_options *options)
 {
 	const struct catalog *catalog = &recording->catalog;
+	bool has_times = !recording->has_no_times;
 	auto_free struct thread_times *by_task =
 		thread_times_collect(recording, options, THREAD_IN_CALLS);
 	auto_vec VEC(struct task_row) rows = {};
 	struct table table = { output, format, .name_heading = "Task name", .json_key = "tasks",
 			       .name_width = 16 };
 
+	output->hides_times = !has_times;
 	catalog_for_each_thread(task, catalog) {
 		const struct thread_times *times = &by_task[task->thread];
 
 		if (times->has_run)
-			vec_push(&rows, { { times->total, times->on_cpu, task->tid, times->calls },
+			vec_push(&rows, { { times->total * has_times, times->on_cpu * has_times,
+					    task->tid, times->calls },
 					  catalog_last_task(catalog, task)->name });
 	}
 	if (rows.count)

@@ -32,6 +32,7 @@ void step_text_name(struct bytes *text, const struct function *function, bool wi
 		text_add_char(text, '@');
 		text_add_escaped(text, function->library);
 	}
+	text_add(text, function_mark(function));
 }
 
 void step_text_source(struct bytes *text, const struct function *function)

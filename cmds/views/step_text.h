@@ -8,7 +8,7 @@
 void step_text_event(struct bytes *text, const struct recording *recording, uint32_t event,
 		     const uint8_t *payload, size_t size);
 
-/* NAME, or perhaps NAME@LIBRARY, safe to print. */
+/* NAME, or perhaps NAME@LIBRARY, with any mark, safe to print. */
 void step_text_name(struct bytes *text, const struct function *function, bool with_library);
 
 /* FILE:LINE, safe to print. The function must have a source file. */

@@ -1,5 +1,7 @@
 #include "cmds/views/table.h"
 
+#include "trace/catalog.h"
+
 #define NAME_RULE "===================="
 
 void csv_add_text(struct bytes *text, const char *raw)
@@ -31,7 +33,9 @@ void cell_print(struct output *output, const struct column *column, struct cell 
 {
 	struct bytes *text = &output->text;
 
-	if (column->kind == CELL_DURATION) {
+	if (output->hides_times && column_shows_time(column)) {
+		text_repeat(text, ' ', column->width);
+	} else if (column->kind == CELL_DURATION) {
 		output_duration(output, cell.number);
 	} else if (column->kind == CELL_COUNT) {
 		text_add_decimal(text, cell.number, column->width);
@@ -53,7 +57,9 @@ static void add_bare_cell(struct table *table, const struct column *column, stru
 {
 	struct bytes *text = &table->output->text;
 
-	if (column->kind == CELL_PERCENT)
+	if (table->output->hides_times && column_shows_time(column))
+		text_add(text, table->format == TABLE_JSON ? "null" : "");
+	else if (column->kind == CELL_PERCENT)
 		text_printf(text, "%.2f", (double)cell.number / PERCENT_SCALE);
 	else if (column->kind == CELL_CENTERED && table->format == TABLE_JSON)
 		text_add_json(text, cell.text);
@@ -107,6 +113,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 		column_add_json_key(text, &table->columns[i], "");
 		add_bare_cell(table, &table->columns[i], cells[i]);
 	}
+	text_add(text, table->marks_row ? ", \"culled\": true" : "");
 	if (source) {
 		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
@@ -144,9 +151,11 @@ bool table_add_row(struct table *table, const struct cell *cells, const char *na
 	if (table->format == TABLE_JSON) {
 		add_json_row(table, cells, name, source);
 	} else {
-		auto_free char *longer = source ? xasprintf("%s [%s]", name, source) : NULL;
+		const char *mark = table->marks_row ? CULLED_MARK : "";
+		auto_free char *longer = source ? xasprintf("%s%s [%s]", name, mark, source)
+						: xasprintf("%s%s", name, mark);
 
-		add_line(table, cells, longer ?: name);
+		add_line(table, cells, longer);
 	}
 	table->row_count++;
 	return output_flush_if_full(table->output);

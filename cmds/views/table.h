@@ -27,6 +27,12 @@ struct column {
 	unsigned width;
 };
 
+static inline bool column_shows_time(const struct column *column)
+{
+	return column->kind == CELL_DURATION || column->kind == CELL_TIMESTAMP ||
+	       column->kind == CELL_PERCENT;
+}
+
 struct cell {
 	uint64_t number;
 	const char *text;
@@ -44,6 +50,7 @@ struct table {
 	const char *source_key; /* NULL for "source" */
 	size_t name_width;
 	size_t row_count;
+	bool marks_row; /* the next is of a function that was culled */
 };
 
 void table_begin(struct table *table);

@@ -16,7 +16,8 @@ from support.staged import START, stage
 from support.terminal import Terminal
 from support.tracer import CALLTRAIL, WORKLOADS
 
-TEXT_FORMATS = ["normal", "chrome", "html", "callgrind", "csv", "flame-graph", "graphviz", "mermaid"]
+TEXT_FORMATS = ["normal", "chrome", "html", "callgrind", "csv", "flame-graph", "graphviz",
+                "mermaid"]
 STRINGS = r"""
     #include <unistd.h>
     #include "hazard.h"
@@ -170,7 +171,7 @@ def test_names_stay_text():
         return sorted(set(names) - {"main", "program"})
 
     events = json.loads(export(recording, "chrome").read_text())["traceEvents"]
-    labels = re.findall(r'\| f\d+\["([\w:.# ;]*)"\]$', export(recording, "mermaid").read_text(), re.M)
+    labels = re.findall(r'\| f\d+\["([\w:.# ;]*)"\]\n', export(recording, "mermaid").read_text())
     data = re.search(r'json">(.*?)</script>', export(recording, "html").read_text(), re.S)[1]
     for names in (
         (each["name"] for each in events if each["ph"] == "B"),

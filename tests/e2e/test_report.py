@@ -95,7 +95,8 @@ def test_a_histogram_counts_calls_by_powers_of_two():
     ("", "+40.000 us cook\n-3.000 us open"),
     ("--diff-policy percent", "-75.00% open\n+60.61% cook"),
     ("--diff-policy no-abs,percent", "+60.61% cook\n-75.00% open"),
-    ("--diff-policy full", "66.000 us 106.000 us +40.000 us cook\n4.000 us 1.000 us -3.000 us open"),
+    ("--diff-policy full",
+     "66.000 us 106.000 us +40.000 us cook\n4.000 us 1.000 us -3.000 us open"),
     ("--diff-policy percent --sort-column 0", "+60.61% cook\n-75.00% open"),
 ])
 def test_a_difference_is_the_other_less_the_base(options, expected):

@@ -145,7 +145,8 @@ def test_values_come_as_numbers_and_strings(calltrail, plain_cc, language):
     printed = calltrail.record("-S", script, plain_cc(KINDS, "-g")).result.stdout
     pointer = {"py": 2**64 - 16, "lua": -16}[language]
     assert lines(printed) == [
-        "begin", f"entry args=(-3 q 1.5 7 struct: point{{}} {pointer})", r"exit retval=text\xff", "end"]
+        "begin", f"entry args=(-3 q 1.5 7 struct: point{{}} {pointer})",
+        r"exit retval=text\xff", "end"]
 
 
 def test_recording_tells_a_script_what_the_recording_tells_it_later(calltrail, cc, language):

@@ -114,4 +114,5 @@ def test_the_manuals_query_runs_over_several_recordings(calltrail, sql):
                 for trace in traces for row in report_rows(trace)}
     assert len(answer) == 6 and len({row["recording"] for row in answer}) == 2
     for row in answer:
-        assert (int(row["calls"]), int(row["self_ns"])) == expected[row["recording"], row["function"]]
+        figures = int(row["calls"]), int(row["self_ns"])
+        assert figures == expected[row["recording"], row["function"]]
