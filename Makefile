@@ -52,7 +52,7 @@ objects_in = $(patsubst %,$(BUILD)/$1/%.o,$(basename $2))
 SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/*/code/*.c arch/$(ARCH)/*.c)
 TOOL_SOURCES := $(call find_sources,cmds trace binary utils) $(SHARED_SOURCES)
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/runtime/*.[cS])
-UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/$(ARCH)/*.c)
 
 MAIN_OBJECT := $(BUILD)/tool/cmds/main.o
 TOOL_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_in,tool,$(TOOL_SOURCES)))
@@ -114,6 +114,9 @@ $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) $(BUILD)/runtime/shared.a libmcount/ex
 
 $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
+
+# This one needs capstone's decoder for aarch64 too.
+$(BUILD)/tests/unit/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
 
 # These run the runtime's capture programs.
 $(BUILD)/tests/unit/test_capture $(BUILD)/tests/unit/test_arguments: \

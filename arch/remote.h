@@ -7,16 +7,29 @@
  */
 #pragma once
 
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include "arch/sampled.h"
 
-/* As NT_PRSTATUS has them. */
 struct arch_thread {
-	struct user_regs_struct registers;
+	struct user_regs_struct registers; /* as NT_PRSTATUS has them */
+
+	/* The system call that it was in just before it was stopped, if ARCH_FORGETS_SYSTEM_CALL.
+	 */
+	struct {
+		uint64_t number, first_argument, sp, next_pc;
+	} seen;
 };
 
-/* The register set with all the rest, and a bound on its size. 0 if calls cannot be made. */
+/* Goes with each change of the registers, where they do not say whether a call is under way. */
+void arch_thread_drop_system_call(pid_t tid);
+
+/* For each CPU's remote.c. */
+bool system_call_fails_on_stop(uint64_t number);
+bool system_call_waits_for_lock(uint64_t number, uint64_t second, uint64_t third);
+
+/* The register set with all the rest, and a bound on its size. */
 unsigned arch_thread_vector_set(void);
 #define ARCH_VECTORS_ROOM 16384
 

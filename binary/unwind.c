@@ -63,8 +63,11 @@ static bool follow_frame_pointer(struct unwind_state *state)
 		return false;
 	registers[ARCH_STACK_REGISTER] = frame + 2 * WORD;
 	state->is_interrupted = false;
-	return state->read(state->context, frame, WORD, &registers[ARCH_FRAME_REGISTER]) &&
-	       state->read(state->context, frame + WORD, WORD, &registers[ARCH_PC_COLUMN]);
+	if (!state->read(state->context, frame, WORD, &registers[ARCH_FRAME_REGISTER]) ||
+	    !state->read(state->context, frame + WORD, WORD, &registers[ARCH_PC_COLUMN]))
+		return false;
+	registers[ARCH_PC_COLUMN] = arch_plain_address(registers[ARCH_PC_COLUMN]);
+	return true;
 }
 
 /* Adds the frame, and moves on to its caller's if that can be found. */
@@ -91,8 +94,8 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 	if (file)
 		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
 	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
-		vec_last(out).return_place =
-			state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
+		vec_last(out).sp = state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
+		vec_last(out).return_place = state->pc_place;
 		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
 	}
 	memory->is_in_slot = false;

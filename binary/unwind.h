@@ -22,6 +22,7 @@ struct unwound_frame {
 	bool is_runtime;                       /* libmcount's own code */
 	bool is_interrupted;                   /* by a signal, unless it is the innermost */
 	uint64_t return_place, return_address; /* 0 for the outermost */
+	uint64_t sp;                           /* at its entry */
 };
 
 struct unwound_frames {

@@ -206,8 +206,12 @@ enum unwind_outcome unwind_rules_step(struct unwind_rules *rules, uint64_t addre
 
 		if (!is_found && column == return_column)
 			return UNWIND_ENDED;
+		if (column == return_column &&
+		    !evaluate((struct machine){ state, .cfa = cfa, .is_value = true }, ops, count,
+			      &caller.pc_place))
+			caller.pc_place = 0;
 	}
-	caller.registers[ARCH_PC_COLUMN] = caller.registers[return_column];
+	caller.registers[ARCH_PC_COLUMN] = arch_plain_address(caller.registers[return_column]);
 	*state = caller;
 	return UNWIND_MOVED;
 }

@@ -14,6 +14,7 @@ struct unwind_state {
 	bool is_interrupted; /* its pc is the next instruction to run, not a return address */
 	void *context;
 	bool (*read)(void *context, uint64_t address, size_t size, uint64_t *out);
+	uint64_t pc_place; /* where on the stack the last step found the pc, or 0 */
 };
 
 enum unwind_outcome {

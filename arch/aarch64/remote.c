@@ -1,23 +1,26 @@
 /*
  * remote: see arch/remote.h.
  *
- * This kernel rewinds an interrupted system call before it reports the stop, so such a thread
- * looks as if it were just about to make the call.
+ * This kernel rewinds an interrupted system call before it reports the stop, and forgets that
+ * there was one. Only what the thread was seen to wait in just before tells the difference.
  */
 #include "arch/remote.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/auxv.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
 
 #include "arch/aarch64/code/emit.h"
 
 #define WAY_BACK_SIZE (2 * A64_SIZE)
 #define BRANCH_TYPE_FLAGS 0xc00
-#define FLOATS_SIZE (32 * 16 + 8) /* the vectors, then fpsr and fpcr */
-#define SVE_SET_HEADER 16
+#define VECTOR_COUNT 32
 
 /* As the kernel leaves it at sp for a signal's handler. */
 struct signal_frame {
@@ -27,7 +30,7 @@ struct signal_frame {
 
 unsigned arch_thread_vector_set(void)
 {
-	return 0;
+	return getauxval(AT_HWCAP) & HWCAP_SVE ? NT_ARM_SVE : NT_PRFPREG;
 }
 
 uint64_t arch_thread_pc(const struct arch_thread *thread)
@@ -48,4 +51,148 @@ uint64_t arch_thread_sp(const struct arch_thread *thread)
 void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARCH_SAMPLED_COUNT])
 {
 	__builtin_memcpy(registers, &thread->registers, ARCH_SAMPLED_COUNT * sizeof(*registers));
+}
+
+void arch_thread_drop_system_call(pid_t tid)
+{
+	ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL,
+	       &(struct iovec){ &(int){ -1 }, sizeof(int) });
+}
+
+static bool is_in_seen_call(const struct arch_thread *thread, uint64_t pc)
+{
+	uint64_t number = thread->registers.regs[A64_X8];
+
+	return pc == thread->seen.next_pc && thread->registers.sp == thread->seen.sp &&
+	       (number == thread->seen.number || number == SYS_restart_syscall);
+}
+
+static bool will_restart(const struct arch_thread *thread)
+{
+	return is_in_seen_call(thread, thread->registers.pc + A64_SIZE);
+}
+
+bool arch_thread_is_waiting(const struct arch_thread *thread)
+{
+	const unsigned long long *x = thread->registers.regs;
+
+	return will_restart(thread) && !system_call_waits_for_lock(x[A64_X8], x[1], x[2]);
+}
+
+/* Made anew, these would wait their whole time again. The kernel knows what is left of it. */
+static bool counts_down(const unsigned long long *x)
+{
+	return x[A64_X8] == SYS_nanosleep ||
+	       (x[A64_X8] == SYS_clock_nanosleep && !(x[1] & TIMER_ABSTIME)) ||
+	       (x[A64_X8] == SYS_futex && (x[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && x[3]);
+}
+
+bool arch_thread_undo_interruption(struct arch_thread *thread)
+{
+	unsigned long long *x = thread->registers.regs;
+
+	if (will_restart(thread) && counts_down(x)) {
+		x[A64_X8] = SYS_restart_syscall;
+		return true;
+	}
+	if (!is_in_seen_call(thread, thread->registers.pc) || -x[0] != EINTR ||
+	    !system_call_fails_on_stop(x[A64_X8]))
+		return false;
+	x[0] = thread->seen.first_argument;
+	thread->registers.pc -= A64_SIZE;
+	return true;
+}
+
+struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
+{
+	return *thread;
+}
+
+size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
+{
+	struct a64_emitter emitter = { .out = out };
+
+	a64_emit(&emitter, A64_CALL_NUMBER(SYS_rt_sigreturn));
+	a64_emit(&emitter, A64_SVC);
+	return emitter.size;
+}
+
+/* NT_ARM_SVE begins with this. Whole vectors follow, or else what NT_PRFPREG holds. */
+struct scalable_set {
+	uint32_t size, most_size;
+	uint16_t vector_size, most_vector_size, flags, unused;
+};
+
+static void write_vectors(uint8_t *out, size_t room, const struct arch_call_frame *frame)
+{
+	struct fpsimd_context *floats = (void *)out;
+	struct sve_context *whole = (void *)(floats + 1);
+	const uint8_t *from = frame->vectors;
+	struct scalable_set set = {};
+
+	if (arch_thread_vector_set() == NT_ARM_SVE) {
+		__builtin_memcpy(&set, from, sizeof(set));
+		from += sizeof(set);
+	}
+
+	/* After the vectors come 17 predicates, then fpsr and fpcr. */
+	bool is_whole = set.flags & 1;
+	size_t each = is_whole ? set.vector_size : sizeof(*floats->vregs);
+	size_t size = align_up(VECTOR_COUNT * each + (is_whole ? 17 * each / 8 : 0), 16);
+
+	floats->head = (struct _aarch64_ctx){ FPSIMD_MAGIC, sizeof(*floats) };
+	__builtin_memcpy(&floats->fpsr, from + size, sizeof(floats->fpsr));
+	__builtin_memcpy(&floats->fpcr, from + size + sizeof(floats->fpsr), sizeof(floats->fpcr));
+	for (size_t i = 0; i < VECTOR_COUNT; i++)
+		__builtin_memcpy(&floats->vregs[i], from + i * each, sizeof(*floats->vregs));
+	if (is_whole && sizeof(*floats) + 2 * sizeof(*whole) + size <= room) {
+		whole->head = (struct _aarch64_ctx){ SVE_MAGIC, (uint32_t)(sizeof(*whole) + size) };
+		whole->vl = set.vector_size;
+		__builtin_memcpy(whole + 1, from, size);
+	}
+}
+
+uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
+			       const struct arch_call_frame *frame)
+{
+	const int unchanged_stack = 0x7f; /* flags that sigaltstack refuses */
+	struct signal_frame made = { .context.uc_stack.ss_flags = unchanged_stack };
+	mcontext_t *machine = &made.context.uc_mcontext;
+
+	/* Both have x0 to x30, sp, pc and pstate in a row. */
+	__builtin_memcpy((uint8_t *)machine + offsetof(mcontext_t, regs), &frame->thread->registers,
+			 sizeof(frame->thread->registers));
+	made.context.uc_sigmask.__val[0] = frame->signal_mask;
+	write_vectors(machine->__reserved, sizeof(machine->__reserved), frame);
+	__builtin_memcpy(out, &made, sizeof(made));
+	return frame->address;
+}
+
+struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint64_t sp,
+				       uint64_t function, const uint64_t arguments[4])
+{
+	struct arch_thread calling = *frame->thread;
+	struct user_regs_struct *r = &calling.registers;
+
+	for (size_t i = 0; i < 4; i++)
+		r->regs[i] = arguments[i];
+	r->regs[A64_LR] = frame->way_back;
+	r->pstate &= ~(uint64_t)BRANCH_TYPE_FLAGS;
+	r->sp = sp;
+	r->pc = function;
+	return calling;
+}
+
+bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
+{
+	*result = thread->registers.regs[0];
+	return thread->registers.pc == way_back + WAY_BACK_SIZE;
+}
+
+/* The record of the floating-point registers follows it closely. */
+bool arch_is_interrupted_pc(const uint8_t *stack, size_t at, size_t size)
+{
+	const size_t record = at + offsetof(mcontext_t, __reserved) - offsetof(mcontext_t, pc);
+
+	return record + A64_SIZE <= size && a64_word(stack + record) == FPSIMD_MAGIC;
 }

@@ -11,8 +11,6 @@
 
 #define MOVZ_W 0x52800000U
 #define MOVK_W_HIGH 0x72a00000U
-#define MOVZ_X 0xd2800000U
-#define SVC 0xd4000001U
 
 void arch_write_jump(uint8_t *out, uint64_t address, uint64_t target)
 {
@@ -90,8 +88,8 @@ bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target)
 
 enum arch_origin arch_origin_of(const uint8_t *code, size_t before, size_t after)
 {
-	if (after >= 2 * A64_SIZE && a64_word(code) == (MOVZ_X | SYS_rt_sigreturn << 5 | A64_X8) &&
-	    a64_word(code + A64_SIZE) == SVC)
+	if (after >= 2 * A64_SIZE && a64_word(code) == A64_CALL_NUMBER(SYS_rt_sigreturn) &&
+	    a64_word(code + A64_SIZE) == A64_SVC)
 		return ORIGIN_SIGNAL;
 	if (before >= A64_SIZE && arch_flow_is_call(a64_flow_of(a64_word(code - A64_SIZE))))
 		return ORIGIN_CALL;

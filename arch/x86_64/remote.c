@@ -3,7 +3,6 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
@@ -79,35 +78,26 @@ void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARC
 		registers[i] = ordered[i];
 }
 
+/* orig_rax says it all. */
+void arch_thread_drop_system_call(pid_t tid)
+{
+	(void)tid;
+}
+
 bool arch_thread_is_waiting(const struct arch_thread *thread)
 {
-	const uint64_t contended = 2; /* the value on which libc's locks wait */
+	const struct user_regs_struct *r = &thread->registers;
 
-	return will_restart(thread) && !(thread->registers.orig_rax == SYS_futex &&
-					 (thread->registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT &&
-					 (uint32_t)thread->registers.rdx == contended);
+	return will_restart(thread) && !system_call_waits_for_lock(r->orig_rax, r->rsi, r->rdx);
 }
 
 bool arch_thread_undo_interruption(struct arch_thread *thread)
 {
-	enum {
-		IO_URING_ENTER = 426,
-		EPOLL_PWAIT2 = 441
-	}; /* older headers lack them */
-	static const uint16_t numbers[] = {
-		SYS_epoll_wait, SYS_epoll_pwait,  EPOLL_PWAIT2,   SYS_rt_sigtimedwait, SYS_semop,
-		SYS_semtimedop, SYS_io_getevents, IO_URING_ENTER, SYS_accept,          SYS_accept4,
-		SYS_read,       SYS_readv,        SYS_recvfrom,   SYS_recvmsg,         SYS_recvmmsg,
-		SYS_write,      SYS_writev,       SYS_sendto,     SYS_sendmsg,         SYS_connect,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(numbers) && -thread->registers.rax == EINTR; i++) {
-		if (thread->registers.orig_rax == numbers[i]) {
-			thread->registers.rax = -(uint64_t)RESTART_UNLESS_HANDLED;
-			return true;
-		}
-	}
-	return false;
+	if (-thread->registers.rax != EINTR ||
+	    !system_call_fails_on_stop(thread->registers.orig_rax))
+		return false;
+	thread->registers.rax = -(uint64_t)RESTART_UNLESS_HANDLED;
+	return true;
 }
 
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread)

@@ -24,6 +24,7 @@ bool halted_load(pid_t tid, struct arch_thread *state)
 
 bool halted_store(pid_t tid, const struct arch_thread *state)
 {
+	arch_thread_drop_system_call(tid);
 	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
 		       &(struct iovec){ (void *)&state->registers, sizeof(state->registers) });
 }
@@ -154,6 +155,18 @@ static void settle(const struct halt *halt, struct halted_thread *thread, uint64
 		halted_store(thread->tid, &thread->state);
 }
 
+static void interrupt(struct halted_thread *thread)
+{
+	auto_free char *path = xasprintf("/proc/%d/syscall", thread->tid);
+	auto_free char *text = ARCH_FORGETS_SYSTEM_CALL ? file_read_text(AT_FDCWD, path) : NULL;
+	__typeof__(thread->state.seen) *seen = &thread->state.seen;
+
+	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+	if (!text || sscanf(text, "%lu %lx %*x %*x %*x %*x %*x %lx %lx", &seen->number,
+			    &seen->first_argument, &seen->sp, &seen->next_pc) != 4)
+		seen->next_pc = 0;
+}
+
 /* Stops those from `first` on, and forgets the ones that have gone. */
 static struct error *stop_seized(struct halt *halt, size_t first)
 {
@@ -161,7 +174,7 @@ static struct error *stop_seized(struct halt *halt, size_t first)
 	size_t kept = first;
 
 	for (size_t i = first; i < halt->threads.count; i++)
-		ptrace(PTRACE_INTERRUPT, halt->threads.items[i].tid, 0, 0);
+		interrupt(&halt->threads.items[i]);
 	for (size_t i = first; i < halt->threads.count; i++) {
 		struct halted_thread *thread = &halt->threads.items[i];
 

@@ -61,7 +61,14 @@ static uint32_t flags_from_frame(const struct scan *scan, const struct frame_ent
 				 uint64_t start, bool is_named)
 {
 	struct frame_walker walker;
+	struct cursor code = elf_file_bytes(scan->file, start);
+	struct arch_instruction first;
 
+	/* Hand-written rules begin after the landing pad, or the nop that stands for one. */
+	if (start == elf_file_facts(scan->file)->entry &&
+	    scan->cpu->skim(code.at, cursor_left(&code), start, &first) &&
+	    (first.traits & (TRAIT_LANDING_PAD | TRAIT_FILLER)))
+		start += first.size;
 	frame_walker_start(&walker, frame);
 
 	struct frame_rule rule = frame_walker_rule_at(&walker, start);

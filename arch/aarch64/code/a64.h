@@ -30,6 +30,8 @@ enum {
 #define A64_BL 0x94000000U
 #define A64_BR 0xd61f0000U
 #define A64_BLR 0xd63f0000U
+#define A64_SVC 0xd4000001U
+#define A64_CALL_NUMBER(number) (0xd2800000U | (number) << 5 | A64_X8) /* mov x8, number */
 #define A64_ADR 0x10000000U
 #define A64_ADRP 0x90000000U
 #define A64_ADD 0x91000000U /* 64 bits, and an immediate */

@@ -10,7 +10,7 @@
 #include "arch/arch.h"
 
 bool a64_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
-uint64_t a64_slot_in_register(const uint8_t *function, size_t size, uint64_t address, size_t at);
+uint64_t a64_slot_in_register(const uint8_t *code, size_t size, uint64_t address, size_t at);
 bool a64_move_code(struct arch_decoder *decoder, struct arch_move *move);
 
 enum arch_flow a64_flow_of(uint32_t word);

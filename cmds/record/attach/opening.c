@@ -74,7 +74,7 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 			image_find_map(image, image->own_pid, unwound[1].address);
 		bool is_library_call =
 			map && !is_shown(map) && is_shown(above) && i + 2 < frames.count;
-		struct opening_frame frame = { .sp = unwound->return_place, .place = SIZE_MAX };
+		struct opening_frame frame = { .sp = unwound->sp, .place = SIZE_MAX };
 		uint8_t flags = 0;
 
 		if ((!is_shown(map) && !is_library_call) || survey_refusal(map->module->file) ||
@@ -88,7 +88,7 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 		    (unwound->is_traced || !may_catch(above, unwound[1].address)) &&
 		    holds_return_address(unwound, arch_thread_sp(&thread->state), stack)) {
 			frame.place = opening->places.count;
-			vec_push(&opening->places, frame.sp);
+			vec_push(&opening->places, unwound->return_place);
 		}
 		vec_push(&opening->frames, frame);
 	}

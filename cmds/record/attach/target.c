@@ -29,7 +29,7 @@ static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *
 	const struct elf_facts *facts = elf_file_facts(file);
 	auto_free char *features = process_status(tid, "x86_Thread_features");
 
-	if (!survey_is_for_this_cpu(file) || !arch_thread_vector_set())
+	if (!survey_is_for_this_cpu(file))
 		return error_new("cannot attach to process %d on this CPU; start the program with "
 				 "`calltrail record` instead",
 				 pid);
