@@ -1,10 +1,10 @@
 #include "binary/demangle.h"
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
-#include <libiberty/demangle.h>
-#undef ARRAY_SIZE /* libiberty has one too */
-
 #include "utils/bytes.h"
+
+/* Keeps out the rest of libiberty, which has its own xmalloc, basename and ARRAY_SIZE. */
+#define LIBIBERTY_H
+#include <libiberty/demangle.h>
 
 #define INITIALISER_PREFIX "_GLOBAL__sub_I_"
 

@@ -276,7 +276,8 @@ static bool run_initial_program(struct frame_common *common, const Dwarf_CIE *ci
 {
 	struct frame_walker walker = {
 		.common = common,
-		.program = { cie->initial_instructions, cie->initial_instructions_end },
+		.program = { .at = cie->initial_instructions,
+			     .end = cie->initial_instructions_end },
 	};
 
 	if (walker.program.at > walker.program.end)

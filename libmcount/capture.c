@@ -3,6 +3,7 @@
 #include "arch/abi_live.h"
 #include "libmcount/capture_counters.h"
 #include "libmcount/capture_memory.h"
+#include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
 
 /* The program may have scribbled on the steps, so each is checked against the output's bounds. */
@@ -16,8 +17,9 @@ struct run {
 static void put_bytes(struct run *run, const struct capture_step *step, const void *data,
 		      size_t size)
 {
-	for (size_t i = 0; i < step->size; i++)
-		run->out[step->to + i] = i < size ? ((const uint8_t *)data)[i] : 0;
+	size = MIN(size, step->size);
+	memcpy(run->out + step->to, data, size);
+	memset(run->out + step->to + size, 0, step->size - size);
 }
 
 static inline void put_word(uint8_t *out, size_t size, uint64_t word)

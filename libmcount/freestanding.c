@@ -86,7 +86,7 @@ void *malloc(size_t size)
 	static size_t left;
 	size_t wanted = align_up(size, HEAP_HEADER) + HEAP_HEADER;
 
-	if (wanted > left) {
+	if (!next || wanted > left) {
 		size_t step = MAX(wanted, HEAP_STEP);
 		uint8_t *fresh = kernel_allocate(step);
 

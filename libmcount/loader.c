@@ -132,7 +132,7 @@ static void carry_out(const struct message *plans, const struct message *fresh)
 	struct message failures = {};
 
 	begin_request(&failures, REQUEST_FAILURES);
-	for (size_t at = 0; at < plans->size; listed++) {
+	for (size_t at = 0; listed && at < plans->size; listed++) {
 		const struct plan *plan = (const void *)(plans->bytes + at);
 		struct module *module = module_for(plan, listed);
 

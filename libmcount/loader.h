@@ -8,8 +8,6 @@
 
 #include "utils/base.h"
 
-#include "utils/base.h"
-
 /* `executable` is the path by which the program was started. */
 void loader_start(const char *executable);
 

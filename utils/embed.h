@@ -2,5 +2,5 @@
 #pragma once
 
 #define EMBED_TEXT(name, path)                                                                     \
-	extern const char name[];                                                                  \
+	extern const char(name)[];                                                                 \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")

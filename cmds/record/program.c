@@ -156,7 +156,10 @@ static struct error *examine(struct program *program)
 struct error *program_find(const char *name, struct program *out)
 {
 	*out = (struct program){};
-	return program_locate(name, &out->path) ?: examine(out);
+
+	struct error *err = program_locate(name, &out->path);
+
+	return out->path ? examine(out) : err;
 }
 
 void program_free(struct program *program)

@@ -154,14 +154,14 @@ void graph_print_text(const struct graph *graph)
 		prefix.count = level->prefix_size;
 		if (level->has_begun) {
 			print_fields(graph, NULL);
-			bytes_add(text, prefix.items, prefix.count);
+			bytes_add(text, text_string(&prefix), prefix.count);
 			text_add(text, " | \n");
 		}
 
 		uint32_t id = take_child(graph, level);
 
 		print_fields(graph, &nodes[id]);
-		bytes_add(text, prefix.items, prefix.count);
+		bytes_add(text, text_string(&prefix), prefix.count);
 		if (level->has_branches) {
 			text_add(text, " +-");
 			text_add(&prefix, level->next_child != NO_NODE ? " | " : "   ");

@@ -37,7 +37,8 @@ struct sketch_printer {
 	uint32_t depth;
 };
 
-void sketch_print(void *printer, const struct record *record);
+/* `context` is the printer. */
+void sketch_print(void *context, const struct record *record);
 
 /* What the filter leaves of a sketch, as a new string. */
 char *sketch_filter(const char *text, const char *options, enum filter_stage stage,

@@ -58,14 +58,14 @@ static struct error *choose_place(struct place *place)
 {
 	struct place own = { place->tracefs,
 			     xasprintf("instances/%s/", tracefs_own_name(place->tracefs)) };
-	auto_free char *unused = own.prefix;
 
 	error_free(tracefs_make_directory(own.tracefs, own.prefix));
 	if (setting_has(&own, "available_tracers", TRACER)) {
-		unused = place->prefix;
+		free(place->prefix);
 		*place = own;
 		return NULL;
 	}
+	free(own.prefix);
 	if (setting_has(place, "current_tracer", "nop") && !setting_has(place, "set_event", ":") &&
 	    setting_has(place, "set_ftrace_pid", "no pid"))
 		return NULL;

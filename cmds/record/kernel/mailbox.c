@@ -91,7 +91,7 @@ static void send_letter(struct delivery *delivery, const struct letter *letter,
 			       .kind = kind,
 			       .cause = cause,
 			       .payload_size = letter->payload_size,
-			       .payload = letter->payload_size
+			       .payload = payloads && letter->payload_size
 						  ? payloads->items + letter->payload_at
 						  : NULL,
 		       });

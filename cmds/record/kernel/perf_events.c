@@ -146,7 +146,8 @@ static struct error *open_reports(struct perf_events *events)
 	};
 
 	/* The machine's first event takes milliseconds, in which new threads would be missed. */
-	auto_close int first = request->is_running ? open_event(events, attr, 0, -1) : -1;
+	auto_close __attribute__((unused)) int first =
+		request->is_running ? open_event(events, attr, 0, -1) : -1;
 
 	perf_list_threads(request->pid, &events->living);
 	map_for_each(thread, &events->living) {
