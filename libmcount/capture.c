@@ -18,7 +18,8 @@ static void put_bytes(struct run *run, const struct capture_step *step, const vo
 		      size_t size)
 {
 	size = MIN(size, step->size);
-	memcpy(run->out + step->to, data, size);
+	if (data)
+		memcpy(run->out + step->to, data, size);
 	memset(run->out + step->to + size, 0, step->size - size);
 }
 
