@@ -92,7 +92,7 @@ static struct error *try_clock(void)
 	const char *wanted = host_ticks_source();
 	struct timebase timebase;
 
-	timebase_start(&timebase, CLOCK_MONOTONIC);
+	timebase_start(&timebase, CLOCK_MONOTONIC, false);
 	if (timebase.uses_ticks)
 		return NULL;
 	if (file_mentions(AT_FDCWD, CLOCK_SOURCES "available_clocksource", wanted))
@@ -125,8 +125,8 @@ static struct error *try_ptrace(void)
 
 	pid_t child = fork();
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	if (child < 0)
 		return error_errno("cannot start a process");
 

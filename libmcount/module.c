@@ -5,7 +5,8 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
 static struct module *modules;
-static bool is_off;
+static bool is_off, is_awake;
+static uint32_t culls_followed;
 static uint64_t vdso_start, vdso_size;
 
 struct module *modules_first(void)
@@ -39,15 +40,52 @@ uint32_t module_number_hooks(struct module *module)
 	return first << HOOK_PAGE_SHIFT;
 }
 
+static void skip(const struct module *module, size_t index)
+{
+	const struct plan_patch *patch = &plan_patches(module->plan)[index];
+	struct arch_hook *hook = &module->hooks[index];
+
+	if (hook->target && !patch->tap && !(patch->flags & PATCH_READS_RETURN))
+		shared_store(&hook->handler, arch_skipping_handler(hook->target - ARCH_STUB_SIZE));
+}
+
 void module_turn_on(struct module *module)
 {
 	is_off = false;
+	culls_followed = 0;
 	for (size_t i = 0; i < module->plan->patch_count; i++) {
 		const struct plan_patch *patch = &plan_patches(module->plan)[i];
 		bool is_plain = (patch->flags & PATCH_TRACED) && !patch->tap && !patch->programs;
 
 		module->hooks[i].handler = is_plain ? arch_enter : arch_enter_slowly;
+		if ((patch->flags & PATCH_DORMANT) && !is_awake)
+			skip(module, i);
 	}
+}
+
+void modules_wake(void)
+{
+	if (is_off || shared_exchange(&is_awake, true))
+		return;
+	for (struct module *module = modules_first(); module; module = module->next)
+		if (module->is_loaded && module->code_size)
+			module_turn_on(module);
+}
+
+void modules_follow_culls(const struct pool *pool)
+{
+	uint32_t count = shared_load(&pool->culled_count);
+
+	if (count == culls_followed)
+		return;
+	culls_followed = count;
+	for (struct module *module = modules_first(); module; module = module->next)
+		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
+			uint32_t id = plan_patches(module->plan)[i].id;
+
+			if (id < POOL_CULLABLE_IDS && (pool->culled[id / 64] >> id % 64 & 1))
+				skip(module, i);
+		}
 }
 
 void modules_turn_off(void)
@@ -55,12 +93,8 @@ void modules_turn_off(void)
 	if (shared_exchange(&is_off, true))
 		return;
 	for (struct module *module = modules_first(); module; module = module->next)
-		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
-			const struct plan_patch *patch = &plan_patches(module->plan)[i];
-
-			if (!patch->tap && !(patch->flags & PATCH_READS_RETURN))
-				shared_store(&module->hooks[i].handler, arch_pass);
-		}
+		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++)
+			skip(module, i);
 }
 
 const struct plan_patch *module_patch_before(const struct module *module, uint64_t address)
@@ -120,9 +154,9 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 			return find_origin_in(module, return_address, origin);
 	}
 	if (return_address - vdso_start < vdso_size) {
-		*origin = arch_origin_of((const uint8_t *)return_address,
-					 return_address - vdso_start,
-					 vdso_start + vdso_size - return_address);
+		*origin =
+			arch_origin_of((const uint8_t *)return_address, return_address - vdso_start,
+				       vdso_start + vdso_size - return_address);
 		return true;
 	}
 	return is_own_address(return_address);

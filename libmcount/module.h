@@ -54,6 +54,10 @@ static inline const struct arch_hook *hook_of_serial(uint32_t serial)
 void modules_turn_off(void);
 void module_turn_on(struct module *module);
 
+/* Ends PATCH_DORMANT. These two are safe in signal handlers. */
+void modules_wake(void);
+void modules_follow_culls(const struct pool *pool);
+
 /* The last patch that starts at or before `address`, or NULL. */
 const struct plan_patch *module_patch_before(const struct module *module, uint64_t address);
 

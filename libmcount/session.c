@@ -8,6 +8,7 @@
 
 #define COST_ROUNDS 8
 
+bool arch_is_untimed;
 static bool has_session;
 
 /* Serial 0: the hook of no function. */
@@ -63,6 +64,7 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	modules_note_vdso(vdso);
 	dispatch_start();
 	make_first_hook();
+	arch_is_untimed = welcome->is_untimed;
 	if (welcome->uses_ticks && !blocks_pool()->call_cost)
 		measure_call_cost();
 	return true;

@@ -4,6 +4,7 @@
 #include "arch/runtime.h"
 #include "libmcount/connect.h"
 #include "libmcount/loader.h"
+#include "libmcount/module.h"
 #include "libmcount/session.h"
 #include "libmcount/stream.h"
 
@@ -22,6 +23,7 @@ static uint64_t auxiliary_value(char **environment, uint64_t type)
 
 static void report_signal(int number)
 {
+	modules_wake();
 	stream_write_note(NOTE_SIGNAL, (uint64_t)number, NULL, 0);
 }
 

@@ -7,6 +7,7 @@
 #include "libmcount/blocks.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
+#include "libmcount/module.h"
 
 #define MAX_STREAMS POOL_MAX_BLOCKS
 
@@ -233,6 +234,7 @@ static bool find_room(struct stream *stream, uint64_t cursor)
 		return false;
 	}
 	probe_stack();
+	modules_follow_culls(blocks_pool());
 	if (stream->tid != current_tid(stream)) {
 		if (stream->tid) {
 			blocks_count(COUNT_SHARED_THREAD_POINTERS);

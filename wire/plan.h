@@ -68,6 +68,7 @@ enum patch_flags {
 	PATCH_NO_SLOT = 1 << 1,
 	PATCH_READS_RETURN = 1 << 2, /* even a tail call must bring it the true return address */
 	PATCH_CALLS_NOTHING = 1 << 3,
+	PATCH_DORMANT = 1 << 4, /* it runs untraced until one of the user's signals comes */
 };
 
 /* Functions whose calls libmcount must know of, traced or not. */

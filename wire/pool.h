@@ -22,6 +22,8 @@
 #define POOL_EXTENT_BLOCKS 32 /* a process maps this many at a time */
 #define POOL_EXTENT_SIZE ((size_t)POOL_EXTENT_BLOCKS * BLOCK_SIZE)
 
+#define POOL_CULLABLE_IDS (1 << 18)
+
 #define THREAD_NAME_SIZE 16
 
 enum block_kind {
@@ -88,10 +90,12 @@ struct pool {
 	uint32_t releases;    /* a futex */
 	uint32_t has_news;
 	uint32_t call_cost; /* ticks that tracing adds to POOL_COST_CALLS calls, once measured */
+	uint32_t culled_count;
 	uint64_t counters[POOL_COUNTERS];
 
 	_Alignas(64) uint64_t taken[POOL_MAX_BLOCKS / 64];
-	uint64_t news[POOL_MAX_BLOCKS / 64]; /* first blocks, and messages at TURN_RECORDER */
+	uint64_t news[POOL_MAX_BLOCKS / 64];     /* first blocks, and messages at TURN_RECORDER */
+	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to run untraced */
 };
 
 #define POOL_COST_CALLS 64

@@ -34,5 +34,6 @@ struct welcome {
 	uint32_t uses_ticks;  /* otherwise events carry ns of `clock` */
 	int32_t clock;        /* a clockid_t */
 	uint32_t vdso_offset; /* of clock_gettime in the vDSO, or 0 */
+	uint64_t is_untimed;  /* events need not carry a time */
 	uint64_t signals;     /* bit N - 1: report signal N in place of delivering it */
 };

@@ -35,6 +35,10 @@ static void store(void *context, const struct record *record)
 			       feed->identity.tid, record);
 	if (unlikely(feed->ledger->has_snapshot_triggers) && record->kind == RECORD_EXIT)
 		look_for_snapshot(feed, record);
+	if (record->kind == RECORD_EXIT && feed->ledger->cull.pool && feed->writer.stack.count &&
+	    cull_count(&feed->ledger->cull, record, vec_last(&feed->writer.stack).entry_time))
+		store_writer_entry(feed->ledger->store, STORE_CULLED, FIELD_NUMBER(record->id),
+				   FIELD_NUMBER(record->time));
 	task_writer_add(&feed->writer, record);
 }
 

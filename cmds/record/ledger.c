@@ -192,6 +192,9 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 		scripting_add_function(&ledger->scripting, stored, name, function->module,
 				       function->address);
 	}
+	if (!function->capture && !function->is_indispensable &&
+	    !filter_rule_of(filter_rules_table(ledger->rules), stored)->flags)
+		cull_consider(&ledger->cull, stored, id);
 	return stored;
 }
 
@@ -264,6 +267,11 @@ void ledger_finish(struct ledger *ledger)
 {
 	if (!ledger->relay)
 		store_sources(ledger);
+	if (ledger->cull.culled_count)
+		ledger_gap(ledger, ledger->cull.culled_count,
+			   "--cull stopped tracing %zu hot and tiny functions: their counts and "
+			   "times are partial",
+			   ledger->cull.culled_count);
 	ledger_fact(ledger, "selected_functions", "%zu", ledger->selected_count);
 	ledger_fact(ledger, "patched_functions", "%zu",
 		    ledger->selected_count - MIN(ledger->left_out_count, ledger->selected_count));
@@ -289,6 +297,7 @@ void ledger_free(struct ledger *ledger)
 		free(*name);
 	vec_for_each(notice, &ledger->notices)
 		free(*notice);
+	vec_free(&ledger->cull.tallies);
 	vec_free(&ledger->sources);
 	vec_free(&ledger->event_names);
 	vec_free(&ledger->notices);

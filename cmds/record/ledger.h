@@ -8,6 +8,7 @@
 
 #include "binary/code_file.h"
 #include "cmds/record/arguments.h"
+#include "cmds/record/cull.h"
 #include "cmds/record/module_file.h"
 #include "cmds/record/scripting.h"
 #include "trace/filter.h"
@@ -24,6 +25,7 @@ struct hooked_function {
 	uint64_t address;
 	uint32_t size;
 	bool has_failed;
+	bool is_indispensable; /* its hook cannot be skipped */
 };
 
 struct ledger {
@@ -44,6 +46,7 @@ struct ledger {
 	VEC(struct source_lines *) sources; /* by module, while filters need them */
 
 	struct scripting scripting;
+	struct cull cull;
 	size_t selected_count, left_out_count;
 	char *first_left_out;
 	struct map gaps_told;

@@ -62,7 +62,8 @@ static const struct capture_plan *plan_capture(const struct planner *planner,
 
 static uint8_t traced_flags(const struct planner *planner)
 {
-	return PATCH_TRACED | (planner->estimates_returns ? PATCH_NO_SLOT : 0);
+	return PATCH_TRACED | (planner->estimates_returns ? PATCH_NO_SLOT : 0) |
+	       (planner->is_dormant ? PATCH_DORMANT : 0);
 }
 
 static void add_patch(struct choosing *choosing, uint64_t address, struct plan_patch patch)
@@ -82,6 +83,7 @@ static void trace_function(void *context, const struct survey_function *function
 	struct plan_patch patch = plan_patch_for(module, function);
 	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
 
+	hooked.is_indispensable = announces || (patch.flags & PATCH_READS_RETURN);
 	if (function->size && function->size < choosing->planner->least_size)
 		return;
 	ledger->selected_count++;
@@ -150,6 +152,7 @@ static void add_taps(struct choosing *choosing)
 			continue;
 		}
 		patch->tap = site->tap;
+		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
@@ -272,6 +275,8 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 	patch->id = number_import(planner, module, import, destination);
 	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
 	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
+	planner->ledger->functions.items[patch->id].is_indispensable =
+		patch->flags & PATCH_READS_RETURN;
 	return patch->id;
 }
 

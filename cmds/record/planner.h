@@ -10,6 +10,7 @@ struct planner {
 	uint64_t least_size; /* smaller functions stay unpatched */
 	bool traces_library_calls, nests_library_calls;
 	bool estimates_returns, taps_exit;
+	bool is_dormant; /* tracing is off, and no function switches it on */
 };
 
 /* The modules of one process, in the order in which symbols are looked up. */

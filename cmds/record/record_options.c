@@ -5,9 +5,9 @@
 #include "cmds/record/selection.h"
 #include "trace/transfer.h"
 
-static const char *const clock_names[] = { "mono", "mono_raw", "boot", "realtime", NULL };
+static const char *const clock_names[] = { "mono", "mono_raw", "boot", "realtime", "none", NULL };
 static const clockid_t clock_ids[] = { CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
-				       CLOCK_REALTIME };
+				       CLOCK_REALTIME, CLOCK_MONOTONIC };
 
 clockid_t record_clock_id(const struct record_args *args)
 {
@@ -17,6 +17,11 @@ clockid_t record_clock_id(const struct record_args *args)
 const char *record_clock_name(const struct record_args *args)
 {
 	return clock_names[args->clock];
+}
+
+bool record_is_untimed(const struct record_args *args)
+{
+	return !strcmp(record_clock_name(args), "none");
 }
 
 static struct error *parse_clock(const struct option_spec *option, const char *value, void *field)
@@ -56,7 +61,9 @@ const struct option_spec record_option_table[] = {
 	RECORD("signal", 0, "SIG@ACTION", parse_signal, signals,
 	       "trace_on, trace_off or finish when the program gets SIG"),
 	RECORD("clock", 0, "CLOCK", parse_clock, clock,
-	       "mono (default), mono_raw, boot or realtime"),
+	       "mono (default), mono_raw, boot, realtime, or none for order and counts alone"),
+	RECORD("cull", 0, NULL, parse_flag, culls,
+	       "stop tracing functions that prove hot and tiny"),
 	RECORD("buffer", 'b', "SIZE", parse_size, buffer_size,
 	       "scales the memory for unread events; the default, 128K, stands for 12 MB"),
 	RECORD("ring", 0, "SIZE", parse_size, flight.ring_size,

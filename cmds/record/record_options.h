@@ -30,7 +30,8 @@ struct record_args {
 	unsigned pid; /* to attach to, or 0 */
 	unsigned max_stack, priority;
 	int clock; /* for record_clock_id() and record_clock_name() */
-	bool is_forced, nests_library_calls, estimates_returns, prints_usage, records_nothing;
+	bool culls, is_forced, nests_library_calls, estimates_returns, prints_usage,
+		records_nothing;
 };
 
 /* Fills a struct record_args. */
@@ -38,3 +39,4 @@ extern const struct option_spec record_option_table[];
 
 clockid_t record_clock_id(const struct record_args *args);
 const char *record_clock_name(const struct record_args *args);
+bool record_is_untimed(const struct record_args *args);

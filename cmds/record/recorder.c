@@ -17,6 +17,12 @@
 #define IMAGE_CHECK_NS (50 * NS_PER_MS)
 #define CELLS_WORTH_HURRYING (16 * BLOCK_CELLS)
 
+static bool needs_times(const struct record_args *args)
+{
+	return args->filter.time_ns || args->culls || args->relay || args->kernel.events.count ||
+	       args->kernel.sample_rate || args->kernel.depth;
+}
+
 static struct error *resolve_options(struct recorder *recorder)
 {
 	const struct record_args *args = recorder->args;
@@ -25,6 +31,13 @@ static struct error *resolve_options(struct recorder *recorder)
 
 	if (args->nests_library_calls && filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");
+	recorder->kernel_options = args->kernel;
+	if (record_is_untimed(args)) {
+		if (needs_times(args))
+			return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
+					 "or a command that shows times");
+		recorder->kernel_options.no_events = true;
+	}
 	if (args->max_stack && (!filter.depth || args->max_stack < filter.depth))
 		filter.depth = args->max_stack;
 
@@ -38,18 +51,28 @@ static struct error *resolve_options(struct recorder *recorder)
 		      ?: arguments_new(&args->arguments, filter.style,
 				       filter_rules_items(ledger->rules), args->symbol_directory,
 				       &ledger->arguments);
-	err = err ?: kernel_new(&args->kernel, filter.style, ledger, &recorder->tracees.kernel);
+	err = err
+		      ?: kernel_new(&recorder->kernel_options, filter.style, ledger,
+				    &recorder->tracees.kernel);
 	if (err)
 		return err;
 	ledger->switches = filter_switches_new(ledger->rules);
 	ledger->style = filter.style.demangle;
 	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask ||
-			  args->script.path || args->relay;
+			  args->script.path || args->relay || args->culls;
 	ledger->relay = args->relay;
 	ledger->has_snapshot_triggers = filter_rules_table(ledger->rules)->flags & ACTION_SNAPSHOT;
 	ledger->filters |= ledger->has_snapshot_triggers;
 	recorder->filter = filter;
 	return flight_prepare(&recorder->flight, &args->flight, ledger);
+}
+
+/* Other filters must follow the calls even while tracing is off. */
+static bool can_lie_dormant(const struct recorder *recorder)
+{
+	const struct filter_options *filter = &recorder->filter;
+
+	return filter->starts_off && !filter->items.count && !filter->depth;
 }
 
 static void connect_parts(struct recorder *recorder)
@@ -65,6 +88,7 @@ static void connect_parts(struct recorder *recorder)
 		.traces_library_calls = !args->filter.no_library_calls,
 		.nests_library_calls = args->nests_library_calls,
 		.estimates_returns = args->estimates_returns,
+		.is_dormant = can_lie_dormant(recorder),
 		.taps_exit = args->launch.keeps_pid,
 	};
 	recorder->tracees.ledger = &recorder->ledger;
@@ -77,7 +101,7 @@ static void connect_parts(struct recorder *recorder)
 	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
 						&recorder->files, .hint = NULL };
 	ledger_start(&recorder->ledger);
-	timebase_start(&recorder->tracees.timebase, record_clock_id(args));
+	timebase_start(&recorder->tracees.timebase, record_clock_id(args), record_is_untimed(args));
 }
 
 struct error *recorder_new(const struct record_args *args, struct recorder **out)
@@ -106,6 +130,8 @@ void recorder_start(struct recorder *recorder)
 							     .take_entry = relay_take_entry });
 	flight_start(&recorder->flight, &recorder->ledger);
 	shared_pool_guard(&recorder->tracees.pool);
+	if (recorder->args->culls)
+		recorder->ledger.cull.pool = recorder->tracees.pool.header;
 	door_listen(&recorder->door);
 	signals_listen(&recorder->tracees.pool.header->doorbell);
 	if (priority.sched_priority && sched_setscheduler(0, SCHED_FIFO, &priority))
@@ -138,6 +164,7 @@ static void admit(struct recorder *recorder, const struct visitor *visitor)
 		.uses_ticks = tracees->timebase.uses_ticks,
 		.clock = tracees->timebase.clock,
 		.vdso_offset = tracees->timebase.uses_ticks ? 0 : vdso_clock_offset(),
+		.is_untimed = tracees->timebase.is_untimed,
 		.signals = tracees->signals->mask,
 	};
 	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);

@@ -8,6 +8,7 @@
 
 struct recorder {
 	const struct record_args *args;
+	struct kernel_options kernel_options;
 	struct selection selection;
 	struct module_files files;
 	struct ledger ledger;

@@ -1,7 +1,7 @@
 #include "cmds/record/sprint.h"
 
-#define LONGEST_LEG 256 /* events, for each of which a stack must have room */
-#define PREFETCH_CELLS 48
+#define LONGEST_LEG 256    /* events, for each of which a stack must have room */
+#define PREFETCH_CELLS 256 /* the writer's core may be far away */
 #define HIGHEST_SHORT_ID (UINT16_MAX - STORE_TOKEN_FIRST_CALL)
 #define CALL_WORD ((uint32_t)EVENT_CALL << EVENT_KIND_SHIFT)
 #define RETURN_WORD ((uint32_t)EVENT_RETURN << EVENT_KIND_SHIFT)
@@ -9,51 +9,63 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+enum outlet_kind {
+	TO_FILTER,
+	TO_CHUNK,
+	TO_CHUNK_UNTIMED, /* all of the leg has one time */
+};
+
 /* Where records go: to the columns of a chunk, or to the filter's batch. A copy, for registers. */
 struct outlet {
-	uint16_t *token;
-	uint8_t *delta;
+	size_t count;
+	uint16_t *tokens;
+	uint8_t *deltas;
 	struct task_writer_frame *top, *lowest; /* one past the innermost */
 	uint64_t longest;
 	struct bytes *long_times;
-	struct record *record;
+	struct record *records;
 };
 
-ALWAYS_INLINE void put_time(struct outlet *outlet, uint64_t delta)
+ALWAYS_INLINE void put_token(struct outlet *outlet, enum outlet_kind kind, uint32_t token,
+			     uint64_t delta)
 {
-	if (unlikely(delta >= STORE_LONG_DELTA)) {
+	if (kind == TO_CHUNK && unlikely(delta >= STORE_LONG_DELTA)) {
 		bytes_add_varint(outlet->long_times, delta);
 		delta = STORE_LONG_DELTA;
 	}
-	*outlet->delta++ = (uint8_t)delta;
+	outlet->tokens[outlet->count] = (uint16_t)token;
+	outlet->deltas[outlet->count++] = (uint8_t)delta;
 }
 
-ALWAYS_INLINE void put_call(struct outlet *outlet, bool is_direct, uint32_t function, uint64_t time,
-			    uint64_t delta)
+ALWAYS_INLINE void put_call(struct outlet *outlet, enum outlet_kind kind, uint32_t function,
+			    uint64_t time, uint64_t delta)
 {
-	if (!is_direct) {
-		*outlet->record++ = (struct record){ time, function, .kind = RECORD_ENTRY };
+	if (kind == TO_FILTER) {
+		outlet->records[outlet->count++] =
+			(struct record){ time, function, .kind = RECORD_ENTRY };
 		return;
 	}
 	*outlet->top++ = (struct task_writer_frame){ time, function, FRAME_NORMAL };
-	*outlet->token++ = (uint16_t)(STORE_TOKEN_FIRST_CALL + function);
-	put_time(outlet, delta);
+	put_token(outlet, kind, STORE_TOKEN_FIRST_CALL + function, delta);
 }
 
-ALWAYS_INLINE void put_return(struct outlet *outlet, bool is_direct, const uint32_t *function,
-			      uint64_t time, uint64_t delta)
+ALWAYS_INLINE void put_return(struct outlet *outlet, enum outlet_kind kind,
+			      const uint32_t *function, uint64_t time, uint64_t delta)
 {
-	if (!is_direct) {
-		*outlet->record++ = (struct record){ time, *function, .kind = RECORD_EXIT };
+	if (kind == TO_FILTER) {
+		outlet->records[outlet->count++] =
+			(struct record){ time, *function, .kind = RECORD_EXIT };
 		return;
 	}
 
 	uint64_t duration = time - (--outlet->top)->entry_time;
 
-	outlet->longest = MAX(outlet->longest, duration);
-	outlet->lowest = MIN(outlet->lowest, outlet->top);
-	*outlet->token++ = STORE_TOKEN_RETURN;
-	put_time(outlet, delta);
+	/* Branches, which are rarely taken, keep these out of the registers. */
+	if (unlikely(duration > outlet->longest))
+		*(volatile uint64_t *)&outlet->longest = duration;
+	if (unlikely(outlet->top < outlet->lowest))
+		*(struct task_writer_frame *volatile *)&outlet->lowest = outlet->top;
+	put_token(outlet, kind, STORE_TOKEN_RETURN, delta);
 }
 
 /* With one stack and no coroutine in sight, a call at any lower place is a callee. */
@@ -67,7 +79,7 @@ static __attribute__((noinline)) bool is_far_callee(const struct nesting *nestin
 /* Makes up to `room` records. False if it has met an event that is not for it. */
 ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			   const struct timebase *timebase, struct outlet *outlet, size_t room,
-			   bool is_direct)
+			   enum outlet_kind outlet_kind)
 {
 	const struct ledger *ledger = nesting->feed->ledger;
 	const uint32_t *const stored_ids = ledger->stored_ids.items;
@@ -76,6 +88,7 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 	const struct event *event = sprint->next;
 	const struct event *end = event + MIN(room, (size_t)(sprint->end - event));
 	struct open_frame *top = &vec_last(&nesting->open.frames);
+	const uint64_t until = sprint->until;
 	uint64_t last_time = sprint->last_time;
 
 	while (event < end) {
@@ -84,8 +97,9 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 		uint32_t kind = word & ~(EVENT_ID_MASK | EVENT_CALLS_NOTHING);
 
 		__builtin_prefetch(event + PREFETCH_CELLS, 1);
-		time = MAX(time, last_time);
-		if (unlikely(time > sprint->until))
+		if (outlet_kind == TO_CHUNK_UNTIMED || unlikely(time < last_time))
+			time = last_time;
+		if (outlet_kind != TO_CHUNK_UNTIMED && unlikely(time > until))
 			break;
 		if (kind == RETURN_WORD) {
 			if (unlikely(sp != top->sp))
@@ -96,8 +110,9 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 				end--; /* the same event closes the frame beneath */
 			else
 				break;
-			put_return(outlet, is_direct, &stored_ids[top->return_word & EVENT_ID_MASK],
-				   time, time - last_time);
+			put_return(outlet, outlet_kind,
+				   &stored_ids[top->return_word & EVENT_ID_MASK], time,
+				   time - last_time);
 			top--;
 		} else {
 			struct open_frame frame = { sp, RETURN_WORD | id, CALL_REACH, 0, 0 };
@@ -119,7 +134,7 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			}
 			*++top = frame;
 			event++;
-			put_call(outlet, is_direct, stored_ids[id], time, time - last_time);
+			put_call(outlet, outlet_kind, stored_ids[id], time, time - last_time);
 		}
 		last_time = time;
 	}
@@ -142,15 +157,17 @@ static bool run_to_writer(struct sprint *sprint, struct nesting *nesting,
 	vec_reserve(&writer->stack, depth + room);
 
 	struct outlet outlet = {
-		.token = writer->tokens + writer->token_count,
-		.delta = writer->times + index->records,
+		.tokens = writer->tokens + writer->token_count,
+		.deltas = writer->times + index->records,
 		.top = writer->stack.items + depth,
 		.lowest = writer->stack.items + index->min_depth,
 		.longest = index->longest,
 		.long_times = &writer->long_times,
 	};
-	bool goes_on = run_leg(sprint, nesting, timebase, &outlet, room, true);
-	size_t records = (size_t)(outlet.delta - writer->times) - index->records;
+	bool goes_on = timebase->is_untimed && sprint->last_time == timebase->anchor.ns
+			       ? run_leg(sprint, nesting, timebase, &outlet, room, TO_CHUNK_UNTIMED)
+			       : run_leg(sprint, nesting, timebase, &outlet, room, TO_CHUNK);
+	size_t records = outlet.count;
 
 	writer->stack.count = (size_t)(outlet.top - writer->stack.items);
 	writer->token_count += records;
@@ -170,11 +187,11 @@ static bool run_to_filter(struct sprint *sprint, struct nesting *nesting,
 	if (feed->batch_count > FEED_BATCH / 2)
 		feed_settle(feed);
 
-	struct outlet outlet = { .record = feed->batch + feed->batch_count };
+	struct outlet outlet = { .records = feed->batch + feed->batch_count };
 	bool goes_on = run_leg(sprint, nesting, timebase, &outlet,
-			       MIN(FEED_BATCH - feed->batch_count, LONGEST_LEG), false);
+			       MIN(FEED_BATCH - feed->batch_count, LONGEST_LEG), TO_FILTER);
 
-	feed->batch_count = (size_t)(outlet.record - feed->batch);
+	feed->batch_count += outlet.count;
 	return goes_on;
 }
 

@@ -132,6 +132,8 @@ static struct error *check_patches(const struct steering *steering, pid_t pid,
 	selection_free(&trial);
 	vec_for_each(process, &steering->recorder->tracees.processes)
 		is_traced |= (*process)->pid == (uint32_t)pid;
+	vec_for_each(image, &steering->recorder->tracees.images)
+		is_traced |= (*image)->host_pid == pid;
 	return err || is_traced || !uses->count
 		       ? err
 		       : error_new("-P and -U need the id of a traced process");
@@ -148,12 +150,23 @@ static struct error *change_patches(struct steering *steering, pid_t pid,
 		       ?: attach_replan(recorder, pid);
 }
 
+/* Dormant hooks write no events, and so would never hear of a change. */
+static struct error *wake(struct recorder *recorder, pid_t pid, const struct filter_options *change)
+{
+	if (!recorder->planner.is_dormant ||
+	    !(change->items.count || (change->has_trace_option && !change->starts_off)))
+		return NULL;
+	recorder->planner.is_dormant = false;
+	return attach_replan(recorder, pid);
+}
+
 static struct error *make_change(struct steering *steering, pid_t pid, const struct change *change,
 				 struct bytes *notices)
 {
 	struct error *err = check(steering, &change->filter);
 
 	err = err ?: check_patches(steering, pid, &change->selection);
+	err = err ?: wake(steering->recorder, pid, &change->filter);
 	err = err ?: change_patches(steering, pid, &change->selection);
 	return err ?: change_filter(steering, &change->filter, notices);
 }

@@ -47,11 +47,12 @@ static struct time_pair read_both(const struct timebase *timebase)
 	return best;
 }
 
-void timebase_start(struct timebase *timebase, clockid_t clock)
+void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 {
 	*timebase = (struct timebase){ .clock = clock,
-				       .rate = 1LL << 32,
-				       .uses_ticks = kernel_uses_ticks() };
+				       .rate = is_untimed ? 0 : 1LL << 32,
+				       .uses_ticks = is_untimed || kernel_uses_ticks(),
+				       .is_untimed = is_untimed };
 	timebase->origin = timebase->anchor = read_both(timebase);
 }
 
@@ -72,7 +73,7 @@ static void follow(struct timebase *timebase, struct time_pair now, uint64_t err
 
 uint64_t timebase_update(struct timebase *timebase)
 {
-	if (!timebase->uses_ticks)
+	if (!timebase->uses_ticks || timebase->is_untimed)
 		return timebase->anchor.ticks = timebase->anchor.ns = clock_ns(timebase->clock);
 
 	struct time_pair now = read_both(timebase);

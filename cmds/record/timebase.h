@@ -24,9 +24,10 @@ struct timebase {
 	struct time_pair origin;
 	clockid_t clock;
 	bool uses_ticks; /* otherwise events carry ns */
+	bool is_untimed; /* or nothing: each counts as of the moment at which it is read */
 };
 
-void timebase_start(struct timebase *timebase, clockid_t clock);
+void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed);
 
 /* To be called before events are converted. Returns the time now. */
 uint64_t timebase_update(struct timebase *timebase);

@@ -243,7 +243,7 @@ struct error *attach_replan(struct recorder *recorder, pid_t pid)
 
 	err = patch(recorder, &target, false);
 	ledger_gap(&recorder->ledger, 1,
-		   "process %d ran untraced for %.1f ms, while -P or -U was changed", pid,
+		   "process %d ran untraced for %.1f ms, while it was patched anew", pid,
 		   (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_MS);
 	return err;
 }

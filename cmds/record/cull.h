@@ -1,0 +1,28 @@
+/*
+ * cull: finds the functions that are hot and tiny, and has the programs stop tracing them.
+ *
+ * A function is judged on every so many calls. Once its callees are culled it takes less time, and
+ * may follow them.
+ */
+#pragma once
+
+#include "trace/record.h"
+#include "utils/vec.h"
+#include "wire/pool.h"
+
+struct cull_tally {
+	uint64_t since, total_ns;
+	uint32_t calls;
+	uint32_t hook_id; /* 0 if it is not to be culled, or has been */
+};
+
+struct cull {
+	struct pool *pool;              /* NULL unless --cull was given */
+	VEC(struct cull_tally) tallies; /* by the id in the recording */
+	size_t culled_count;
+};
+
+void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id);
+
+/* True if the function is culled hereby. */
+bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time);
