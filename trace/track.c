@@ -4,6 +4,7 @@
 
 /* A piece should outweigh the cost of finding its opening stack. */
 #define FEWEST_CHUNKS_IN_PIECE 4
+#define DEEPEST_OPENING_STACK 16384
 
 static bool has_actions(const struct walk_options *options, uint32_t actions)
 {
@@ -41,6 +42,15 @@ static struct task_slice slice_in_range(const struct walk_options *options, cons
 	return slice;
 }
 
+static bool is_shallow(const struct task *task)
+{
+	vec_for_each(chunk, &task->chunks) {
+		if (chunk->index.open_depth > DEEPEST_OPENING_STACK)
+			return false;
+	}
+	return true;
+}
+
 void tracks_plan(const struct recording *recording, const struct walk_options *options,
 		 size_t most_pieces, struct walk_progress *progress, struct tracks *out)
 {
@@ -54,7 +64,7 @@ void tracks_plan(const struct recording *recording, const struct walk_options *o
 
 		if (!length || (options->wanted_tasks && !options->wanted_tasks[id]))
 			continue;
-		if (!can_start_anywhere(options, task))
+		if (pieces > 1 && !(can_start_anywhere(options, task) && is_shallow(task)))
 			pieces = 1;
 		for (size_t i = 0; i < pieces; i++) {
 			struct task_slice slice = { id, whole.first + length * i / pieces,

@@ -56,6 +56,8 @@ static void run_piece(struct worker *worker, size_t number, struct unpacker *unp
 	} else {
 		lane_finish(lane);
 	}
+	if (!lane->frames.count)
+		vec_free(&lane->frames);
 	job->remains[number] =
 		(struct remains){ worker->walker.context, lane->task, lane->joints, lane->frames };
 	job->remains[number].task.name = "";

@@ -151,6 +151,13 @@ def test_a_terminal_gets_the_pager(options, paged):
         assert ("paged" in terminal.screen(), "serve" in terminal.screen()) == (paged, True)
 
 
+def test_a_long_job_shows_its_progress_on_a_terminal():
+    slow_reader = "for i in $(seq 12); do head -c 65536; sleep .2; done >/dev/null"
+    replay = f"{CALLTRAIL} replay -d {stage(LONG).path}"
+    with Terminal("sh", "-c", f"{replay} | {slow_reader}") as terminal:
+        terminal.wait_for(r"reading calls: \d+%")
+
+
 def test_a_reader_that_has_seen_enough_is_no_error():
     result = run("sh", "-c", f"trap '' PIPE; ({CALLTRAIL} replay -d {stage(LONG).path};"
                  " echo $? >&2) | head -2")

@@ -117,8 +117,8 @@ def test_values_read_as_in_uftrace(uftrace, values, options):
 
 def test_threads_children_and_libraries_read_as_in_uftrace(uftrace, family):
     path = uftrace.record("--no-event", family).path
-    # uftrace's -D goes on counting after exec.
-    assert_same_views(path, [view for view in VIEWS if "-D" not in view])
+    # When a filter hides exec, uftrace takes the old program's calls to be open still.
+    assert_same_views(path, [view for view in VIEWS if not re.search("-D|-Z|libcall", view)])
 
 
 def test_events_read_as_in_uftrace(uftrace, values):

@@ -57,8 +57,8 @@ static inline void view_somehow(const char *directory, uint8_t choice)
 		"replay -f all --srcline --libname --event-full",
 		"replay -t 1us -T main@backtrace --column-view",
 		"replay --flat -r 1us~1ms",
-		"replay --trace=off -T nest@trace_on -T leaf@trace_off -N play@if:arg1>0 "
-		"--no-libcall",
+		"replay --trace=off -T nest@trace_on -T leaf@trace_off",
+		"replay -N play@if:arg1>0 --no-libcall",
 		"report -f all",
 		"report --task",
 		"report --histogram main -D 3 -r 2us~",
