@@ -31,18 +31,19 @@ static uint8_t *reserve_extent(void)
 }
 
 /*
- * The descriptor is closed after the first extent. Each later one is mapped by duplicating the
- * last page of the one before and growing the duplicate.
+ * The descriptor is closed after the first extent. Without it (-1), one is mapped by duplicating
+ * the last page of the one before and growing the duplicate.
  */
-static bool map_extent(uint8_t *start, int descriptor, const uint8_t *previous)
+static bool map_extent(uint8_t *start, int descriptor, size_t index)
 {
+	const uint8_t *previous = descriptor < 0 ? extents[index - 1] : NULL;
 	size_t page = kernel_page_size();
-	long result =
-		previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - page, 0,
-				       page + POOL_EXTENT_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
-				       start - page)
-			 : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE, PROT_READ | PROT_WRITE,
-				       MAP_SHARED | MAP_FIXED, descriptor, 0);
+	long result = previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - page, 0,
+					     page + POOL_EXTENT_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
+					     start - page)
+			       : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE,
+					     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+					     descriptor, index * POOL_EXTENT_SIZE);
 
 	kernel_call(SYS_madvise, start - page, page + POOL_EXTENT_SIZE, MADV_DONTDUMP);
 	return !kernel_failed(result);
@@ -55,8 +56,7 @@ static bool reach_extent(size_t wanted, int descriptor)
 			continue;
 
 		uint8_t *extent = reserve_extent();
-		bool is_mapped =
-			extent && map_extent(extent, descriptor, i ? extents[i - 1] : NULL);
+		bool is_mapped = extent && map_extent(extent, descriptor, i);
 
 		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))
 			kernel_call(SYS_munmap, extent - kernel_page_size(),
@@ -67,15 +67,27 @@ static bool reach_extent(size_t wanted, int descriptor)
 	return true;
 }
 
+/* Emulators cannot, so under them the whole pool is mapped at once. */
+static bool can_duplicate_pages(void)
+{
+	long copy = kernel_call(SYS_mremap, extents[0], 0, kernel_page_size(), MREMAP_MAYMOVE);
+
+	return !kernel_failed(copy) && !kernel_call(SYS_munmap, copy, kernel_page_size());
+}
+
 bool blocks_open(int descriptor, const struct welcome *welcome)
 {
 	block_count = MIN(welcome->block_count, POOL_MAX_BLOCKS);
 	image = welcome->image;
 	block_flags = welcome->block_flags;
 	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
-		if (!map_extent(extents[i], descriptor, i ? extents[i - 1] : NULL))
+		if (!map_extent(extents[i], descriptor, i))
 			return false;
-	return reach_extent(0, descriptor);
+	if (!reach_extent(0, descriptor))
+		return false;
+	if (!can_duplicate_pages())
+		reach_extent((block_count - 1) / POOL_EXTENT_BLOCKS, descriptor);
+	return true;
 }
 
 /* The addresses stay valid, for a thread that was interrupted in the middle of an event. */

@@ -28,10 +28,16 @@ static void *search_down(uint64_t from, uint64_t lowest, size_t size)
 	return pages;
 }
 
-void *code_pages_near(uint64_t start, uint64_t end, size_t size)
+static uint64_t lowest_within(uint64_t reach, uint64_t end)
 {
-	uint64_t lowest = MAX(end, ARCH_JUMP_REACH + LOWEST_ADDRESS) - ARCH_JUMP_REACH;
-	uint64_t highest = start + ARCH_JUMP_REACH;
+	return MAX(end, reach + LOWEST_ADDRESS) - reach;
+}
+
+void *code_pages_near(struct code_span code, struct code_span module, size_t size)
+{
+	uint64_t lowest = MAX(lowest_within(ARCH_JUMP_REACH, code.end),
+			      lowest_within(ARCH_DATA_REACH, module.end));
+	uint64_t highest = MIN(code.start + ARCH_JUMP_REACH, module.start + ARCH_DATA_REACH);
 	void *pages = kernel_allocate(size);
 
 	if (!pages || ((uint64_t)pages >= lowest && (uint64_t)pages + size <= highest))
@@ -40,7 +46,7 @@ void *code_pages_near(uint64_t start, uint64_t end, size_t size)
 
 	/* The heap grows upwards from the executable: go below it, or else as far above as can be.
 	 */
-	return search_down(start, lowest, size) ?: search_down(highest, end, size);
+	return search_down(module.start, lowest, size) ?: search_down(highest, module.end, size);
 }
 
 long code_pages_seal(void *code, size_t size)

@@ -6,8 +6,12 @@
 
 #include "utils/base.h"
 
-/* Writable memory within a jump's reach of all of [start, end), or NULL. */
-void *code_pages_near(uint64_t start, uint64_t end, size_t size);
+struct code_span {
+	uint64_t start, end;
+};
+
+/* Writable memory that can jump to all of `code` and address all of its `module`, or NULL. */
+void *code_pages_near(struct code_span code, struct code_span module, size_t size);
 
 long code_pages_seal(void *code, size_t size);
 

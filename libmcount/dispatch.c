@@ -63,7 +63,7 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 	enum arch_origin origin;
 
 	if (outer) {
-		uint32_t rank = (outer->link & SITE_RANK_MASK) - 1;
+		uint32_t rank = ((outer->link & SITE_RANK_MASK) ?: SITE_TOP_RANK) - 1;
 
 		site->link = rank;
 		site->call_word |= event_word(EVENT_TAIL_CALL, 0);
@@ -74,7 +74,8 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 
 	bool is_ordinary = modules_find_origin(site->return_address, &origin);
 
-	site->link = SITE_TOP_RANK;
+	/* libgcc takes the CFA beneath a signal's frame for the address of that frame. */
+	site->link = origin == ORIGIN_SIGNAL ? 0 : SITE_TOP_RANK;
 	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);
 
 	/* A JIT makes call sites without end, and must leave some for the rest of the program. */

@@ -141,7 +141,8 @@ static bool find_origin_in(const struct module *module, uint64_t address, enum a
 
 static bool holds_stub(const struct module *module, uint64_t address)
 {
-	return address - (uint64_t)module->code < module->code_size;
+	return address - (uint64_t)module->code < module->code_size ||
+	       (module->code_size && address - (uint64_t)module->far_code < module->far_code_size);
 }
 
 bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
@@ -162,14 +163,21 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 	return is_own_address(return_address);
 }
 
-static size_t piece_at(const struct module *module, uint64_t offset)
+static size_t piece_at(const struct module *module, uint64_t pc)
 {
 	size_t low = 0, high = module->plan->patch_count;
 
+	/* In two areas, the stubs are not in order. */
+	if (module->far_code) {
+		for (size_t i = 0; i < high; i++)
+			if (pc - module_stub(module, i) <= pc - module_stub(module, low))
+				low = i;
+		return low;
+	}
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
-		if (module->pieces[middle].stub <= offset)
+		if (module_stub(module, middle) <= pc)
 			low = middle;
 		else
 			high = middle;
@@ -186,10 +194,10 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	if (!module)
 		return false;
 
-	size_t index = piece_at(module, pc - (uint64_t)module->code);
+	size_t index = piece_at(module, pc);
 	const struct module_piece *piece = &module->pieces[index];
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
-	uint64_t offset = pc - (uint64_t)module->code - piece->stub;
+	uint64_t offset = pc - module_stub(module, index);
 	uint64_t start = module->base + patch->address + patch->kept;
 
 	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;

@@ -9,10 +9,11 @@
 #include "arch/runtime.h"
 #include "wire/order.h"
 
-/* Where one patch's stub and marks begin. The next one's are where they end. */
+/* Where one patch's marks begin, which end at the next one's, and its stub within its area. */
 struct module_piece {
 	uint32_t stub;
 	uint32_t first_mark;
+	bool is_far;     /* the area is `far_code` */
 	bool is_broken;  /* it has no copy of the moved code */
 	bool is_skipped; /* this time */
 };
@@ -32,9 +33,18 @@ struct module {
 	struct arch_mark *marks;
 	uint8_t *code;
 	size_t code_size;
+	uint8_t *far_code; /* for the upper half of more code than a jump can span */
+	size_t far_code_size;
 	struct code_change *changes;
 	size_t change_count;
 };
+
+static inline uint64_t module_stub(const struct module *module, size_t index)
+{
+	const struct module_piece *piece = &module->pieces[index];
+
+	return (uint64_t)(piece->is_far ? module->far_code : module->code) + piece->stub;
+}
 
 struct module *modules_first(void);
 void modules_add(struct module *module);

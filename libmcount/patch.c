@@ -9,7 +9,8 @@ struct patcher {
 	const struct plan *plan;
 	const struct plan_patch *patches;
 	struct message *failures;
-	size_t next_edit; /* the first that may lie in code yet to be moved */
+	size_t next_edit;  /* the first that may lie in code yet to be moved */
+	uint32_t far_from; /* the offset from which functions have far stubs */
 };
 
 static struct arch_decoder decoder;
@@ -39,7 +40,7 @@ static uint8_t *code_at(const struct patcher *patcher, uint32_t offset)
 
 static uint64_t stub_of(const struct patcher *patcher, size_t index)
 {
-	return (uint64_t)patcher->module->code + patcher->module->pieces[index].stub;
+	return module_stub(patcher->module, index);
 }
 
 /* Gives up each patch whose code, or that of one of its edits, is not what the recorder saw. */
@@ -182,14 +183,62 @@ static size_t room_for(const struct plan_patch *patch)
 				: 0;
 }
 
+/* Imports count as near, for the PLT comes first. */
+static bool is_far(const struct patcher *patcher, const struct plan_patch *patch)
+{
+	return patch->address >= patcher->far_from && patch->form != FORM_IMPORT;
+}
+
+static size_t area_size(const struct patcher *patcher, bool far)
+{
+	size_t size = 1;
+
+	for (size_t i = 0; i < patcher->plan->patch_count; i++)
+		size += is_far(patcher, &patcher->patches[i]) == far
+				? room_for(&patcher->patches[i])
+				: 0;
+	return align_up(size, kernel_page_size());
+}
+
+/* Returns the near area, with `data_size` bytes before it, or NULL. */
+static void *find_areas(struct patcher *patcher, size_t data_size)
+{
+	struct module *module = patcher->module;
+	const struct code_span whole = { module->base, module->base + patcher->plan->extent };
+	const struct plan_range *range = plan_ranges(patcher->plan);
+	struct code_span code = { whole.end, whole.start };
+
+	for (size_t i = 0; i < patcher->plan->range_count; i++, range++)
+		code = (struct code_span){ MIN(code.start, module->base + range->start),
+					   MAX(code.end, module->base + range->end) };
+	patcher->far_from = UINT32_MAX;
+
+	void *pages = code_pages_near(code, whole, data_size + area_size(patcher, false));
+	struct code_span upper = { code.start + (code.end - code.start) / 2, code.end };
+
+	if (pages || code.end - code.start < ARCH_JUMP_REACH / 2)
+		return pages;
+	patcher->far_from = (uint32_t)(upper.start - module->base);
+	code.end = upper.start;
+	module->far_code_size = area_size(patcher, true);
+	module->far_code = code_pages_near(upper, whole, module->far_code_size);
+	if (!module->far_code)
+		return NULL;
+	return code_pages_near(code, whole, data_size + area_size(patcher, false));
+}
+
 static void fill_hooks(struct patcher *patcher)
 {
 	struct module *module = patcher->module;
+	uint32_t used[2] = {};
 
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
+		struct module_piece *piece = &module->pieces[i];
 
-		module->pieces[i + 1].stub = module->pieces[i].stub + (uint32_t)room_for(patch);
+		piece->is_far = is_far(patcher, patch);
+		piece->stub = used[piece->is_far];
+		used[piece->is_far] += (uint32_t)room_for(patch);
 		module->hooks[i] = (struct arch_hook){
 			.target = patch->copy_size ? stub_of(patcher, i) + ARCH_STUB_SIZE : 0,
 			.patch = patch,
@@ -202,13 +251,10 @@ static void fill_hooks(struct patcher *patcher)
 static bool make_code(struct patcher *patcher)
 {
 	struct module *module = patcher->module;
-	size_t count = patcher->plan->patch_count, code_size = 0, mark_room = 0;
+	size_t count = patcher->plan->patch_count, mark_room = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		code_size += room_for(&patcher->patches[i]);
+	for (size_t i = 0; i < count; i++)
 		mark_room += ARCH_MARKS_ROOM(patcher->patches[i].moved);
-	}
-	code_size = align_up(code_size + 1, kernel_page_size());
 
 	size_t data_size =
 		align_up(count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->pieces) +
@@ -217,8 +263,7 @@ static bool make_code(struct patcher *patcher)
 	uint32_t first_serial = 0;
 
 	if (decoder.instruction || arch_decoder_open(&decoder))
-		module->hooks = code_pages_near(module->base, module->base + patcher->plan->extent,
-						data_size + code_size);
+		module->hooks = find_areas(patcher, data_size);
 	if (!module->hooks || !(first_serial = module_number_hooks(module))) {
 		fail(patcher, EVERY_PATCH, FAILURE_NO_ROOM, 0);
 		return false;
@@ -230,8 +275,11 @@ static bool make_code(struct patcher *patcher)
 	check_code(patcher);
 	write_stubs(patcher, first_serial);
 
+	size_t code_size = area_size(patcher, false);
 	long error = code_pages_seal(module->code, code_size);
 
+	if (!error && module->far_code)
+		error = code_pages_seal(module->far_code, module->far_code_size);
 	if (error)
 		fail(patcher, EVERY_PATCH, FAILURE_NOT_EXECUTABLE, error);
 	else
@@ -305,7 +353,8 @@ static bool returns_into_window(const struct patcher *patcher, const struct plan
 
 bool patch_prepare(struct module *module, bool is_running, struct message *failures)
 {
-	struct patcher patcher = { module, module->plan, plan_patches(module->plan), failures, 0 };
+	struct patcher patcher = { module, module->plan, plan_patches(module->plan),
+				   .failures = failures };
 	size_t count = module->plan->patch_count;
 
 	module->change_count = 0;

@@ -56,8 +56,23 @@ static void on_clone(uint64_t flags, uint64_t sp)
 		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
 }
 
-static void on_switch(uint64_t saved_in, uint64_t taken_from)
+/* On some CPUs, swapcontext() goes on to call setcontext(). That is one switch. */
+static bool repeats_switch(const struct arch_hook *hook, uint64_t caller, uint64_t taken_from)
 {
+	static __thread uint64_t swapping_to;
+	bool repeats = taken_from == swapping_to && hook->patch->tap == TAP_SET_CONTEXT &&
+		       caller - hook->module->base < hook->module->plan->extent;
+
+	swapping_to = hook->patch->tap == TAP_SWAP_CONTEXT ? taken_from : 0;
+	return repeats;
+}
+
+static void on_switch(const struct arch_hook *hook, struct arch_registers *registers,
+		      uint64_t saved_in, uint64_t taken_from)
+{
+	if (repeats_switch(hook, *arch_return_address(registers), taken_from))
+		return;
+
 	const ucontext_t *context = (const ucontext_t *)taken_from;
 	uint64_t pc = arch_context_pc(context);
 	enum arch_origin origin;
@@ -122,9 +137,9 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_LONGJMP:
 		return stream_write_note(NOTE_JUMP, arch_jump_sp((const void *)first), NULL, 0);
 	case TAP_SET_CONTEXT:
-		return on_switch(0, first);
+		return on_switch(hook, registers, 0, first);
 	case TAP_SWAP_CONTEXT:
-		return on_switch(first, second);
+		return on_switch(hook, registers, first, second);
 	case TAP_CATCH:
 		/* If this call was traced, its own event has said as much. */
 		if (!site_of_slot(*arch_return_address(registers)) &&
