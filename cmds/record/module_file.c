@@ -54,8 +54,7 @@ static void module_file_free(struct module_file *module)
 	vec_free(&module->own_patches);
 	vec_free(&module->programs);
 	vec_free(&module->plan);
-	map_free(&module->traced);
-	map_free(&module->function_ids);
+	map_free(&module->earlier_ids);
 	map_free(&module->import_ids);
 	map_free(&module->import_programs);
 	elf_file_close(module->file);

@@ -26,11 +26,11 @@ struct module_file {
 	bool has_symbols, has_survey;
 
 	/* The planner's. */
-	bool is_chosen;             /* its functions have been */
-	struct bytes own_patches;   /* struct plan_patch, for its functions */
-	struct bytes programs;      /* that they refer to */
-	struct map traced;          /* addresses */
-	struct map function_ids;    /* by address, for all that were ever traced */
+	bool is_chosen;           /* its functions have been */
+	struct bytes own_patches; /* struct plan_patch, for its functions */
+	struct bytes programs;    /* that they refer to */
+	size_t traced_count;
+	struct map earlier_ids;     /* by address, of what an earlier selection traced */
 	struct map import_ids;      /* by slot */
 	struct map import_programs; /* by slot */
 	struct bytes plan;          /* the latest */

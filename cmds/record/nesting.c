@@ -241,6 +241,8 @@ static void enter_stack(struct nesting *nesting, enum event_kind kind, uint64_t 
 		return;
 	}
 	close_brief(nesting, time);
+	if (top_frame(nesting)->sp - sp - 1 < top_frame(nesting)->reach)
+		return;
 	if (kind != EVENT_HANDLER_CALL)
 		settle_or_begin(nesting, sp, time);
 	else if (top_frame(nesting)->sp - sp > FAR_FROM_FRAMES)

@@ -103,17 +103,23 @@ static int compare_with_patch(const void *offset, const void *patch)
 	return COMPARE(*(const uint32_t *)offset, ((const struct plan_patch *)patch)->address);
 }
 
+struct plan_patch *plan_find_patch(const struct module_file *module,
+				   const struct plan_patch *patches, size_t count, uint64_t address)
+{
+	uint32_t offset = offset_of(module, address);
+
+	return count ? bsearch(&offset, patches, count, sizeof(*patches), compare_with_patch)
+		     : NULL;
+}
+
 static uint32_t add_edits(const struct module_file *module, const struct plan_patch *patches,
 			  size_t patch_count, struct bytes *out)
 {
 	uint32_t count = 0;
 
 	vec_for_each(edit, &module->survey.edits) {
-		uint32_t owner = offset_of(module, edit->owner);
 		const struct plan_patch *patch =
-			patch_count ? bsearch(&owner, patches, patch_count, sizeof(*patches),
-					      compare_with_patch)
-				    : NULL;
+			plan_find_patch(module, patches, patch_count, edit->owner);
 
 		if (!patch || patch->form == FORM_ANNOUNCED)
 			continue;

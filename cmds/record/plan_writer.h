@@ -8,6 +8,11 @@
 struct plan_patch plan_patch_for(const struct module_file *module,
 				 const struct survey_function *function);
 
+/* Among patches that are sorted by address; or NULL. */
+struct plan_patch *plan_find_patch(const struct module_file *module,
+				   const struct plan_patch *patches, size_t count,
+				   uint64_t address);
+
 /* Adds to the module's programs. Returns what a patch's `programs` should be. */
 uint32_t plan_add_programs(struct module_file *module, const struct capture_plan *capture);
 

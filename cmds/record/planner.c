@@ -10,8 +10,8 @@
 struct choosing {
 	struct planner *planner;
 	struct module_file *module;
-	VEC(struct plan_patch) patches;
-	struct map places; /* in `patches`, by address */
+	VEC(struct plan_patch) patches; /* the traced ones come first, by address */
+	struct map untraced;            /* places in `patches`, by address */
 };
 
 /* Where a library call leads. */
@@ -66,12 +66,6 @@ static uint8_t traced_flags(const struct planner *planner)
 	       (planner->is_dormant ? PATCH_DORMANT : 0);
 }
 
-static void add_patch(struct choosing *choosing, uint64_t address, struct plan_patch patch)
-{
-	*map_insert(&choosing->places, address) = choosing->patches.count;
-	vec_push(&choosing->patches, patch);
-}
-
 static void trace_function(void *context, const struct survey_function *function,
 			   const char *symbol)
 {
@@ -95,28 +89,32 @@ static void trace_function(void *context, const struct survey_function *function
 	else
 		hooked.capture = plan_capture(choosing->planner, &hooked, (struct destination){});
 
-	uint64_t *id = map_insert(&module->function_ids, function->address);
+	const uint64_t *earlier = map_find(&module->earlier_ids, function->address);
 
-	patch.id = (uint32_t)(*id = *id ?: ledger_add_function(ledger, &hooked));
+	patch.id = earlier ? (uint32_t)*earlier : ledger_add_function(ledger, &hooked);
 	if (!patch.id)
 		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
 	patch.flags |= traced_flags(choosing->planner);
 	patch.programs = plan_add_programs(module, hooked.capture);
-	add_patch(choosing, function->address, patch);
-	*map_insert(&module->traced, function->address) = patch.id;
+	vec_push(&choosing->patches, patch);
+	module->traced_count++;
 }
 
 /* The patch of a function, which is added if it is not traced. NULL if there can be none. */
 static struct plan_patch *patch_at(struct choosing *choosing, uint64_t address)
 {
-	const struct survey_function *function = survey_find(&choosing->module->survey, address);
+	const struct module_file *module = choosing->module;
+	const struct survey_function *function = survey_find(&module->survey, address);
+	struct plan_patch *traced =
+		plan_find_patch(module, choosing->patches.items, module->traced_count, address);
 
-	if (!map_find(&choosing->places, address) && function && function->form)
-		add_patch(choosing, address, plan_patch_for(choosing->module, function));
-
-	const uint64_t *place = map_find(&choosing->places, address);
-
-	return place ? &choosing->patches.items[*place] : NULL;
+	if (traced || !function || !function->form)
+		return traced;
+	if (!map_find(&choosing->untraced, address)) {
+		*map_insert(&choosing->untraced, address) = choosing->patches.count;
+		vec_push(&choosing->patches, plan_patch_for(module, function));
+	}
+	return &choosing->patches.items[*map_insert(&choosing->untraced, address)];
 }
 
 /* A traced function may tail-call one that reads its return address. */
@@ -201,17 +199,35 @@ void planner_choose(struct planner *planner, struct module_file *module)
 		  choosing.patches.count * sizeof(struct plan_patch));
 	log_debug("plan", 1, "%s: %zu patches", module->path, choosing.patches.count);
 	vec_free(&choosing.patches);
-	map_free(&choosing.places);
+	map_free(&choosing.untraced);
+}
+
+uint32_t planner_traced_id(const struct module_file *module, uint64_t address)
+{
+	const struct plan_patch *patch =
+		plan_find_patch(module, (void *)module->own_patches.items,
+				module->own_patches.count / sizeof(*patch), address);
+
+	return patch ? patch->id : 0;
+}
+
+static void unchoose(struct module_file *module)
+{
+	const struct plan_patch *patches = (const void *)module->own_patches.items;
+
+	for (size_t i = 0; i < module->own_patches.count / sizeof(*patches); i++)
+		if (patches[i].id)
+			*map_insert(&module->earlier_ids,
+				    module_file_start(module) + patches[i].address) = patches[i].id;
+	module->is_chosen = false;
+	module->own_patches.count = module->plan.count = module->traced_count = 0;
 }
 
 void planner_start_over(struct planner *planner, struct module_files *files)
 {
 	planner->ledger->selected_count = 0;
-	vec_for_each(module, &files->all) {
-		(*module)->is_chosen = false;
-		(*module)->own_patches.count = (*module)->plan.count = 0;
-		map_free(&(*module)->traced);
-	}
+	vec_for_each(module, &files->all)
+		unchoose(*module);
 }
 
 static struct destination find_destination(const struct module_list *company, const char *name)
@@ -270,7 +286,7 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 
 	struct destination destination = find_destination(company, import->name);
 
-	if (destination.address && map_find(&destination.module->traced, destination.address))
+	if (destination.address && planner_traced_id(destination.module, destination.address))
 		return false;
 	patch->id = number_import(planner, module, import, destination);
 	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);

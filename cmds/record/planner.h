@@ -22,6 +22,9 @@ struct module_list {
 /* Chooses the module's own functions. To be done for all of a list before any is planned. */
 void planner_choose(struct planner *planner, struct module_file *module);
 
+/* The id of a function that has been chosen, or 0. */
+uint32_t planner_traced_id(const struct module_file *module, uint64_t address);
+
 /* After the selection has changed. Functions keep their ids. */
 void planner_start_over(struct planner *planner, struct module_files *files);
 

@@ -76,6 +76,13 @@ static __attribute__((noinline)) bool is_far_callee(const struct nesting *nestin
 	       (top->sp == UINT64_MAX || (top->reach && top->sp - sp - 1 < FAR_FROM_FRAMES - 1));
 }
 
+ALWAYS_INLINE const struct open_frame *owner_of(const struct open_frame *frame)
+{
+	while (frame->flags == FRAME_SHARES_RETURN)
+		frame--;
+	return frame;
+}
+
 /* Makes up to `room` records. False if it has met an event that is not for it. */
 ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			   const struct timebase *timebase, struct outlet *outlet, size_t room,
@@ -106,7 +113,8 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 				break;
 			if (likely(word == top->return_word))
 				event++;
-			else if (top->flags == FRAME_SHARES_RETURN)
+			else if (top->flags == FRAME_SHARES_RETURN &&
+				 word == owner_of(top)->return_word)
 				end--; /* the same event closes the frame beneath */
 			else
 				break;

@@ -48,7 +48,7 @@ char *thin_shell_hint(const struct module_list *modules)
 	const struct module_file *largest = NULL;
 	uint64_t own_count = 0, own_size = 0;
 
-	if (!executable || !executable->is_executable || !executable->traced.count)
+	if (!executable || !executable->is_executable || !executable->traced_count)
 		return NULL;
 	vec_for_each(function, &executable->survey.functions) {
 		own_count += function->form && function->size;
@@ -59,7 +59,7 @@ char *thin_shell_hint(const struct module_list *modules)
 		bool is_of_system = text_starts_with(library->path, "/usr/lib") ||
 				    text_starts_with(library->path, "/lib");
 
-		if (library->traced.count)
+		if (library->traced_count)
 			return NULL;
 		if (own_count <= (is_of_system ? MOST_OVER_SYSTEM_LIBRARY : MOST_FUNCTIONS) &&
 		    is_needed_by(library, executable) &&

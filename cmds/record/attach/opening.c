@@ -9,7 +9,7 @@
 static bool is_shown(const struct image_map *map)
 {
 	return map && map->module->has_survey &&
-	       (map->module->is_executable || map->module->traced.count);
+	       (map->module->is_executable || map->module->traced_count);
 }
 
 static bool find_function(struct opening_frame *frame, uint64_t address, uint8_t *flags)
@@ -114,10 +114,10 @@ static uint32_t find_import(const struct ledger *ledger, const struct opening_fr
 
 static uint32_t number_function(struct ledger *ledger, const struct opening_frame *frame)
 {
-	const uint64_t *traced = map_find(&frame->module->function_ids, frame->address);
+	uint32_t traced = planner_traced_id(frame->module, frame->address);
 
 	if (traced)
-		return (uint32_t)*traced;
+		return traced;
 
 	const struct symbol *symbol =
 		symbols_find(module_file_symbols(frame->module), frame->address);

@@ -88,7 +88,7 @@ def cost_of_threads(bench: Bench) -> Iterator[Figure]:
     turns = [[cpu_seconds(bench.record(bench.workload("threads"), count, THREAD_CALLS))
               for count in counts] for _ in range(5)]
     alone, *together = (min(times) for times in zip(*turns))
-    yield Figure("CPU time a call, program and recorder: 1 thread", alone / THREAD_CALLS * 1e9, "ns")
+    yield Figure("CPU time a call, with the recorder's: 1 thread", alone / THREAD_CALLS * 1e9, "ns")
     for count, seconds in zip(counts[1:], together):
         yield Figure(f"  {count} threads / 1", seconds / alone, "x", at_most=1.3)
 
