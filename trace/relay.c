@@ -36,7 +36,7 @@ void relay_take_entry(void *context, enum store_entry_type type, struct cursor e
 	struct relay *relay = context;
 	struct catalog *catalog = &relay->recording.catalog;
 	bool is_wanted = type == STORE_MODULE || type == STORE_FUNCTION ||
-			 type == STORE_EVENT_TYPE ||
+			 type == STORE_EVENT_TYPE || type == STORE_CULLED ||
 			 (relay->wants_addresses && (type == STORE_SESSION || type == STORE_MAP));
 
 	if (!is_wanted || !store_entries_read(entry, catalog) || type != STORE_FUNCTION)

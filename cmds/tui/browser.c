@@ -39,6 +39,8 @@ static const struct view *current_view(const struct browser *browser)
 static void go(struct browser *browser, enum tab_id tab)
 {
 	tabs_note_focus(&browser->tabs);
+	if (tab == TAB_TIMELINE && !scene_has_times_for(browser->scene, "the timeline"))
+		return;
 	if (tab == TAB_FUNCTION && browser->scene->focus.function == NO_FUNCTION)
 		scene_say(browser->scene, "select a function first");
 	else if (tab == browser->tabs.current.tab && current_view(browser)->is_aside)
@@ -52,6 +54,8 @@ static void go_to_slowest_call(struct browser *browser)
 	struct focus *focus = &browser->scene->focus;
 
 	tabs_note_focus(&browser->tabs);
+	if (!scene_has_times_for(browser->scene, "the slowest call"))
+		return;
 	if (focus->function == NO_FUNCTION) {
 		scene_say(browser->scene, "select a function first");
 		return;
@@ -82,6 +86,16 @@ static void open_prompt(struct browser *browser, struct prompt *prompt, const ch
 	browser->screen.prompt_label = label;
 }
 
+static enum tab_id neighbour_tab(const struct browser *browser, unsigned step)
+{
+	enum tab_id tab =
+		(MIN(browser->tabs.current.tab, TAB_LISTED_COUNT - 1) + step) % TAB_LISTED_COUNT;
+
+	return tab == TAB_TIMELINE && !model_has_times(&browser->scene->model)
+		       ? (tab + step) % TAB_LISTED_COUNT
+		       : tab;
+}
+
 /* False if the request is not about which view is shown. */
 static bool handle_going(struct browser *browser, enum request request)
 {
@@ -92,7 +106,6 @@ static bool handle_going(struct browser *browser, enum request request)
 		[REQUEST_FUNCTION] = TAB_FUNCTION, [REQUEST_SESSIONS] = TAB_SESSIONS,
 		[REQUEST_HELP] = TAB_HELP,
 	};
-	enum tab_id listed = MIN(browser->tabs.current.tab, TAB_LISTED_COUNT - 1);
 
 	switch (request) {
 	case REQUEST_FIELDS:
@@ -104,8 +117,8 @@ static bool handle_going(struct browser *browser, enum request request)
 		return true;
 	case REQUEST_NEXT_VIEW:
 	case REQUEST_PREVIOUS_VIEW:
-		go(browser, (listed + (request == REQUEST_NEXT_VIEW ? 1 : TAB_LISTED_COUNT - 1)) %
-				    TAB_LISTED_COUNT);
+		go(browser,
+		   neighbour_tab(browser, request == REQUEST_NEXT_VIEW ? 1 : TAB_LISTED_COUNT - 1));
 		return true;
 	case REQUEST_BACK:
 		tabs_go_back(&browser->tabs);
@@ -170,7 +183,8 @@ static enum request handle_one(struct browser *browser, enum request request)
 		screen->shows_source = !screen->shows_source;
 		break;
 	case REQUEST_HISTOGRAM:
-		screen->shows_histogram = !screen->shows_histogram;
+		screen->shows_histogram = !screen->shows_histogram &&
+					  scene_has_times_for(browser->scene, "the histogram");
 		break;
 	case REQUEST_DEBUG:
 		screen->shows_debug = !screen->shows_debug;

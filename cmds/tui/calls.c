@@ -45,7 +45,9 @@ static struct node *node_of(const struct branch *branch)
 
 static void add_node(struct calls *calls, struct branch *parent, const struct span *span)
 {
-	struct node *node = outline_add(&calls->outline, parent, span->total, span_has_parts(span));
+	uint64_t weight =
+		model_has_times(&calls->scene->model) ? span->total : span->last - span->first + 1;
+	struct node *node = outline_add(&calls->outline, parent, weight, span_has_parts(span));
 
 	node->span = *span;
 }
@@ -129,7 +131,7 @@ static struct branch *next_on_errand(const struct calls *calls)
 	struct branch *heaviest = branch->is_growing ? NULL : outline_heaviest_child(branch);
 
 	if (heaviest && calls->errand == ERRAND_EXPENSIVE_PATH && branch->level &&
-	    share_of(heaviest->weight, task_of(calls->reached)->span.total) < EXPENSIVE_SHARE)
+	    share_of(heaviest->weight, task_of(calls->reached)->branch.weight) < EXPENSIVE_SHARE)
 		return NULL;
 	return heaviest;
 }
@@ -262,13 +264,14 @@ static void draw_row(struct calls *calls, struct node *node, struct pen pen)
 {
 	const struct recording *recording = calls->scene->model.recording;
 	const struct span *span = &node->span;
-	uint64_t whole = node->branch.level ? node->branch.parent->weight
-					    : recording->last_time - recording->first_time;
+	uint64_t all = recording->has_no_times ? recording->record_count
+					       : recording->last_time - recording->first_time;
+	uint64_t whole = node->branch.level ? node->branch.parent->weight : all;
 
 	if (span->count) {
 		pen_printf(&pen, STYLE_PLAIN, "%*s ", DURATION_WIDTH,
-			   duration_figure(span->total).text);
-		draw_share(&pen, MIN(share_of(span->total, whole), 1));
+			   recording->has_no_times ? "" : duration_figure(span->total).text);
+		draw_share(&pen, MIN(share_of(node->branch.weight, whole), 1));
 	}
 	pen.x = pen.left + NAME_COLUMN;
 	outline_draw_stem(&calls->outline, &node->branch, &pen);

@@ -127,6 +127,11 @@ static void draw_details(const struct flame *flame, struct pen pen)
 	uint64_t whole = node_at(flame, paths_root_of(flame->tree, flame->selected))->total;
 
 	pen_text(&pen, STYLE_HEADING, label);
+	if (!model_has_times(&flame->scene->model)) {
+		pen_printf(&pen, STYLE_PLAIN, "  %s calls with those below, %.1f%% of all",
+			   count_figure(node->total).text, 100 * share_of(node->total, whole));
+		return;
+	}
 	pen_printf(&pen, STYLE_PLAIN, "  %s, %.1f%% of all", duration_figure(node->total).text,
 		   100 * share_of(node->total, whole));
 	if (node->depth)

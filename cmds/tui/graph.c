@@ -159,12 +159,18 @@ static struct column column_of(enum graph_field field)
 	return (struct column){ name, "Address", .width = ADDRESS_WIDTH };
 }
 
+static bool is_shown(const struct scene *scene, enum graph_field field)
+{
+	return (scene->graph_fields & FIELD_BIT(field)) &&
+	       (model_has_times(&scene->model) || field == GRAPH_ADDRESS);
+}
+
 static void draw_heading(const struct graph *graph, struct pen *pen)
 {
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
 		struct column column = column_of(field);
 
-		if (graph->scene->graph_fields & FIELD_BIT(field))
+		if (is_shown(graph->scene, field))
 			draw_column_heading(pen, &column, false);
 	}
 	pen_printf(pen, STYLE_HEADING, "%-*s", SHARE_WIDTH, "Share");
@@ -189,7 +195,7 @@ static void draw_label(const struct graph *graph, const struct node *node, struc
 	const struct call_node *figures = figures_of(node);
 	auto_free char *label = node->tree == &scene->model.tree
 					? scene_node_label(scene, node->id)
-					: xstrdup(model_label(&scene->model, figures->function));
+					: scene_function_label(scene, figures->function);
 
 	if (node->tree != &scene->model.tree && !figures->depth)
 		pen_text(pen, STYLE_HEADING,
@@ -209,7 +215,7 @@ static void draw_row(const struct graph *graph, const struct node *node, struct 
 	const struct branch *whole = node->branch.level ? node->branch.parent : &node->branch;
 
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
-		if (!(scene->graph_fields & FIELD_BIT(field)))
+		if (!is_shown(scene, field))
 			continue;
 		if (is_program && field != GRAPH_TOTAL)
 			pen.x += (int)column_of(field).width + 1;
@@ -224,6 +230,8 @@ static void draw_row(const struct graph *graph, const struct node *node, struct 
 static void graph_draw(void *state, struct area area)
 {
 	struct graph *graph = state;
+	const char *heaviest =
+		model_has_times(&graph->scene->model) ? "longest first" : "most calls first";
 	struct pen pen = pen_at(area, 0);
 
 	if (!graph->outline.cursor) {
@@ -235,7 +243,7 @@ static void graph_draw(void *state, struct area area)
 	struct branch *branch = outline_frame(&graph->outline, area.height - 1, pen.right - pen.x);
 
 	pen_printf(&pen, STYLE_HEADING, "Function, %s",
-		   graph->is_in_call_order ? "in order of first call" : "longest first");
+		   graph->is_in_call_order ? "in order of first call" : heaviest);
 	for (int row = 1; branch && row < area.height; row++, branch = outline_next(branch))
 		draw_row(graph, node_of(branch),
 			 pen_for_row(area, row, branch == graph->outline.cursor));

@@ -55,8 +55,9 @@ static void draw_item(const struct menu *menu, int index, struct pen pen)
 
 	pen_printf(&pen, STYLE_PLAIN, "  (%c) %*s  %7u  %s",
 		   (uint32_t)index == menu->scene->session ? '*' : ' ', DURATION_WIDTH,
-		   duration_figure(model->tree.items[index].total).text, session->pid,
-		   session->executable);
+		   model_has_times(model) ? duration_figure(model->tree.items[index].total).text
+					  : "",
+		   session->pid, session->executable);
 }
 
 static void menu_draw(void *state, struct area area)

@@ -31,10 +31,22 @@ static void make_statistics(struct model *model, struct walk_options *walk)
 	report_rows_make(model->recording, &model->statistics, &model->rows);
 }
 
+static void weigh_by_calls(struct call_tree *tree)
+{
+	vec_for_each(node, tree)
+		node->total = node->depth ? node->calls : 0;
+	for (size_t id = tree->count; id-- > 0;) {
+		if (tree->items[id].depth)
+			tree->items[tree->items[id].parent].total += tree->items[id].total;
+	}
+}
+
 static void make_tree(struct model *model, struct walk_options *walk)
 {
 	call_tree_collect(model->recording, walk, &(struct call_tree_options){ .by_session = true },
 			  &model->tree);
+	if (!model_has_times(model))
+		weigh_by_calls(&model->tree);
 	paths_sort(&model->tree, true);
 }
 

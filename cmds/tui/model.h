@@ -54,7 +54,7 @@ struct model {
 	struct statistics statistics;
 	struct report_rows rows; /* in no order */
 	struct walk_losses losses;
-	struct call_tree tree; /* a root for each session */
+	struct call_tree tree; /* a root for each session. Without times, totals count calls */
 };
 
 /* The options must outlive the model. On failure there is nothing to close. */
@@ -87,6 +87,11 @@ const struct report_row *model_row_of(const struct model *model, uint32_t functi
 
 /* Reads source lines from the binaries, where the recording has none. That may take a while. */
 void model_look_for_sources(struct model *model);
+
+static inline bool model_has_times(const struct model *model)
+{
+	return !model->recording->has_no_times;
+}
 
 static inline const char *model_label(const struct model *model, uint32_t function)
 {

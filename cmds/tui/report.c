@@ -7,7 +7,7 @@ struct report {
 	struct scene *scene;
 	struct report_rows rows;
 	struct scroller scroller;
-	uint64_t whole; /* all self time */
+	uint64_t whole; /* all self time or, without times, all calls */
 };
 
 static const struct report_row *selected_row(const struct report *report)
@@ -23,6 +23,12 @@ static void select_function(struct report *report, uint32_t function)
 	}
 }
 
+static bool can_show(const struct scene *scene, enum report_field field)
+{
+	return model_has_times(&scene->model) || field == REPORT_NAME ||
+	       report_columns[field].kind == CELL_COUNT;
+}
+
 static void report_open(void *state, struct scene *scene)
 {
 	struct report *report = state;
@@ -30,8 +36,11 @@ static void report_open(void *state, struct scene *scene)
 	report->scene = scene;
 	vec_for_each(row, &scene->model.rows) {
 		vec_push(&report->rows, *row);
-		report->whole += row->values[REPORT_SELF];
+		report->whole +=
+			row->values[model_has_times(&scene->model) ? REPORT_SELF : REPORT_CALLS];
 	}
+	vec_for_each(key, &scene->report.keys)
+		*key = can_show(scene, *key) ? *key : REPORT_CALLS;
 	report_rows_sort(&report->rows, &scene->report.keys);
 	report->scroller.count = (int)report->rows.count;
 }
@@ -50,12 +59,15 @@ static enum report_field sort_field(const struct report *report)
 
 static bool is_shown(const struct report *report, enum report_field field)
 {
-	return field == REPORT_NAME || (report->scene->report.fields & FIELD_BIT(field));
+	return field == REPORT_NAME || ((report->scene->report.fields & FIELD_BIT(field)) &&
+					can_show(report->scene, field));
 }
 
 /* A share is of the time by which the rows are sorted, if that adds up; else of self time. */
 static enum report_field share_field(const struct report *report)
 {
+	if (!model_has_times(&report->scene->model))
+		return REPORT_CALLS;
 	return sort_field(report) == REPORT_TOTAL ? REPORT_TOTAL : REPORT_SELF;
 }
 
@@ -74,6 +86,7 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 		draw_share(&pen, MIN(share_of(row->values[share_field(report)], report->whole), 1));
 	pen_text(&pen, scene_style_of(report->scene, function->label, STYLE_PLAIN),
 		 function->label);
+	pen_text(&pen, STYLE_YELLOW, function_mark(function));
 	if (report->scene->model.options->shows_source && function->source_file)
 		pen_printf(&pen, STYLE_FAINT, "  %s:%u", function->source_name,
 			   function->source_line);
@@ -81,6 +94,9 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 
 static void report_draw(void *state, struct area area)
 {
+	static const char *const share_headings[] = { [REPORT_TOTAL] = "Total share",
+						      [REPORT_SELF] = "Self share",
+						      [REPORT_CALLS] = "Share" };
 	struct report *report = state;
 	struct pen pen = pen_at(area, 0);
 	int end = scroller_frame(&report->scroller, area.height - 1);
@@ -96,7 +112,7 @@ static void report_draw(void *state, struct area area)
 
 	if (has_share)
 		pen_printf(&pen, STYLE_HEADING, "%-*s", SHARE_WIDTH,
-			   share_field(report) == REPORT_TOTAL ? "Total share" : "Self share");
+			   share_headings[share_field(report)]);
 	pen_printf(&pen, STYLE_HEADING, "Function%s",
 		   sort_field(report) == REPORT_NAME ? glyph(GLYPH_POINTER) : "");
 	if (!report->rows.count)

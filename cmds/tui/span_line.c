@@ -43,6 +43,7 @@ static void draw_name(const struct scene *scene, uint32_t id, struct pen *pen)
 	enum style style = recording_is_stand_in(model->recording, id) ? STYLE_FAINT : STYLE_PLAIN;
 
 	pen_text(pen, scene_style_of(scene, function->label, style), function->label);
+	pen_text(pen, STYLE_YELLOW, function_mark(function));
 	if (model->options->shows_library && function->library)
 		pen_printf(pen, STYLE_FAINT, "@%s", function->library);
 }
@@ -80,7 +81,8 @@ static void draw_run(const struct scene *scene, const struct span *run, struct p
 {
 	draw_name(scene, run->id, pen);
 	pen_printf(pen, STYLE_STRONG, " %s%s", glyph(GLYPH_TIMES), count_figure(run->count).text);
-	pen_printf(pen, STYLE_FAINT, "  longest %s", duration_figure(run->longest).text);
+	if (model_has_times(&scene->model))
+		pen_printf(pen, STYLE_FAINT, "  longest %s", duration_figure(run->longest).text);
 }
 
 static void draw_mix(const struct scene *scene, const struct span *mix, struct pen *pen)

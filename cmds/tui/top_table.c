@@ -81,6 +81,8 @@ static void draw_row(const struct top_table *table, const struct activity_row *r
 	pen.left = ++pen.x;
 	pen.x -= table->scroller.shift;
 	pen_text(&pen, STYLE_PLAIN, label_of(table, row));
+	pen_text(&pen, STYLE_YELLOW,
+		 function_mark(recording_function(table->recording, row->function)));
 }
 
 static void draw_top_line(const struct top_table *table, struct pen pen)

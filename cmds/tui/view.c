@@ -111,12 +111,29 @@ enum call_outcome focus_find_call(struct scene *scene, struct span *out)
 		       : CALL_ABSENT;
 }
 
+char *scene_function_label(const struct scene *scene, uint32_t id)
+{
+	const struct function *function = recording_function(scene->model.recording, id);
+
+	return xasprintf("%s%s", function->label, function_mark(function));
+}
+
+bool scene_has_times_for(struct scene *scene, const char *what)
+{
+	struct error *err = analysis_need_times(scene->model.recording, what);
+
+	if (err)
+		scene_say(scene, "%s", err->message);
+	error_free(err);
+	return model_has_times(&scene->model);
+}
+
 char *scene_node_label(const struct scene *scene, uint32_t node)
 {
 	const struct model *model = &scene->model;
 
 	if (model->tree.items[node].depth)
-		return xstrdup(model_label(model, model->tree.items[node].function));
+		return scene_function_label(scene, model->tree.items[node].function);
 	return text_escaped(path_base(model->recording->catalog.sessions.items[node].executable));
 }
 

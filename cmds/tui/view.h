@@ -84,7 +84,11 @@ static inline bool focus_is_run_from(const struct focus *focus, const struct spa
 /* The root of the chosen session, which at first is the longest one; NO_NODE without any. */
 uint32_t scene_root(struct scene *scene);
 
-/* A function's name, or the program's at a root. Its caller frees it. */
+/* If not, it says so. */
+bool scene_has_times_for(struct scene *scene, const char *what);
+
+/* A function's name with its mark, or the program's at a root. The caller frees it. */
+char *scene_function_label(const struct scene *scene, uint32_t id);
 char *scene_node_label(const struct scene *scene, uint32_t node);
 
 /* Marked if the search matches it. */

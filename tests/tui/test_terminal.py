@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from support.output import mentions
-from support.programs import CHAIN
+from support.programs import CHAIN, LOOP
 from support.staged import stage
 from support.terminal import Terminal
 from support.tracer import CALLTRAIL
@@ -152,3 +152,26 @@ def test_it_opens_a_recording_of_uftrace(tui, plain_cc, uftrace):
     terminal.wait_for(r"3▸ KEEP void b\(void\)")
     terminal.press("g")
     terminal.wait_for(r"Callers of b ×1\n.* a ×1\n.* main ×1\n.*Called by b ×1\n.* puts ×1")
+
+
+def test_without_times_everything_goes_by_counts(tui, plain_cc, calltrail):
+    terminal = tui(calltrail.record("--clock=none", "--no-libcall", plain_cc(LOOP), 99))
+    for keys, shown in [
+        ("1", r"^ +99% \S+ +▸ leaf ×99$"), ("2", "the timeline needs times"),
+        ("Tab", r"most calls first\n(.*\n)+ 99% .* leaf ×99$"), ("H", "the histogram needs times"),
+        ("4", "^leaf  99 calls with those below, 99.0% of all"),
+        ("5", r"^ +Calls▾Share +Function\n +99 +99% .* leaf$"), ("m", "slowest call needs times"),
+    ]:
+        terminal.press(keys)
+        terminal.wait_for(shown)
+        assert not re.search(r"\d [um]s\b", terminal.screen())
+
+
+def test_a_culled_function_is_marked_in_every_view(tui, plain_cc, calltrail):
+    terminal = tui(calltrail.record("--cull", "--no-event", plain_cc(LOOP), 3000000))
+    terminal.wait_for("partial")
+    terminal.type("/leaf\r")
+    terminal.expect_selection(r"leaf \[culled\]$")
+    for key in "13452g":
+        terminal.press(key)
+        terminal.wait_for(rf"\[({key} |Function)(.*\n)+.*leaf \[culled\]")
