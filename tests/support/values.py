@@ -18,7 +18,7 @@ def lines_of(recording: Recording, *options: Word) -> list[str]:
 def calls_of(recording: Recording, *functions: str) -> list[str]:
     """Each call of the functions, or of all, in order and on one line: `name(1, 2) = 3`."""
     calls: list[str] = []
-    open_calls = []
+    open_calls: list[int] = []
     for line in map(str.strip, lines_of(recording, "--no-comment", "--no-event")):
         if line.startswith("}"):
             calls[open_calls.pop()] += line[1:].removesuffix(";")

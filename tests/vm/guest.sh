@@ -13,17 +13,24 @@ top=/sys/kernel/tracing
 state() {
 	for file in current_tracer tracing_on trace_clock set_ftrace_pid max_graph_depth \
 		options/function-fork options/funcgraph-irqs buffer_size_kb; do
-		echo "$file $(sed 's/.*expanded: \(.*\))/\1/' $top/$file)"
+		read -r value <$top/$file
+		echo "$file $value"
 	done
 	ls $top/instances
 }
 
 record() {
 	name=$1
-	echo "recording $name"
+	echo "recording $name at $(cut -d ' ' -f 1 /proc/uptime)"
 	shift
 	/calltrail record -d "$name" "$@" >"$name.out" 2>"$name.err"
 }
+
+# Under emulation, patching every function is slow. An instance does not inherit this list.
+echo 'x64_sys_call __x64_sys_* ksys_* vfs_* *nanosleep* read_zero' >$top/set_ftrace_filter
+
+# The kernel rounds this at the first use of the buffer.
+echo 1408 >$top/buffer_size_kb
 
 state >before
 record shallow -k /prog
@@ -32,15 +39,16 @@ record filtered -K 4 -N 'read$@kernel' -F look /prog
 state >after-exit
 
 for ending in TERM KILL; do
+	echo "ending by $ending"
 	/calltrail record -d /tmp/data -k /prog wait >"/tmp/$ending" 2>&1 &
 	while kill -0 $! && ! grep -q ready "/tmp/$ending"; do sleep 0.1; done
 	state >"during-$ending"
 	kill -$ending $!
 	wait
-	for _ in $(seq 100); do
+	for _ in $(seq 60); do
 		state >"after-$ending"
 		cmp -s before "after-$ending" && break
-		sleep 0.1
+		sleep 1
 	done
 done
 

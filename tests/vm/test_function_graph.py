@@ -54,13 +54,13 @@ def pack_root(root):
 def guest(request, tmp_path_factory):
     """The folder that guest.sh has filled."""
     folder = tmp_path_factory.mktemp("guest")
-    # With a thread for each CPU, qemu 7.2 can hang a guest that patches its own code.
+    # With a second CPU, the guest takes many minutes to patch its own code.
     console = run(
-        "qemu-system-x86_64", "-accel", "tcg,thread=single", "-smp", 2, "-m", 512, "-nodefaults",
-        "-no-reboot",
+        "qemu-system-x86_64", "-accel", "tcg", "-smp", 1, "-m", 512, "-nodefaults", "-no-reboot",
         "-display", "none", "-serial", "stdio", "-serial", f"file:{folder}/out.tar.gz",
         "-kernel", request.param, "-initrd", pack_root(folder / "root"),
-        "-append", "console=ttyS0 quiet panic=-1", timeout=500).checked().stdout
+        "-append", "console=ttyS0 quiet panic=-1 mitigations=off nosoftlockup", timeout=1800
+    ).checked().stdout
     assert run("tar", "-xzf", folder / "out.tar.gz", "-C", folder).status == 0, console
     return folder
 
