@@ -5,6 +5,7 @@
 #include "cmds/tui/scroller.h"
 
 #define INDENT 2
+#define LEAST_NAME_WIDTH 16
 #define MARGIN 2 /* rows kept in view beyond the cursor */
 
 void outline_clear(struct outline *outline)
@@ -305,6 +306,12 @@ void outline_draw_stem(const struct outline *outline, const struct branch *branc
 	pen->x = start;
 	if (branch->level < outline->outdent) {
 		pen_printf(pen, STYLE_FAINT, "%s ", glyph(GLYPH_OUTDENTED));
+		return;
+	}
+	if (branch->level > outline->cursor->level &&
+	    levels * INDENT > pen->right - start - LEAST_NAME_WIDTH) {
+		pen->x = MAX(pen->right - LEAST_NAME_WIDTH, start);
+		pen_printf(pen, STYLE_FAINT, "%s ", glyph(GLYPH_INDENTED));
 		return;
 	}
 	for (int i = levels - 1; i >= 0; i--, above = above->parent) {

@@ -9,12 +9,13 @@
 const char *glyph(enum glyph glyph)
 {
 	static const char *const forms[][2] = {
-		[GLYPH_FOLDED] = { "+", "▸" }, [GLYPH_UNFOLDED] = { "-", "▾" },
-		[GLYPH_GUIDE] = { "|", "│" },  [GLYPH_RULE] = { "-", "─" },
-		[GLYPH_CUT] = { "~", "…" },    [GLYPH_TIMES] = { "x", "×" },
-		[GLYPH_STEP] = { ">", "›" },   [GLYPH_OUTDENTED] = { "<", "«" },
-		[GLYPH_EDGE] = { "|", "▏" },   [GLYPH_MANY] = { ":", "░" },
-		[GLYPH_TICK] = { "|", "╷" },   [GLYPH_POINTER] = { "v", "▾" },
+		[GLYPH_FOLDED] = { "+", "▸" },   [GLYPH_UNFOLDED] = { "-", "▾" },
+		[GLYPH_GUIDE] = { "|", "│" },    [GLYPH_RULE] = { "-", "─" },
+		[GLYPH_CUT] = { "~", "…" },      [GLYPH_TIMES] = { "x", "×" },
+		[GLYPH_STEP] = { ">", "›" },     [GLYPH_OUTDENTED] = { "<", "«" },
+		[GLYPH_INDENTED] = { ">", "»" }, [GLYPH_EDGE] = { "|", "▏" },
+		[GLYPH_MANY] = { ":", "░" },     [GLYPH_TICK] = { "|", "╷" },
+		[GLYPH_POINTER] = { "v", "▾" },
 	};
 
 	return forms[glyph][terminal_is_unicode()];

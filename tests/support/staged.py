@@ -5,6 +5,7 @@
         open("menu") = 3 5us     with a string or number as its argument and its result
         step 1us x500            500 calls in a row, each with the callees below
         !tick                    an event
+        +5us                     so much time passes
         ?7                       7 lost records
         exit 1us ...             it never returns, and nor do its callers
 """
@@ -105,6 +106,8 @@ class Stage:
         for line in lines:
             if line.text.startswith("!"):
                 yield Record(self.time, EVENT, varint(self.id_of(EVENT_TYPE, line.text[1:])))
+            elif passing := re.fullmatch(r"\+(\d+)(\w+)", line.text):
+                self.time += int(passing[1]) * UNITS[passing[2]]
             elif line.text.startswith("?"):
                 yield Record(self.time, LOST, varint(int(line.text[1:])))
             else:

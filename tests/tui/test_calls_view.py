@@ -161,6 +161,9 @@ def test_deep_calls_stay_on_the_screen(tui):
     terminal.type("/f299\r")
     terminal.expect_selection("f299$")
     terminal.wait_for(r"^t \[1\] › … › .* › f297 › f298$")
+    terminal.press("Home")
+    terminal.wait_for("▾ f10\n")
+    terminal.wait_for("» f20$")
 
 
 def test_a_long_line_is_cut_and_scrolls_sideways(tui):

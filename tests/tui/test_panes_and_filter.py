@@ -139,3 +139,17 @@ def test_every_view_copes_with_a_filter_that_leaves_nothing(tui, shop):
         terminal.press("Down Enter l + / x Enter E s End g m BSpace")
     terminal.press("q")
     assert terminal.status() == 0
+
+
+def test_time_off_the_cpu_is_a_row_but_no_call_with_or_without_a_filter(tui):
+    terminal = tui(stage("""
+        thread 1 t
+          main 1us
+            wait 0us
+              !linux:sched-out
+              +9us
+              !linux:sched-in
+    """))
+    terminal.wait_for(r"2 calls\n(.*\n)+  9.000 us .* linux:schedule$")
+    terminal.type(":-F wait\r")
+    terminal.wait_for(r"1 call\n.* wait\n  9.000 us .* linux:schedule$")

@@ -46,13 +46,17 @@ static bool copy_step(void *context, const struct step *step)
 		copy->excerpt->catalog.tasks.items[step->task->id].end_time = step->time;
 		return true;
 	}
-	task_writer_add(writer_of(copy, step->task->id),
-			&(struct record){ .time = step->time,
-					  .id = step->id,
-					  .kind = kinds[step->kind],
-					  .cause = step->cause,
-					  .payload_size = step->is_switch ? 0 : step->payload_size,
-					  .payload = step->payload });
+	/* A stretch off the CPU is two events again; one that ends without its own gets none. */
+	if (step->is_switch && step->cause == FRAME_INHERITED)
+		return true;
+	task_writer_add(
+		writer_of(copy, step->task->id),
+		&(struct record){ .time = step->time,
+				  .id = step->is_switch ? step->event : step->id,
+				  .kind = step->is_switch ? RECORD_EVENT : kinds[step->kind],
+				  .cause = step->cause,
+				  .payload_size = step->payload_size,
+				  .payload = step->payload });
 	return true;
 }
 
