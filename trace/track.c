@@ -135,8 +135,10 @@ void track_run(struct track *track, struct walker *walker, struct unpacker *unpa
 	if (!track->has_started)
 		start(track, walker, unpacker);
 	while (!walker->is_stopped) {
-		size_t taken = lane_take(&track->lane, track->records, track->record_count,
-					 MIN(limit, until));
+		size_t taken = track->record_count
+				       ? lane_take(&track->lane, track->records,
+						   track->record_count, MIN(limit, until))
+				       : 0;
 
 		if (taken < track->record_count) {
 			track->records += taken;
