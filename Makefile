@@ -4,6 +4,8 @@
 # make deps       install the packages for all but test-slow; deps-slow installs those too
 # make demo       trace a bundled example
 # make test       unit and end-to-end tests; test-slow traces real programs
+#                 and test-kernel the kernel's functions, under qemu
+# make test-aarch64  cross-build, and test under qemu-user; test-aarch64-attach boots a kernel
 # make picture    draw doc/tui.svg anew, from a recording of SQLite
 # make fuzz       run each fuzzer for FUZZ_SECONDS; FUZZ="options" picks some
 # make lint       every static check; format rewrites the C sources
@@ -28,7 +30,8 @@ after-packages: packages
 
 else
 
-.PHONY: all install uninstall deb dist clean demo test test-unit test-e2e test-slow \
+.PHONY: always all install uninstall deb dist clean demo test test-unit test-e2e test-slow test-kernel \
+	test-aarch64 test-aarch64-attach aarch64 \
 	bench picture fuzz fuzz-run format lint lint-format lint-tidy lint-build lint-python lint-shell
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -86,13 +89,18 @@ TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(
 
 show = $(if $V,,@printf '  %-4s %s\n' $1 $(patsubst $(BUILD)/%,%,$@);) mkdir -p $(@D);
 
-$(BUILD)/tool/%.o: %.c $(CONFIG) Makefile
+# This file changes only when the flags do, wherever they were set.
+$(BUILD)/flags: export FLAGS = $(CC) $(TOOL_FLAGS) $(RUNTIME_FLAGS) $(RUNTIME_LINK_FLAGS) $(LDFLAGS)
+$(BUILD)/flags: always
+	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+$(BUILD)/tool/%.o: %.c $(CONFIG) $(BUILD)/flags
 	$(call show,CC) $(CC) $(TOOL_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/runtime/%.o: %.c $(CONFIG) Makefile
+$(BUILD)/runtime/%.o: %.c $(CONFIG) $(BUILD)/flags
 	$(call show,CC) $(CC) $(RUNTIME_FLAGS) $(NO_LIBC_IDIOMS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/runtime/%.o: %.S $(CONFIG) Makefile
+$(BUILD)/runtime/%.o: %.S $(CONFIG) $(BUILD)/flags
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tool/cmds/export/html.o: cmds/export/page.html
@@ -182,10 +190,44 @@ test-unit: $(UNIT_TESTS)
 	@status=0; for test in $(abspath $^); do $$test || status=1; done; exit $$status
 
 test-e2e: all
-	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m 'not slow'
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m 'not slow and not vm'
 
 test-slow: all
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
+
+test-kernel: all
+	tools/fetch-kernels $(BUILD)/kernels
+	TEST_KERNELS=$(abspath $(BUILD))/kernels/boot $(RUN_PYTHON) -m pytest -m vm
+
+# The tests whose outcome can depend on the CPU, for a build of its own with Debian's libraries.
+AARCH64 = $(abspath $(BUILD))/aarch64
+AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzstd-dev zlib1g-dev \
+	liblzma-dev libiberty-dev libluajit-5.1-dev libncurses-dev libtraceevent-dev \
+	libcmocka-dev libsqlite3-dev libstdc++6
+AARCH64_TESTS ?= tests/aarch64 tests/hazards $(patsubst %,tests/e2e/test_%.py,argument_property \
+	argument_types arguments call_tree dlopen instrumentation library_calls runtime_library)
+AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk
+IN_AARCH64 = tools/in-aarch64 $(AARCH64)/root
+AARCH64_PYTEST = $(IN_AARCH64) env CALLTRAIL_BUILD=$(AARCH64) $1 $(PYTHON) -m pytest
+
+$(AARCH64)/config.mk: configure tools/make-sysroot
+	tools/make-sysroot $(@D) --with-qemu $(AARCH64_PACKAGES)
+	./configure --host=aarch64-linux-gnu --sysroot=$(@D)/root --config=$@ CC=aarch64-linux-gnu-gcc
+
+$(AARCH64)/guest/root/boot:
+	tools/make-sysroot $(AARCH64)/guest linux-image-cloud-arm64 busybox-static
+
+aarch64: $(AARCH64)/config.mk
+	@+$(AARCH64_MAKE) all $(patsubst $(BUILD)/%,$(AARCH64)/%,$(UNIT_TESTS))
+
+test-aarch64: all aarch64
+	+$(IN_AARCH64) $(AARCH64_MAKE) test-unit
+	$(call AARCH64_PYTEST,TEST_OTHER_BUILD=$(abspath $(BUILD))) $(PYTEST_FLAGS) \
+		-m 'not slow and not vm' $(AARCH64_TESTS)
+
+test-aarch64-attach: aarch64 $(AARCH64)/guest/root/boot
+	$(call AARCH64_PYTEST,TEST_SYSROOT=$(AARCH64)/root TEST_GUEST=$(AARCH64)/guest/root) \
+		-m vm tests/aarch64
 
 bench: all
 	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
@@ -213,6 +255,14 @@ fuzz-run-%: $(BUILD)/tests/fuzz/%
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(BUILD)/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
 		$(BUILD)/corpus/$* $(wildcard tests/fuzz/$*/)
+
+fuzz-run-elf fuzz-run-frames: $(BUILD)/corpus/frames/seed
+
+$(BUILD)/corpus/frames/seed: tests/fuzz/elf/seed.c
+	@mkdir -p $(@D) $(BUILD)/corpus/elf
+	$(CC) -g -O0 -shared -fPIC -nostartfiles -Wl,-z,noseparate-code -o $(BUILD)/corpus/elf/plain $<
+	$(CC) -gdwarf-4 -O2 -shared -fPIC -Wl,-z,noseparate-code -o $(BUILD)/corpus/elf/seed $<
+	objcopy -O binary -j .eh_frame $(BUILD)/corpus/elf/seed $@
 
 -include $(wildcard $(BUILD)/tool/tests/fuzz/*.d)
 
@@ -242,12 +292,18 @@ lint-python:
 	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:
-	shellcheck configure .ci/run tools/install-deps package/make-* package/*.bash
+	shellcheck configure .ci/run tools/fetch-kernels tools/in-aarch64 tools/install-deps \
+		tools/make-sysroot tests/*/*.sh package/make-* package/*.bash
 
 lint-tidy: $(TIDIED)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(FORMATTED))
-	$(call show,TIDY) clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20 -I., \
-		$(PROJECT_FLAGS)) -Itests/hazards/cases -fno-caret-diagnostics && touch $@
+TIDY_FLAGS = $(if $(filter %.cpp,$<),-std=c++20 -I.,$(PROJECT_FLAGS)) -Itests/hazards/cases \
+	$(if $(findstring /aarch64/,$<)$(shell grep -l '^// cpu: aarch64' $<),--target=aarch64-linux-gnu)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	$(call show,TIDY) clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics && touch $@
+
+-include $(wildcard $(TIDIED:=.d))
 
 endif

@@ -5,6 +5,8 @@
 
 #include "libmcount/kernel.h"
 
+#define OUT_OF_THE_WAY (1ULL << 37)
+
 /* A waiter looks this often whether the recorder still lives. */
 #define PATIENCE_NS 50000000
 
@@ -12,10 +14,10 @@ static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
 static uint32_t block_count, image, block_flags;
 
 /* Room for an extent, aligned, and for one page before it. */
-static uint8_t *reserve_extent(void)
+static uint8_t *reserve_extent(uint64_t hint)
 {
 	const size_t room = POOL_EXTENT_SIZE + BLOCK_SIZE;
-	long reserved = kernel_call(SYS_mmap, 0, room, PROT_NONE,
+	long reserved = kernel_call(SYS_mmap, hint, room, PROT_NONE,
 				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (kernel_failed(reserved))
@@ -55,7 +57,9 @@ static bool reach_extent(size_t wanted, int descriptor)
 		if (shared_load(&extents[i]))
 			continue;
 
-		uint8_t *extent = reserve_extent();
+		/* Mapped all at once, the pool would take the room that stubs need near code. */
+		uint8_t *extent = reserve_extent(
+			i && descriptor >= 0 ? OUT_OF_THE_WAY + 2 * i * POOL_EXTENT_SIZE : 0);
 		bool is_mapped = extent && map_extent(extent, descriptor, i);
 
 		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))

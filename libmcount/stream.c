@@ -52,7 +52,10 @@ bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(
 		read_clock = (__typeof__(read_clock))(vdso + welcome->vdso_offset);
 	stop_tracing = on_stop;
 	wiped = wiped ?: kernel_allocate(sizeof(*wiped));
-	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK)) {
+
+	/* Old versions of qemu-user accept any advice, even -1, and take none. */
+	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK) ||
+	    !kernel_call(SYS_madvise, wiped, sizeof(*wiped), -1)) {
 		blocks_count(COUNT_UNFIT_PROCESSES);
 		return false;
 	}

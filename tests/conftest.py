@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.compiler import FLAVOURS, Compiler
+from support.cpus import reason_to_skip
 from support.tracer import Tracer, copy_calltrail
 
 # Settings of the person who runs the tests that would change what calltrail does.
@@ -17,6 +18,11 @@ INHERITED = ("DEBUGINFOD_URLS", "GLIBC_TUNABLES", "LD_PRELOAD", "MAKEFLAGS", "MA
 
 def pytest_configure():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def pytest_runtest_setup(item):
+    if reason := reason_to_skip(item.nodeid):
+        pytest.skip(reason)
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,9 @@
 
 import re
 
-from support.compiler import CC
+from support.compiler import CC, CPU
 from support.process import run
-from support.programs import SHAPE_LIBRARY
+from support.programs import CHAIN, SHAPE_LIBRARY
 from support.tracer import LIBMCOUNT
 
 COMPILER_HOOKS = r"_?mcount|__fentry__|__cyg_profile_func_(enter|exit)|__asan_default_options"
@@ -25,16 +25,17 @@ def test_it_exports_only_what_it_interposes():
 
 def test_it_needs_no_library_but_libc():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", LIBMCOUNT).checked().stdout)
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
 
 
-def test_it_carries_the_marks_of_cet():
-    assert "IBT, SHSTK" in run("readelf", "-n", LIBMCOUNT).checked().stdout
+def test_it_carries_the_marks_of_branch_protection():
+    marks = {"x86_64": "IBT, SHSTK", "aarch64": "BTI, PAC"}[CPU]
+    assert marks in run("readelf", "-n", LIBMCOUNT).checked().stdout
 
 
-def test_it_does_nothing_without_a_recorder():
-    result = run("echo", "unharmed", env={"LD_PRELOAD": LIBMCOUNT})
-    assert (result.status, result.stdout, result.stderr) == (0, "unharmed\n", "")
+def test_it_does_nothing_without_a_recorder(plain_cc):
+    result = run(plain_cc(CHAIN), env={"LD_PRELOAD": LIBMCOUNT})
+    assert (result.status, result.stdout, result.stderr) == (0, "in b\n", "")
 
 
 def test_no_code_is_left_writable(cc, calltrail):

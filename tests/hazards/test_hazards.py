@@ -10,18 +10,19 @@ from collections import defaultdict
 
 import pytest
 
-from support.compiler import CC, CXX, FLAVOURS, HAZARD_CASES
+from support.compiler import BRANCH_PROTECTION, CC, CPU, CXX, FLAVOURS, HAZARD_CASES
 from support.output import parse_replay, with_callers
 from support.process import run
 
 SKIP_STATUS = 77
-DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "options", "spared")
+DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "libflags",
+              "options", "spared", "cpu", "aarch64")
 
 # name: C compiler, C++ compiler, flags, flags for the executable alone
 BUILDS = {
     "O0": (CC, CXX, "-O0", ""),
     "ubuntu": (CC, CXX, FLAVOURS["ubuntu"], "-fPIE -pie"),
-    "clang": ("clang", "clang++", "-O2 -fcf-protection=full", ""),
+    "clang": ("clang", "clang++", f"-O2 {BRANCH_PROTECTION}", ""),
     "Os": (CC, CXX, "-Os -fno-plt", "-no-pie"),
 }
 
@@ -36,7 +37,10 @@ def directives(source):
 
 def every_build_of_every_case():
     for source in sorted([*HAZARD_CASES.glob("*.c"), *HAZARD_CASES.glob("*.cpp")]):
-        for build in directives(source)["builds"] or BUILDS:
+        says = directives(source)
+        if CPU not in (says["cpu"] or [CPU]):
+            continue
+        for build in says.get(CPU) or says["builds"] or BUILDS:
             yield pytest.param(source, build, id=f"{source.stem}-{build}")
 
 
@@ -44,7 +48,7 @@ def compile_case(source, says, build, folder):
     cc, cxx, flags, executable_flags = BUILDS[build]
     command = [cxx if source.suffix == ".cpp" else cc, source, *flags.split(), *says["flags"]]
     for name in says["library"]:
-        run(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}",
+        run(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}", *says["libflags"],
             "-o", f"lib{name}.so").checked()
     search = ["-L.", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"] if says["library"] else []
     run(*command, *executable_flags.split(), *search, *says["link"], "-o", source.stem).checked()

@@ -11,14 +11,22 @@ CC = os.environ.get("TEST_CC", "gcc")
 CXX = os.environ.get("TEST_CXX", "clang++" if "clang" in CC else "g++")
 HAZARD_CASES = Path(__file__).resolve().parents[1] / "hazards" / "cases"
 
+CPU = run(CC, "-dumpmachine").stdout.partition("-")[0]
+
+BRANCH_PROTECTION, NO_BRANCH_PROTECTION, PROTECTED_PLT, PROTECTION_MARKS = {
+    "x86_64": ("-fcf-protection=full", "-fcf-protection=none", "-Wl,-z,ibtplt",
+               "-Wl,-z,ibt,-z,shstk"),
+    # Debian 12's start-up files have no landing pads, so a program cannot carry BTI's mark.
+    "aarch64": ("-mbranch-protection=standard", "-mbranch-protection=none", "", ""),
+}[CPU]
 UBUNTU_DEFAULTS = (
-    "-O2 -fcf-protection=full -fstack-protector-strong -fstack-clash-protection"
-    " -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,relro -Wl,-z,ibtplt"
+    f"-O2 {BRANCH_PROTECTION} -fstack-protector-strong -fstack-clash-protection"
+    f" -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,relro {PROTECTED_PLT}"
 )
 FLAVOURS = {
     # Spelt out, so that they are plain on Ubuntu too.
-    "plain": "-O0 -fcf-protection=none -fno-stack-protector -U_FORTIFY_SOURCE",
-    "ubuntu": f"{UBUNTU_DEFAULTS} -Wl,-z,ibt,-z,shstk",
+    "plain": f"-O0 {NO_BRANCH_PROTECTION} -fno-stack-protector -U_FORTIFY_SOURCE",
+    "ubuntu": f"{UBUNTU_DEFAULTS} {PROTECTION_MARKS}",
 }
 UNKNOWN_TO_LINKER = {
     "gold": ("-Wl,-z,ibtplt", "-Wl,-z,ibt,-z,shstk"),

@@ -11,7 +11,7 @@
  *   .  nothing         m  ModRM             B  ModRM, byte      Z  ModRM, word or dword
  *   b  byte            w  word              z  word or dword    v  word, dword or qword
  *   o  address         e  word and byte     f  ModRM, and for `test` an immediate
- *   j  short offset    J  near offset       x  invalid
+ *   j  short offset    J  near offset       x  invalid          W  ModRM, word
  *   p  is a prefix     r  is REX            2  opens map 0F     V  opens VEX or EVEX
  */
 static const char one_byte_map[] = "mmmmbzxxmmmmbzx2"
@@ -33,7 +33,7 @@ static const char one_byte_map[] = "mmmmbzxxmmmmbzx2"
 
 static const char two_byte_map[] = "mmmmx.....x.xm.B"
 				   "mmmmmmmmmmmmmmmm"
-				   "mmmmxxxxmmmmmmmm"
+				   "bbbbxxxxmmmmmmmm"
 				   "......x.mxBxxxxx"
 				   "mmmmmmmmmmmmmmmm"
 				   "mmmmmmmmmmmmmmmm"
@@ -74,7 +74,7 @@ struct parts {
 	const uint8_t *start, *at;
 	unsigned opcode; /* with its map */
 	uint8_t rex, modrm, base;
-	bool word_sized, short_address, repeated, locked, segmented;
+	bool word_sized, short_address, repeated, locked, segmented, has_f2;
 	bool has_memory, has_index, relative;
 	int32_t displacement;
 	int64_t immediate;
@@ -103,6 +103,7 @@ static inline char read_prefixes(struct parts *parts)
 			parts->word_sized |= byte == 0x66;
 			parts->short_address |= byte == 0x67;
 			parts->repeated |= byte == 0xf3;
+			parts->has_f2 |= byte == 0xf2;
 			parts->locked |= byte == 0xf0;
 			parts->segmented |= byte == 0x64 || byte == 0x65;
 		} else {
@@ -142,6 +143,8 @@ static inline char read_two_byte_opcode(struct parts *parts)
 	parts->opcode = MAP_0F | byte;
 	if (byte == 0x38 || byte == 0x3a)
 		parts->opcode = MAP_OTHER | *parts->at++;
+	if (byte == 0x78 && *parts->at >= 0xc0 && (parts->word_sized || parts->has_f2))
+		return 'W'; /* with a prefix, AMD's extrq or insertq */
 	return two_byte_map[byte];
 }
 
@@ -177,6 +180,7 @@ static inline unsigned immediate_size(const struct parts *parts, char shape)
 	case 'j':
 		return 1;
 	case 'w':
+	case 'W':
 		return 2;
 	case 'e':
 		return 3;
@@ -316,7 +320,7 @@ static inline bool skim_unbounded(const uint8_t *code, uint64_t address,
 	}
 	if (shape == 'x')
 		return false;
-	if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 'f')
+	if (shape == 'm' || shape == 'B' || shape == 'W' || shape == 'Z' || shape == 'f')
 		read_modrm(&parts, out);
 
 	unsigned size = immediate_size(&parts, shape);

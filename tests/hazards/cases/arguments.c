@@ -8,7 +8,8 @@ struct big {
 };
 
 int vector_count(int, ...);
-ASM(FUNC(vector_count, "movzbl %al, %eax; add %edi, %eax; ret"));
+X86(ASM(FUNC(vector_count, "movzbl %al, %eax; add %edi, %eax; ret")));
+ARM(ASM(FUNC(vector_count, "fcvtzs w1, d2, 4; add w0, w0, w1; ret")));
 
 KEEP double variadic(int pairs, ...)
 {

@@ -1,5 +1,6 @@
 // Arguments and results fill zmm registers, over enough calls to reach a tracer's slow paths.
 // calls: blend=200000
+// cpu: x86_64
 #include "hazard.h"
 
 #define AVX512 __attribute__((target("avx512f")))

@@ -7,10 +7,14 @@ u64 (*target)(u64) = leaf;
 
 u64 direct(u64), by_register(u64, u64 (*)(u64)), by_global(u64), by_stack(u64, u64 (*)(u64));
 #define AROUND(call) "push %rsi;" CFA(8) call "; pop %rsi;" CFA(-8) "add $1, %rax; ret"
-ASM(FUNC(direct, AROUND("call leaf"))
-    FUNC(by_register, AROUND("call *%rsi"))
-    FUNC(by_global, AROUND("call *target(%rip)"))
-    FUNC(by_stack, AROUND("call *(%rsp)")));
+X86(ASM(FUNC(direct, AROUND("call leaf"))
+        FUNC(by_register, AROUND("call *%rsi"))
+        FUNC(by_global, AROUND("call *target(%rip)"))
+        FUNC(by_stack, AROUND("call *(%rsp)"))));
+ARM(ASM(FUNC(direct, ENTER "bl leaf" LEAVE)
+        FUNC(by_register, ENTER "blr x1" LEAVE)
+        FUNC(by_global, "adrp x1, target;" ENTER "ldr x1, [x1, :lo12:target]; blr x1" LEAVE)
+        FUNC(by_stack, "str x1, [sp, -16]!;" CFA(16) "ldr x2, [sp], 16;" CFA(-16) ENTER "blr x2" LEAVE)));
 
 int main(void)
 {

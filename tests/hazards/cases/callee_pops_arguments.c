@@ -1,6 +1,7 @@
 // A function returns with `ret $16`, taking its stack arguments with it.
 // calls: caller=10 pops_two=10 leaf=10
 // nests: main>caller caller>pops_two main>leaf
+// cpu: x86_64
 #include "hazard.h"
 
 u64 caller(u64);

@@ -7,11 +7,18 @@
 #define SITES 300000
 
 // push %rbx; mov %rsi, %rbx
-static const unsigned char enter[] = { 0x53, 0x48, 0x89, 0xf3 };
+X86(static const unsigned char enter[] = { 0x53, 0x48, 0x89, 0xf3 });
 // call *%rbx; mov %rax, %rdi
-static const unsigned char site[] = { 0xff, 0xd3, 0x48, 0x89, 0xc7 };
+X86(static const unsigned char site[] = { 0xff, 0xd3, 0x48, 0x89, 0xc7 });
 // pop %rbx; ret
-static const unsigned char leave[] = { 0x5b, 0xc3 };
+X86(static const unsigned char leave[] = { 0x5b, 0xc3 });
+
+// stp x19, x30, [sp, -16]!; mov x19, x1
+ARM(static const unsigned enter[] = { 0xa9bf7bf3, 0xaa0103f3 });
+// blr x19
+ARM(static const unsigned site[] = { 0xd63f0260 });
+// ldp x19, x30, [sp], 16; ret
+ARM(static const unsigned leave[] = { 0xa8c17bf3, 0xd65f03c0 });
 
 int main(void)
 {

@@ -2,6 +2,7 @@
 // calls: branch=3 leaf=6
 // builds: ubuntu clang
 // options: -U on_step
+// cpu: x86_64
 #include "hazard.h"
 #include <ucontext.h>
 

@@ -21,9 +21,16 @@ int hold(void);
 #define POP_ALL                                                                                    \
 	"\n.irp r, r15, r14, r13, r12, rbp, rbx\n pop %\\r;" CFA(                                  \
 		-8) "\n.endr\n add $8, %rsp;" CFA(-8) "ret"
-ASM(FUNC(scan, PUSH_ALL "call count_tags" POP_ALL)
-    FUNC(hold, PUSH_ALL "movabs $0x5a5a00000000, %rbx; lea 1(%rbx), %rbp; lea 2(%rbx), %r12;"
-               "lea 3(%rbx), %r13; lea 4(%rbx), %r14; lea 5(%rbx), %r15; call scan" POP_ALL));
+#define SIX(move, at)                                                                              \
+	move " x19, x20," at ";" move " x21, x22, [sp, 16];" move " x23, x24, [sp, 32];"
+#define SPILL ENTER SIX("stp", "[sp, -48]!") CFA(48)
+#define RELOAD SIX("ldp", "[sp]") "add sp, sp, 48;" CFA(-48) LEAVE
+X86(ASM(FUNC(scan, PUSH_ALL "call count_tags" POP_ALL)
+        FUNC(hold, PUSH_ALL "movabs $0x5a5a00000000, %rbx; lea 1(%rbx), %rbp; lea 2(%rbx), %r12;"
+                   "lea 3(%rbx), %r13; lea 4(%rbx), %r14; lea 5(%rbx), %r15; call scan" POP_ALL)));
+ARM(ASM(FUNC(scan, SPILL "bl count_tags;" RELOAD)
+        FUNC(hold, SPILL "mov x19, 0x5a5a00000000; add x20, x19, 1; add x21, x19, 2;"
+                   "add x22, x19, 3; add x23, x19, 4; add x24, x19, 5; bl scan;" RELOAD)));
 
 int main(void)
 {

@@ -3,9 +3,12 @@
 #include "hazard.h"
 
 u64 tiny(u64), read_table(u64);
-ASM(FUNC(tiny, "mov %edi, %eax; ret")
-    "table: .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0\n"
-    FUNC(read_table, "lea table(%rip), %rax; movzbl (%rax, %rdi), %eax; ret"));
+X86(ASM(FUNC(tiny, "mov %edi, %eax; ret")
+        "table: .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0\n"
+        FUNC(read_table, "lea table(%rip), %rax; movzbl (%rax, %rdi), %eax; ret")));
+ARM(ASM(FUNC(tiny, "ret")
+        "table: .long 0, 0, 0\n"
+        FUNC(read_table, "adr x1, table; ldrb w0, [x1, x0]; ret")));
 
 int main(void)
 {

@@ -10,7 +10,7 @@ KEEP void doomed(u64 x)
 		x = leaf(x);
 	printf("%lu\n", x);
 	fflush(stdout);
-	__asm__ volatile("movl $0, 0");
+	__asm__ volatile(X86("movl $0, 0") ARM("mov x9, 0; str wzr, [x9]"));
 }
 
 int main(void)

@@ -37,6 +37,18 @@ typedef unsigned long u64;
 #define CHECK(test) ((test) ? (void)0 : (printf("failed: %s\n", #test), exit(99)))
 #define SKIP_UNLESS(test) ((test) ? (void)0 : exit(77))
 
+// What stands in one of these is there only on that CPU.
+#ifdef __x86_64__
+#define X86(...) __VA_ARGS__
+#define ARM(...)
+#else
+#define X86(...)
+#define ARM(...) __VA_ARGS__
+#endif
+
+// A timer's period in us. Under emulation, a handler would take longer than a short one.
+#define TICK(us) ((us) * (X86(1) ARM(25)))
+
 // ASM(FUNC(f, "...") PACKED(g, "...")) defines functions byte for byte. FUNC starts on a 16-byte
 // boundary; PACKED follows its predecessor with no padding.
 #define ASM(text) __asm__(".pushsection .text\n" text ".p2align 4\n.popsection")
@@ -46,6 +58,10 @@ typedef unsigned long u64;
 	"\n.cfi_endproc\n.size " #name ", . - " #name "\n"
 // Moves the unwind rule along with a push or pop in such a function.
 #define CFA(bytes) ".cfi_adjust_cfa_offset " #bytes ";"
+// On aarch64: the start and the end of a function that calls, and a landing pad.
+#define ENTER "stp x29, x30, [sp, -16]!;" CFA(16) ".cfi_offset 29, -16; .cfi_offset 30, -8;"
+#define LEAVE "; ldp x29, x30, [sp], 16;" CFA(-16) ".cfi_restore 29; .cfi_restore 30; ret"
+#define BTI "hint 34;"
 
 static inline pthread_t start_thread(void *(*body)(void *), u64 argument)
 {

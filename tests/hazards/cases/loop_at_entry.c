@@ -7,7 +7,8 @@ struct node {
 };
 
 struct node *last_node(struct node *);
-ASM(FUNC(last_node, "1: mov %rdi, %rax; mov (%rdi), %rdi; test %rdi, %rdi; jnz 1b; ret"));
+X86(ASM(FUNC(last_node, "1: mov %rdi, %rax; mov (%rdi), %rdi; test %rdi, %rdi; jnz 1b; ret")));
+ARM(ASM(FUNC(last_node, "1: mov x1, x0; ldr x0, [x0]; cbnz x0, 1b; mov x0, x1; ret")));
 
 int main(void)
 {

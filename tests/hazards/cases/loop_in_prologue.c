@@ -1,5 +1,6 @@
 // A loop's head lies inside the first five bytes.
 // calls: sum_to=10 sum_to_endbr=10
+// cpu: x86_64
 #include "hazard.h"
 
 int sum_to(int), sum_to_endbr(int);

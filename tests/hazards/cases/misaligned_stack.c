@@ -1,6 +1,7 @@
 // Hand-written code calls with the stack and the direction flag as no compiler would leave them.
 // calls: caller=200000 callee=200000
 // nests: main>caller caller>callee
+// cpu: x86_64
 #include "hazard.h"
 
 u64 caller(u64);

@@ -7,7 +7,8 @@
 static u64 *page;
 
 u64 store(u64 *where, u64 value);
-ASM(FUNC(store, "mov %rsi, (%rdi); imul $1001, (%rdi), %rax; ret"));
+X86(ASM(FUNC(store, "mov %rsi, (%rdi); imul $1001, (%rdi), %rax; ret")));
+ARM(ASM(FUNC(store, "str x1, [x0]; ldr x0, [x0]; ret")));
 
 KEEP void on_fault(int number) { CHECK(mprotect(page, 4096, PROT_READ | PROT_WRITE) == 0); }
 

@@ -12,7 +12,8 @@ KEEP const char *who_called(void)
 }
 
 const char *forward(void);
-ASM(FUNC(forward, "mov $1001, %eax; jmp who_called"));
+X86(ASM(FUNC(forward, "mov $1001, %eax; jmp who_called")));
+ARM(ASM(FUNC(forward, "mov w0, 1001; b who_called")));
 
 int main(void)
 {

@@ -36,7 +36,7 @@ int main(void)
 		contexts[id].uc_link = &scheduler;
 		makecontext(&contexts[id], (void (*)(void))coroutine, 1, id);
 	}
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 300 }, { 0, 300 } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK(300) }, { 0, TICK(300) } }, NULL);
 	for (; !finished[0] || !finished[1]; current = !current)
 		if (!finished[current])
 			swapcontext(&scheduler, &contexts[current]);

@@ -24,7 +24,7 @@ int main(void)
 	u64 x = 0;
 	above_main = frames[backtrace(frames, 32) - 2];
 	signal(SIGALRM, on_timer);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK(200) }, { 0, TICK(200) } }, NULL);
 	for (int i = 0; i < 1000000; i++)
 		x = outer(x);
 	signal(SIGALRM, SIG_IGN);

@@ -1,5 +1,6 @@
 // The first instruction addresses data relative to rip, some with an immediate after the offset.
 // calls: load=5 address=5 is_three=5 is_large=5 store=5 load_double=5
+// cpu: x86_64
 #include "hazard.h"
 
 int value;

@@ -1,6 +1,7 @@
 // Functions shorter than a 5-byte jump, each followed at once by the next function.
 // calls: one_byte=10 three_bytes=10 four_bytes=10 neighbour=10
 // spared: one_byte three_bytes four_bytes
+// cpu: x86_64
 #include "hazard.h"
 
 void one_byte(void);

@@ -4,10 +4,14 @@
 
 void one_byte(void), endbr_and_ret(void);
 int three_bytes(int), four_bytes(int);
-ASM(FUNC(one_byte, "ret")
-    FUNC(three_bytes, "mov %edi, %eax; ret")
-    FUNC(four_bytes, "lea 1(%rdi), %eax; ret")
-    FUNC(endbr_and_ret, "endbr64; ret"));
+X86(ASM(FUNC(one_byte, "ret")
+        FUNC(three_bytes, "mov %edi, %eax; ret")
+        FUNC(four_bytes, "lea 1(%rdi), %eax; ret")
+        FUNC(endbr_and_ret, "endbr64; ret")));
+ARM(ASM(FUNC(one_byte, "ret")
+        FUNC(three_bytes, "ret")
+        FUNC(four_bytes, "add w0, w0, 1; ret")
+        FUNC(endbr_and_ret, BTI "ret")));
 
 int main(void)
 {

@@ -6,7 +6,8 @@
 KEEP int thrower(int x) { throw x * 1001; }
 
 UNMANGLED int relay(int);
-ASM(FUNC(relay, "push %rax;" CFA(8) "call thrower; pop %rcx;" CFA(-8) "ret"));
+X86(ASM(FUNC(relay, "push %rax;" CFA(8) "call thrower; pop %rcx;" CFA(-8) "ret")));
+ARM(ASM(FUNC(relay, ENTER "bl thrower" LEAVE)));
 
 int main()
 {

@@ -1,6 +1,7 @@
 // Functions of another calling convention, whose callers keep values in rsi, rdi and xmm6 to xmm15.
 // calls: foreign=100 leaf=100
 // nests: foreign>leaf
+// cpu: x86_64
 #include "hazard.h"
 
 KEEP __attribute__((ms_abi)) double foreign(u64 a, double b, u64 c, double d, u64 e)
