@@ -151,12 +151,13 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 
 	const char *reason = program_hook_refusal(path);
 
-	if (reason || !successor)
-		ledger_gap(
-			thread->tracees->ledger, 1, "%s ran untraced: %s", path,
-			reason
-				?: "it did not reach the recorder, as happens when the environment "
-				   "is cleared, in another network namespace, or if exec fails");
+	if (!reason && thread->tracees->is_attached)
+		reason = "tracing does not follow exec in a process that was attached to";
+	if (!reason && !successor)
+		reason = "it did not reach the recorder, as happens when the environment is "
+			 "cleared, in another network namespace, or if exec fails";
+	if (reason)
+		ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s", path, reason);
 }
 
 static void end_process(struct tracees *tracees, struct traced_process *process)

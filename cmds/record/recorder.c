@@ -93,6 +93,7 @@ static void connect_parts(struct recorder *recorder)
 	};
 	recorder->tracees.ledger = &recorder->ledger;
 	recorder->tracees.signals = &args->signals;
+	recorder->tracees.is_attached = args->pid;
 	recorder->tracees.closes_unseen = args->estimates_returns;
 	recorder->tracees.keeps_order =
 		(args->relay && args->relay->wants_time_order) || args->signals.mask ||

@@ -63,6 +63,7 @@ struct tracees {
 	const struct signal_triggers *signals;
 	bool keeps_order;   /* one thread's events may switch tracing for all */
 	bool closes_unseen; /* -e */
+	bool is_attached;
 
 	VEC(struct image *) images;
 	uint32_t image_count;

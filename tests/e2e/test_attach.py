@@ -250,6 +250,13 @@ def test_libraries_that_are_loaded_and_children_that_are_forked_are_traced_and_r
         assert loaded in library.read_bytes()
 
 
+def test_a_program_that_the_process_starts_is_named_as_untraced(plain_cc):
+    with running(server(plain_cc, extra='CHECK(system("true") == 0)')) as process:
+        with attached(process.pid) as trace:
+            ask(process, "s")
+    assert mentions(trace.view("info"), "sh ran untraced.*attached")
+
+
 def test_a_program_that_was_replaced_on_disk_keeps_its_own_names(plain_cc):
     program = server(plain_cc)
     with running(program) as process:
