@@ -51,18 +51,21 @@ def test_without_times_what_needs_them_is_refused(untimed, calltrail):
 
 def test_every_view_marks_a_culled_function_and_no_other(plain_cc, calltrail):
     trace = calltrail.record("--cull", "-P", ".", plain_cc(HOT, "-DROUNDS=5000000"))
-    early = ("-r", "~100us")
+    functions = json.loads(trace.view("report", "--format=json", "-f", "total-min-ts"))["functions"]
+    culled, = (row for row in functions if row.get("culled"))
+    start, end = (f"{ns // 10**9}.{ns % 10**9:09}" for ns in
+                  (culled["total_min_ts_ns"], culled["total_min_ts_ns"] + 20000))
+    moment = ("-r", f"{start}~{end}")
     for view in ("replay", "replay --flat", "report", "report --format=csv", "graph", "dump",
                  f"report --diff {trace.path}", "dump --format=flame-graph --sample-time=1ns",
                  *(f"dump --format={name}" for name in
                    ("chrome", "html", "callgrind", "graphviz", "perfetto", "pprof"))):
-        result = calltrail(*view.split(), *early, "-d", trace.path, "-o", "out").checked()
+        result = calltrail(*view.split(), *moment, "-d", trace.path, "-o", "out").checked()
         data = Path("out").read_bytes() if view.startswith("dump") else result.stdout.encode()
         data = gzip.decompress(data) if "pprof" in view else data
         marked = re.findall(rb"(tiny|rare|main)(?: \[|\(\); /\* )culled", data)
         assert set(marked) == {b"tiny"}, view
         assert "partial" in result.stderr
-    functions = json.loads(trace.view("report", "--format=json"))["functions"]
-    assert [row["name"] for row in functions if row.get("culled")] == ["tiny"]
-    rows = csv.DictReader(trace.view("dump", "--format=csv", *early).splitlines())
+    assert culled["name"] == "tiny"
+    rows = csv.DictReader(trace.view("dump", "--format=csv", *moment).splitlines())
     assert {row["function"] for row in rows if row["is_culled"] == "1"} == {"tiny"}
