@@ -110,7 +110,7 @@ long arch_set_signal_handler(int number, void (*handler)(int));
 uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
 uint64_t arch_context_sp(const ucontext_t *context);
 
-/* A call precedes this address, unless the context has yet to run. */
+/* This is an address that no call precedes only if the context has yet to run. It may be 0. */
 uint64_t arch_context_pc(const ucontext_t *context);
 
 /*

@@ -23,7 +23,7 @@ for name in plain signed; do
 	for round in first second; do
 		/calltrail record -d $name-$round -p $program -P . 2>$name-$round.err &
 		recorder=$!
-		until [ ! -d /proc/$recorder ] || grep -q "traced $round" $name.out; do
+		until [ ! -d /proc/$recorder ] || grep -q "^traced $round" $name.out; do
 			echo $round >/tmp/$name
 			sleep 0.5
 		done
@@ -35,7 +35,7 @@ for name in plain signed; do
 	echo "status $?" >>$name.out
 done
 
-/calltrail record -d sampled --sample 500 -P main /signed >sampled.out 2>sampled.err
+/calltrail record -d sampled --sample=500 -P main /signed >sampled.out 2>sampled.err
 
 echo begin-archive
 tar -cz . | base64

@@ -58,7 +58,9 @@ def out(tmp_path_factory):
 @pytest.mark.parametrize("name", ["plain", "signed"])
 class TestAttach:
     def test_the_program_goes_on_with_its_own_code(self, out, name):
-        assert (out / f"{name}.out").read_text().endswith("untraced at the end\nstatus 0\n")
+        said = (out / f"{name}.out").read_text()
+        assert "\ntraced first\n" in said and "\ntraced second\n" in said
+        assert said.endswith("untraced at the end\nstatus 0\n")
 
     @pytest.mark.parametrize("attempt", ["first", "second"])
     def test_the_trace_starts_in_the_open_frames(self, out, name, attempt):
@@ -71,5 +73,5 @@ class TestAttach:
 
 
 def test_samples_unwind_through_signed_frames_and_slots(out):
-    stacks = Recording(out / "sampled").view("dump", "--flame-graph")
-    assert re.search(r"main;compute", stacks), (out / "sampled.err").read_text()
+    stacks = Recording(out / "sampled").view("dump", "--samples", "--format=flame-graph")
+    assert re.search(r"__libc_start_main.*;main;compute", stacks), (out / "sampled.err").read_text()

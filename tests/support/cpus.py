@@ -13,6 +13,7 @@ NOT_ON_AARCH64 = {
 }
 NOT_UNDER_EMULATION = {
     "qemu-user shares memory only between threads": r"clone_shared_memory",
+    "qemu-user takes minutes to start so many threads": r"(short_lived|thousand_live)_threads",
     "the sysroot lacks this runtime": r"-fxray-instrument",
     "qemu-user has no ptrace": r"test_a_debugger",
 }

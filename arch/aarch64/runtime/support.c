@@ -139,9 +139,12 @@ uint64_t arch_context_sp(const ucontext_t *context)
 	return context->uc_mcontext.sp;
 }
 
+/* A saved context resumes at x30. A fresh one starts elsewhere, and returns there. */
 uint64_t arch_context_pc(const ucontext_t *context)
 {
-	return context->uc_mcontext.regs[A64_LR];
+	uint64_t link = context->uc_mcontext.regs[A64_LR];
+
+	return link == context->uc_mcontext.pc ? 0 : link;
 }
 
 const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uint64_t original,

@@ -33,7 +33,7 @@ int main(void)
 	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_overflow, .sa_flags = SA_ONSTACK },
 		  NULL);
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 65536);
+	pthread_attr_setstacksize(&small, X86(65536) ARM(131072));
 	CHECK(pthread_create(&thread, &small, worker, NULL) == 0);
 	return join_thread(thread);
 }
