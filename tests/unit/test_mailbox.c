@@ -80,6 +80,21 @@ TEST(a_call_whose_return_is_lost_is_closed_as_estimated)
 	       "f{1 g{2 ~3 }3 h{4 ~100 ");
 }
 
+TEST(a_dispatcher_gives_its_level_to_its_callees)
+{
+	const struct letter dispatcher = { 1, LETTER_CALL, 'd', .is_dispatcher = true };
+	const struct letter deep = { 2, LETTER_CALL, 'g', 1, .needs_dispatcher = true };
+
+	expect(true, LETTERS(dispatcher, deep, RETURN(3, 'g', 1), RETURN(4, 'd', 0)), "g{2 }3 ");
+	expect(true, LETTERS(CALL(1, 'f', 0), deep, RETURN(3, 'g', 1), RETURN(4, 'f', 0)),
+	       "f{1 }4 ");
+}
+
+TEST(the_end_of_a_thread_closes_its_calls)
+{
+	expect(true, LETTERS(CALL(1, 'f', 0), { 2, LETTER_END, .id = 'e' }), "f{1 ~2 e2 ");
+}
+
 TEST(before_the_first_call_only_samples_and_the_cpu_count)
 {
 	expect(false, LETTERS(NEWS(1), CALL(2, 'f', 0), SAMPLE(3), OUT(4), IN(5)), "s3 i100 ");
@@ -91,6 +106,8 @@ int main(void)
 		cmocka_unit_test(letters_from_several_buffers_come_out_in_time_order),
 		cmocka_unit_test(nothing_comes_between_a_switch_out_and_its_switch_in),
 		cmocka_unit_test(a_call_whose_return_is_lost_is_closed_as_estimated),
+		cmocka_unit_test(a_dispatcher_gives_its_level_to_its_callees),
+		cmocka_unit_test(the_end_of_a_thread_closes_its_calls),
 		cmocka_unit_test(before_the_first_call_only_samples_and_the_cpu_count),
 	};
 

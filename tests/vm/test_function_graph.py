@@ -74,15 +74,15 @@ def count(pattern, lines):
     return sum(bool(re.search(pattern, line)) for line in lines)
 
 
-SYSTEM_CALL = r"(x64_sys_call|__\w+_sys_\w+)"
+SYSTEM_CALL = r"__\w+_sys_\w+"
 
 
 def test_each_system_call_lies_within_its_library_call(guest):
     calls = paths(Recording(guest / "shallow"))
     assert (guest / "shallow.err").read_text() == ""
-    assert count(rf"^main;look;read;{SYSTEM_CALL}$", calls) == 50
+    assert count(r"^main;look;read;__x64_sys_read$", calls) == 50
     assert count(rf"^in_thread;getppid;{SYSTEM_CALL}$", calls) == 1
-    assert count(rf"^main;getpgrp;{SYSTEM_CALL}$", calls) == 1
+    assert count(rf"(^|;)getpgrp;{SYSTEM_CALL}$", calls) == 1
     assert not count(rf"{SYSTEM_CALL};", calls)
 
 

@@ -11,6 +11,9 @@
 #include "trace/sample.h"
 #include "utils/log.h"
 
+/* In newer kernels every system call goes through it, so that its name tells nothing. */
+#define DISPATCHER "x64_sys_call"
+
 #define SMALL_BUFFER (256 << 10)
 #define LARGE_BUFFER (4 << 20)
 
@@ -133,7 +136,7 @@ static void start_sampling(struct kernel *kernel)
 static void start_graph(struct kernel *kernel)
 {
 	auto_cleanup(map_free) struct map threads = {};
-	const struct graph_request request = { &threads, kernel->options->depth,
+	const struct graph_request request = { &threads, kernel->options->depth + 1,
 					       kernel->target.clock,
 					       kernel->options->buffer_size ?: LARGE_BUFFER };
 
@@ -142,7 +145,7 @@ static void start_graph(struct kernel *kernel)
 		      function_graph_open(kernel->tracefs, &request, &kernel->graph)))
 		return;
 	load_symbols(kernel);
-	ledger_fact(kernel->ledger, KERNEL_DEPTH_FACT, "%u", request.depth);
+	ledger_fact(kernel->ledger, KERNEL_DEPTH_FACT, "%u", kernel->options->depth);
 }
 
 void kernel_start(struct kernel *kernel, const struct kernel_target *target)
@@ -218,7 +221,7 @@ static void take_exit(struct kernel *kernel, const struct perf_record *record)
 {
 	kernel_threads_get(&kernel->threads, record->pid, record->tid)->has_ended = true;
 	if (kernel->choice.has_task_news)
-		post(kernel, record, LETTER_NEWS,
+		post(kernel, record, LETTER_END,
 		     ledger_event_type(kernel->ledger, EVENT_NAME_TASK_EXIT));
 }
 
@@ -275,17 +278,19 @@ static void take_step(void *context, const struct graph_step *step)
 	struct kernel *kernel = context;
 	struct named_code code = {};
 
-	if (step->depth >= kernel->options->depth)
+	if (step->depth > kernel->options->depth)
 		return;
 	if (kernel->symbols)
 		code = kernel_symbols_find(kernel->symbols, step->address);
 	if (!code.symbol)
 		code = (struct named_code){ MODULE_KERNEL, "", .start = step->address };
-	mailbox_post(&kernel_threads_get(&kernel->threads, step->tid, step->tid)->mailbox,
-		     (struct letter){ step->time, step->is_return ? LETTER_RETURN : LETTER_CALL,
-				      ledger_named_function(kernel->ledger, &code),
-				      .depth = step->depth },
-		     NULL);
+	mailbox_post(
+		&kernel_threads_get(&kernel->threads, step->tid, step->tid)->mailbox,
+		(struct letter){ step->time, step->is_return ? LETTER_RETURN : LETTER_CALL,
+				 ledger_named_function(kernel->ledger, &code), step->depth,
+				 .is_dispatcher = !step->depth && !strcmp(code.symbol, DISPATCHER),
+				 .needs_dispatcher = step->depth == kernel->options->depth },
+		NULL);
 }
 
 void kernel_catch_up(struct kernel *kernel, uint64_t time)

@@ -109,12 +109,27 @@ static void close_calls(struct delivery *delivery, uint32_t depth, const struct 
 
 	while (mailbox->open_calls.count && vec_last(&mailbox->open_calls).depth >= depth) {
 		struct letter call = mailbox->open_calls.items[--mailbox->open_calls.count];
-		bool has_returned = returning && call.depth == depth && call.id == returning->id;
+		bool has_returned = returning && returning->kind == LETTER_RETURN &&
+				    call.depth == depth && call.id == returning->id;
 
 		call.time = returning ? returning->time : 0;
-		send_letter(delivery, &call, RECORD_EXIT,
-			    has_returned ? FRAME_NORMAL : FRAME_ESTIMATED, NULL);
+		if (!call.is_dispatcher)
+			send_letter(delivery, &call, RECORD_EXIT,
+				    has_returned ? FRAME_NORMAL : FRAME_ESTIMATED, NULL);
 	}
+}
+
+static void open_call(struct delivery *delivery, const struct letter *call)
+{
+	struct mailbox *mailbox = delivery->mailbox;
+
+	close_calls(delivery, call->depth, NULL);
+	if (call->needs_dispatcher &&
+	    !(mailbox->open_calls.count && mailbox->open_calls.items[0].is_dispatcher))
+		return;
+	vec_push(&mailbox->open_calls, *call);
+	if (!call->is_dispatcher)
+		send_letter(delivery, call, RECORD_ENTRY, FRAME_NORMAL, &mailbox->payloads);
 }
 
 /* Between the two, the thread runs only the scheduler's own code. News of it may come from others.
@@ -157,12 +172,12 @@ uint64_t mailbox_deliver(struct mailbox *mailbox, uint64_t earliest, record_sink
 		send_switch(&delivery);
 		return delivery.time;
 	} else if (letter->kind == LETTER_CALL) {
-		close_calls(&delivery, letter->depth, NULL);
-		vec_push(&mailbox->open_calls, *letter);
-		send_letter(&delivery, letter, RECORD_ENTRY, FRAME_NORMAL, &mailbox->payloads);
+		open_call(&delivery, letter);
 	} else if (letter->kind == LETTER_RETURN) {
 		close_calls(&delivery, letter->depth, letter);
 	} else {
+		if (letter->kind == LETTER_END)
+			close_calls(&delivery, 0, letter);
 		send_event(&delivery, letter);
 	}
 	mailbox->next++;

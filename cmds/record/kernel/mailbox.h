@@ -14,7 +14,8 @@
 
 enum letter_kind {
 	LETTER_EVENT, /* a sample or a tracepoint */
-	LETTER_NEWS,  /* of the thread's name or its end */
+	LETTER_NEWS,  /* of the thread's name */
+	LETTER_END,
 	LETTER_SWITCH_OUT,
 	LETTER_SWITCH_IN,
 	LETTER_CALL, /* of a function of the kernel's */
@@ -24,8 +25,10 @@ enum letter_kind {
 struct letter {
 	uint64_t time;
 	enum letter_kind kind;
-	uint32_t id;    /* an event type or a function, as in the recording */
-	uint32_t depth; /* of a call, among the kernel's */
+	uint32_t id;           /* an event type or a function, as in the recording */
+	uint32_t depth;        /* of a call, among the kernel's */
+	bool is_dispatcher;    /* a call that is left out, and whose callees take its level */
+	bool needs_dispatcher; /* a call that is too deep without one */
 	uint32_t payload_size;
 	size_t payload_at;
 };

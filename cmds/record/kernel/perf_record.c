@@ -12,6 +12,15 @@ static struct cursor take_identity(const struct perf_event_header *header, struc
 	return cursor_over(body->end, IDENTITY_SIZE);
 }
 
+struct cursor perf_record_take(struct cursor *records)
+{
+	struct cursor ahead = *records;
+	struct perf_event_header header = {};
+
+	cursor_copy(&ahead, &header, sizeof(header));
+	return cursor_slice(records, MAX(header.size, sizeof(header)));
+}
+
 uint64_t perf_record_time(struct cursor bytes)
 {
 	struct perf_event_header header = {};

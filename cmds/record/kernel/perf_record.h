@@ -43,6 +43,9 @@ struct perf_record {
 	struct sampled_thread user;
 };
 
+/* Takes the next record's bytes, which have failed if it is not whole. */
+struct cursor perf_record_take(struct cursor *records);
+
 /* `bytes` begin with the header. A record that is too short for its kind is PERF_OTHER. */
 void perf_record_decode(struct cursor bytes, struct perf_record *out);
 

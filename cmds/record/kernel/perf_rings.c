@@ -158,16 +158,12 @@ static void take_records(struct perf_rings *rings)
 	pthread_mutex_unlock(&rings->lock);
 }
 
-/* Empty if there is none. */
 static struct cursor next_record(const struct ring *ring)
 {
-	struct cursor rest = cursor_over(ring->taken.items, ring->taken.count), record;
-	struct perf_event_header header = {};
+	struct cursor rest = cursor_over(ring->taken.items, ring->taken.count);
 
 	cursor_take(&rest, ring->read_to);
-	record = rest;
-	cursor_copy(&rest, &header, sizeof(header));
-	return cursor_slice(&record, MAX(header.size, sizeof(header)));
+	return perf_record_take(&rest);
 }
 
 /* The ring with the earliest record before `*limit`, which becomes the time of the runner-up. */
