@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-#include "arch/sampled.h"
 #include "binary/linkage.h"
+#include "binary/unwind.h"
 #include "trace/event.h"
 #include "trace/value.h"
 #include "utils/log.h"

@@ -1,6 +1,6 @@
 #include "cmds/record/arguments_program.h"
 
-#include "arch/sampled.h"
+#include "binary/unwind.h"
 enum {
 	WORD = 8,
 	MOST_MEMBERS = 24,

@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from support.output import mentions
+from support.process import is_running, wait_until
 from support.programs import CHAIN, LOOP
 from support.staged import stage
 from support.terminal import Terminal
@@ -105,6 +106,14 @@ def test_a_signal_restores_the_terminal(tui, shop, number):
     terminal = tui(shop)
     os.kill(terminal.pid, number)
     assert terminal.status() == 128 + number
+
+
+@pytest.mark.parametrize("hangup", ["--default-signal=HUP", "--ignore-signal=HUP"])
+def test_it_ends_when_its_terminal_goes_away(shop, hangup):
+    with Terminal("env", hangup, CALLTRAIL, "tui", "-d", shop.path) as terminal:
+        terminal.wait_for("q quit")
+        pid = terminal.pid
+    wait_until(lambda: not is_running(pid), "the end of the TUI")
 
 
 def test_without_a_terminal_it_names_the_other_commands(calltrail, shop):

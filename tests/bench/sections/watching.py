@@ -4,7 +4,7 @@ from typing import Iterator
 
 from support.tracer import CALLTRAIL
 
-from ..frame import Bench, Figure
+from ..frame import Bench, Command, Figure
 from .calls import FLOOR_ROUNDS
 
 SIZE, CALLS = 34, 18_454_929
@@ -12,7 +12,7 @@ SIZE, CALLS = 34, 18_454_929
 
 def measure(bench: Bench) -> Iterator[Figure]:
     fib = bench.workload("fib")
-    slower = [CALLTRAIL, "slower", "-t", "5ms", "-P", "fib", fib]
+    slower: Command = [CALLTRAIL, "slower", "-t", "5ms", "-P", "fib", fib]
     ring = bench.record("--ring", "16M", "-P", "fib", fib)
     clock_reads, untraced, *traced = bench.seconds(
         [bench.workload("floor"), FLOOR_ROUNDS], [fib, SIZE], [*slower, SIZE], [*ring, SIZE])
