@@ -260,4 +260,4 @@ def test_rust_values(tmp_path, calltrail, level):
     # Optimised, rustc gives a few small values no location.
     assert "".join(calls).count("?") <= (4 if level == "2" else 0)
     for call, wanted in zip(calls, expected, strict=True):
-        assert re.fullmatch(re.escape(call).replace(r"\?", r"\w+"), wanted)
+        assert re.fullmatch(re.escape(call).replace(r"\?", r'(\w+|"\w+")'), wanted)
