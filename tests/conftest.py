@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.compiler import FLAVOURS, Compiler
-from support.cpus import reason_to_skip
+from support.cpus import IS_EMULATED, reason_to_skip
 from support.tracer import Tracer, copy_calltrail
 
 # Settings of the person who runs the tests that would change what calltrail does.
@@ -58,6 +58,8 @@ def calltrail():
 @pytest.fixture
 def uftrace():
     """Debian's uftrace, as a black box to compare with."""
+    if IS_EMULATED:
+        pytest.skip("the installed uftrace is for another CPU")
     return Tracer("uftrace")
 
 

@@ -33,7 +33,8 @@ static struct type type_of_spec(const struct arg_spec *spec, const struct type *
 	switch (spec->format) {
 	case 'f':
 		if (spec->size == EXTENDED_SIZE)
-			return (struct type){ TYPE_EXTENDED, .size = 2 * WORD };
+			return (struct type){ abi_has_extended_float() ? TYPE_EXTENDED : TYPE_FLOAT,
+					      .size = 2 * WORD };
 		return (struct type){ TYPE_FLOAT, .size = spec->size };
 	case 's':
 		return (struct type){ TYPE_STRING, .size = WORD };

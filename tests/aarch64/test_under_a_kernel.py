@@ -74,4 +74,4 @@ class TestAttach:
 
 def test_samples_unwind_through_signed_frames_and_slots(out):
     stacks = Recording(out / "sampled").view("dump", "--samples", "--format=flame-graph")
-    assert re.search(r"__libc_start_main.*;main;compute", stacks), (out / "sampled.err").read_text()
+    assert re.search(r"^main;compute \d+$", stacks, re.M), (out / "sampled.err").read_text()

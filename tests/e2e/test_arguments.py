@@ -182,7 +182,7 @@ def test_values_are_captured_in_handlers_small_threads_and_children(cc, calltrai
             signal(SIGUSR1, handler);
             raise(SIGUSR1);
             pthread_attr_init(&small);
-            CHECK(!pthread_attr_setstacksize(&small, 16384));
+            CHECK(!pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
             CHECK(!pthread_create(&id, &small, thread, 0));
             join_thread(id);
 
