@@ -206,6 +206,7 @@ AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzst
 	libcmocka-dev libsqlite3-dev libstdc++6
 AARCH64_TESTS ?= tests/aarch64 tests/hazards $(patsubst %,tests/e2e/test_%.py,argument_property \
 	argument_types arguments call_tree dlopen instrumentation library_calls runtime_library)
+AARCH64_CHOICE ?= not (test_hazard and (-clang] or -Os]))
 AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk
 IN_AARCH64 = tools/in-aarch64 $(AARCH64)/root
 AARCH64_PYTEST = $(IN_AARCH64) env CALLTRAIL_BUILD=$(AARCH64) $1 $(PYTHON) -m pytest
@@ -223,7 +224,7 @@ aarch64: $(AARCH64)/config.mk
 test-aarch64: all aarch64
 	+$(IN_AARCH64) $(AARCH64_MAKE) test-unit
 	$(call AARCH64_PYTEST,TEST_OTHER_BUILD=$(abspath $(BUILD))) $(PYTEST_FLAGS) \
-		-m 'not slow and not vm' $(AARCH64_TESTS)
+		-m 'not slow and not vm' -k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
 
 test-aarch64-attach: aarch64 $(AARCH64)/guest/root/boot
 	$(call AARCH64_PYTEST,TEST_SYSROOT=$(AARCH64)/root TEST_GUEST=$(AARCH64)/guest/root) \

@@ -65,4 +65,4 @@ def test_nearly_all_of_sqlite_is_patched(plain_cc, calltrail, other):
     assert functions > 2000 and patchable >= 0.995 * functions
     trace = calltrail.record_unchanged(program, 200, options="-P .")
     assert trace.is_whole() and "not traced" not in trace.remarks()
-    assert trace.counts("sqlite3VdbeExec")[0] >= 200
+    assert trace.counts("sqlite3BtreeInsert")[0] >= 200

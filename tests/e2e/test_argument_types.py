@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from support.compiler import Compiler
+from support.compiler import CPU, Compiler
 from support.process import run
 from support.values import calls_of
 
@@ -150,8 +150,9 @@ def test_cxx_values(build, calltrail, how):
 
 def test_the_format_for_std_string(build, calltrail):
     program = build("gcc -O0", CXX_KINDS, "-std=c++17", "-g0", cxx=True)
-    trace = calltrail.record("-A", "greet@arg2/S", "-R", "greet@retval/S", "-A", "identify@arg2/S",
-                             program)
+    first = {"x86_64": "arg2", "aarch64": "arg1"}[CPU]  # after the result's address, or beside it
+    trace = calltrail.record("-A", f"greet@{first}/S", "-R", "greet@retval/S",
+                             "-A", "identify@arg2/S", program)
     assert calls_of(trace, "greet", "identify") == [
         'greet("you"s) = "hello, you"s', 'identify("NULL")']
 

@@ -11,12 +11,13 @@ NOT_ON_AARCH64 = {
     "only compilers for x86-64 have this option": r"-mfentry|-mnop-mcount",
     "it is written in x86-64 assembly": r"test_moved_code",
     "it names the registers of x86-64": r"test_a_spec_.*(%RSI|%xmm|/80%stack|reals@retval/f80)|%x0",
+    "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
 }
 NOT_UNDER_EMULATION = {
     "qemu-user shares memory only between threads": r"clone_shared_memory",
     "qemu-user takes minutes to start so many threads": r"(short_lived|thousand_live)_threads",
-    "the sysroot lacks this runtime": r"-fxray-instrument|libc\+\+",
+    "the sysroot lacks this runtime": r"-fxray-instrument|libc\+\+|test_rust_",
     "qemu-user has no ptrace": r"test_a_debugger",
     "qemu-user has no seccomp": r"process_vm_readv_is_forbidden",
     "qemu-user dies if a system call reads past the end of a mapped file": r"test_wild_pointers",

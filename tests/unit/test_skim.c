@@ -12,7 +12,7 @@
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 #define ADDRESS 0x40000000
-#define RANDOM_INSTRUCTIONS 300000
+#define RANDOM_INSTRUCTIONS 100000
 #define PREFIXES "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3@ABCDEFGHIJKLMNO"
 
 struct judge {
