@@ -68,6 +68,7 @@ static void read_sections(struct elf_file *file)
 {
 	size_t count, names;
 
+	file->facts.sections = vec_reserve(&file->sections, 0);
 	if (elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names))
 		return;
 	for (size_t i = 0; i < count; i++) {

@@ -13,6 +13,7 @@ enum {
 	ENCODING_BASE = 0x70,
 	/* The top two bits of three instructions are the opcode, and the rest is an operand. */
 	SHORT_OPERAND = 0x3f,
+	LAST_COLUMN = 255,
 };
 
 /* Where a frame keeps its return address. */
@@ -119,6 +120,7 @@ static struct register_change read_register_change(struct frame_walker *walker, 
 		opcode &= ~SHORT_OPERAND;
 	} else {
 		change.column = cursor_varint(program);
+		program->failed |= change.column > LAST_COLUMN;
 	}
 	switch (opcode) {
 	case DW_CFA_offset:
@@ -272,6 +274,16 @@ struct frame_rule frame_walker_rule_at(struct frame_walker *walker, uint64_t add
 	return walker->rule;
 }
 
+bool frame_entry_is_sound(const struct frame_entry *entry)
+{
+	struct frame_walker walker;
+
+	frame_walker_start(&walker, entry);
+	while (cursor_left(&walker.program) && !walker.program.failed)
+		step(&walker);
+	return !walker.program.failed;
+}
+
 static bool run_initial_program(struct frame_common *common, const Dwarf_CIE *cie)
 {
 	struct frame_walker walker = {
@@ -280,7 +292,7 @@ static bool run_initial_program(struct frame_common *common, const Dwarf_CIE *ci
 			     .end = cie->initial_instructions_end },
 	};
 
-	if (walker.program.at > walker.program.end)
+	if (walker.program.at > walker.program.end || common->return_column > LAST_COLUMN)
 		return false;
 	while (cursor_left(&walker.program) && !walker.program.failed) {
 		struct register_change change = step(&walker);

@@ -30,6 +30,9 @@ const struct frame_entry *frames_all(struct frames *frames, size_t *count);
 /* The entry that covers `address`, found through .eh_frame_hdr where there is one. */
 bool frames_find(struct frames *frames, uint64_t address, struct frame_entry *out);
 
+/* Whether all of its program makes sense. libdw makes room for any register that one names. */
+bool frame_entry_is_sound(const struct frame_entry *entry);
+
 /* The rule at one address: the CFA is `cfa_offset` above DWARF register `cfa_register`. */
 struct frame_rule {
 	bool known;             /* false for an expression, and after a damaged program */

@@ -103,7 +103,7 @@ static uint64_t end_of(const struct symbol *symbol)
 /* Sorts, and drops the names that two tables, or two versions, both give. */
 static void finish(struct symbols_storage *storage, struct symbols *out)
 {
-	struct symbol *items = storage->symbols.items;
+	struct symbol *items = vec_reserve(&storage->symbols, 0);
 	size_t count = storage->symbols.count, kept = 0;
 	uint64_t reach = 0;
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "binary/frames.h"
 #include "utils/map.h"
 #include "utils/memory.h"
 
@@ -10,6 +11,7 @@
 
 struct unwind_rules {
 	Dwarf_CFI *cfi;
+	struct frames *entries;
 	struct map frames; /* a Dwarf_Frame, or NULL, by address: libdw replays an entry for each */
 };
 
@@ -28,6 +30,7 @@ struct unwind_rules *unwind_rules_open(struct elf_file *file)
 	struct unwind_rules *rules = xcalloc(1, sizeof(*rules));
 
 	rules->cfi = dwarf_getcfi_elf(elf_file_handle(file));
+	rules->entries = frames_open(file);
 	return rules;
 }
 
@@ -44,19 +47,22 @@ void unwind_rules_close(struct unwind_rules *rules)
 		return;
 	forget_frames(rules);
 	dwarf_cfi_end(rules->cfi);
+	frames_close(rules->entries);
 	free(rules);
 }
 
 static Dwarf_Frame *frame_at(struct unwind_rules *rules, uint64_t address)
 {
 	const uint64_t *known = map_find(&rules->frames, address);
+	struct frame_entry entry;
 	Dwarf_Frame *frame;
 
 	if (known)
 		return (Dwarf_Frame *)*known;
 	if (rules->frames.count == MOST_REMEMBERED)
 		forget_frames(rules);
-	if (dwarf_cfi_addrframe(rules->cfi, address, &frame))
+	if (!frames_find(rules->entries, address, &entry) || !frame_entry_is_sound(&entry) ||
+	    dwarf_cfi_addrframe(rules->cfi, address, &frame))
 		frame = NULL;
 	*map_insert(&rules->frames, address) = (uint64_t)frame;
 	return frame;

@@ -4,6 +4,7 @@
 #include "binary/address_space.h"
 #include "binary/kernel_symbols.h"
 #include "binary/ranges.h"
+#include "binary/unwind_rules.h"
 
 #include <cmocka.h>
 
@@ -115,11 +116,43 @@ TEST(mapping_over_part_of_a_file_ends_that_part_in_that_process_only)
 	code_files_free(files);
 }
 
+__asm__(".pushsection .text; vast_register: .cfi_startproc; .cfi_offset 20000000, -16; nop; nop;"
+	".cfi_endproc; .popsection");
+extern const char vast_register[] __attribute__((visibility("hidden")));
+
+static bool read_nothing(void *context, uint64_t address, size_t size, uint64_t *out)
+{
+	(void)context, (void)address, (void)size, (void)out;
+	return false;
+}
+
+static enum unwind_outcome step_at(struct address_space *space, const void *code)
+{
+	uint64_t bias;
+	struct code_file *file = address_space_file(space, (uint64_t)code, &bias);
+
+	return unwind_rules_step(code_file_unwind_rules(file), (uint64_t)code - bias,
+				 &(struct unwind_state){ .read = read_nothing });
+}
+
+TEST(a_rule_for_a_register_that_cannot_exist_is_not_followed)
+{
+	struct code_files *files = code_files_new(NULL);
+	struct address_space *space = address_space_new(files, (uint32_t)getpid());
+
+	assert_null(address_space_read(space));
+	assert_int_equal(step_at(space, vast_register), UNWIND_NO_RULE);
+	assert_int_not_equal(step_at(space, read_nothing), UNWIND_NO_RULE);
+	address_space_free(space);
+	code_files_free(files);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ranges_agree_with_a_value_kept_for_each_address),
 		cmocka_unit_test(kernel_symbols_end_at_the_next_one_or_with_their_module),
+		cmocka_unit_test(a_rule_for_a_register_that_cannot_exist_is_not_followed),
 		cmocka_unit_test(hidden_kernel_addresses_give_no_table),
 		cmocka_unit_test(a_program_that_ends_takes_only_its_own_symbol_away),
 		cmocka_unit_test(mapping_over_part_of_a_file_ends_that_part_in_that_process_only),
