@@ -141,7 +141,7 @@ clean:
 
 # Installing
 
-VERSION = $(shell sed -n 's/.*define CALLTRAIL_VERSION "v\(.*\)"/\1/p' cmds/command.h)
+VERSION = $(shell sed -n 's/.*define CALLTRAIL_VERSION "\(.*\)"/\1/p' cmds/command.h)
 TO = "$(DESTDIR)$(PREFIX)"
 
 install: all
