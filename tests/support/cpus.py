@@ -17,6 +17,8 @@ NOT_ON_AARCH64 = {
 NOT_UNDER_EMULATION = {
     "qemu-user shares memory only between threads": r"clone_shared_memory",
     "qemu-user takes minutes to start so many threads": r"(short_lived|thousand_live)_threads",
+    "qemu-user can hang when the child of a threaded process starts a thread":
+        r"fork_while_threads_run",
     "the sysroot lacks this runtime": r"-fxray-instrument|libc\+\+|test_rust_",
     "qemu-user has no ptrace": r"test_a_debugger",
     "qemu-user has no seccomp": r"process_vm_readv_is_forbidden",
