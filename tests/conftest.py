@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,10 @@ INHERITED = ("DEBUGINFOD_URLS", "GLIBC_TUNABLES", "LD_PRELOAD", "MAKEFLAGS", "MA
 
 def pytest_configure():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Under nohup or a shell's "&" these are ignored, which the tested programs would inherit.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_setup(item):
