@@ -47,7 +47,7 @@ static unsigned first_words[2];
 
 KEEP void handle(const char *line)
 {
-	int is_patched = memcmp(first_words, handle, sizeof first_words) != 0;
+	int is_patched = memcmp(first_words, (void *)handle, sizeof first_words) != 0;
 
 	printf("%s %s", is_patched ? "traced" : "untraced", line);
 	fflush(stdout);
@@ -70,7 +70,7 @@ int main(int count, char **arguments)
 				start_thread(watch, 0) };
 	FILE *requests = fopen(arguments[1], "r+");
 
-	memcpy(first_words, handle, sizeof first_words);
+	memcpy(first_words, (void *)handle, sizeof first_words);
 	puts("ready");
 	fflush(stdout);
 	serve(requests);

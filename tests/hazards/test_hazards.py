@@ -11,12 +11,13 @@ from collections import defaultdict
 import pytest
 
 from support.compiler import BRANCH_PROTECTION, CC, CPU, CXX, FLAVOURS, HAZARD_CASES
+from support.cpus import IS_EMULATED
 from support.output import parse_replay, with_callers
 from support.process import run
 
 SKIP_STATUS = 77
 DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "libflags",
-              "options", "spared", "cpu", "aarch64")
+              "options", "spared", "cpu")
 
 # name: C compiler, C++ compiler, flags, flags for the executable alone
 BUILDS = {
@@ -30,7 +31,7 @@ BUILDS = {
 def directives(source):
     says = {key: [] for key in DIRECTIVES}
     header = source.read_text().partition("\n#")[0]
-    for key, words in re.findall(r"^// ([a-z]+): (.*)$", header, re.M):
+    for key, words in re.findall(rf"^// ([a-z]+)(?: on {CPU})?: (.*)$", header, re.M):
         says[key] += shlex.split(words)
     return says
 
@@ -40,7 +41,7 @@ def every_build_of_every_case():
         says = directives(source)
         if CPU not in (says["cpu"] or [CPU]):
             continue
-        for build in says.get(CPU) or says["builds"] or BUILDS:
+        for build in says["builds"] or BUILDS:
             yield pytest.param(source, build, id=f"{source.stem}-{build}")
 
 
@@ -79,7 +80,7 @@ def test_hazard(source, build, calltrail, tmp_path):
     assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
 
     trace = calltrail.record("-P", ".", *says["options"], program, status=untraced.shell_status,
-                             timeout=60)
+                             timeout=300 if IS_EMULATED else 60)
     assert trace.result.stdout == untraced.stdout
 
     expected = {names: int(count) for names, count in (word.split("=") for word in says["calls"])}

@@ -1,7 +1,7 @@
 // The compiler's own setjmp, which Ruby uses, jumps with no call of libc.
 // calls: attempt=10 dive=30 leaf=10
 // nests: main>attempt attempt>dive dive>dive attempt>leaf
-// aarch64: O0 ubuntu Os
+// builds on aarch64: O0 ubuntu Os
 #include "hazard.h"
 
 static void *surface[5];

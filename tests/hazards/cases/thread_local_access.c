@@ -1,6 +1,6 @@
 // Thread-local variables of a loaded library are reached by a call that preserves every register.
 // calls: bump=40 worker=4
-// flags: -mtls-dialect=gnu2
+// flags on x86_64: -mtls-dialect=gnu2
 // builds: O0 ubuntu Os
 // library: counter
 // options: -P .@libcounter -P .@ld-linux -l
