@@ -8,7 +8,7 @@ from .compiler import CPU
 IS_EMULATED = CPU != platform.machine()
 
 NOT_ON_AARCH64 = {
-    "only compilers for x86-64 have this option": r"-mfentry|-mnop-mcount",
+    "only compilers for x86-64 have this option": r"-mfentry|-mnop-mcount|-mcmodel=large",
     "it is written in x86-64 assembly": r"test_moved_code",
     "it names the registers of x86-64": r"test_a_spec_.*(%RSI|%xmm|/80%stack|reals@retval/f80)|%x0",
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
@@ -19,6 +19,7 @@ NOT_UNDER_EMULATION = {
     "qemu-user takes minutes to start so many threads": r"(short_lived|thousand_live)_threads",
     "qemu-user can hang when the child of a threaded process starts a thread":
         r"fork_while_threads_run",
+    "the shell is for another CPU": r"test_programs_that_a_script_starts",
     "the sysroot lacks this runtime": r"-fxray-instrument|libc\+\+|test_rust_",
     "qemu-user has no ptrace": r"test_a_debugger",
     "qemu-user has no seccomp": r"process_vm_readv_is_forbidden",
