@@ -27,7 +27,7 @@ record() {
 }
 
 # Under emulation, patching every function is slow. An instance does not inherit this list.
-echo 'x64_sys_call __x64_sys_* ksys_* vfs_* *nanosleep* read_zero' >$top/set_ftrace_filter
+echo 'x64_sys_call __x64_sys_* __do_sys_get* ksys_* vfs_* *nanosleep* read_zero' >$top/set_ftrace_filter
 
 # The kernel rounds this at the first use of the buffer.
 echo 1408 >$top/buffer_size_kb
