@@ -84,7 +84,7 @@ def test_the_loaders_binding_variables_change_nothing(cc, calltrail, variable):
 def test_the_version_of_a_symbol_that_was_linked_is_the_one_called(cc, calltrail):
     trace = calltrail.record_unchanged(cc(r"""
         #include "hazard.h"
-        __asm__(".symver old_realpath, realpath@" X86("GLIBC_2.2.5") ARM("GLIBC_2.17"));
+        __asm__(".symver old_realpath, realpath@GLIBC_2.2.5");
         char *old_realpath(const char *, char *);
         int main(void) { printf("%d\n", old_realpath("/", NULL) == NULL); }
     """, "-Wl,-z,lazy"))
