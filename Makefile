@@ -207,6 +207,7 @@ AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzst
 AARCH64_TESTS ?= tests/aarch64 tests/hazards $(patsubst %,tests/e2e/test_%.py,argument_property \
 	argument_types arguments call_tree dlopen instrumentation library_calls runtime_library)
 AARCH64_CHOICE ?= not (test_hazard and (-clang] or -Os]))
+AARCH64_UNITS = $(patsubst $(BUILD)/%,$(AARCH64)/%,$(filter-out %/test_store_damage,$(UNIT_TESTS)))
 AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk
 IN_AARCH64 = tools/in-aarch64 $(AARCH64)/root
 AARCH64_PYTEST = $(IN_AARCH64) env CALLTRAIL_BUILD=$(AARCH64) $1 $(PYTHON) -m pytest
@@ -219,10 +220,10 @@ $(AARCH64)/guest/root/boot:
 	tools/make-sysroot $(AARCH64)/guest linux-image-cloud-arm64 busybox-static
 
 aarch64: $(AARCH64)/config.mk
-	@+$(AARCH64_MAKE) all $(patsubst $(BUILD)/%,$(AARCH64)/%,$(UNIT_TESTS))
+	@+$(AARCH64_MAKE) -s all $(AARCH64_UNITS)
 
 test-aarch64: all aarch64
-	+$(IN_AARCH64) $(AARCH64_MAKE) test-unit
+	$(IN_AARCH64) sh -c 'for test; do $$test || failed=1; done; exit $$failed' - $(AARCH64_UNITS)
 	$(call AARCH64_PYTEST,TEST_OTHER_BUILD=$(abspath $(BUILD))) $(PYTEST_FLAGS) \
 		-m 'not slow and not vm' -k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
 

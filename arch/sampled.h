@@ -11,6 +11,7 @@
 		0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15                           \
 	}
 #define ARCH_PC_COLUMN 16
+#define ARCH_PROBE_OPERANDS_ARE_BARE false
 
 /* For probes: the kernel's name for each register, then the assembler's. */
 #define ARCH_PROBE_REGISTERS                                                                       \
@@ -31,6 +32,7 @@
 			23, 24, 25, 26, 27, 28, 29, 30, 31, 32                                     \
 	}
 #define ARCH_PC_COLUMN 32
+#define ARCH_PROBE_OPERANDS_ARE_BARE true
 
 #define ARCH_PROBE_ROW(n) "x" #n " x" #n " w" #n " "
 #define ARCH_PROBE_REGISTERS                                                                       \

@@ -63,10 +63,33 @@ static bool add_register(struct bytes *out, const char *name, size_t length)
 	return false;
 }
 
+/* Arm's way: "x1", "5", "[sp]" or "[sp, 16]". */
+static bool add_bare_operand(struct bytes *out, const char *operand)
+{
+	size_t length = strcspn(operand, ",]");
+	char *rest;
+	long long number = strtoll(operand, &rest, 0);
+
+	if (*operand && !*rest) {
+		text_printf(out, "\\%lld", number);
+		return true;
+	}
+	if (operand[0] != '[')
+		return add_register(out, operand, strlen(operand));
+	text_printf(out, "%+lld(", strtoll(operand + length + (operand[length] == ','), &rest, 0));
+
+	bool is_register = add_register(out, operand + 1, length - 1);
+
+	text_add_char(out, ')');
+	return is_register && !strcmp(rest, "]");
+}
+
 static bool add_operand(struct bytes *out, const char *operand)
 {
 	char *rest;
 
+	if (ARCH_PROBE_OPERANDS_ARE_BARE)
+		return add_bare_operand(out, operand);
 	if (operand[0] == '%')
 		return add_register(out, operand + 1, strlen(operand + 1));
 

@@ -18,7 +18,8 @@ NOT_ON_AARCH64 = {
 }
 NOT_UNDER_EMULATION = {
     "qemu-user shares memory only between threads": r"clone_shared_memory",
-    "qemu-user takes minutes for so many": r"(short_lived|thousand_live)_threads|thousands_of_loads",
+    "qemu-user takes minutes for so many":
+        r"(short_lived|thousand_live)_threads|thousands_of_loads",
     "qemu-user can hang when the child of a threaded process starts a thread":
         r"fork_while_threads_run",
     "the shell is for another CPU": r"test_programs_that_a_script_starts",

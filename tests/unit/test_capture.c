@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "libmcount/capture.h"
 #include "utils/bytes.h"
@@ -145,6 +147,10 @@ TEST(another_thread_may_take_the_memory_away_at_any_moment)
 	bool stop = false;
 	pthread_t thread;
 
+	if (process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) < 0) {
+		print_message("this needs process_vm_readv, which qemu-user lacks\n");
+		skip();
+	}
 	assert_int_equal(pthread_create(&thread, NULL, take_page_away_and_back, &stop), 0);
 	for (size_t i = 0; i < 20000 || !outcomes[CAPTURE_FAILED] || !outcomes[CAPTURE_CUT]; i++)
 		outcomes[capture_text(CAPTURE_STRING, pages, 0, 500).status]++;

@@ -92,8 +92,11 @@ TEST(exports_are_where_the_dynamic_linker_finds_them)
 	assert_int_equal(linkage_exports(bare, "qsort_r", found, 4), 1);
 	assert_ptr_equal(libc->l_addr + found->address,
 			 dlsym(dlopen("libc.so.6", RTLD_NOW), "qsort_r"));
-	assert_int_equal(linkage_exports(file, "memcpy", found, 4), 2);
-	assert_true(found[0].is_ifunc && !found[1].is_ifunc);
+
+	size_t versions = linkage_exports(file, "memcpy", found, 4);
+
+	assert_int_equal(versions, strcmp(CALLTRAIL_CPU, "aarch64") ? 2 : 1);
+	assert_true(found[0].is_ifunc && (versions == 1 || !found[1].is_ifunc));
 	assert_int_equal(linkage_exports(file, "no_such_function", found, 4), 0);
 	assert_int_equal(linkage_exports(file, "environ", found, 4), 0);
 }

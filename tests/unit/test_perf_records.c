@@ -176,7 +176,7 @@ TEST(texts_and_arrays_are_read_within_the_data)
 
 TEST(a_probes_argument_is_spelt_for_the_kernel_or_refused)
 {
-	static const char *const cases[][2] = {
+	static const char *const x86_64[][2] = {
 		{ "-4@%eax", "%ax:s32" },
 		{ "8@-16(%rbp)", "-16(%bp):u64" },
 		{ "1@(%r12)", "+0(%r12):u8" },
@@ -188,9 +188,21 @@ TEST(a_probes_argument_is_spelt_for_the_kernel_or_refused)
 		{ "3@%eax", "" },
 		{ "8@(%", "" },
 		{ "", "" },
+		{},
 	};
+	static const char *const aarch64[][2] = {
+		{ "-4@x1", "%x1:s32" },
+		{ "8@[sp, 16]", "+16(%sp):u64" },
+		{ "1@[x12]", "+0(%x12):u8" },
+		{ "-8@-5", "\\-5:s64" },
+		{ "8f@d0", "" },
+		{ "4@[x0, x1]", "" },
+		{ "8@[", "" },
+		{},
+	};
+	const char *const(*cases)[2] = strcmp(CALLTRAIL_CPU, "aarch64") ? x86_64 : aarch64;
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (size_t i = 0; cases[i][0]; i++) {
 		auto_vec struct bytes text = {};
 
 		assert_int_equal(probe_argument_for_kernel(cases[i][0], &text), *cases[i][1] != 0);

@@ -64,6 +64,9 @@ static void add_arguments(struct bytes *definition, const struct probe *probe)
 	auto_free char *arguments = xstrdup(probe->arguments);
 	unsigned number = 0;
 
+	/* The space in "[sp, 16]" ends no argument. */
+	for (char *comma = arguments; (comma = strstr(comma, ", "));)
+		*++comma = '\t';
 	for (char *rest = arguments, *argument; (argument = strsep(&rest, " "));) {
 		size_t start = definition->count;
 
