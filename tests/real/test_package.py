@@ -35,7 +35,7 @@ def test_the_debian_package(plain_cc, tmp_path):
 def test_a_clone_and_its_tarball_install_into_a_prefix(plain_cc, tmp_path):
     run("git", "clone", f"file://{ROOT}", "clone").checked()
     run("make", "-C", "clone", "dist").checked()
-    [tarball] = tmp_path.glob("clone/build/calltrail-*.tar.gz")
+    [tarball] = tmp_path.glob("clone/build/calltrail-[0-9]*.tar.gz")
     run("tar", "-xf", tarball).checked()
     [source] = tmp_path.glob("calltrail-*")
     run("diff", "-r", "-x", ".git", "-x", "build", "-x", "config.mk", "clone", source).checked()
