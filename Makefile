@@ -149,7 +149,7 @@ install: all
 	install -D -m 644 $(BUILD)/libmcount.so $(TO)/lib/calltrail/libmcount.so
 	$(if $(HOST),,install -D -m 644 -t $(TO)/share/man/man1 $(BUILD)/man/*.1)
 	install -D -m 644 -t $(TO)/share/doc/calltrail LICENSE $(wildcard README.md)
-	install -D -m 644 -t $(TO)/share/doc/calltrail/doc doc/*.md
+	install -D -m 644 -t $(TO)/share/doc/calltrail/doc doc/*.md doc/*.svg
 	install -D -m 644 -t $(TO)/share/doc/calltrail/examples examples/*.c
 	install -D -m 644 -t $(TO)/share/calltrail/scripts scripts/*.*
 	install -D -m 644 package/completion.bash $(TO)/share/bash-completion/completions/calltrail
