@@ -216,8 +216,7 @@ struct location location_at_entry(Dwarf_Die *function, Dwarf_Die *parameter, uin
 	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
 		return location;
 	location.kind = LOCATION_VARYING;
-	/* An empty range counts: gcc gives one to a parameter that changes before any instruction.
-	 */
+	/* An empty range counts: gcc gives one to a parameter that changes at once. */
 	for (ptrdiff_t at = 0;
 	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &expression.steps,
 				      &expression.count)) > 0;) {

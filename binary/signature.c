@@ -301,8 +301,7 @@ static bool is_untouched(const struct study *study, const struct location *slot,
 	return study->size && !cursor_left(&code);
 }
 
-/* LLVM removes an unused parameter from a local function, and lets callers of others pass rubbish.
- */
+/* LLVM drops a local function's unused parameter, and lets callers of others pass rubbish. */
 static bool may_be_rubbish(const struct study *study, const struct location *location,
 			   const struct parameter *parameter)
 {

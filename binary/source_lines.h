@@ -17,8 +17,7 @@ bool source_lines_find(struct source_lines *lines, uint64_t function_address, co
 bool source_lines_find_statement(struct source_lines *lines, uint64_t address, const char **path,
 				 unsigned *line);
 
-/* Where one function is, at some instruction: at its statement, or at the call of the one before.
- */
+/* Where a function is, at some instruction: at its statement, or at the call of the one before. */
 struct source_frame {
 	const char *name; /* mangled; NULL in the last frame, which a symbol names */
 	const char *path; /* or NULL */

@@ -131,8 +131,7 @@ void symbols_load(struct elf_file *file, const char *directory, struct symbols *
 	struct symbols_storage *storage = xcalloc(1, sizeof(*storage));
 	bool is_stripped = !debug_file_holds(file, DEBUG_SYMBOLS);
 
-	/* A table of the file's own may have lost its local names, so the user's directory counts.
-	 */
+	/* The file's own table may have lost its local names, so the user's directory counts. */
 	if (is_stripped || directory)
 		storage->debug_file = debug_file_find(file, directory, DEBUG_SYMBOLS);
 	if (is_stripped && !storage->debug_file)

@@ -4,8 +4,7 @@
 
 #include "utils/text.h"
 
-/* The largest enumerator below `ceiling` that is part of `rest`; the first, if several are equal.
- */
+/* The largest enumerator below `ceiling` that is part of `rest`; of equal ones, the first. */
 static const struct enumerator *largest_part(const struct type *type, int64_t rest, int64_t ceiling)
 {
 	const struct enumerator *best = NULL;

@@ -132,8 +132,7 @@ static void open_call(struct delivery *delivery, const struct letter *call)
 		send_letter(delivery, call, RECORD_ENTRY, FRAME_NORMAL, &mailbox->payloads);
 }
 
-/* Between the two, the thread runs only the scheduler's own code. News of it may come from others.
- */
+/* Between the two, only the scheduler's own code runs. Other threads may cause news. */
 static void send_switch(struct delivery *delivery)
 {
 	struct mailbox *mailbox = delivery->mailbox;

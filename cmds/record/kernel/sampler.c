@@ -85,8 +85,7 @@ size_t sampler_process_count(const struct sampler *sampler)
 	return sampler->processes.count;
 }
 
-/* libmcount seals its stubs, and next seals the code that it has patched, which was there before.
- */
+/* libmcount seals its stubs, and next the code that it has patched, which was there before. */
 static void follow_map(struct sampled_process *process, const struct mapped_range *range)
 {
 	struct unwinder *unwinder = &process->unwinder;
