@@ -27,7 +27,7 @@ def cost_of_calls(bench: Bench, name: str, size: int, floors: float | None) -> I
     yield Figure("  uftrace adds, a call that it traces", they_add, "ns")
     yield Figure("  calltrail adds, a call", we_add, "ns")
     yield Figure("  calltrail / floor", we_add / floor, "x", at_most=floors)
-    yield Figure("  calltrail / uftrace", we_add / they_add, "x", at_most=0.25)
+    yield Figure("  calltrail / uftrace", we_add / they_add, "x", at_most=0.25 if floors else 0.2)
     yield Figure("  uftrace stores, a call", bytes_in(bench.recording(UFTRACE)) / their_calls, "B")
     yield Figure("  calltrail stores, a call", bytes_in(bench.recording()) / our_calls, "B",
                  at_most=3)

@@ -17,12 +17,14 @@ THREAD_CALLS = 19_200_000
 
 def cost_of_options(bench: Bench) -> Iterator[Figure]:
     fib = (bench.workload("fib"), 34)
-    clock_reads, untraced, untimed, default = bench.seconds(
+    clock_reads, untraced, untimed, captured, default = bench.seconds(
         [bench.workload("floor"), FLOOR_ROUNDS], fib, bench.record("--clock=none", *fib),
-        bench.record(*fib))
+        bench.record("-A", "fib@arg1,arg2", *fib), bench.record(*fib))
     floor, calls = clock_reads / FLOOR_ROUNDS, calls_in(bench.recording())
     yield Figure("fib 34: default / floor", (default - untraced) / calls / floor, "x", at_most=1.25)
     yield Figure("  --clock=none / floor", (untimed - untraced) / calls / floor, "x", at_most=0.5)
+    yield Figure("  -A of two integers / floor", (captured - untraced) / calls / floor, "x",
+                 at_most=2)
 
     sql = (bench.workload("sql"), 50000)
     default, by_time, by_name = bench.seconds(
