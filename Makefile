@@ -30,7 +30,7 @@ after-packages: packages
 
 else
 
-.PHONY: always all install uninstall deb dist clean demo test test-unit test-e2e test-slow test-kernel \
+.PHONY: always all install uninstall deb dist clean demo test test-unit test-e2e test-slow test-sanitized test-kernel \
 	test-aarch64 test-aarch64-attach aarch64 \
 	bench picture fuzz fuzz-run format lint lint-format lint-tidy lint-build lint-python lint-shell
 .DELETE_ON_ERROR:
@@ -194,6 +194,15 @@ test-e2e: all
 
 test-slow: all
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
+
+# What a command allocates for its whole life is never freed, so leaks are not looked for.
+SANITIZED_TESTS = damage exports graph partial_recordings replay report uftrace_data
+
+test-sanitized:
+	@ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
+		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized \
+		CFLAGS='-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SANITIZED_TESTS:%=tests/e2e/test_%.py)' test
 
 test-kernel: all
 	tools/fetch-kernels $(BUILD)/kernels
