@@ -53,7 +53,7 @@ bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(
 	stop_tracing = on_stop;
 	wiped = wiped ?: kernel_allocate(sizeof(*wiped));
 
-	/* Old versions of qemu-user ignore the advice, even for shared memory, which must refuse it. */
+	/* An old qemu-user ignores the advice, even for shared memory, where a kernel refuses. */
 	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK) ||
 	    !kernel_call(SYS_madvise, blocks_pool(), BLOCK_SIZE, MADV_WIPEONFORK)) {
 		blocks_count(COUNT_UNFIT_PROCESSES);
