@@ -10,6 +10,7 @@ from support.shop import SHOP
 from support.staged import CALLS, END, HEADER, chunk, stage
 from support.tracer import CALLTRAIL, Recording
 
+IS_SANITIZED = CALLTRAIL.parent.name == "sanitized"
 KEPT = sorted((Path(__file__).parent / "kept").glob("format-*"))
 VIEWS = ["replay", "report", "graph", "info", "dump", "dump --format=csv", "dump --format=html"]
 
@@ -76,6 +77,7 @@ def index(records=1, depth=0):
     return struct.pack("<3Q8I", 1, 1, 0, 0, records, 0, 0, depth, 0, depth, depth)
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer cannot start in so little address space")
 @pytest.mark.parametrize("excess", [
     chunk(CALLS, index(depth=2**24 + 1), *[b""] * 5),
     chunk(CALLS, index(depth=2**24), *[b""] * 5),
