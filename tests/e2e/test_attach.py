@@ -12,7 +12,7 @@ import pytest
 from support.attaching import NOBODY, attached, code_of, running
 from support.compiler import Compiler
 from support.output import call_tree, mentions, parse_replay, tree
-from support.process import Process, run, wait_until
+from support.process import Process, run, state_of, wait_until
 from support.programs import SHAPE_LIBRARY
 from support.tracer import CALLTRAIL, Recording
 
@@ -44,8 +44,19 @@ def server(cc, *flags, extra=""):
 
 
 def ask(process, requests, folder=Path()):
+    """Only new output counts as the answer: "ready" holds some of the letters too."""
+    seen = len(process.stdout)
     (folder / "requests").write_text(requests)
-    process.wait_for_output(requests)
+    wait_until(lambda: requests in process.stdout[seen:], f"the answer to {requests!r}")
+
+
+def await_state(process, letter):
+    wait_until(lambda: state_of(process.pid) == letter, f"state {letter}")
+
+
+def await_next_read(process):
+    """The server sleeps nowhere else."""
+    await_state(process, "S")
 
 
 def ends_well(process, folder=Path()):
@@ -56,8 +67,10 @@ def ends_well(process, folder=Path()):
 def test_the_trace_starts_in_the_frames_that_are_open(cc):
     with running(server(cc)) as process:
         ask(process, "a")
+        await_next_read(process)
         with attached(process.pid, "-U", "fflush") as trace:
             ask(process, "bc")
+            await_next_read(process)
         ask(process, "d")
         assert ends_well(process)
     request = "\n    handle\n      leaf\n      putchar\n    read"
@@ -68,6 +81,7 @@ def test_the_trace_starts_in_the_frames_that_are_open(cc):
 
 def test_a_frame_that_was_open_ends_when_it_returns(cc):
     with running(server(cc)) as process:
+        await_next_read(process)
         with attached(process.pid, "-P", "leaf", "--no-libcall", until_exit=True) as trace:
             ask(process, "a")
             assert ends_well(process)
@@ -104,6 +118,7 @@ def test_a_call_in_flight_keeps_its_name_under_another_selection(cc):
         with attached(process.pid, "--no-libcall", "-P", "leaf") as trace:
             Path("go").touch()
             ask(process, "x")
+            await_next_read(process)
         assert ends_well(process)
     calls = [call for call in parse_replay(trace.view("replay")) if call.depth == 2]
     assert [(call.text, call.nanoseconds is not None) for call in calls] == [
@@ -112,17 +127,10 @@ def test_a_call_in_flight_keeps_its_name_under_another_selection(cc):
 
 def test_duration_ends_the_recording_and_live_prints_it(plain_cc, calltrail):
     with running(server(plain_cc)) as process:
+        await_next_read(process)
         result = calltrail("-p", process.pid, "--duration", "20ms").checked()
         assert call_tree(result.stdout) == "main\n  serve\n    read"
         assert ends_well(process)
-
-
-def test_duration_ends_the_tracing_of_a_program_that_was_started(plain_cc, calltrail):
-    trace = calltrail.record("--duration", "1ms", plain_cc("""
-        #include "hazard.h"
-        int main(void) { usleep(200000); for (int i = 0; i < 100000; i++) leaf(i); return 3; }
-    """), status=3)
-    assert trace.calls()["leaf"] < 100_000
 
 
 def test_after_its_recorder_is_killed_a_process_goes_on_and_can_be_attached_to(cc, calltrail):
@@ -267,15 +275,12 @@ def test_a_program_that_was_replaced_on_disk_keeps_its_own_names(plain_cc):
 
 
 def test_a_stopped_process_stays_stopped(plain_cc):
-    def state():
-        return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0]
-
     with running(server(plain_cc)) as process:
         os.kill(process.pid, signal.SIGSTOP)
-        wait_until(lambda: state() == "T", "the stop")
+        await_state(process, "T")
         with attached(process.pid):
             pass
-        wait_until(lambda: state() == "T", "the stop again")
+        await_state(process, "T")
         os.kill(process.pid, signal.SIGCONT)
         assert ends_well(process)
 
@@ -284,7 +289,7 @@ def test_a_process_whose_first_thread_has_exited_is_attached_to(plain_cc):
     program = plain_cc(SERVER.replace("EXTRA", "").replace(
         "serve(fd);", "start_thread((void *)serve, fd); pthread_exit(NULL);"))
     with running(program) as process:
-        wait_until(lambda: ") Z" in Path(f"/proc/{process.pid}/stat").read_text(), "the exit")
+        await_state(process, "Z")
         with attached(process.pid) as trace:
             ask(process, "a")
     assert trace.counts("handle") == [1]

@@ -108,9 +108,13 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 30) 
         time.sleep(0.01)
 
 
+def state_of(pid: int) -> str:
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
 def is_running(pid: int) -> bool:
     """A zombie does not count: in a container, nobody may ever reap it."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return state_of(pid) != "Z"
     except OSError:
         return False
