@@ -17,17 +17,29 @@ static uint64_t now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static uint64_t time_left(const struct recorder *recorder)
+{
+	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX;
+
+	return duration - MIN(now_ns() - recorder->supervised_since, duration);
+}
+
+/* An attached process is left instead, and its recording never claims to cover a whole run. */
+static void stop_if_time_is_up(struct recorder *recorder)
+{
+	struct shared_pool *pool = &recorder->tracees.pool;
+
+	if (recorder->args->pid || time_left(recorder) || !recorder_has_tracees(recorder))
+		return;
+	shared_pool_stop(pool);
+	ledger_gap(&recorder->ledger, 1, "later calls are missing: --duration ended the tracing");
+}
+
 static void work(struct recorder *recorder)
 {
 	recorder_work(recorder);
 	control_serve(recorder);
-}
-
-static uint64_t time_left(const struct recorder *recorder, uint64_t start)
-{
-	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX, passed = now_ns() - start;
-
-	return duration - MIN(passed, duration);
+	stop_if_time_is_up(recorder);
 }
 
 /* Processes that outlive the program, such as a daemon. */
@@ -54,14 +66,12 @@ static void await_the_rest(struct recorder *recorder, bool was_interrupted)
 
 void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome *outcome)
 {
-	uint64_t start = now_ns(), forward_at = 0;
+	uint64_t start = recorder->supervised_since = now_ns(), forward_at = 0;
 	bool was_interrupted = false;
 	int to_forward = 0;
 
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
 		work(recorder);
-		if (!time_left(recorder, start) && !recorder->tracees.pool.header->stopped)
-			shared_pool_stop(&recorder->tracees.pool);
 
 		bool has_ended = signals_take_news(NEWS_CHILD) &&
 				 wait4(child, &outcome->wait_status, WNOHANG, &outcome->usage);
@@ -88,7 +98,7 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 {
 	struct requests *requests = &recorder->requests;
 	const struct tracees *tracees = &recorder->tracees;
-	uint64_t start = now_ns();
+	uint64_t start = recorder->supervised_since = now_ns();
 
 	requests->leaver = (uint32_t)program;
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
@@ -110,11 +120,11 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 
 void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 {
-	uint64_t start = now_ns();
+	uint64_t start = recorder->supervised_since = now_ns();
 
-	for (;; recorder_rest(recorder, time_left(recorder, start))) {
+	for (;; recorder_rest(recorder, time_left(recorder))) {
 		work(recorder);
-		if (!time_left(recorder, start) || signals_take_interruption().number ||
+		if (!time_left(recorder) || signals_take_interruption().number ||
 		    (recorder->quiet_rounds && !recorder_has_tracees(recorder)))
 			break;
 	}

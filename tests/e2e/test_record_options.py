@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from support.output import mentions, parse_replay
-from support.programs import CHAIN, CHAIN_TREE, LOOP
+from support.process import wait_until
+from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING
 from support.tracer import LIBMCOUNT, Recording
 
 SIGNALS_ITSELF = """
@@ -134,3 +136,18 @@ def test_libmcount_path_chooses_the_runtime(calltrail, tmp_path, option):
                                     "--num-thread=2", "--rt-prio=1"])
 def test_uftraces_other_options_do_no_harm(plain_cc, calltrail, option):
     assert calltrail.record("-P", ".", option, plain_cc(CHAIN)).tree() == CHAIN_TREE
+
+
+@pytest.mark.parametrize("option, start", [
+    ("-P.", ""), ("--keep-pid", ""), ("-P.", "daemon(1, 1)"),
+], ids=["plain", "keeping its pid", "daemon"])
+def test_duration_ends_the_tracing_and_the_program_goes_on(plain_cc, calltrail, option, start):
+    recording = Recording(Path("calltrail.data").resolve())
+    program = plain_cc(PAUSING.replace("work(1000);", f"{start}; alarm(100); work(1000);"))
+    with calltrail.start("record", "--duration", "200ms", option, program, 100_000) as process:
+        process.wait_for_output("ready")
+        wait_until(lambda: mentions(calltrail("info").stdout, "missing: --duration"), "the end")
+        Path("go").touch()
+        process.wait_for_output("done")
+        process.wait().checked()
+    assert recording.calls()["leaf"] < 100_000
