@@ -306,6 +306,16 @@ const struct elf_facts *elf_file_facts(const struct elf_file *file)
 	return &file->facts;
 }
 
+uint64_t elf_file_code_size(const struct elf_file *file)
+{
+	const struct elf_facts *facts = &file->facts;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < facts->segment_count; i++)
+		size += facts->segments[i].flags & PF_X ? facts->segments[i].file_size : 0;
+	return size;
+}
+
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
 {
 	vec_for_each(section, &file->sections)

@@ -58,6 +58,9 @@ struct error *elf_file_open_image(const char *name, void *image, size_t size,
 const struct elf_facts *elf_file_facts(const struct elf_file *file);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 
+/* How many of the file's bytes are in executable segments. */
+uint64_t elf_file_code_size(const struct elf_file *file);
+
 /* The file's bytes from `address` to the end of its segment; empty if there are none. */
 struct cursor elf_file_bytes(const struct elf_file *file, uint64_t address);
 

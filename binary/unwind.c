@@ -4,8 +4,8 @@
 
 #include "binary/unwind_rules.h"
 #include "utils/text.h"
+#include "wire/welcome.h"
 
-#define RUNTIME_NAME "libmcount.so"
 #define MOST_FRAMES 1024
 #define WORD sizeof(uint64_t)
 

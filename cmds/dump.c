@@ -4,6 +4,7 @@
 #include "cmds/analysis.h"
 #include "cmds/export/export.h"
 #include "cmds/fields.h"
+#include "utils/file.h"
 #include "utils/log.h"
 
 enum product {
@@ -57,22 +58,15 @@ static struct error *choose_format(const struct dump_args *args, int *format)
 	return NULL;
 }
 
-static bool is_same_file(const char *path, int fd)
-{
-	struct stat named, opened;
-
-	return stat(path, &named) == 0 && fstat(fd, &opened) == 0 &&
-	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
-}
-
 static struct error *write_out(struct export_job *job, int format,
 			       const struct invocation *invocation)
 {
 	struct error *err = NULL;
+	struct stat store;
 
 	if (formats[format].needs_times && job->recording->has_no_times)
 		return analysis_need_times(job->recording, formats[format].name);
-	if (job->path && is_same_file(job->path, job->recording->fd))
+	if (job->path && !fstat(job->recording->fd, &store) && file_is_at(&store, job->path))
 		return error_new("-o: %s is the recording itself", job->path);
 	if (formats[format].product == PRODUCT_DIRECTORY)
 		return formats[format].run(job);

@@ -4,8 +4,7 @@
 #include <fcntl.h>
 
 #include "cmds/pager.h"
-
-#define NS_IN_SECOND 1000000000ULL
+#include "utils/clock.h"
 
 static const struct {
 	const char *terminal, *style;
@@ -139,7 +138,7 @@ struct scaled {
 
 static inline struct scaled scale(uint64_t ns)
 {
-	uint64_t seconds = ns / NS_IN_SECOND;
+	uint64_t seconds = ns / NS_PER_SECOND;
 
 	if (ns < 1000000)
 		return (struct scaled){ ns / 1000, ns % 1000, "us", COLOR_NONE };
@@ -203,12 +202,12 @@ void output_timestamp(struct output *output, uint64_t ns, size_t width)
 		text_repeat(&output->text, ' ', width);
 		return;
 	}
-	text_add_decimal(&output->text, ns / NS_IN_SECOND, width > 10 ? width - 10 : 0);
+	text_add_decimal(&output->text, ns / NS_PER_SECOND, width > 10 ? width - 10 : 0);
 
 	/* The leading 1 keeps the zeros, and gives way to the point. */
 	size_t point = output->text.count;
 
-	text_add_decimal(&output->text, NS_IN_SECOND + ns % NS_IN_SECOND, 0);
+	text_add_decimal(&output->text, NS_PER_SECOND + ns % NS_PER_SECOND, 0);
 	output->text.items[point] = '.';
 }
 

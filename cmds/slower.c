@@ -5,10 +5,10 @@
 #include "cmds/fields.h"
 #include "cmds/output.h"
 #include "cmds/record/record.h"
-#include "cmds/record/timebase.h"
 #include "cmds/views/step_text.h"
 #include "trace/relay.h"
 #include "trace/value.h"
+#include "utils/clock.h"
 
 #define DEFAULT_THRESHOLD_NS NS_PER_MS
 #define STACK_INDENT 40

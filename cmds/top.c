@@ -4,9 +4,9 @@
 
 #include "cmds/output.h"
 #include "cmds/record/record.h"
-#include "cmds/record/timebase.h"
 #include "cmds/tui/top_table.h"
 #include "trace/relay.h"
+#include "utils/clock.h"
 
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
 #define SHORTEST_WINDOW_NS (100 * NS_PER_MS)

@@ -2,21 +2,20 @@
 
 #include <ctype.h>
 
+#include "utils/clock.h"
 #include "utils/mistake.h"
-
-#define NS_IN_SECOND 1000000000ULL
 
 static struct error *parse_timestamp(const char *text, const char *at, const char *end,
 				     uint64_t *ns)
 {
-	uint64_t seconds = 0, weight = NS_IN_SECOND;
+	uint64_t seconds = 0, weight = NS_PER_SECOND;
 
 	for (; at < end && isdigit((unsigned char)*at); at++) {
 		seconds = seconds * 10 + (uint64_t)(*at - '0');
-		if (seconds >= INT64_MAX / NS_IN_SECOND)
+		if (seconds >= INT64_MAX / NS_PER_SECOND)
 			return error_at(text, at, "this timestamp is too large");
 	}
-	*ns = seconds * NS_IN_SECOND;
+	*ns = seconds * NS_PER_SECOND;
 	for (at += at < end && *at == '.'; at < end && isdigit((unsigned char)*at); at++) {
 		weight /= 10;
 		*ns += weight * (uint64_t)(*at - '0');

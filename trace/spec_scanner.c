@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define NS_PER_SECOND 1000000000ULL
+#include "utils/clock.h"
 
 struct error *scan_number(struct scanner *scanner, const char *what, uint64_t least, uint64_t most,
 			  uint64_t *out)

@@ -40,3 +40,15 @@ bool file_write_text(int directory, const char *path, int flags, const char *tex
 
 	return fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
 }
+
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool file_is_at(const struct stat *file, const char *path)
+{
+	struct stat named;
+
+	return !stat(path, &named) && file_is_same(file, &named);
+}

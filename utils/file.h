@@ -1,5 +1,7 @@
-/* file: reads and writes small files, such as those of /proc, whose size is not known ahead. */
+/* file: reads and writes small files, such as those of /proc, and tells files apart. */
 #pragma once
+
+#include <sys/stat.h>
 
 #include "utils/bytes.h"
 
@@ -11,3 +13,7 @@ char *file_read_text(int directory, const char *path);
 
 /* In one write, to a file that exists. `flags` are for open(). False with errno set. */
 bool file_write_text(int directory, const char *path, int flags, const char *text);
+
+/* By device and inode. A path that leads nowhere is no file. */
+bool file_is_same(const struct stat *a, const struct stat *b);
+bool file_is_at(const struct stat *file, const char *path);

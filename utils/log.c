@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <time.h>
 
+#include "utils/clock.h"
 #include "utils/text.h"
 
 #define PROGRESS_DELAY_MS 500
@@ -129,11 +129,7 @@ void log_debug(const char *domain, int level, const char *format, ...)
 
 void log_progress(const char *activity, uint64_t done, uint64_t total)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-
-	uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	uint64_t now_ms = clock_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_MS;
 	uint64_t due_ms = progress_due_ms;
 
 	if (now_ms < due_ms)

@@ -8,8 +8,9 @@
 
 #include "utils/base.h"
 
-/* The value is the socket's name, the secret and the recorder's uid, in hex, with nothing between.
- */
+#define RUNTIME_NAME "libmcount.so"
+
+/* The value joins the socket's name, the secret and the recorder's uid, all in hex. */
 #define INVITATION_VARIABLE "CALLTRAIL_RECORDER"
 #define INVITATION_NAME_SIZE 16
 #define INVITATION_SECRET_SIZE 32

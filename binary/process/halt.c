@@ -9,11 +9,11 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "utils/clock.h"
 #include "utils/file.h"
 
-#define SECOND_NS 1000000000ULL
-#define STOP_PATIENCE_NS (2 * SECOND_NS)
-#define STRAGGLER_PATIENCE_NS (10 * SECOND_NS)
+#define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
+#define STRAGGLER_PATIENCE_NS (10 * NS_PER_SECOND)
 #define NAP_NS 200000
 
 bool halted_load(pid_t tid, struct arch_thread *state)
@@ -27,14 +27,6 @@ bool halted_store(pid_t tid, const struct arch_thread *state)
 	arch_thread_drop_system_call(tid);
 	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
 		       &(struct iovec){ (void *)&state->registers, sizeof(state->registers) });
-}
-
-static uint64_t monotonic_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
 }
 
 /* 0 if nothing has happened. */
@@ -54,7 +46,7 @@ static int poll_thread(const struct halt *halt, pid_t tid)
 
 int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *patience)
 {
-	uint64_t deadline = monotonic_ns() + patience->ns;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + patience->ns;
 	bool took_signal = false;
 	sigset_t child, before;
 	int code;
@@ -63,7 +55,7 @@ int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *p
 	sigaddset(&child, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child, &before);
 	while (!(code = poll_thread(halt, tid))) {
-		if (monotonic_ns() > deadline) {
+		if (clock_ns(CLOCK_MONOTONIC) > deadline) {
 			code = HALT_TIMED_OUT;
 			break;
 		}
@@ -71,7 +63,7 @@ int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *p
 			took_signal = true;
 		} else if (patience->meanwhile) {
 			patience->meanwhile(patience->context);
-			deadline = MAX(deadline, monotonic_ns() + NAP_NS);
+			deadline = MAX(deadline, clock_ns(CLOCK_MONOTONIC) + NAP_NS);
 		} else if (tid == halt->pid && process_state(tid) == 'Z') {
 			code = HALT_GONE; /* a first thread's end is not reported before the others'
 					   */

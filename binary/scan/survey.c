@@ -220,21 +220,11 @@ static void survey_regions(struct scan *scan, struct survey *out)
 	sort_by_leading_key(out->edits.items, out->edits.count, sizeof(*out->edits.items));
 }
 
-static uint64_t code_size(const struct elf_file *file)
-{
-	const struct elf_facts *facts = elf_file_facts(file);
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < facts->segment_count; i++)
-		size += facts->segments[i].flags & PF_X ? facts->segments[i].file_size : 0;
-	return size;
-}
-
 void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
 		   struct survey *out)
 {
 	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, .frames = frames };
-	bool is_large = code_size(file) >= CODE_WORTH_CACHING;
+	bool is_large = elf_file_code_size(file) >= CODE_WORTH_CACHING;
 
 	if (is_large && survey_cache_load(file, symbols->count, out))
 		return;

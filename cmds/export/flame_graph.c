@@ -1,6 +1,7 @@
 /* flame_graph: folded stacks, a line for each path with its self time in samples. */
 #include "cmds/export/profile.h"
 #include "trace/sample.h"
+#include "utils/clock.h"
 
 #define MOST_SAMPLES 1000000
 
@@ -10,7 +11,7 @@ static uint64_t choose_sample_time(const struct recording *recording)
 				   ?: recording->last_time - recording->first_time;
 	uint64_t time = 1000;
 
-	while (time < 1000000000 && time * MOST_SAMPLES < elapsed)
+	while (time < NS_PER_SECOND && time * MOST_SAMPLES < elapsed)
 		time *= 10;
 	return time;
 }

@@ -12,7 +12,6 @@
 #include "utils/text.h"
 #include "wire/welcome.h"
 
-#define RUNTIME_NAME "libmcount.so"
 #define EXEC_FAILED 127
 
 void launch_guard_descriptors(void)

@@ -5,6 +5,7 @@
 
 #include "cmds/record/drain.h"
 #include "cmds/record/program.h"
+#include "utils/file.h"
 
 #define FIRST_CHECK_NS NS_PER_MS
 #define LONGEST_SILENCE_NS NS_PER_SECOND
@@ -135,10 +136,7 @@ static bool is_in_exec(const struct traced_thread *thread)
 
 static bool is_file(const char *path, const struct module_file *module)
 {
-	struct stat status;
-
-	return module && !stat(path, &status) && status.st_dev == module->status.st_dev &&
-	       status.st_ino == module->status.st_ino;
+	return module && file_is_at(&module->status, path);
 }
 
 /* `successor` is the program that has greeted from this process since, or NULL. */

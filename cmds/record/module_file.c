@@ -1,9 +1,6 @@
 #include "cmds/record/module_file.h"
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
+#include "utils/file.h"
 
 static bool has_same_content(const struct stat *a, const struct stat *b)
 {
@@ -21,7 +18,7 @@ struct error *module_files_open(struct module_files *files, const char *open_pat
 		return error_errno("cannot open %s", path);
 	vec_for_each(each, &files->all) {
 		*out = *each;
-		if (is_same_file(&(*out)->status, &status) &&
+		if (file_is_same(&(*out)->status, &status) &&
 		    has_same_content(&(*out)->status, &status) &&
 		    (*out)->is_executable == is_executable)
 			return NULL;
@@ -114,5 +111,5 @@ bool module_file_is_unchanged(const struct module_file *module)
 	struct stat now;
 
 	return stat(elf_file_facts(module->file)->path, &now) ||
-	       !is_same_file(&now, &module->status) || has_same_content(&now, &module->status);
+	       !file_is_same(&now, &module->status) || has_same_content(&now, &module->status);
 }

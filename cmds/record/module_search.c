@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "utils/file.h"
 #include "utils/text.h"
 
 #define DELETED " (deleted)"
@@ -45,10 +46,9 @@ static bool find_mapping(struct module_search *search, uint64_t address, struct 
 static char *reach(pid_t pid, const char *path)
 {
 	char *theirs = xasprintf("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
-	struct stat there, here;
+	struct stat there;
 
-	if (!stat(theirs, &there) &&
-	    (stat(path, &here) || here.st_dev != there.st_dev || here.st_ino != there.st_ino))
+	if (!stat(theirs, &there) && !file_is_at(&there, path))
 		return theirs;
 	free(theirs);
 	return xstrdup(path);

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "cmds/record/timebase.h"
+#include "utils/clock.h"
 #include "utils/vec.h"
 
 #define DEFAULT_SLACK 192

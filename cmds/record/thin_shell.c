@@ -1,7 +1,5 @@
 #include "cmds/record/thin_shell.h"
 
-#include <elf.h>
-
 #include "utils/text.h"
 
 #define MOST_FUNCTIONS 32
@@ -19,16 +17,6 @@ static bool is_language_runtime(const char *name)
 		if (text_starts_with(name, prefixes[i]))
 			return true;
 	return false;
-}
-
-static uint64_t code_size(const struct module_file *module)
-{
-	const struct elf_facts *facts = elf_file_facts(module->file);
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < facts->segment_count; i++)
-		size += facts->segments[i].flags & PF_X ? facts->segments[i].file_size : 0;
-	return size;
 }
 
 static bool is_needed_by(const struct module_file *library, const struct module_file *executable)
@@ -64,10 +52,12 @@ char *thin_shell_hint(const struct module_list *modules)
 		if (own_count <= (is_of_system ? MOST_OVER_SYSTEM_LIBRARY : MOST_FUNCTIONS) &&
 		    is_needed_by(library, executable) &&
 		    !is_language_runtime(path_base(library->path)) &&
-		    (!largest || code_size(library) > code_size(largest)))
+		    (!largest ||
+		     elf_file_code_size(library->file) > elf_file_code_size(largest->file)))
 			largest = library;
 	}
-	if (!largest || code_size(largest) < MAX(own_size * LEAST_RATIO, LEAST_LIBRARY_CODE))
+	if (!largest ||
+	    elf_file_code_size(largest->file) < MAX(own_size * LEAST_RATIO, LEAST_LIBRARY_CODE))
 		return NULL;
 
 	const char *name = path_base(largest->path), *suffix = strstr(name, ".so");

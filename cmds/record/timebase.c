@@ -11,14 +11,6 @@
 #define SETTLED_BASELINE_NS (100 * NS_PER_MS)
 #define LONGEST_EXTRAPOLATION_NS (600 * NS_PER_SECOND)
 
-uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* Where the kernel does not trust the counter, it may differ between cores. */
 static bool kernel_uses_ticks(void)
 {

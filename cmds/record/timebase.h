@@ -6,13 +6,8 @@
  */
 #pragma once
 
-#include <time.h>
-
 #include "utils/base.h"
-
-#define NS_PER_US UINT64_C(1000)
-#define NS_PER_MS UINT64_C(1000000)
-#define NS_PER_SECOND UINT64_C(1000000000)
+#include "utils/clock.h"
 
 struct time_pair {
 	uint64_t ticks, ns;
@@ -31,8 +26,6 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 
 /* To be called before events are converted. Returns the time now. */
 uint64_t timebase_update(struct timebase *timebase);
-
-uint64_t clock_ns(clockid_t clock);
 
 /* Only the low 48 bits of `ticks` are read. */
 static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)

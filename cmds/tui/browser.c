@@ -1,8 +1,7 @@
 #include "cmds/tui/browser.h"
 
-#include <time.h>
-
 #include "cmds/tui/screen.h"
+#include "utils/clock.h"
 
 #define WORK_AFTER_KEY_MS 12 /* so that a short job shows no half-done screen */
 #define WORK_SLICE_MS 4
@@ -25,10 +24,7 @@ struct browser {
 
 static double now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+	return (double)clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
 static const struct view *current_view(const struct browser *browser)

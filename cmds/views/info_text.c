@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "trace/naming.h"
+#include "utils/clock.h"
 #include "utils/text.h"
 
 struct sheet {
@@ -125,7 +126,7 @@ static void add_usage(const struct sheet *sheet)
 
 	if (catalog_fact(catalog, "elapsed_ns"))
 		add_formatted(sheet, "elapsed time", "%" PRIu64 ".%09" PRIu64 " sec",
-			      elapsed / 1000000000, elapsed % 1000000000);
+			      elapsed / NS_PER_SECOND, elapsed % NS_PER_SECOND);
 	if (catalog_fact(catalog, "system_ns"))
 		add_formatted(sheet, "cpu time", "%.3f / %.3f sec (sys / user)",
 			      (double)catalog_number(catalog, "system_ns") / 1e9,
@@ -281,7 +282,7 @@ void info_text_tasks(struct bytes *text, const struct catalog *catalog)
 		text_printf(text,
 			    "%14" PRIu64 ".%09" PRIu64 "  %c%c     [%7u]  %-16s %6" PRIu64
 			    ".%03" PRIu64 " MB\n",
-			    task->start_time / 1000000000, task->start_time % 1000000000,
+			    task->start_time / NS_PER_SECOND, task->start_time % NS_PER_SECOND,
 			    is_process ? 'F' : ' ', has_session ? 'S' : ' ', task->tid, name,
 			    size >> 20, MIN((size >> 10) % 1024, 999));
 	}

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "trace/uftrace/format.h"
+#include "utils/clock.h"
 #include "utils/map.h"
 #include "utils/text.h"
 
@@ -12,7 +13,6 @@
 #define SECTION_ARGUMENTS (1 << 10)
 #define SECTION_UTC_OFFSET (1 << 14)
 #define LONGEST_TEXT 1000
-#define NS_IN_SECOND 1000000000
 
 struct sheet {
 	struct bytes *out;
@@ -76,8 +76,8 @@ static void add_usage(const struct sheet *sheet)
 {
 	text_printf(sheet->out,
 		    "usageinfo:lines=6\nusageinfo:systime=%.6f\nusageinfo:usrtime=%.6f\n",
-		    number_in(sheet, "system_ns", NS_IN_SECOND),
-		    number_in(sheet, "user_ns", NS_IN_SECOND));
+		    number_in(sheet, "system_ns", NS_PER_SECOND),
+		    number_in(sheet, "user_ns", NS_PER_SECOND));
 	add_pair(sheet, "usageinfo:ctxsw=", "voluntary_switches", "involuntary_switches",
 		 "voluntary / involuntary");
 	add_text(sheet, "usageinfo:maxrss=", "max_rss_kb", "0");
@@ -114,7 +114,7 @@ void uftrace_info_write(struct bytes *out, const struct catalog *catalog, const 
 		text_add(out, "argspec:lines=4\nargauto:\nretauto:\nenumauto:\nauto-args:1\n");
 	add_text(&sheet, "record_date:", "record_date", "");
 	text_printf(out, "elapsed_time:%.9f sec\npattern_type:regex\n",
-		    number_in(&sheet, "elapsed_ns", NS_IN_SECOND));
+		    number_in(&sheet, "elapsed_ns", NS_PER_SECOND));
 	add_text(&sheet, "uftrace_version:", "version", "");
-	text_printf(out, "utc_offset:%.0f\n", number_in(&sheet, "utc_offset_ns", NS_IN_SECOND));
+	text_printf(out, "utc_offset:%.0f\n", number_in(&sheet, "utc_offset_ns", NS_PER_SECOND));
 }

@@ -4,12 +4,12 @@
 
 #include "trace/uftrace/export_info.h"
 #include "trace/uftrace/format.h"
+#include "utils/clock.h"
 #include "utils/text.h"
 
 #define FIRST_ADDRESS 0x10000000
 #define MODULE_ALIGNMENT 0x1000
 #define LARGEST_SIZE (1 << 24)
-#define NS_IN_SECOND 1000000000
 
 /* Its files have one entry a line, and its maps end a path at a space. */
 static char *plain_path(const char *path)
@@ -131,8 +131,8 @@ static void write_map(const struct layout *layout, size_t session, struct spool 
 
 static void begin_task_line(struct bytes *text, const char *kind, uint64_t time)
 {
-	text_printf(text, "%s timestamp=%" PRIu64 ".%09" PRIu64, kind, time / NS_IN_SECOND,
-		    time % NS_IN_SECOND);
+	text_printf(text, "%s timestamp=%" PRIu64 ".%09" PRIu64, kind, time / NS_PER_SECOND,
+		    time % NS_PER_SECOND);
 }
 
 static void write_tasks(const struct layout *layout, struct spool *spool)

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "utils/clock.h"
 #include "utils/memory.h"
 
 #define RELEASED_AT_ONCE (4 << 20)
-#define NS_IN_SECOND 1000000000ULL
 
 struct mapped_file file_map(const char *directory, const char *name)
 {
@@ -63,10 +63,10 @@ uint64_t read_timestamp(const char **text)
 {
 	char *at;
 	uint64_t seconds = strtoull(*text, &at, 10);
-	uint64_t ns = MIN(seconds, INT64_MAX / NS_IN_SECOND - 1) * NS_IN_SECOND;
+	uint64_t ns = MIN(seconds, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND;
 
 	at += *at == '.';
-	for (uint64_t weight = NS_IN_SECOND / 10; isdigit((unsigned char)*at); weight /= 10)
+	for (uint64_t weight = NS_PER_SECOND / 10; isdigit((unsigned char)*at); weight /= 10)
 		ns += weight * (uint64_t)(*at++ - '0');
 	*text = at;
 	return ns;

@@ -9,9 +9,10 @@
 #include <sys/syscall.h>
 
 #include "cmds/record/attach/safe_thread.h"
+#include "utils/file.h"
 #include "utils/text.h"
+#include "wire/welcome.h"
 
-#define RUNTIME_NAME "libmcount.so"
 #define DLOPEN_OF_LIBC 0x80000000 /* the flag that __libc_dlopen_mode() wants */
 
 struct injection {
@@ -26,12 +27,11 @@ struct injection {
 	errand_call(&(injection)->errand, result, target_libc_function((injection)->target, name), \
 		    __VA_ARGS__)
 
-static bool is_same_file(const char *first, const char *second)
+static bool lead_to_one_file(const char *first, const char *second)
 {
-	struct stat a, b;
+	struct stat file;
 
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	return !stat(first, &file) && file_is_at(&file, second);
 }
 
 static struct error *put_text(const struct injection *injection, const char *text)
@@ -121,7 +121,7 @@ static struct error *load_runtime(struct injection *injection)
 	auto_free char *seen = xasprintf("/proc/%d/root%s", target->live_tid, injection->runtime);
 	struct error *err = NULL;
 
-	if (is_same_file(seen, injection->runtime))
+	if (lead_to_one_file(seen, injection->runtime))
 		err = try_loading(injection, injection->runtime);
 	if (!err && !injection->is_loaded)
 		err = load_from_memory(injection);
@@ -140,7 +140,7 @@ static bool shares_namespace(pid_t tid, const char *kind)
 	auto_free char *theirs = xasprintf("/proc/%d/ns/%s", tid, kind);
 	auto_free char *ours = xasprintf("/proc/self/ns/%s", kind);
 
-	return is_same_file(theirs, ours) || access(ours, F_OK) != 0;
+	return lead_to_one_file(theirs, ours) || access(ours, F_OK) != 0;
 }
 
 /* From another namespace it could not find the door, or would not know who is there. */

@@ -1,7 +1,7 @@
 #include "cmds/record/attach/safe_thread.h"
 
 #include "binary/linkage.h"
-#include "cmds/record/timebase.h"
+#include "utils/clock.h"
 #include "utils/text.h"
 
 #define STACK_FOR_LOADING (64 << 10)

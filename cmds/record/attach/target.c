@@ -6,7 +6,7 @@
 
 #include "binary/linkage.h"
 #include "binary/scan/survey.h"
-#include "cmds/record/timebase.h"
+#include "utils/clock.h"
 #include "utils/text.h"
 
 #define LONGEST_STACK (8 << 20)

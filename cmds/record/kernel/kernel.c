@@ -6,9 +6,9 @@
 #include "cmds/record/kernel/function_graph.h"
 #include "cmds/record/kernel/kernel_threads.h"
 #include "cmds/record/kernel/sampler.h"
-#include "cmds/record/timebase.h"
 #include "trace/catalog.h"
 #include "trace/sample.h"
+#include "utils/clock.h"
 #include "utils/log.h"
 
 /* In newer kernels every system call goes through it, so that its name tells nothing. */

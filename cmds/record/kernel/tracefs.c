@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "utils/clock.h"
 #include "utils/file.h"
 
 #define BUSY_WAIT_US 10000
@@ -51,7 +52,6 @@ static int mount_unseen(void)
 struct error *tracefs_open(struct tracefs **out)
 {
 	int fd = open_mounted("/sys/kernel/tracing");
-	struct timespec now;
 
 	if (fd < 0 && errno == EACCES)
 		return error_errno("tracefs, at /sys/kernel/tracing, is for root");
@@ -61,8 +61,9 @@ struct error *tracefs_open(struct tracefs **out)
 	*out = xcalloc(1, sizeof(**out));
 	(*out)->fd = fd;
 	(*out)->undoer_socket = -1;
-	clock_gettime(CLOCK_MONOTONIC, &now); /* a pid is unique within its namespace only */
-	snprintf((*out)->name, sizeof((*out)->name), "calltrail_%d_%lx", getpid(), now.tv_nsec);
+	/* A pid is unique within its namespace only. */
+	snprintf((*out)->name, sizeof((*out)->name), "calltrail_%d_%x", getpid(),
+		 (unsigned)(clock_ns(CLOCK_MONOTONIC) % NS_PER_SECOND));
 	return NULL;
 }
 

@@ -1,0 +1,11 @@
+/* clock: the units of time, and a read of a system clock in ns. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+uint64_t clock_ns(clockid_t clock);
