@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cmds/export/profile.h"
+#include "cmds/views/info_text.h"
 #include "trace/statistics.h"
 #include "utils/embed.h"
 
@@ -51,6 +52,22 @@ static void add_functions(struct export_job *job, uint32_t *rows)
 	}
 	text_add(text, "],\n");
 	statistics_free(&statistics);
+}
+
+/* The page goes to people who never see the notices of `dump`. */
+static void add_what_is_missing(struct export_job *job, const struct walk_losses *losses)
+{
+	const struct recording *recording = job->recording;
+	struct bytes *text = &job->output.text;
+
+	text_add(text, "\"state\":");
+	add_string(text, info_state(recording, losses));
+	text_printf(text, ",\"lost\":%" PRIu64 ",\"gaps\":[", losses->lost_records);
+	vec_for_each(gap, &recording->catalog.gaps) {
+		text_add(text, gap == recording->catalog.gaps.items ? "" : ",");
+		add_string(text, gap->text);
+	}
+	text_printf(text, "],\"leftOut\":%zu,\n", recording->catalog.left_out.count);
 }
 
 static uint64_t narrowest_kept(const struct call_tree *tree)
@@ -108,6 +125,7 @@ struct error *export_html(struct export_job *job)
 	add_string(text, catalog_fact(catalog, "record_date") ?: "");
 	text_add(text, ",\n");
 	add_functions(job, rows);
+	add_what_is_missing(job, job->walk.losses);
 	add_nodes(job, rows);
 	text_add_char(text, '}');
 	text_add(text, mark + strlen(DATA_MARK));

@@ -68,6 +68,25 @@ def test_the_page_zooms_searches_and_sorts():
              ["count", "cook"], "2 found, 86.0% of the time", 100]
 
 
+def test_the_page_says_what_the_recording_lacks():
+    says = 'seen.push(document.getElementById("missing").textContent);'
+    assert visit(stage(SHOP), says) == [""]
+    recording = stage("thread 1 t\n  main 2us\n    ?1234", name="cut.data")
+    file = recording.path / "trace.ct"
+    file.write_bytes(file.read_bytes()[:-1])
+    assert visit(recording, says) == [
+        "The recording is cut short: some calls are missing.\nLost events: 1,234"]
+
+
+def test_a_row_far_down_brings_its_box_into_sight():
+    nest = "".join(f"{'  ' * depth}f{depth} 1us\n" for depth in range(1, 200))
+    assert visit(stage("thread 1 t\n" + nest), """
+        named("td", "f150").scrollIntoView();
+        named("td", "f150").click();
+        const box = named("#flame div", "f150"), { left, top } = box.getBoundingClientRect();
+        seen.push(document.elementFromPoint(left + 5, top + 5) === box);""") == [True]
+
+
 def test_names_stay_text_on_the_page():
     names, tags, found = visit(stage(HOSTILE), """
         seen.push(rows(), all("b").length); type("=SUM[A"); seen.push(rows());""")
