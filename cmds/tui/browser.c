@@ -1,5 +1,7 @@
 #include "cmds/tui/browser.h"
 
+#include <inttypes.h>
+
 #include "cmds/tui/screen.h"
 #include "utils/clock.h"
 
@@ -158,6 +160,49 @@ static void set_query(struct browser *browser, const char *text)
 		query_compile(text, &browser->scene->query);
 }
 
+static void apply_filter(struct browser *browser, const char *text)
+{
+	struct selection selection;
+	struct error *err = model_select(&browser->scene->model, text, &selection);
+
+	if (err) {
+		scene_say(browser->scene, "%s", err->message);
+		error_free(err);
+		browser->screen.prompt = &browser->filter;
+		return;
+	}
+	tabs_note_focus(&browser->tabs);
+	tabs_forget(&browser->tabs);
+	model_adopt(&browser->scene->model, &selection);
+	model_has(&browser->scene->model, PART_STATISTICS);
+}
+
+/* The merged views then say where this one call spent its time. */
+static void isolate_call(struct browser *browser)
+{
+	struct scene *scene = browser->scene;
+	const struct recording *recording = scene->model.recording;
+	const struct focus *focus = &scene->focus;
+	enum tab_id tab = browser->tabs.current.tab;
+
+	tabs_note_focus(&browser->tabs);
+	if (!scene_has_times_for(scene, "isolating a call"))
+		return;
+	if ((tab != TAB_CALLS && tab != TAB_TIMELINE) || focus->task == NO_TASK ||
+	    focus->function == NO_FUNCTION) {
+		scene_say(scene, "select a call first, in the calls view or the timeline");
+		return;
+	}
+
+	uint64_t from = focus->time - MIN(recording->range_origin, focus->time);
+	auto_free char *text = xasprintf("--tid %u -r %" PRIu64 "ns~%" PRIu64 "ns",
+					 recording_task(recording, focus->task)->tid, from,
+					 from + focus->duration);
+
+	prompt_start(&browser->filter, text);
+	apply_filter(browser, text);
+}
+
 static enum request handle_one(struct browser *browser, enum request request)
 {
 	struct screen *screen = &browser->screen;
@@ -169,6 +214,9 @@ static enum request handle_one(struct browser *browser, enum request request)
 	case REQUEST_FILTER:
 		open_prompt(browser, &browser->filter,
 			    "filter: ", browser->scene->model.selection.text);
+		break;
+	case REQUEST_ISOLATE:
+		isolate_call(browser);
 		break;
 	case REQUEST_CANCEL:
 		if (current_view(browser)->is_aside)
@@ -206,23 +254,6 @@ static void handle(struct browser *browser, enum request request)
 {
 	while (request)
 		request = handle_one(browser, request);
-}
-
-static void apply_filter(struct browser *browser, const char *text)
-{
-	struct selection selection;
-	struct error *err = model_select(&browser->scene->model, text, &selection);
-
-	if (err) {
-		scene_say(browser->scene, "%s", err->message);
-		error_free(err);
-		browser->screen.prompt = &browser->filter;
-		return;
-	}
-	tabs_note_focus(&browser->tabs);
-	tabs_forget(&browser->tabs);
-	model_adopt(&browser->scene->model, &selection);
-	model_has(&browser->scene->model, PART_STATISTICS);
 }
 
 static void type_into_prompt(struct browser *browser, int key)

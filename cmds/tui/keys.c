@@ -62,6 +62,7 @@ static const struct binding bindings[] = {
 	{ REQUEST_FIND_PREVIOUS, { '<', 'P' }, "previous match" },
 	{ REQUEST_CANCEL, { INPUT_ESCAPE }, "leave the search, a menu or the help" },
 	{ REQUEST_FILTER, { ':' }, "filter, with -F -N -t -D and their kin" },
+	{ REQUEST_ISOLATE, { 'i' }, "filter every view down to the selected call" },
 
 	{ .help = "Showing" },
 	{ REQUEST_SORT, { 's' }, "sort by the next column" },

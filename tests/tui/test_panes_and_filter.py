@@ -108,6 +108,21 @@ def test_a_filter_leaves_as_many_calls_as_in_the_report(tui, shop, options):
         terminal.wait_for(f"^ +{count} .* {function}$")
 
 
+@pytest.mark.parametrize("view", "12")
+def test_isolating_a_call_leaves_the_report_of_that_call(tui, shop, view):
+    terminal = tui(shop)
+    terminal.press("u")
+    terminal.press(view)
+    terminal.wait_for(rf"\[{view} (.*\n)+.*lookup")
+    terminal.press("i 5")
+    terminal.wait_for(r"--tid 100 -r \d+ns.*\n.*Function\n")
+    terminal.wait_for(r"^600.000 us +100.000 us +1 .* lookup$")
+    terminal.wait_for(r"^500.000 us +500.000 us +100 .* compare$")
+    assert "load" not in terminal.screen() and "work" not in terminal.screen()
+    terminal.press("i")
+    terminal.wait_for("select a call first")
+
+
 def test_the_prompt_adds_to_the_options_of_the_command_line(tui, shop):
     terminal = tui(shop, "-N", "serve", "--tid", "100")
     terminal.wait_for(r"shop \[100\]  9 calls")
