@@ -136,6 +136,26 @@ static char *joined(const char *own, const char *ours)
 	return xasprintf("%s%s%s", own ?: "", own && *own ? ":" : "", ours);
 }
 
+/* Under another calltrail, that one's runtime would answer our invitation too, and patch again. */
+static char *preloads_with(const char *runtime)
+{
+	const char *own = getenv("LD_PRELOAD");
+	auto_vec struct bytes kept = {};
+
+	if (!own || !getenv(INVITATION_VARIABLE))
+		return joined(own, runtime);
+
+	auto_free char *entries = xstrdup(own);
+
+	for (char *rest = entries, *entry; (entry = strsep(&rest, ": "));) {
+		auto_free char *file = realpath(entry, NULL);
+
+		if (*entry && strcmp(path_base(file ?: entry), RUNTIME_NAME) != 0)
+			text_printf(&kept, "%s%s", kept.count ? ":" : "", entry);
+	}
+	return joined(text_string(&kept), runtime);
+}
+
 void launch_invite(struct launch *launch, const char *invitation)
 {
 	for (char **entry = environ; *entry; entry++)
@@ -163,7 +183,7 @@ static __attribute__((noreturn)) void become_program(struct launch *launch, int 
 				       : xasprintf("/proc/%d/fd/%d", recorder, launch->runtime_fd);
 
 	if (launch->environment.count) {
-		set_variable(launch, "LD_PRELOAD", joined(getenv("LD_PRELOAD"), runtime));
+		set_variable(launch, "LD_PRELOAD", preloads_with(runtime));
 		vec_push(&launch->environment, NULL);
 	}
 	if (launch->options->fixes_addresses &&

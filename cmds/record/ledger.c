@@ -95,6 +95,8 @@ void ledger_leave_out(struct ledger *ledger, const struct hooked_function *funct
 	store_writer_entry(ledger->store, STORE_LEFT_OUT, FIELD_NUMBER(function->module->stored_id),
 			   FIELD_NUMBER(function->address), FIELD_TEXT(function->symbol),
 			   FIELD_TEXT(reason));
+	/* A library call is among the selected only when it fails, so that the counts add up. */
+	ledger->selected_count += function->library != NULL;
 	if (!ledger->left_out_count++) {
 		auto_free char *name = label_of(ledger, function);
 

@@ -6,6 +6,7 @@
 #include "cmds/record/drain.h"
 #include "cmds/record/program.h"
 #include "utils/file.h"
+#include "utils/text.h"
 
 #define FIRST_CHECK_NS NS_PER_MS
 #define LONGEST_SILENCE_NS NS_PER_SECOND
@@ -139,6 +140,15 @@ static bool is_file(const char *path, const struct module_file *module)
 	return module && file_is_at(&module->status, path);
 }
 
+static bool is_calltrail(const struct image *image)
+{
+	vec_for_each(map, &image->maps)
+		if (map->module->is_executable)
+			return !strcmp(path_base(map->module->path), "calltrail") ||
+			       is_file("/proc/self/exe", map->module);
+	return false;
+}
+
 /* `successor` is the program that has greeted from this process since, or NULL. */
 static void explain_exec(struct traced_thread *thread, const struct module_file *successor)
 {
@@ -149,6 +159,12 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 
 	const char *reason = program_hook_refusal(path);
 
+	if (!reason && !successor && is_calltrail(thread->process->image)) {
+		ledger_gap(thread->tracees->ledger, 1,
+			   "%s is not in this recording: the calltrail that started it traced it",
+			   path);
+		return;
+	}
 	if (!reason && thread->tracees->is_attached)
 		reason = "tracing does not follow exec in a process that was attached to";
 	if (!reason && !successor)

@@ -1,13 +1,14 @@
 """What the program is started with, and how `record` ends."""
 
 import os
+import re
 import signal
 
 import pytest
 
 from support.process import run
 from support.programs import CHAIN, CHAIN_TREE
-from support.tracer import CALLTRAIL, LIBMCOUNT
+from support.tracer import CALLTRAIL, LIBMCOUNT, Recording, copy_calltrail
 
 
 def seen_by_program(calltrail, variable, *options, **env):
@@ -115,6 +116,20 @@ def test_death_by_a_signal_is_passed_on(plain_cc, calltrail, command, name):
     assert calltrail(command, program).shell_status == 128 + signal.Signals[name]
 
 
-def test_calltrail_can_run_inside_a_traced_program(plain_cc, calltrail):
-    calltrail.record("sh", "-c", f"{CALLTRAIL} record -d inner {plain_cc(CHAIN)}")
-    assert "puts" in calltrail("report", "-d", "inner").checked().stdout
+@pytest.mark.parametrize("which", ["the same", "a copy"])
+def test_calltrail_can_run_inside_a_traced_program(plain_cc, calltrail, tmp_path, which):
+    inner = CALLTRAIL if which == "the same" else copy_calltrail(tmp_path)
+    program = plain_cc(CHAIN)
+    outer = calltrail.record("-P", "main", "sh", "-c", f"{inner} record -d inner {program}")
+    assert Recording(tmp_path / "inner").tree() == CHAIN_TREE
+    assert [line for line in outer.result.notices.splitlines() if "traced" in line] == [
+        f"calltrail: {program} is not in this recording: the calltrail that started it traced it"]
+
+
+def test_library_calls_that_cannot_be_hooked_count_among_the_selected(plain_cc, calltrail,
+                                                                      tmp_path):
+    # A second runtime finds that the first has changed every function and every library call.
+    copy_calltrail(tmp_path)
+    trace = calltrail.record(plain_cc(CHAIN), env={"LD_PRELOAD": tmp_path / LIBMCOUNT.name})
+    left_out, selected = re.search(r"(\d+) of (\d+) selected", trace.result.stderr).groups()
+    assert left_out == selected
