@@ -14,6 +14,7 @@
 
 #include "arch/arch.h"
 #include "arch/frame_table.h"
+#include "wire/capture.h"
 #include "wire/plan.h"
 #include "wire/pool.h"
 
@@ -34,9 +35,11 @@ typedef void arch_handler(void); /* never called from C */
 
 arch_handler arch_enter;        /* writes the events */
 arch_handler arch_enter_slowly; /* goes straight to the callback */
-arch_handler arch_pass;         /* only runs the function */
 
-/* As arch_pass, for one stub, and as fast as can be. */
+/* arch_enter, or a faster one that heeds arch_is_untimed. */
+arch_handler *arch_plain_handler(void);
+
+/* Only runs the function of this stub. */
 arch_handler *arch_skipping_handler(uint64_t stub);
 
 /* The fast handlers may then leave the clock alone. */
@@ -47,7 +50,15 @@ struct arch_hook {
 	uint64_t target; /* runs the function; 0 if it could not be patched */
 	const struct plan_patch *patch;
 	struct module *module;
+	uint64_t entry_recipe, return_recipe; /* the CPU's own; see below */
 };
+
+/*
+ * For a traced function with a program of wire/capture.h. A program that only copies registers may
+ * become a recipe, which a fast handler follows. Returns the hook's handler.
+ */
+arch_handler *arch_prepare_capture(struct arch_hook *hook, struct capture_code at_entry,
+				   struct capture_code at_return);
 
 #define HOOK_PAGE_SHIFT 16
 #define HOOK_PAGES 65536
@@ -124,6 +135,8 @@ const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uin
 
 _Static_assert(sizeof(struct arch_site) == SLOT_SIZE && sizeof(struct arch_hook) == HOOK_SIZE &&
 		       offsetof(struct arch_hook, target) == HOOK_TARGET_AT &&
+		       offsetof(struct arch_hook, entry_recipe) == HOOK_ENTRY_RECIPE_AT &&
+		       offsetof(struct arch_hook, return_recipe) == HOOK_RETURN_RECIPE_AT &&
 		       offsetof(struct arch_site, target) == SITE_TARGET_AT &&
 		       offsetof(struct arch_site, return_word) == SITE_RETURN_WORD_AT &&
 		       offsetof(struct arch_site, serial) == SITE_SERIAL_AT &&

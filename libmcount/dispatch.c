@@ -7,32 +7,12 @@
 #include "libmcount/stream.h"
 #include "libmcount/taps.h"
 
-struct program {
-	const uint8_t *bytes;
-	size_t size;
-};
-
-static struct program program_of(const struct arch_hook *hook, bool of_return)
-{
-	if (!hook->patch->programs)
-		return (struct program){};
-
-	const struct plan_programs *programs =
-		(const void *)(plan_program_bytes(hook->module->plan) + hook->patch->programs - 1);
-	const uint8_t *entry = (const uint8_t *)(programs + 1);
-
-	if (of_return)
-		return (struct program){ entry + align_up(programs->entry_size, 8),
-					 programs->return_size };
-	return (struct program){ entry, programs->entry_size };
-}
-
 /* The time that capturing takes is not counted as the function's. */
 static void write_event(const struct arch_hook *hook, const struct arch_registers *registers,
 			uint32_t word)
 {
 	bool is_return = event_kind_of(word) == EVENT_RETURN;
-	struct program program = program_of(hook, is_return);
+	struct capture_code program = hook_program(hook, is_return);
 
 	if (!program.size)
 		return stream_write(word, arch_sp(registers));
@@ -85,7 +65,7 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 static const struct arch_site *make_site(const struct arch_hook *hook, struct arch_site *model)
 {
 	const struct plan_patch *patch = hook->patch;
-	bool captures_return = program_of(hook, true).size;
+	bool captures_return = hook_program(hook, true).size;
 	const struct arch_site *site;
 
 	model->target = tap_target(hook);

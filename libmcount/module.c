@@ -49,15 +49,23 @@ static void skip(const struct module *module, size_t index)
 		shared_store(&hook->handler, arch_skipping_handler(hook->target - ARCH_STUB_SIZE));
 }
 
+static arch_handler *choose_handler(struct arch_hook *hook, const struct plan_patch *patch)
+{
+	if (!(patch->flags & PATCH_TRACED) || patch->tap)
+		return arch_enter_slowly;
+	if (!patch->programs)
+		return arch_plain_handler();
+	return arch_prepare_capture(hook, hook_program(hook, false), hook_program(hook, true));
+}
+
 void module_turn_on(struct module *module)
 {
 	is_off = false;
 	culls_followed = 0;
 	for (size_t i = 0; i < module->plan->patch_count; i++) {
 		const struct plan_patch *patch = &plan_patches(module->plan)[i];
-		bool is_plain = (patch->flags & PATCH_TRACED) && !patch->tap && !patch->programs;
 
-		module->hooks[i].handler = is_plain ? arch_enter : arch_enter_slowly;
+		module->hooks[i].handler = choose_handler(&module->hooks[i], patch);
 		if ((patch->flags & PATCH_DORMANT) && !is_awake)
 			skip(module, i);
 	}

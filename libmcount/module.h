@@ -60,6 +60,21 @@ static inline const struct arch_hook *hook_of_serial(uint32_t serial)
 	return &arch_hook_pages[serial >> HOOK_PAGE_SHIFT][serial % (1 << HOOK_PAGE_SHIFT)];
 }
 
+static inline struct capture_code hook_program(const struct arch_hook *hook, bool of_return)
+{
+	if (!hook->patch->programs)
+		return (struct capture_code){};
+
+	const struct plan_programs *programs =
+		(const void *)(plan_program_bytes(hook->module->plan) + hook->patch->programs - 1);
+	const uint8_t *entry = (const uint8_t *)(programs + 1);
+
+	if (of_return)
+		return (struct capture_code){ entry + align_up(programs->entry_size, 8),
+					      programs->return_size };
+	return (struct capture_code){ entry, programs->entry_size };
+}
+
 /* From now on every function runs untraced. Taps go on, for slots may still be on stacks. */
 void modules_turn_off(void);
 void module_turn_on(struct module *module);

@@ -17,7 +17,8 @@ static void make_first_hook(void)
 	static const struct plan_patch patch = { .flags = PATCH_TRACED };
 	static struct arch_hook hook;
 
-	hook = (struct arch_hook){ arch_enter, (uint64_t)arch_sample_function, &patch, NULL };
+	hook = (struct arch_hook){ arch_enter, (uint64_t)arch_sample_function, &patch,
+				   .module = NULL };
 	arch_hook_pages[0] = &hook;
 }
 

@@ -313,12 +313,6 @@ void stream_report_late(const struct event *event)
 	}
 }
 
-static uint32_t cells_for(size_t payload_size)
-{
-	return 1 + (uint32_t)(sizeof(struct event_payload) + payload_size + EVENT_SIZE - 1) /
-			   EVENT_SIZE;
-}
-
 static void mark_pending(const struct draft *draft, uint32_t cells)
 {
 	shared_store(&draft->event->word, event_word(EVENT_PENDING, cells));
@@ -327,7 +321,7 @@ static void mark_pending(const struct draft *draft, uint32_t cells)
 
 void *draft_open(struct draft *draft, uint32_t word, uint64_t sp, size_t room)
 {
-	*draft = (struct draft){ .cells = cells_for(room),
+	*draft = (struct draft){ .cells = event_cells_for(room),
 				 .word = word | EVENT_HAS_PAYLOAD,
 				 .sp = sp };
 	if (!reserve(draft))
@@ -351,8 +345,8 @@ void draft_close(struct draft *draft, uint64_t time, size_t size)
 {
 	struct event_payload *payload = (struct event_payload *)(draft->event + 1);
 
-	if (cells_for(size) < draft->cells)
-		shrink(draft, cells_for(size));
+	if (event_cells_for(size) < draft->cells)
+		shrink(draft, event_cells_for(size));
 	payload->cells = draft->cells;
 	payload->size = (uint32_t)size;
 	finish(draft, time);

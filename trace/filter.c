@@ -38,6 +38,13 @@ void filter_feed(struct filter *filter, const struct record *records, size_t cou
 		gate_take(filter->gate, &records[i]);
 }
 
+uint64_t filter_leeway(const struct filter *filter)
+{
+	if (filter->sieve)
+		return sieve_leeway(filter->sieve);
+	return gate_is_shut(filter->gate) ? UINT64_MAX : 0;
+}
+
 void filter_flush(struct filter *filter)
 {
 	if (filter->sieve)

@@ -29,6 +29,12 @@ void filter_free(struct filter *filter);
 /* The records' own depths are not read. */
 void filter_feed(struct filter *filter, const struct record *records, size_t count);
 
+/*
+ * A short cut, in ns. From here on, and for as long as it feeds nothing but entries of functions
+ * without actions, the caller may leave out such a call if it is shorter and holds no other record.
+ */
+uint64_t filter_leeway(const struct filter *filter);
+
 /* The thread's records have ended: decides on the calls that are still open. */
 void filter_flush(struct filter *filter);
 

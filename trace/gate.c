@@ -53,6 +53,14 @@ void gate_free(struct gate *gate)
 	free(gate);
 }
 
+bool gate_is_shut(const struct gate *gate)
+{
+	const struct frame *frame = &vec_last(&gate->frames);
+
+	return !gate->has_callsite &&
+	       (gate->muted.count || !frame->is_selected || !frame->levels_left);
+}
+
 size_t gate_open_count(const struct gate *gate)
 {
 	return gate->frames.count - 1 + gate->muted.count;

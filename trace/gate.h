@@ -22,6 +22,9 @@ void gate_free(struct gate *gate);
 /* A record_sink with the gate as its context, so that a sieve can feed a gate directly. */
 void gate_take(void *context, const struct record *record);
 
+/* Whether it shows nothing of the calls made from here, unless one of them has an action. */
+bool gate_is_shut(const struct gate *gate);
+
 /* The functions that are open, shown or not, outermost first. */
 size_t gate_open_count(const struct gate *gate);
 uint32_t gate_open_function(const struct gate *gate, size_t index);

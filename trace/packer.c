@@ -69,11 +69,13 @@ static size_t run(struct packer *packer, enum part_kind kind, const void *data, 
  */
 static size_t try_both(struct packer *packer, const void *data, size_t size, void *out)
 {
+	bool looked_far = packer->looks_far;
+
 	packer->looks_far = false;
 
 	size_t near = run(packer, PART_TOKENS, data, size, out);
 
-	if (near < size / WORTH_A_TRIAL)
+	if (!looked_far && near < size / WORTH_A_TRIAL)
 		return near;
 	packer->looks_far = true;
 

@@ -268,6 +268,15 @@ void sieve_feed(struct sieve *sieve, const struct record *records, size_t count)
 	}
 }
 
+uint64_t sieve_leeway(const struct sieve *sieve)
+{
+	const struct frame *frame = &vec_last(&sieve->frames);
+
+	if (sieve->awaits_entry || sieve->awaits_switch_in)
+		return 0;
+	return sieve->table->flags & ACTION_CALLER ? UINT64_MAX : frame->least_time;
+}
+
 void sieve_flush(struct sieve *sieve)
 {
 	if (sieve->awaits_entry)

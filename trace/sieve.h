@@ -20,6 +20,9 @@ void sieve_free(struct sieve *sieve);
 
 void sieve_feed(struct sieve *sieve, const struct record *records, size_t count);
 
+/* As filter_leeway(). */
+uint64_t sieve_leeway(const struct sieve *sieve);
+
 /* The thread's records have ended. A call that is still open counts as long enough. */
 void sieve_flush(struct sieve *sieve);
 

@@ -3,7 +3,6 @@
 /* Room starts small, since thousands of threads may make a few calls each. */
 #define FIRST_ROOM 256
 #define RECORDS_IN_CHUNK 65536
-#define OPERAND_BYTES_IN_CHUNK (128 << 10)
 
 void task_writer_open(struct task_writer *writer, struct store_writer *store, uint32_t task)
 {

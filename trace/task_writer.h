@@ -9,6 +9,8 @@
 #include "trace/record.h"
 #include "trace/store_writer.h"
 
+#define OPERAND_BYTES_IN_CHUNK (256 << 10)
+
 struct task_writer_frame {
 	uint64_t entry_time;
 	uint32_t function, cause;

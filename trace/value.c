@@ -17,14 +17,23 @@ static uint8_t parts_of(const struct value *value)
 	       (value->is_cut ? VALUE_IS_CUT : 0) | (value->is_hidden ? VALUE_IS_HIDDEN : 0);
 }
 
+struct value_head value_head_of(const struct value *model)
+{
+	uint8_t parts = parts_of(model) & ~VALUE_HAS_BITS;
+
+	return (struct value_head){ { (uint8_t)model->type, parts, model->size, model->argument },
+				    parts & VALUE_HAS_SHAPE ? 4 : 2 };
+}
+
 void value_append(struct bytes *payload, const struct value *value)
 {
-	uint8_t parts = parts_of(value);
-	uint8_t head[] = { (uint8_t)value->type, parts, value->size, value->argument };
+	struct value_head head = value_head_of(value);
+	uint8_t parts = head.bytes[1];
 
-	bytes_add(payload, head, parts & VALUE_HAS_SHAPE ? 4 : 2);
-	if (parts & VALUE_HAS_BITS)
-		bytes_add_varint(payload, value->bits);
+	vec_reserve(payload, payload->count + VALUE_NUMBER_ROOM);
+	payload->count =
+		(size_t)(value_put_number(payload->items + payload->count, &head, value->bits) -
+			 payload->items);
 	if (parts & VALUE_HAS_NAME)
 		bytes_add_string(payload, value->name);
 	if (parts & VALUE_HAS_LABEL)

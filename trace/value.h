@@ -63,6 +63,27 @@ struct value {
 
 void value_append(struct bytes *payload, const struct value *value);
 
+/* How every value begins that has no part but `bits`, and differs from a model only in those. */
+struct value_head {
+	uint8_t bytes[4];
+	uint8_t size;
+};
+
+#define VALUE_NUMBER_ROOM (4 + VARINT_ROOM)
+
+struct value_head value_head_of(const struct value *model);
+
+/* Writes what value_append() would, and returns its end. There must be VALUE_NUMBER_ROOM. */
+static inline uint8_t *value_put_number(uint8_t *out, const struct value_head *head, uint64_t bits)
+{
+	size_t head_size = head->size;
+	uint8_t parts = head->bytes[1];
+
+	memcpy(out, head->bytes, sizeof(head->bytes));
+	out[1] = parts | (bits ? VALUE_HAS_BITS : 0);
+	return put_varint(out + head_size, bits) - !bits;
+}
+
 /* False at the end, or at damage. The value points into the payload. */
 bool value_next(struct cursor *payload, struct value *out);
 

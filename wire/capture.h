@@ -12,6 +12,12 @@
 
 #define CAPTURE_MAX_OUTPUT 60000
 
+/* A whole program. It needs no alignment, and is empty if there is nothing to capture. */
+struct capture_code {
+	const uint8_t *bytes;
+	size_t size;
+};
+
 struct capture_header {
 	uint16_t fixed_size;
 	uint16_t room; /* the most that the whole output can take */

@@ -12,6 +12,9 @@
 #define EVENT_TIME_HIGH_AT 4
 #define EVENT_SP_AT 6
 #define EVENT_WORD_AT 12
+#define EVENT_PAYLOAD_CELLS_AT 16
+#define EVENT_PAYLOAD_SIZE_AT 20
+#define EVENT_PAYLOAD_BYTES_AT 24
 
 /* A word is an id, a kind and flags. */
 #define EVENT_ID_MASK 0x00ffffff
@@ -20,6 +23,7 @@
 #define EVENT_NO_SLOT 0x10000000     /* no return of its own will follow */
 #define EVENT_HAS_PAYLOAD 0x20000000 /* a struct event_payload follows */
 #define EVENT_CALLS_NOTHING 0x40000000
+#define EVENT_PENDING_WORD 0x09000000
 
 #ifndef __ASSEMBLER__
 
@@ -79,6 +83,12 @@ static inline enum event_kind event_kind_of(uint32_t word)
 	return (word & EVENT_KIND_MASK) >> EVENT_KIND_SHIFT;
 }
 
+static inline uint32_t event_cells_for(size_t payload_size)
+{
+	return 1 + (uint32_t)(sizeof(struct event_payload) + payload_size + EVENT_SIZE - 1) /
+			   EVENT_SIZE;
+}
+
 static inline uint64_t event_sp(const struct event *event)
 {
 	uint64_t with_time;
@@ -88,7 +98,11 @@ static inline uint64_t event_sp(const struct event *event)
 	return with_time >> 16;
 }
 
-_Static_assert(sizeof(struct event) == EVENT_SIZE && offsetof(struct event, word) == EVENT_WORD_AT,
+_Static_assert(sizeof(struct event) == EVENT_SIZE &&
+		       offsetof(struct event, word) == EVENT_WORD_AT &&
+		       EVENT_SIZE + offsetof(struct event_payload, size) == EVENT_PAYLOAD_SIZE_AT &&
+		       EVENT_SIZE + sizeof(struct event_payload) == EVENT_PAYLOAD_BYTES_AT &&
+		       EVENT_PENDING << EVENT_KIND_SHIFT == EVENT_PENDING_WORD,
 	       "the assembly's view of an event");
 
 #endif

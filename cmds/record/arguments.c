@@ -45,7 +45,8 @@ enum {
 struct capture_plan {
 	struct capture_program programs[ENDS];
 	struct event_positions positions[ENDS];
-	VEC(struct type *) types; /* those made for specs */
+	struct plain_numbers *numbers; /* for each end, or NULL */
+	VEC(struct type *) types;      /* those made for specs */
 };
 
 /* What became of an -A or -R item. */
@@ -155,6 +156,7 @@ static void plan_free(struct capture_plan *plan)
 	vec_for_each(type, &plan->types)
 		free(*type);
 	vec_free(&plan->types);
+	free(plan->numbers);
 	free(plan);
 }
 
@@ -371,6 +373,16 @@ static void plan_values(struct planning *planning, int end)
 	}
 }
 
+static void plan_numbers(struct capture_plan *plan, int end)
+{
+	struct plain_numbers numbers = capture_program_numbers(&plan->programs[end]);
+
+	if (!numbers.count)
+		return;
+	plan->numbers = plan->numbers ?: xcalloc(ENDS, sizeof(numbers));
+	plan->numbers[end] = numbers;
+}
+
 const struct capture_plan *arguments_plan(struct arguments *arguments,
 					  const struct traced_function *function)
 {
@@ -387,10 +399,16 @@ const struct capture_plan *arguments_plan(struct arguments *arguments,
 		plan->programs[end].string_size = arguments->string_size;
 		events_compile(&wishes, &arguments->modules, function->file, &plan->programs[end],
 			       &plan->positions[end]);
+
+		bool has_events =
+			plan->programs[end].fixed_size || arguments->watches.variables.count;
+
 		plan_values(&planning, end);
 		if (end == AT_ENTRY)
 			add_condition(&planning);
 		capture_program_finish(&plan->programs[end]);
+		if (!has_events)
+			plan_numbers(plan, end);
 	}
 	signature_free(&planning.signature);
 	if (!plan->programs[AT_ENTRY].code.count && !plan->programs[AT_RETURN].code.count) {
@@ -405,6 +423,11 @@ struct cursor capture_plan_program(const struct capture_plan *plan, bool of_retu
 {
 	return cursor_over(plan->programs[of_return].code.items,
 			   plan->programs[of_return].code.count);
+}
+
+const struct plain_numbers *capture_plan_numbers(const struct capture_plan *plan)
+{
+	return plan->numbers;
 }
 
 void arguments_decode(struct arguments *arguments, struct capture_history **history,

@@ -9,6 +9,7 @@
 
 #include "binary/elf_file.h"
 #include "cmds/options.h"
+#include "cmds/record/arguments_numbers.h"
 #include "trace/spec.h"
 
 struct argument_options {
@@ -51,6 +52,9 @@ const struct capture_plan *arguments_plan(struct arguments *arguments,
 
 /* The program for the entry or the return, which may be empty. */
 struct cursor capture_plan_program(const struct capture_plan *plan, bool of_return);
+
+/* Two of them: for the entry, and for the return. NULL if neither has any. */
+const struct plain_numbers *capture_plan_numbers(const struct capture_plan *plan);
 
 /* What one run of a program wrote. The bytes are not trusted. */
 struct capture_sample {

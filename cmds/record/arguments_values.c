@@ -53,21 +53,34 @@ static void read_wide_integer(const struct capture_output *output, const struct 
 	value->label = text_string(label);
 }
 
+/* Unless the number itself calls for another. */
+static struct value integer_shape(const struct type *type)
+{
+	enum value_type shown = type->is_signed ? VALUE_SIGNED : VALUE_DECIMAL;
+
+	if (type->format)
+		shown = value_type_of_format(type->format);
+	else if (type->kind == TYPE_BOOL)
+		shown = VALUE_BOOL;
+	else if (type->kind == TYPE_CHAR && type->size == 1)
+		shown = VALUE_CHAR;
+	return (struct value){ shown, .size = type->size < WORD ? (uint8_t)type->size : 0 };
+}
+
 static void read_integer(const struct capture_output *output, const struct field *field,
 			 struct value *value, struct bytes *label)
 {
 	const struct type *type = field->type;
 	uint64_t number = integer_of(output, field);
+	struct value shape = integer_shape(type);
 
-	value->type = type->is_signed ? VALUE_SIGNED : VALUE_DECIMAL;
-	value->size = type->size < WORD ? (uint8_t)type->size : 0;
+	value->type = shape.type;
+	value->size = shape.size;
 	value->bits = number;
 	value->bits = value_unsigned(value);
-	if (type->format) {
-		value->type = value_type_of_format(type->format);
-	} else if (type->kind == TYPE_BOOL) {
-		value->type = VALUE_BOOL;
-	} else if (type->kind == TYPE_CHAR && (type->size == 1 || number < 0x80)) {
+	if (type->format || type->kind == TYPE_BOOL)
+		return;
+	if (type->kind == TYPE_CHAR && (type->size == 1 || number < 0x80)) {
 		value->type = VALUE_CHAR;
 	} else if (type->kind == TYPE_ENUM && type_name_value(type, (int64_t)number, label)) {
 		value->type = VALUE_ENUM;
@@ -207,4 +220,36 @@ void capture_output_values(const struct capture_output *output, struct bytes *pa
 {
 	append_fields(output, output->program->fields.items, output->program->fields.count,
 		      payload);
+}
+
+static bool is_plain_number(const struct field *field)
+{
+	const struct type *type = field->type;
+	bool is_integer = type->kind == TYPE_INTEGER || type->kind == TYPE_BOOL ||
+			  (type->kind == TYPE_CHAR && type->size == 1);
+
+	return field->kind == FIELD_SCALAR && is_integer && field->size && field->size <= WORD &&
+	       !field->bit_size && !field->bit_offset && !field->name && field->status == NOWHERE &&
+	       field->address == NOWHERE;
+}
+
+struct plain_numbers capture_program_numbers(const struct capture_program *program)
+{
+	struct plain_numbers numbers = { .output_size = (uint32_t)program->fixed_size };
+
+	if (program->fixed_size > MOST_PLAIN_NUMBERS * WORD)
+		return (struct plain_numbers){};
+	vec_for_each(field, &program->fields) {
+		if (numbers.count == MOST_PLAIN_NUMBERS || !is_plain_number(field))
+			return (struct plain_numbers){};
+
+		struct value model = integer_shape(field->type);
+
+		model.argument = field->argument;
+		model.is_hidden = field->is_hidden;
+		numbers.items[numbers.count++] =
+			(struct plain_number){ UINT64_MAX >> 8 * (WORD - field->size), field->at,
+					       value_head_of(&model) };
+	}
+	return numbers;
 }

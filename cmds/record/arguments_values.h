@@ -25,3 +25,5 @@ static inline uint64_t capture_output_number(const struct capture_output *output
 }
 
 void capture_output_values(const struct capture_output *output, struct bytes *payload);
+
+struct plain_numbers capture_program_numbers(const struct capture_program *program);

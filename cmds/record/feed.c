@@ -83,7 +83,7 @@ void feed_settle(struct feed *feed)
 {
 	if (feed->batch_count)
 		filter_feed(feed->filter, feed->batch, feed->batch_count);
-	feed->batch_count = 0;
+	feed->batch_count = feed->leeway = 0;
 }
 
 void feed_add(struct feed *feed, const struct record *record)
@@ -184,6 +184,7 @@ void feed_close(struct feed *feed, uint64_t time)
 		filter_flush(feed->filter);
 		filter_free(feed->filter);
 		free(feed->batch);
+		free(feed->batch_payloads);
 	}
 	if (feed->ledger->relay)
 		relay_end_task(feed->ledger->relay, feed->relayed_task);

@@ -30,6 +30,8 @@ struct feed {
 	bool has_begun;
 	struct record *batch; /* for the filter */
 	size_t batch_count;
+	uint8_t (*batch_payloads)[PLAIN_NUMBERS_ROOM]; /* made when first needed */
+	uint64_t leeway; /* the filter's, if the whole batch keeps to its terms; else 0 */
 	struct filter *filter;
 	uint32_t relayed_task;
 	struct capture_history *history;
@@ -61,6 +63,7 @@ static inline void feed_plain(struct feed *feed, enum record_kind kind, uint32_t
 {
 	struct record record = { time, ledger_stored_id(feed->ledger, id), .kind = kind };
 
+	feed->leeway = 0;
 	if (likely(feed->batch && feed->batch_count < FEED_BATCH))
 		feed->batch[feed->batch_count++] = record;
 	else

@@ -81,6 +81,10 @@ uint32_t ledger_add_function(struct ledger *ledger, const struct hooked_function
 		return 0;
 	vec_push(&ledger->functions, *function);
 	vec_push(&ledger->stored_ids, NOT_STORED);
+	if (function->capture && capture_plan_numbers(function->capture)) {
+		vec_resize(&ledger->numbers, ledger->functions.count);
+		vec_last(&ledger->numbers) = capture_plan_numbers(function->capture);
+	}
 	return (uint32_t)ledger->functions.count - 1;
 }
 
@@ -305,6 +309,7 @@ void ledger_free(struct ledger *ledger)
 	vec_free(&ledger->notices);
 	vec_free(&ledger->functions);
 	vec_free(&ledger->stored_ids);
+	vec_free(&ledger->numbers);
 	map_free(&ledger->gaps_told);
 	map_free(&ledger->module_ids);
 	map_free(&ledger->named_ids);

@@ -38,8 +38,9 @@ struct ledger {
 	bool filters; /* some record may be dropped */
 	bool has_snapshot_triggers, wants_snapshot;
 
-	VEC(struct hooked_function) functions; /* by the id in events; 0 is no function */
-	VEC(uint32_t) stored_ids;              /* likewise */
+	VEC(struct hooked_function) functions;     /* by the id in events; 0 is no function */
+	VEC(uint32_t) stored_ids;                  /* likewise */
+	VEC(const struct plain_numbers *) numbers; /* likewise, but only as far as there are any */
 	uint32_t stored_count, task_count, session_count;
 	struct map module_ids, named_ids; /* by a hash; from 1 */
 	VEC(char *) event_names;

@@ -20,7 +20,7 @@ struct recorder {
 	struct control *control;      /* which the caller serves between rounds, or NULL */
 	struct filter_options filter; /* as at the start */
 	struct filter_rules
-		*first_rules; /* once replaced: what is captured still depends on them */
+		*first_rules;      /* once replaced: what is captured still depends on them */
 	uint64_t supervised_since; /* --duration counts from here */
 	uint64_t next_image_check;
 	uint32_t rung;

@@ -3,6 +3,7 @@
 #define LONGEST_LEG 256    /* events, for each of which a stack must have room */
 #define PREFETCH_CELLS 256 /* the writer's core may be far away */
 #define HIGHEST_SHORT_ID (UINT16_MAX - STORE_TOKEN_FIRST_CALL)
+#define MOST_NUMBER_CELLS (2 + MOST_PLAIN_NUMBERS / 2)
 #define CALL_WORD ((uint32_t)EVENT_CALL << EVENT_KIND_SHIFT)
 #define RETURN_WORD ((uint32_t)EVENT_RETURN << EVENT_KIND_SHIFT)
 #define TAIL_CALL_WORD ((uint32_t)EVENT_TAIL_CALL << EVENT_KIND_SHIFT | EVENT_NO_SLOT)
@@ -11,8 +12,9 @@
 
 enum outlet_kind {
 	TO_FILTER,
+	TO_FILTER_SKIMMED, /* less what its leeway allows */
 	TO_CHUNK,
-	TO_CHUNK_UNTIMED, /* all of the leg has one time */
+	TO_CHUNK_UNTIMED, /* only tokens: all of the leg has one time, so the rest can wait */
 };
 
 /* Where records go: to the columns of a chunk, or to the filter's batch. A copy, for registers. */
@@ -21,10 +23,53 @@ struct outlet {
 	uint16_t *tokens;
 	uint8_t *deltas;
 	struct task_writer_frame *top, *lowest; /* one past the innermost */
+	const struct open_frame *lowest_open;   /* the innermost that has stayed open */
 	uint64_t longest;
 	struct bytes *long_times;
+	uint8_t *operands;
 	struct record *records;
+	uint8_t (*payloads)[PLAIN_NUMBERS_ROOM];
+	uint64_t leeway;
+	const struct filter_table *table;
 };
+
+/* The values of an event. Without `numbers` there are none. */
+struct values {
+	const struct plain_numbers *numbers;
+	const uint8_t *output;
+	size_t cells; /* of the whole event */
+};
+
+ALWAYS_INLINE bool goes_to_filter(enum outlet_kind kind)
+{
+	return kind == TO_FILTER || kind == TO_FILTER_SKIMMED;
+}
+
+ALWAYS_INLINE void put_record(struct outlet *outlet, struct record record, struct values values)
+{
+	if (values.numbers) {
+		uint8_t *payload = outlet->payloads[outlet->count];
+
+		record.payload = payload;
+		record.payload_size =
+			(uint32_t)(plain_numbers_put(values.numbers, values.output, payload) -
+				   payload);
+	}
+	outlet->records[outlet->count++] = record;
+}
+
+ALWAYS_INLINE void put_operand(struct outlet *outlet, struct values values)
+{
+	_Static_assert(PLAIN_NUMBERS_ROOM < 0x80, "a payload's length is a varint of one byte");
+
+	uint8_t *length = outlet->operands;
+
+	if (!values.numbers)
+		return;
+	outlet->operands = plain_numbers_put(values.numbers, values.output, length + 1);
+	*length = (uint8_t)(outlet->operands - length - 1);
+	(outlet->tokens++)[outlet->count] = STORE_TOKEN_PAYLOAD;
+}
 
 ALWAYS_INLINE void put_token(struct outlet *outlet, enum outlet_kind kind, uint32_t token,
 			     uint64_t delta)
@@ -33,31 +78,27 @@ ALWAYS_INLINE void put_token(struct outlet *outlet, enum outlet_kind kind, uint3
 		bytes_add_varint(outlet->long_times, delta);
 		delta = STORE_LONG_DELTA;
 	}
-	outlet->tokens[outlet->count] = (uint16_t)token;
-	outlet->deltas[outlet->count++] = (uint8_t)delta;
+	if (kind == TO_CHUNK)
+		outlet->deltas[outlet->count] = (uint8_t)delta;
+	outlet->tokens[outlet->count++] = (uint16_t)token;
 }
 
 ALWAYS_INLINE void put_call(struct outlet *outlet, enum outlet_kind kind, uint32_t function,
-			    uint64_t time, uint64_t delta)
+			    uint64_t time, uint64_t delta, struct values values)
 {
-	if (kind == TO_FILTER) {
-		outlet->records[outlet->count++] =
-			(struct record){ time, function, .kind = RECORD_ENTRY };
-		return;
-	}
-	*outlet->top++ = (struct task_writer_frame){ time, function, FRAME_NORMAL };
+	if (kind == TO_FILTER_SKIMMED && unlikely(filter_rule_of(outlet->table, function)->flags))
+		outlet->leeway = 0;
+	if (goes_to_filter(kind))
+		return put_record(outlet, (struct record){ time, function, .kind = RECORD_ENTRY },
+				  values);
+	if (kind == TO_CHUNK)
+		*outlet->top++ = (struct task_writer_frame){ time, function, FRAME_NORMAL };
+	put_operand(outlet, values);
 	put_token(outlet, kind, STORE_TOKEN_FIRST_CALL + function, delta);
 }
 
-ALWAYS_INLINE void put_return(struct outlet *outlet, enum outlet_kind kind,
-			      const uint32_t *function, uint64_t time, uint64_t delta)
+ALWAYS_INLINE void pop_frame(struct outlet *outlet, uint64_t time)
 {
-	if (kind == TO_FILTER) {
-		outlet->records[outlet->count++] =
-			(struct record){ time, *function, .kind = RECORD_EXIT };
-		return;
-	}
-
 	uint64_t duration = time - (--outlet->top)->entry_time;
 
 	/* Branches, which are rarely taken, keep these out of the registers. */
@@ -65,6 +106,26 @@ ALWAYS_INLINE void put_return(struct outlet *outlet, enum outlet_kind kind,
 		*(volatile uint64_t *)&outlet->longest = duration;
 	if (unlikely(outlet->top < outlet->lowest))
 		*(struct task_writer_frame *volatile *)&outlet->lowest = outlet->top;
+}
+
+ALWAYS_INLINE void put_return(struct outlet *outlet, enum outlet_kind kind,
+			      const uint32_t *function, uint64_t time, uint64_t delta,
+			      struct values values)
+{
+	if (kind == TO_FILTER_SKIMMED) {
+		if (likely(outlet->count &&
+			   time - outlet->records[outlet->count - 1].time < outlet->leeway)) {
+			outlet->count--;
+			return;
+		}
+		outlet->leeway = 0;
+	}
+	if (goes_to_filter(kind))
+		return put_record(outlet, (struct record){ time, *function, .kind = RECORD_EXIT },
+				  values);
+	if (kind == TO_CHUNK)
+		pop_frame(outlet, time);
+	put_operand(outlet, values);
 	put_token(outlet, kind, STORE_TOKEN_RETURN, delta);
 }
 
@@ -83,14 +144,35 @@ ALWAYS_INLINE const struct open_frame *owner_of(const struct open_frame *frame)
 	return frame;
 }
 
+/* False unless the event's payload is sound, and holds only plain numbers. */
+ALWAYS_INLINE bool find_values(const struct plain_numbers *ends, const struct event *event,
+			       uint32_t word, const struct event *end, struct values *out)
+{
+	const struct event_payload *payload = (const void *)(event + 1);
+
+	if (!ends || end - event <= MOST_NUMBER_CELLS)
+		return false;
+
+	const struct plain_numbers *numbers =
+		event_kind_of(word) == EVENT_RETURN ? &ends[1] : &ends[0];
+	uint32_t cells = shared_load(&payload->cells);
+
+	*out = (struct values){ numbers, payload->bytes, cells };
+	return numbers->count && payload->size == numbers->output_size &&
+	       cells >= event_cells_for(numbers->output_size) && cells <= MOST_NUMBER_CELLS;
+}
+
 /* Makes up to `room` records. False if it has met an event that is not for it. */
 ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			   const struct timebase *timebase, struct outlet *outlet, size_t room,
-			   enum outlet_kind outlet_kind)
+			   enum outlet_kind outlet_kind, bool takes_values)
 {
 	const struct ledger *ledger = nesting->feed->ledger;
 	const uint32_t *const stored_ids = ledger->stored_ids.items;
 	const size_t id_count = ledger->stored_ids.count;
+	const struct plain_numbers *const *numbers = ledger->numbers.items;
+	const size_t numbers_count = ledger->numbers.count;
+	const struct event *const block_end = sprint->end;
 	const struct timebase line = *timebase;
 	const struct event *event = sprint->next;
 	const struct event *end = event + MIN(room, (size_t)(sprint->end - event));
@@ -98,9 +180,18 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 	const uint64_t until = sprint->until;
 	uint64_t last_time = sprint->last_time;
 
-	while (event < end) {
+	while (event < end && (outlet_kind != TO_FILTER_SKIMMED || likely(outlet->leeway))) {
 		uint32_t word = shared_load(&event->word), id = word & EVENT_ID_MASK;
 		uint64_t sp = event_sp(event), time = timebase_ns(&line, event->time_and_sp);
+		struct values values = { .cells = 1 };
+
+		if (takes_values && (word & EVENT_HAS_PAYLOAD)) {
+			if (unlikely(id >= numbers_count ||
+				     !find_values(numbers[id], event, word, block_end, &values)))
+				break;
+			word &= ~(uint32_t)EVENT_HAS_PAYLOAD;
+		}
+
 		uint32_t kind = word & ~(EVENT_ID_MASK | EVENT_CALLS_NOTHING);
 
 		__builtin_prefetch(event + PREFETCH_CELLS, 1);
@@ -111,17 +202,21 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 		if (kind == RETURN_WORD) {
 			if (unlikely(sp != top->sp))
 				break;
-			if (likely(word == top->return_word))
-				event++;
-			else if (top->flags == FRAME_SHARES_RETURN &&
-				 word == owner_of(top)->return_word)
+			if (likely(word == top->return_word)) {
+				event += values.cells;
+			} else if (top->flags == FRAME_SHARES_RETURN &&
+				   word == owner_of(top)->return_word) {
 				end--; /* the same event closes the frame beneath */
-			else
+				values.numbers = NULL;
+			} else {
 				break;
+			}
 			put_return(outlet, outlet_kind,
 				   &stored_ids[top->return_word & EVENT_ID_MASK], time,
-				   time - last_time);
+				   time - last_time, values);
 			top--;
+			if (outlet_kind == TO_CHUNK_UNTIMED && unlikely(top < outlet->lowest_open))
+				*(const struct open_frame *volatile *)&outlet->lowest_open = top;
 		} else {
 			struct open_frame frame = { sp, RETURN_WORD | id, CALL_REACH, 0, 0 };
 
@@ -141,28 +236,56 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 				break;
 			}
 			*++top = frame;
-			event++;
-			put_call(outlet, outlet_kind, stored_ids[id], time, time - last_time);
+			event += values.cells;
+			put_call(outlet, outlet_kind, stored_ids[id], time, time - last_time,
+				 values);
 		}
 		last_time = time;
 	}
 	nesting->open.frames.count = (size_t)(top + 1 - nesting->open.frames.items);
 	sprint->next = event;
 	sprint->last_time = last_time;
-	return event >= end;
+	return event >= end || (outlet_kind == TO_FILTER_SKIMMED && !outlet->leeway);
 }
 
-static bool run_to_writer(struct sprint *sprint, struct nesting *nesting,
-			  const struct timebase *timebase)
+ALWAYS_INLINE bool run_untimed_leg(struct sprint *sprint, struct nesting *nesting,
+				   const struct timebase *timebase, struct outlet *outlet,
+				   size_t room, bool takes_values)
+{
+	const struct open_frame *first_top = &vec_last(&nesting->open.frames);
+	const uint32_t *stored_ids = nesting->feed->ledger->stored_ids.items;
+
+	outlet->lowest_open = first_top;
+
+	bool goes_on =
+		run_leg(sprint, nesting, timebase, outlet, room, TO_CHUNK_UNTIMED, takes_values);
+
+	memset(outlet->deltas, 0, outlet->count);
+	for (; first_top > outlet->lowest_open; first_top--)
+		pop_frame(outlet, sprint->last_time);
+	while (first_top++ < &vec_last(&nesting->open.frames))
+		*outlet->top++ = (struct task_writer_frame){
+			sprint->last_time, stored_ids[first_top->return_word & EVENT_ID_MASK],
+			FRAME_NORMAL
+		};
+	return goes_on;
+}
+
+ALWAYS_INLINE bool run_to_writer(struct sprint *sprint, struct nesting *nesting,
+				 const struct timebase *timebase, bool takes_values)
 {
 	struct task_writer *writer = &nesting->feed->writer;
 	struct store_calls_index *index = &writer->index;
 	size_t room = MIN(writer->room - index->records, LONGEST_LEG), depth = writer->stack.count;
 
 	/* A chunk begins, and its room grows, by way of an ordinary record. */
-	if (!index->records || !room || index->last_time != sprint->last_time)
+	if (!index->records || !room || index->last_time != sprint->last_time ||
+	    (takes_values && writer->operands.count >= OPERAND_BYTES_IN_CHUNK))
 		return false;
 	vec_reserve(&writer->stack, depth + room);
+	if (takes_values)
+		vec_reserve(&writer->operands,
+			    writer->operands.count + room * (PLAIN_NUMBERS_ROOM + 1));
 
 	struct outlet outlet = {
 		.tokens = writer->tokens + writer->token_count,
@@ -171,14 +294,18 @@ static bool run_to_writer(struct sprint *sprint, struct nesting *nesting,
 		.lowest = writer->stack.items + index->min_depth,
 		.longest = index->longest,
 		.long_times = &writer->long_times,
+		.operands = takes_values ? writer->operands.items + writer->operands.count : NULL,
 	};
-	bool goes_on = timebase->is_untimed && sprint->last_time == timebase->anchor.ns
-			       ? run_leg(sprint, nesting, timebase, &outlet, room, TO_CHUNK_UNTIMED)
-			       : run_leg(sprint, nesting, timebase, &outlet, room, TO_CHUNK);
+	bool goes_on =
+		timebase->is_untimed && sprint->last_time == timebase->anchor.ns
+			? run_untimed_leg(sprint, nesting, timebase, &outlet, room, takes_values)
+			: run_leg(sprint, nesting, timebase, &outlet, room, TO_CHUNK, takes_values);
 	size_t records = outlet.count;
 
 	writer->stack.count = (size_t)(outlet.top - writer->stack.items);
-	writer->token_count += records;
+	writer->token_count = (size_t)(outlet.tokens - writer->tokens) + records;
+	if (takes_values)
+		writer->operands.count = (size_t)(outlet.operands - writer->operands.items);
 	index->records += (uint32_t)records;
 	index->calls += (uint32_t)((records + writer->stack.count - depth) / 2);
 	index->min_depth = (uint32_t)(outlet.lowest - writer->stack.items);
@@ -187,30 +314,64 @@ static bool run_to_writer(struct sprint *sprint, struct nesting *nesting,
 	return goes_on;
 }
 
-static bool run_to_filter(struct sprint *sprint, struct nesting *nesting,
-			  const struct timebase *timebase)
+ALWAYS_INLINE bool run_to_filter(struct sprint *sprint, struct nesting *nesting,
+				 const struct timebase *timebase, bool takes_values)
 {
 	struct feed *feed = nesting->feed;
 
-	if (feed->batch_count > FEED_BATCH / 2)
+	if (!feed->leeway || feed->batch_count > FEED_BATCH / 2) {
 		feed_settle(feed);
+		feed->leeway = filter_leeway(feed->filter);
+	}
+	if (takes_values && !feed->batch_payloads)
+		feed->batch_payloads = xcalloc(FEED_BATCH, sizeof(*feed->batch_payloads));
 
-	struct outlet outlet = { .records = feed->batch + feed->batch_count };
-	bool goes_on = run_leg(sprint, nesting, timebase, &outlet,
-			       MIN(FEED_BATCH - feed->batch_count, LONGEST_LEG), TO_FILTER);
+	size_t room = FEED_BATCH - feed->batch_count;
+	struct outlet outlet = {
+		.count = feed->batch_count,
+		.records = feed->batch,
+		.payloads = feed->batch_payloads,
+		.leeway = feed->leeway,
+		.table = filter_rules_table(feed->ledger->rules),
+	};
+	bool goes_on = feed->leeway ? run_leg(sprint, nesting, timebase, &outlet, room,
+					      TO_FILTER_SKIMMED, takes_values)
+				    : run_leg(sprint, nesting, timebase, &outlet, room, TO_FILTER,
+					      takes_values);
 
-	feed->batch_count += outlet.count;
+	feed->batch_count = outlet.count;
+	feed->leeway = outlet.leeway;
 	return goes_on;
 }
 
+typedef bool leg_runner(struct sprint *, struct nesting *, const struct timebase *);
+
+/* Each is compiled by itself, so that none takes registers from another's loop. */
+#define LEG_RUNNER(name, run, takes_values)                                                        \
+	static bool name(struct sprint *sprint, struct nesting *nesting,                           \
+			 const struct timebase *timebase)                                          \
+	{                                                                                          \
+		return run(sprint, nesting, timebase, takes_values);                               \
+	}
+
+LEG_RUNNER(write_calls, run_to_writer, false)
+LEG_RUNNER(write_calls_and_values, run_to_writer, true)
+LEG_RUNNER(filter_calls, run_to_filter, false)
+LEG_RUNNER(filter_calls_and_values, run_to_filter, true)
+
 void sprint_run(struct sprint *sprint, struct nesting *nesting, const struct timebase *timebase)
 {
+	_Static_assert(FEED_BATCH <= LONGEST_LEG, "a batch is one leg at most");
+
+	static leg_runner *const runners[2][2] = { { filter_calls, filter_calls_and_values },
+						   { write_calls, write_calls_and_values } };
 	const struct feed *feed = nesting->feed;
+	bool takes_values = feed->ledger->numbers.count;
 
 	while (feed->has_begun && sprint->next < sprint->end && shared_load(&sprint->next->word) &&
-	       !(sprint->next->word & EVENT_HAS_PAYLOAD)) {
+	       (takes_values || !(sprint->next->word & EVENT_HAS_PAYLOAD))) {
 		vec_reserve(&nesting->open.frames, nesting->open.frames.count + LONGEST_LEG);
-		if (!(feed->is_direct ? run_to_writer : run_to_filter)(sprint, nesting, timebase))
+		if (!runners[feed->is_direct][takes_values](sprint, nesting, timebase))
 			break;
 	}
 }

@@ -305,3 +305,28 @@ def test_a_mistake_is_refused_before_the_program_runs(kinds, calltrail, options,
     trace = calltrail.record(*options.split(), kinds, status=1)
     assert mentions(trace.result.stderr, *words)
     assert not trace.path.exists()
+
+
+ROUNDS = 30_000
+HOT = f"""
+    #include "hazard.h"
+    KEEP long inner(long x, short y) {{ return x * 1001 + y; }}
+    KEEP long outer(int i) {{ return inner(-i * 1000003L, (short)i); }}
+    KEEP void rare(int i) {{ outer(i); NO_TAIL_CALL(); }}
+    int main(void)
+    {{
+        for (int i = 0; i < {ROUNDS}; i++)
+            i % 100 ? (void)outer(i) : rare(i);
+    }}
+"""
+
+
+@pytest.mark.parametrize("selection, step", [("-P .", 1), ("-D 9", 1), ("-F rare", 100)])
+def test_every_value_of_a_hot_function_is_right(cc, calltrail, selection, step):
+    trace = calltrail.record("-A", "outer@arg1/i32", "-A", "inner@arg1/i64,arg2/i16",
+                             "-R", "er$@retval/i64", *selection.split(), cc(HOT))
+    expected = []
+    for i in range(0, ROUNDS, step):
+        result = -i * 1000003 * 1001 + i
+        expected += [f"outer({i}) = {result}", f"inner({-i * 1000003}, {i}) = {result}"]
+    assert calls_of(trace, "outer", "inner") == expected

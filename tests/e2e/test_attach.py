@@ -125,6 +125,18 @@ def test_a_call_in_flight_keeps_its_name_under_another_selection(cc):
         ("handle", True), ("leaf", True)]
 
 
+def test_slots_that_were_made_without_a_clock_give_times_to_the_next_recorder(plain_cc):
+    with running(server(plain_cc, extra="usleep(5000)")) as process:
+        with attached(process.pid, "--clock=none"):
+            ask(process, "ab")
+        with attached(process.pid) as trace:
+            ask(process, "cd")
+            await_next_read(process)
+    times = [call.nanoseconds for call in parse_replay(trace.view("replay"))
+             if call.text == "usleep"]
+    assert len(times) == 2 and min(times) >= 5e6
+
+
 def test_duration_ends_the_recording_and_live_prints_it(plain_cc, calltrail):
     with running(server(plain_cc)) as process:
         await_next_read(process)

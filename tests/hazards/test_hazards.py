@@ -70,8 +70,7 @@ def nearest_named_callers(replay, named):
     return found
 
 
-@pytest.mark.parametrize("source, build", every_build_of_every_case())
-def test_hazard(source, build, calltrail, tmp_path):
+def check_case(source, build, calltrail, tmp_path, *options):
     says = directives(source)
     program = compile_case(source, says, build, tmp_path)
     untraced = run(program)
@@ -79,8 +78,8 @@ def test_hazard(source, build, calltrail, tmp_path):
         pytest.skip("this CPU or kernel lacks what the case needs")
     assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
 
-    trace = calltrail.record("-P", ".", *says["options"], program, status=untraced.shell_status,
-                             timeout=300 if IS_EMULATED else 60)
+    trace = calltrail.record("-P", ".", *says["options"], *options, program,
+                             status=untraced.shell_status, timeout=300 if IS_EMULATED else 60)
     assert trace.result.stdout == untraced.stdout
 
     expected = {names: int(count) for names, count in (word.split("=") for word in says["calls"])}
@@ -99,5 +98,26 @@ def test_hazard(source, build, calltrail, tmp_path):
         for caller, callee in (pair.split(">") for pair in says["nests"]):
             callers[callee].add(caller)
         named = set(expected).union(callers, *callers.values())
-        found = nearest_named_callers(trace.view("replay"), named)
+        found = nearest_named_callers(trace.view("replay", "--no-args"), named)
         assert {callee: found[callee] for callee in callers} == callers
+
+
+@pytest.mark.parametrize("source, build", every_build_of_every_case())
+def test_hazard(source, build, calltrail, tmp_path):
+    check_case(source, build, calltrail, tmp_path)
+
+
+# These options have handlers of their own, which must keep registers and bear signals as well.
+OTHER_HANDLERS = {"values": "-A .@arg1,arg2/i32,arg6/i8 -R .@retval", "untimed": "--clock=none"}
+ABOUT_HANDLERS = ("arguments|cet_rules|every_general_register|flags_across_calls|return_values|"
+                  "fork_in_signal_handler|profiler_signal_unwinds|signal_storm|timer_jumps_out|"
+                  "tail_calls|vfork_exec")
+
+
+@pytest.mark.parametrize("handlers", OTHER_HANDLERS)
+@pytest.mark.parametrize("source, build", [
+    case for case in every_build_of_every_case()
+    if re.fullmatch(f"({ABOUT_HANDLERS})-ubuntu", case.id)
+])
+def test_other_handlers(source, build, handlers, calltrail, tmp_path):
+    check_case(source, build, calltrail, tmp_path, *OTHER_HANDLERS[handlers].split())

@@ -154,12 +154,62 @@ TEST(any_bytes_decode_to_one_call_with_whole_values)
 	fixture_close(&fixture);
 }
 
+static void keep_payload(void *kept, const void *payload, size_t size)
+{
+	bytes_add(kept, payload, size);
+}
+
+static void expect_same_numbers(struct fixture *fixture, const struct capture_plan *plan,
+				bool is_return)
+{
+	const struct plain_numbers *numbers = &capture_plan_numbers(plan)[is_return];
+	uint8_t output[(MOST_PLAIN_NUMBERS + 1) * sizeof(uint64_t)], quick[PLAIN_NUMBERS_ROOM];
+	auto_vec struct bytes slow = {};
+
+	for (size_t i = 0; i < sizeof(output); i++)
+		output[i] = random() % 3 ? 0 : (uint8_t)random();
+	arguments_decode(
+		fixture->arguments, &fixture->history,
+		&(struct capture_sample){ plan, is_return, 0, output, numbers->output_size },
+		&(struct capture_sink){ &slow, .call = keep_payload });
+	assert_int_equal(plain_numbers_put(numbers, output, quick) - quick, slow.count);
+	assert_memory_equal(quick, slow.items, slow.count);
+}
+
+TEST(the_short_cut_for_numbers_gives_the_same_payload)
+{
+	struct fixture fixture;
+	struct symbols symbols;
+	size_t compared = 0;
+
+	fixture_open(&fixture,
+		     "^a@arg1/i8,arg2/u16,arg3/x32,arg4/c,arg5/o,retval/i32;^e@arg2,arg1");
+	symbols_load(fixture.self, NULL, &symbols);
+	srandom(1);
+	for (const struct symbol *each = symbols.items; each < symbols.items + symbols.count;
+	     each++) {
+		const struct capture_plan *plan = plan_of(&fixture, each->name, each->address);
+		const struct plain_numbers *ends = plan ? capture_plan_numbers(plan) : NULL;
+
+		for (size_t round = 0; ends && round < 20; round++) {
+			if (ends[round % 2].count) {
+				expect_same_numbers(&fixture, plan, round % 2);
+				compared++;
+			}
+		}
+	}
+	assert_true(compared > 500);
+	symbols_free(&symbols);
+	fixture_close(&fixture);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_integers_take_two_steps_on_registers),
 		cmocka_unit_test(each_function_of_the_libc_table_has_one_row_and_known_places),
 		cmocka_unit_test(any_bytes_decode_to_one_call_with_whole_values),
+		cmocka_unit_test(the_short_cut_for_numbers_gives_the_same_payload),
 	};
 
 	unsetenv("DEBUGINFOD_URLS");

@@ -26,10 +26,13 @@ TEST(varints_of_every_length_come_back)
 		auto_vec struct bytes written = {};
 
 		bytes_add_varint(&written, UINT64_MAX >> shift);
+		assert_int_equal(written.count, (64 - shift + 6) / 7);
+		bytes_add_varint(&written, 0x9e3779b97f4a7c15 >> shift);
 
 		struct cursor bytes = cursor_over(written.items, written.count);
 
 		assert_int_equal(cursor_varint(&bytes), UINT64_MAX >> shift);
+		assert_int_equal(cursor_varint(&bytes), 0x9e3779b97f4a7c15 >> shift);
 		assert_int_equal(cursor_left(&bytes), 0);
 	}
 }

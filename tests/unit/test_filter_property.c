@@ -42,11 +42,64 @@ TEST(recording_agrees_with_the_model)
 	compare_with_model(FILTER_RECORDING);
 }
 
+/* Feeds records as the recorder's sprint does. Returns how many calls it has left out. */
+static size_t feed_with_leeway(struct filter *filter, const struct filter_table *table,
+			       const struct sketch *sketch)
+{
+	auto_vec VEC(struct record) batch = {};
+	uint64_t leeway = filter_leeway(filter);
+	size_t left_out = 0;
+
+	vec_for_each(record, &sketch->records) {
+		if (record->kind == RECORD_EXIT && batch.count &&
+		    record->time - vec_last(&batch).time < leeway) {
+			batch.count--;
+			left_out++;
+			continue;
+		}
+		vec_push(&batch, *record);
+		if (record->kind != RECORD_ENTRY || filter_rule_of(table, record->id)->flags) {
+			filter_feed(filter, batch.items, batch.count);
+			batch.count = 0;
+			leeway = filter_leeway(filter);
+		}
+	}
+	filter_feed(filter, batch.items, batch.count);
+	return left_out;
+}
+
+TEST(what_the_leeway_lets_a_caller_leave_out_changes_nothing)
+{
+	size_t left_out = 0;
+
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		auto_trace trace = random_trace_new(seed, false);
+		auto_cleanup(sketch_free) struct sketch sketch = {};
+
+		sketch_parse(&sketch, trace.sketch);
+
+		struct sketch_printer printer = { &sketch, .shows_times = true };
+		struct filter_rules *rules = sketch_rules(&sketch, trace.options, FILTER_RECORDING);
+		struct filter_switches *switches = filter_switches_new(rules);
+		struct filter *filter = filter_new(rules, switches, sketch_print, &printer);
+
+		left_out += feed_with_leeway(filter, filter_rules_table(rules), &sketch);
+		filter_flush(filter);
+		expect_same(seed, &trace, trace.expected, text_string(&printer.text));
+		vec_free(&printer.text);
+		filter_free(filter);
+		filter_switches_free(switches);
+		filter_rules_free(rules);
+	}
+	assert_true(left_out > SEEDS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(analysis_agrees_with_the_model),
 		cmocka_unit_test(recording_agrees_with_the_model),
+		cmocka_unit_test(what_the_leeway_lets_a_caller_leave_out_changes_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -221,18 +221,19 @@ static void simulate(struct simulation *run)
 }
 
 /* Returns how many events the sprint took. */
-static size_t take_events(struct rig *rig, const struct event *events, bool sprints)
+static size_t take_events(struct rig *rig, const struct event *events, bool is_timed, bool sprints)
 {
-	const struct timebase as_they_are = { .rate = 1LL << 32 };
+	const struct timebase timebase = { .rate = (int64_t)is_timed << 32,
+					   .is_untimed = !is_timed };
 	struct sprint sprint = { events, events + EVENTS, 0, UINT64_MAX };
 	size_t slow = 0;
 
 	for (; sprint.next < sprint.end; sprint.next++, slow++) {
 		if (sprints)
-			sprint_run(&sprint, &rig->nesting, &as_they_are);
+			sprint_run(&sprint, &rig->nesting, &timebase);
 		if (sprint.next == sprint.end)
 			break;
-		sprint.last_time = timebase_ns(&as_they_are, sprint.next->time_and_sp);
+		sprint.last_time = timebase_ns(&timebase, sprint.next->time_and_sp);
 		nesting_event(&rig->nesting, sprint.next->word, event_sp(sprint.next),
 			      sprint.last_time, NULL);
 	}
@@ -248,8 +249,11 @@ TEST(no_call_is_added_or_dropped_and_the_sprint_changes_nothing)
 
 		run->seed = seed;
 		simulate(run);
-		take_events(slow, run->events, false);
-		assert_true(take_events(quick, run->events, true) > EVENTS / 2);
+		take_events(slow, run->events, seed % 2, false);
+		assert_true(take_events(quick, run->events, seed % 2, true) > EVENTS / 2);
+		assert_int_equal(a->stack.count, b->stack.count);
+		assert_memory_equal(a->stack.items, b->stack.items,
+				    a->stack.count * sizeof(*a->stack.items));
 		assert_int_equal(a->index.calls, run->calls);
 		assert_memory_equal(&a->index, &b->index, sizeof(a->index));
 		assert_memory_equal(a->tokens, b->tokens, a->token_count * sizeof(*a->tokens));

@@ -6,7 +6,7 @@
 #include "arch/runtime.h"
 
 #pragma GCC visibility push(hidden)
-arch_handler arch_leave, pop_and_jump;
+arch_handler arch_leave, arch_pass, pop_and_jump;
 void enter_slowly(struct arch_registers *registers, uint32_t serial);
 void leave_slowly(struct arch_registers *registers, const struct arch_site *site);
 
@@ -154,6 +154,19 @@ const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uin
 	const uint8_t return_column = 96;
 
 	return frame_table_fill(table, pc, original, pushed, A64_SP, return_column);
+}
+
+arch_handler *arch_plain_handler(void)
+{
+	return arch_enter;
+}
+
+/* Every program runs in the callbacks. */
+arch_handler *arch_prepare_capture(struct arch_hook *hook, struct capture_code at_entry,
+				   struct capture_code at_return)
+{
+	(void)hook, (void)at_entry, (void)at_return;
+	return arch_enter_slowly;
 }
 
 arch_handler *arch_skipping_handler(uint64_t stub)

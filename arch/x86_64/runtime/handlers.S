@@ -10,13 +10,18 @@
 #include "arch/x86_64/runtime/layout.h"
 #include "wire/event.h"
 
-#define SAVED_RAX -8(%rsp)
-#define SAVED_RCX -16(%rsp)
-#define SAVED_RDX -24(%rsp)
-#define SAVED_RSI -32(%rsp)
-#define SAVED_RDI -40(%rsp)
-#define SAVED_FLAGS -48(%rsp)
-#define NEXT_AT -56
+/* Each register lies at its DWARF number, by which a recipe finds it. */
+#define SAVED_AT -80
+#define SAVED_RAX SAVED_AT + 0 * 8(%rsp)
+#define SAVED_RDX SAVED_AT + 1 * 8(%rsp)
+#define SAVED_RCX SAVED_AT + 2 * 8(%rsp)
+#define SAVED_FLAGS SAVED_AT + 3 * 8(%rsp)
+#define SAVED_RSI SAVED_AT + 4 * 8(%rsp)
+#define SAVED_RDI SAVED_AT + 5 * 8(%rsp)
+#define NEXT_AT SAVED_AT + 6 * 8
+#define WORD_AT (SAVED_AT+7*8)
+#define SAVED_R8 SAVED_AT + 8 * 8(%rsp)
+#define SAVED_R9 SAVED_AT + 9 * 8(%rsp)
 #define RED_ZONE 128
 
 .macro function name, cfa=16
@@ -34,49 +39,190 @@
 	.size \name, . - \name
 .endm
 
-/* pushf and popf would cost as much as all the rest. */
-.macro borrow
+/* Leaves the flags in ax. pushf and popf would cost as much as all the rest. */
+.macro borrow_lightly
 	mov	%rax, SAVED_RAX
-	mov	%rcx, SAVED_RCX
 	mov	%rdx, SAVED_RDX
-	mov	%rsi, SAVED_RSI
+	mov	%rcx, SAVED_RCX
 	mov	%rdi, SAVED_RDI
 	lahf
 	seto	%al
+.endm
+
+.macro give_back_lightly
+	add	$0x7f, %al			/* overflows if al is 1 */
+	sahf
+	mov	SAVED_RAX, %rax
+	mov	SAVED_RDX, %rdx
+	mov	SAVED_RCX, %rcx
+	mov	SAVED_RDI, %rdi
+.endm
+
+.macro borrow_the_rest
 	mov	%eax, SAVED_FLAGS
+	mov	%rsi, SAVED_RSI
+.endm
+
+.macro borrow
+	borrow_lightly
+	borrow_the_rest
 .endm
 
 .macro give_back
 	mov	SAVED_FLAGS, %eax
-	add	$0x7f, %al			/* overflows if al is 1 */
-	sahf
-	mov	SAVED_RAX, %rax
-	mov	SAVED_RCX, %rcx
-	mov	SAVED_RDX, %rdx
 	mov	SAVED_RSI, %rsi
-	mov	SAVED_RDI, %rdi
+	give_back_lightly
 .endm
 
-/* Writes an event with the word in esi. The clock comes first, to keep the cell open briefly. */
-.macro write_event slow, full, late
+.macro borrow_for_recipe
+	mov	%r8, SAVED_R8
+	mov	%r9, SAVED_R9
+.endm
+
+.macro give_back_for_recipe
+	mov	SAVED_R8, %r8
+	mov	SAVED_R9, %r9
+.endm
+
+.macro pop_and instruction:vararg
+	lea	8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -8
+	\instruction
+	.cfi_adjust_cfa_offset 8
+.endm
+
+/* Leaves the site's word in ecx, and at NEXT_AT where to go on. */
+.macro find_site name
+	mov	8(%rsp), %rdx
+	mov	(%rsp), %ecx
+	lea	(%rdx,%rcx,8), %ecx
+	movzwl	%cx, %ecx
+	lea	arch_sites(%rip), %rdi
+	mov	-BUCKETS_SIZE(%rdi,%rcx,4), %ecx
+\name\()_compare:
+	add	%rcx, %rdi
+	cmp	%rdx, (%rdi)
+	jne	\name\()_next_site
+	mov	(%rsp), %ecx
+	cmp	%ecx, SITE_SERIAL_AT(%rdi)
+	jne	\name\()_next_site
+	mov	SITE_CALL_WORD_AT(%rdi), %ecx
+	lea	-SLOT_TO_SITE(%rdi), %rdx
+	test	$EVENT_NO_SLOT, %ecx
+	cmovnz	SITE_TARGET_AT(%rdi), %rdx
+	mov	%rdx, NEXT_AT(%rsp)
+.endm
+
+/* The rare part of find_site. It falls through if there is no such site. */
+.macro follow_link name
+\name\()_next_site:
+	mov	SITE_LINK_AT(%rdi), %ecx
+	lea	arch_sites(%rip), %rdi
+	and	$-SLOT_SIZE, %ecx
+	jnz	\name\()_compare
+.endm
+
+/* Points rdi at the thread's cursor. */
+.macro find_cursor slow
 	mov	arch_cursor@gottpoff(%rip), %rdi
 	mov	%fs:(%rdi), %rdi
 	test	%rdi, %rdi
 	jz	\slow
-	cmpb	$0, arch_is_untimed(%rip)
-	jne	1f
-	rdtsc
-1:	mov	$EVENT_SIZE, %ecx
+.endm
+
+/* Points rcx at a cell. */
+.macro reserve full
+	mov	$EVENT_SIZE, %ecx
 	xadd	%rcx, (%rdi)
 	test	$0xff00, %ecx
 	jz	\full
+.endm
+
+.macro check_order late
+	add	$EVENT_SIZE, %rcx
+	cmp	%rcx, (%rdi)
+	jne	\late
+.endm
+
+/* Writes an event with the word in esi. The clock comes first, to keep the cell open briefly. */
+.macro write_event slow, full, late
+	find_cursor \slow
+	rdtsc
+	reserve	\full
 	mov	%eax, (%rcx)
 	mov	%edx, EVENT_TIME_HIGH_AT(%rcx)
 	lea	8(%rsp), %rax
 	mov	%rax, EVENT_SP_AT(%rcx)
 	mov	%esi, EVENT_WORD_AT(%rcx)
-	add	$EVENT_SIZE, %rcx
-	cmp	%rcx, (%rdi)
+	check_order \late
+.endm
+
+/* The same without a time, and with the word in memory. */
+.macro write_untimed word, slow, full, late
+	find_cursor \slow
+	reserve	\full
+	lea	8(%rsp), %rdx
+	mov	%rdx, EVENT_SP_AT(%rcx)
+	mov	\word, %edx
+	mov	%edx, EVENT_WORD_AT(%rcx)
+	check_order \late
+.endm
+
+/* Loads into r8 a recipe of the hook whose serial is at `serial_at` on the stack. */
+.macro load_recipe serial_at, field
+	movzwl	\serial_at + 2(%rsp), %eax
+	lea	arch_hook_pages(%rip), %r8
+	mov	(%r8,%rax,8), %r8
+	movzwl	\serial_at(%rsp), %eax
+	imul	$HOOK_SIZE, %eax
+	mov	\field(%r8,%rax), %r8
+.endm
+
+/* As write_event, with the payload that the recipe in r8 describes, in the steps of a draft. */
+.macro write_with_registers slow, late
+	find_cursor \slow
+	rdtsc
+	mov	%eax, %r9d
+	mov	(%rdi), %rax
+	test	$0xff00, %eax
+	jz	\slow
+	movzbl	%r8b, %ecx
+	add	%ax, %cx			/* carries if the event would end its block */
+	jc	\slow
+	movzbl	%r8b, %ecx
+	add	%rax, %rcx
+	cmpxchg	%rcx, (%rdi)
+	jne	\slow
+
+	/* Storing sp clears half of the word, so the mark comes after it. */
+	mov	%r9d, (%rax)
+	mov	%edx, EVENT_TIME_HIGH_AT(%rax)
+	lea	8(%rsp), %rdx
+	mov	%rdx, EVENT_SP_AT(%rax)
+	mov	%rcx, %r9
+	sub	%eax, %ecx
+	shr	$4, %ecx
+	lea	EVENT_PENDING_WORD(%rcx), %edx
+	mov	%edx, EVENT_WORD_AT(%rax)
+	mov	%ecx, EVENT_PAYLOAD_CELLS_AT(%rax)
+	shr	$8, %r8
+	movzbl	%r8b, %ecx
+	mov	%ecx, EVENT_PAYLOAD_SIZE_AT(%rax)
+	lea	EVENT_PAYLOAD_BYTES_AT(%rax), %rdx
+	shr	$8, %r8
+1:	mov	%r8d, %ecx
+	and	$15, %ecx
+	mov	SAVED_AT(%rsp,%rcx,8), %rcx
+	mov	%rcx, (%rdx)
+	movzbl	%r8b, %ecx
+	shr	$4, %ecx
+	add	%rcx, %rdx
+	shr	$8, %r8
+	jnz	1b
+	or	$EVENT_HAS_PAYLOAD, %esi
+	mov	%esi, EVENT_WORD_AT(%rax)
+	lea	EVENT_SIZE(%rax), %rcx
+	cmp	%r9, (%rdi)
 	jne	\late
 .endm
 
@@ -139,35 +285,13 @@
 function arch_enter
 	endbr64
 	borrow
-	mov	8(%rsp), %rdx
-	mov	(%rsp), %ecx
-	lea	(%rdx,%rcx,8), %eax
-	movzwl	%ax, %eax
-	lea	arch_sites(%rip), %rdi
-	mov	-BUCKETS_SIZE(%rdi,%rax,4), %eax
-.Lcompare:
-	add	%rax, %rdi
-	cmp	%rdx, (%rdi)
-	jne	.Lnext_site
-	cmp	%ecx, SITE_SERIAL_AT(%rdi)
-	jne	.Lnext_site
-	mov	SITE_CALL_WORD_AT(%rdi), %esi
-	lea	-SLOT_TO_SITE(%rdi), %rdx
-	test	$EVENT_NO_SLOT, %esi
-	cmovnz	SITE_TARGET_AT(%rdi), %rdx
-	mov	%rdx, NEXT_AT(%rsp)
+	find_site .Lenter
+	mov	%ecx, %esi
 	write_event .Lenter_slow, .Lenter_full, .Lenter_late
 .Lentered:
 	give_back
-	lea	8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	jmp	*NEXT_AT - 8(%rsp)
-	.cfi_adjust_cfa_offset 8
-.Lnext_site:
-	mov	SITE_LINK_AT(%rdi), %eax
-	lea	arch_sites(%rip), %rdi
-	and	$-SLOT_SIZE, %eax
-	jnz	.Lcompare
+	pop_and	jmp *NEXT_AT - 8(%rsp)
+	follow_link .Lenter
 	jmp	.Lenter_slow
 .Lenter_late:
 	call_report_late
@@ -179,18 +303,52 @@ function arch_enter
 	jmp	arch_enter_slowly
 end_function arch_enter
 
+function arch_enter_untimed
+	endbr64
+	borrow_lightly
+	find_site .Lenter_untimed
+	mov	%ecx, WORD_AT(%rsp)
+	write_untimed WORD_AT(%rsp), 1f, 2f, 3f
+	give_back_lightly
+	pop_and	jmp *NEXT_AT - 8(%rsp)
+	follow_link .Lenter_untimed
+1:	borrow_the_rest
+	jmp	.Lenter_slow
+2:	borrow_the_rest
+	jmp	.Lenter_full
+3:	borrow_the_rest
+	jmp	.Lenter_late
+end_function arch_enter_untimed
+
+function arch_enter_with_registers
+	endbr64
+	borrow
+	find_site .Lenter_with_registers
+	mov	%ecx, %esi
+	borrow_for_recipe
+	load_recipe 0, HOOK_ENTRY_RECIPE_AT
+	write_with_registers 2f, 3f
+	give_back_for_recipe
+	give_back
+	pop_and	jmp *NEXT_AT - 8(%rsp)
+	follow_link .Lenter_with_registers
+	jmp	.Lenter_slow
+2:	give_back_for_recipe
+	jmp	.Lenter_slow
+3:	give_back_for_recipe
+	jmp	.Lenter_late
+end_function arch_enter_with_registers
+
 function arch_leave
 	borrow
+.Lleave:
 	mov	(%rsp), %esi
 	test	$EVENT_HAS_PAYLOAD, %esi
-	jnz	.Lleave_slow
+	jnz	leave_with_registers
 	write_event .Lleave_slow, .Lleave_full, .Lleave_late
 .Lleft:
 	give_back
-	lea	8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	ret
-	.cfi_adjust_cfa_offset 8
+	pop_and	ret
 .Lleave_late:
 	call_report_late
 	jmp	.Lleft
@@ -204,10 +362,42 @@ function arch_leave
 	mov	REGISTERS_SIZE(%rbx), %edx
 	call	*arch_callbacks + CALLBACK_LEAVE_AT(%rip)
 	restore_registers
-	lea	8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	ret
+	pop_and	ret
 end_function arch_leave
+
+/* Slots last, and a later recorder may want times. */
+function arch_leave_untimed
+	borrow_lightly
+	testl	$EVENT_HAS_PAYLOAD, (%rsp)
+	jnz	1f
+	cmpb	$0, arch_is_untimed(%rip)
+	je	1f
+	write_untimed (%rsp), 1f, 2f, 3f
+	give_back_lightly
+	pop_and	ret
+1:	borrow_the_rest
+	jmp	.Lleave
+2:	borrow_the_rest
+	jmp	.Lleave_full
+3:	borrow_the_rest
+	jmp	.Lleave_late
+end_function arch_leave_untimed
+
+/* Goes on from arch_leave. */
+function leave_with_registers
+	borrow_for_recipe
+	load_recipe 4, HOOK_RETURN_RECIPE_AT
+	test	%r8, %r8
+	jz	2f
+	write_with_registers 2f, 3f
+	give_back_for_recipe
+	give_back
+	pop_and	ret
+2:	give_back_for_recipe
+	jmp	.Lleave_slow
+3:	give_back_for_recipe
+	jmp	.Lleave_late
+end_function leave_with_registers
 
 function arch_enter_slowly
 	endbr64
@@ -217,9 +407,7 @@ function arch_enter_slowly
 	call	*arch_callbacks(%rip)
 	mov	%rax, REGISTERS_SIZE(%rbx)
 	restore_registers
-	lea	8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	jmp	*-8(%rsp)
+	pop_and	jmp *-8(%rsp)
 end_function arch_enter_slowly
 
 /* rcx is just past the event. */
@@ -230,25 +418,6 @@ function report_late, 8
 	restore_registers
 	ret
 end_function report_late
-
-/* Nothing here changes the flags. */
-function arch_pass
-	endbr64
-	mov	%rax, SAVED_RAX
-	mov	%rcx, SAVED_RCX
-	movzwl	2(%rsp), %eax
-	lea	arch_hook_pages(%rip), %rcx
-	mov	(%rcx,%rax,8), %rcx
-	movzwl	(%rsp), %eax
-	lea	(,%rax,HOOK_SIZE / 8), %eax
-	mov	HOOK_TARGET_AT(%rcx,%rax,8), %rax
-	mov	%rax, (%rsp)
-	mov	SAVED_RAX, %rax
-	mov	SAVED_RCX, %rcx
-	lea	8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	jmp	*-8(%rsp)
-end_function arch_pass
 
 function arch_sample_stub, 8
 	endbr64

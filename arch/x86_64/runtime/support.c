@@ -6,7 +6,7 @@
 #include "arch/x86_64/code/emit.h"
 
 #pragma GCC visibility push(hidden)
-arch_handler arch_leave, return_from_signal;
+arch_handler arch_enter_untimed, arch_leave, arch_leave_untimed, return_from_signal;
 #pragma GCC visibility pop
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
@@ -20,6 +20,11 @@ void arch_start(void)
 bool arch_can_unwind_slots(void)
 {
 	return true;
+}
+
+arch_handler *arch_plain_handler(void)
+{
+	return arch_is_untimed ? arch_enter_untimed : arch_enter;
 }
 
 arch_handler *arch_skipping_handler(uint64_t stub)
@@ -38,7 +43,7 @@ void arch_write_slot(uint8_t *out, size_t index)
 	emit_offset(&emitter, (uint64_t)&site->return_address, 0);
 	emit_text(&emitter, "\xff\x35");
 	emit_offset(&emitter, (uint64_t)&site->return_word, 0);
-	emit_jump(&emitter, (uint64_t)arch_leave);
+	emit_jump(&emitter, (uint64_t)(arch_is_untimed ? arch_leave_untimed : arch_leave));
 }
 
 /* Legacy SSE code leaves the upper parts of the vector registers as they are. */
