@@ -15,7 +15,6 @@
 #include "utils/text.h"
 
 #define VDSO "[vdso]"
-#define DELETED " (deleted)"
 
 struct code_files {
 	const char *directory;
@@ -101,8 +100,9 @@ static uint64_t find_file(struct address_space *space, const struct mapped_range
 
 	if (!file)
 		return 0;
-	if (length > strlen(DELETED) && !strcmp(range->path + length - strlen(DELETED), DELETED))
-		length -= strlen(DELETED);
+	if (length > strlen(MAPPED_DELETED) &&
+	    !strcmp(range->path + length - strlen(MAPPED_DELETED), MAPPED_DELETED))
+		length -= strlen(MAPPED_DELETED);
 
 	auto_free char *path = xstrndup(range->path, length);
 

@@ -15,6 +15,9 @@ struct address_space;
 struct code_files *code_files_new(const char *directory);
 void code_files_free(struct code_files *files);
 
+/* What the kernel adds to the path of a file that has gone. */
+#define MAPPED_DELETED " (deleted)"
+
 /* A line of /proc/PID/maps. A path that does not begin with one slash is no file's. */
 struct mapped_range {
 	uint64_t start, end, offset, inode;

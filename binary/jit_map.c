@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "binary/process/process.h"
 #include "binary/ranges.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -17,25 +18,16 @@ struct jit_map {
 	struct bytes names, unfinished;
 };
 
-/* The last number of a line of /proc/PID/status, or `otherwise`. */
-static uint32_t status_number(const char *status, const char *key, uint32_t otherwise)
-{
-	const char *line = status ? strstr(status, key) : NULL;
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-
-	return tab ? (uint32_t)strtoul(tab, NULL, 10) : otherwise;
-}
-
 struct jit_map *jit_map_new(uint32_t pid)
 {
 	struct jit_map *map = xcalloc(1, sizeof(*map));
-	auto_free char *path = xasprintf("/proc/%u/status", pid);
-	auto_free char *status = file_read_text(AT_FDCWD, path);
+	uint32_t own_pid = (uint32_t)process_status_number((pid_t)pid, "NSpid");
 
-	map->paths[0] = xasprintf("/proc/%u/root/tmp/perf-%u.map", pid,
-				  status_number(status, "\nNSpid:", pid));
+	map->paths[0] = xasprintf("/proc/%u/root/tmp/perf-%u.map", pid, own_pid ?: pid);
 	map->paths[1] = xasprintf("/tmp/perf-%u.map", pid);
-	map->owner = status_number(status, "\nUid:", geteuid());
+	map->owner = process_state((pid_t)pid) == 'X'
+			     ? geteuid()
+			     : (uid_t)process_status_number((pid_t)pid, "Uid");
 	map->fd = -1;
 	return map;
 }

@@ -5,7 +5,6 @@
 #include "utils/text.h"
 
 #define LARGEST_FILE (16U << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct splitter {

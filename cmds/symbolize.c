@@ -12,7 +12,6 @@
 #include "utils/file.h"
 
 #define BLANKS " \t\r\n,"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LONGEST_WORD 64
 
 struct symbolize_args {

@@ -10,6 +10,7 @@
 #include "utils/vec.h"
 
 #define NO_TASK UINT32_MAX
+#define NO_FUNCTION UINT32_MAX
 #define CULLED_MARK " [culled]"
 
 /* A recording with this fact has calls of the kernel's functions. */

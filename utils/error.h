@@ -7,7 +7,6 @@
 #pragma once
 
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
-#define MUST_USE __attribute__((warn_unused_result))
 
 struct error {
 	int code; /* the errno behind it, or 0 */

@@ -99,7 +99,7 @@ void log_error(const struct error *err)
 	log_fd = chosen_fd;
 }
 
-bool log_wants(const char *domain, int level)
+static bool is_wanted(const char *domain, int level)
 {
 	if (!domains)
 		return level <= verbosity;
@@ -120,7 +120,7 @@ void log_debug(const char *domain, int level, const char *format, ...)
 {
 	va_list args;
 
-	if (!log_wants(domain, level))
+	if (!is_wanted(domain, level))
 		return;
 	va_start(args, format);
 	write_message(domain, format, args);

@@ -30,7 +30,6 @@ void log_error(const struct error *err);
 
 /* Shown from `level` -v options on (1 to 3): "DOMAIN: ...". */
 void log_debug(const char *domain, int level, const char *format, ...) PRINTF_LIKE(3, 4);
-bool log_wants(const char *domain, int level);
 
 /* A percentage on a terminal's stderr, once the work has lasted a moment. Cheap to call often. */
 void log_progress(const char *activity, uint64_t done, uint64_t total);

@@ -3,6 +3,8 @@
 
 #include "utils/bytes.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline void text_add(struct bytes *text, const char *string)
 {
 	bytes_add(text, string, strlen(string));

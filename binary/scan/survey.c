@@ -1,15 +1,14 @@
 #include "binary/scan/survey.h"
 
 #include <elf.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include "binary/scan/cache.h"
 #include "binary/scan/scan.h"
 #include "utils/log.h"
 #include "utils/sort.h"
 #include "utils/text.h"
+#include "utils/thread.h"
 
 #define LONG_FUNCTION 32              /* from this size on, calls of a function are not listed */
 #define CODE_FOR_A_THREAD (128 << 10) /* bytes that make one worth starting */
@@ -130,17 +129,12 @@ static void sweep_all(struct scan *scan)
 		xasprintf("scanning %s", path_base(elf_file_facts(scan->file)->path));
 	struct worker workers[MAX_THREADS];
 	size_t next_region = 0, wanted = threads_for(scan), count = 1;
-	sigset_t all, before;
 
 	for (size_t i = 0; i < MAX_THREADS; i++)
 		workers[i] =
 			(struct worker){ scan, &next_region, i ? NULL : activity, .thread = 0 };
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	while (count < wanted &&
-	       !pthread_create(&workers[count].thread, NULL, sweep_share, &workers[count]))
+	while (count < wanted && thread_start(&workers[count].thread, sweep_share, &workers[count]))
 		count++;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	sweep_share(&workers[0]);
 	scan->found = workers[0].found;
 	for (struct worker *worker = workers + 1; worker < workers + count; worker++) {

@@ -5,8 +5,6 @@
 #include "utils/file.h"
 #include "utils/text.h"
 
-#define DELETED " (deleted)"
-
 struct mapping {
 	uint64_t start, end;
 	char *path;
@@ -16,9 +14,9 @@ struct mapping {
 /* The kernel escapes newlines, and nothing else. */
 static void take_path(struct mapping *mapping, const char *text, size_t length)
 {
-	size_t mark = strlen(DELETED);
+	size_t mark = strlen(MAPPED_DELETED);
 
-	mapping->is_deleted = length > mark && !memcmp(text + length - mark, DELETED, mark);
+	mapping->is_deleted = length > mark && !memcmp(text + length - mark, MAPPED_DELETED, mark);
 	mapping->path = xstrndup(text, length - (mapping->is_deleted ? mark : 0));
 	for (char *at = mapping->path; (at = strstr(at, "\\012"));) {
 		*at++ = '\n';

@@ -6,7 +6,7 @@
 /* What follows the sign of a comment, or NULL. */
 static const char *comment_in(const char *line)
 {
-	line += strspn(line, " \t\xef\xbb\xbf");
+	line += strspn(line, " \t" BYTE_ORDER_MARK);
 	if (*line != '#' && !text_starts_with(line, "--"))
 		return NULL;
 	line += strspn(line, *line == '#' ? "#" : "-");

@@ -5,8 +5,6 @@
 #include "trace/browse/listing.h"
 
 #define MOST_UNFOLDED 2000
-#define EXPENSIVE_SHARE 0.2 /* of its thread, down to which the first screen follows a path */
-#define DEEPEST_AT_FIRST 64
 #define NAME_COLUMN (DURATION_WIDTH + 1 + SHARE_WIDTH)
 
 struct node {

@@ -2,7 +2,6 @@
 #include "cmds/tui/figures.h"
 #include "cmds/tui/view.h"
 
-#define NARROWEST_SELECTION 3
 #define TOP_ROWS 1
 
 struct placed {

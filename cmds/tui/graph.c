@@ -5,8 +5,6 @@
 #include "cmds/views/graph_fields.h"
 
 #define MOST_UNFOLDED 100000
-#define EXPENSIVE_SHARE 0.2 /* of the root, down to which a path is unfolded at first */
-#define DEEPEST_AT_FIRST 64
 #define ADDRESS_WIDTH 12
 #define CALLERS_AT_FIRST 4
 

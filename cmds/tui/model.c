@@ -1,12 +1,11 @@
 #include "cmds/tui/model.h"
 
-#include <signal.h>
-
 #include "cmds/command_line.h"
 #include "trace/browse/excerpt.h"
 #include "trace/browse/paths.h"
 #include "trace/naming.h"
 #include "utils/log.h"
+#include "utils/thread.h"
 
 static bool watch(void *context, uint64_t done, uint64_t total)
 {
@@ -73,15 +72,7 @@ static void *run_job(void *context)
 
 static void start_job(struct job *job)
 {
-	sigset_t all, before;
-
-	/* Signals are for the thread that waits for keys. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	job->has_thread = !pthread_create(&job->thread, NULL, run_job, job);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	job->has_thread = thread_start(&job->thread, run_job, job);
 	if (!job->has_thread)
 		run_job(job);
 }

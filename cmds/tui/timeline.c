@@ -5,7 +5,6 @@
 
 #define TOP_ROWS 2 /* the selected call and the ruler */
 #define LOWEST_BAND 6
-#define NARROWEST_SELECTION 3
 #define TICK_SPACING 14
 
 /* A thread's rows on the screen. */

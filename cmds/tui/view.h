@@ -7,7 +7,12 @@
 #include "trace/browse/paths.h"
 #include "trace/browse/span.h"
 
-#define NO_FUNCTION UINT32_MAX
+/* A tree opens unfolded along its heaviest path, down to this share of its root, or this level. */
+#define EXPENSIVE_SHARE 0.2
+#define DEEPEST_AT_FIRST 64
+
+/* A chart zooms in until the selected box is this many columns wide. */
+#define NARROWEST_SELECTION 3
 
 /* The selection, as it carries over between views. Each of them knows only some of it. */
 struct focus {

@@ -26,8 +26,6 @@ struct replay_columns {
 	size_t tid_length;
 };
 
-#define NO_FUNCTION UINT32_MAX
-
 /* What the fields of one line show. */
 struct replay_cells {
 	uint64_t time, previous_time, duration;

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+
+#include "utils/thread.h"
 
 #define SMALLEST_RING (64 << 10)
 #define MOST_SET_ASIDE (128 << 20)
@@ -69,17 +70,12 @@ static void *move_aside(void *context)
 /* Without it the rings still work, as long as the recorder keeps up. */
 static void start_mover(struct perf_rings *rings, const int *fds, size_t count)
 {
-	sigset_t all, before;
-
 	rings->waits = xcalloc(count + 1, sizeof(*rings->waits));
 	for (size_t i = 0; i <= count; i++)
 		rings->waits[i] = (struct pollfd){ i < count ? fds[i] : eventfd(0, EFD_CLOEXEC),
 						   .events = POLLIN };
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	rings->has_mover = rings->waits[count].fd >= 0 &&
-			   !pthread_create(&rings->mover, NULL, move_aside, rings);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	rings->has_mover =
+		rings->waits[count].fd >= 0 && thread_start(&rings->mover, move_aside, rings);
 }
 
 static void unmap_rings(struct perf_rings *rings)
