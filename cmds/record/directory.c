@@ -19,15 +19,15 @@ static void cleanup_closedir(DIR **directory)
 		closedir(*directory);
 }
 
-static bool starts_with_magic(DIR *directory, const char *name, const char *magic)
+static bool starts_with_magic(DIR *directory, const char *name, const char *magic, bool may_be_cut)
 {
 	auto_close int fd =
 		openat(dirfd(directory), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	char start[16];
 	ssize_t size = fd < 0 ? -1 : read(fd, start, strlen(magic));
 
-	/* A full disk may have left less than all of it. */
-	return size >= 0 && !memcmp(start, magic, (size_t)size);
+	return size >= (may_be_cut ? 0 : (ssize_t)strlen(magic)) &&
+	       !memcmp(start, magic, (size_t)size);
 }
 
 static bool is_file_of_uftrace(const char *name)
@@ -61,8 +61,9 @@ static enum content content_of(const char *path)
 	if (!directory)
 		return errno == ENOENT ? CONTENT_ABSENT : CONTENT_OTHER;
 
-	bool is_ours = starts_with_magic(directory, STORE_FILE_NAME, STORE_MAGIC);
-	bool is_uftraces = starts_with_magic(directory, "info", "Ftrace!");
+	/* A full disk may have cut ours. But anyone may have an empty info beside some *.dat. */
+	bool is_ours = starts_with_magic(directory, STORE_FILE_NAME, STORE_MAGIC, true);
+	bool is_uftraces = starts_with_magic(directory, "info", "Ftrace!", false);
 
 	for (const char *name; (name = next_name(directory)); content = CONTENT_RECORDING)
 		if (!(is_ours && !strcmp(name, STORE_FILE_NAME)) &&

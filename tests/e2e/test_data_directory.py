@@ -49,6 +49,14 @@ def test_someone_elses_files_are_refused_and_kept(plain_cc, calltrail, file):
     assert Path(file).read_text() == "years of work, and no recording"
 
 
+def test_an_empty_info_does_not_make_a_folder_uftraces(plain_cc, calltrail):
+    os.mkdir("out")
+    Path("out/info").touch()
+    Path("out/results.dat").write_text("years of work")
+    assert calltrail("record", "-d", "out", plain_cc(LOOP), 3).status == 1
+    assert Path("out/results.dat").read_text() == "years of work"
+
+
 @pytest.mark.parametrize("file", ["out/notes.txt", "out.old/notes.txt"])
 def test_rotation_never_deletes_a_file_that_is_not_ours(plain_cc, calltrail, tmp_path, file):
     program = plain_cc(LOOP)
