@@ -122,6 +122,8 @@ static struct error *script_run(void *context, struct invocation *invocation)
 
 	if (!start.path)
 		return error_new("name a script, as in `calltrail script -S count.lua`");
+	if (args->records_first && args->record.host)
+		return error_new("--host goes with `calltrail record` only");
 	if (args->records_first) {
 		args->record.script.path = NULL;
 		args->view.is_review = true;

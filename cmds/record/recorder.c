@@ -56,6 +56,8 @@ static struct error *resolve_options(struct recorder *recorder)
 				    &recorder->tracees.kernel);
 	if (err)
 		return err;
+	if (record_is_untimed(args) && (filter_rules_table(ledger->rules)->flags & ACTION_TIME))
+		return error_new("--clock=none cannot go with a trigger that has time=");
 	ledger->switches = filter_switches_new(ledger->rules);
 	ledger->style = filter.style.demangle;
 	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask ||

@@ -53,6 +53,12 @@ def test_what_needs_times_is_refused_without_a_clock(plain_cc, calltrail, option
     assert mentions(result.stderr, "clock=none", option.split()[0])
 
 
+def test_a_trigger_by_time_is_refused_without_a_clock(plain_cc, calltrail):
+    result = calltrail("record", "--clock=none", "-T", "a@time=1us", plain_cc(CHAIN))
+    assert (result.status, result.stdout) == (1, "")
+    assert mentions(result.stderr, "clock=none", "time=")
+
+
 def test_with_tracing_off_the_program_runs_and_nothing_is_recorded(cc, calltrail):
     assert not calltrail.record_unchanged(cc(HOT_AND_SLOW), options="--trace=off").calls()
 

@@ -109,6 +109,13 @@ def teller(language, keys, first_line=""):
     return write(language, f"{first_line}\nKEYS = '{keys}'\n" + textwrap.dedent(TELLERS[language]))
 
 
+def test_a_recording_that_goes_to_another_host_is_not_mistaken_for_the_last(plain_cc, calltrail):
+    Path("empty.lua").touch()
+    result = calltrail("script", "-S", "empty.lua", "--record", "--host", "127.0.0.1",
+                       plain_cc("int main(void) { return 7; }"))
+    assert result.status == 1 and "--host goes with" in result.stderr
+
+
 def test_a_script_gets_each_step_in_time_order(language):
     script = teller(language, "record cmds tid depth timestamp address name args retval")
     printed = stage(SHOP).view("script", "-S", script, "-r", "~5500ns", "one", "-two")
