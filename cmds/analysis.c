@@ -210,6 +210,11 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 
 	if (err)
 		return err;
+	if (options->is_review) {
+		/* For messages: that of live has no name that the user knows. */
+		free(recording->directory);
+		recording->directory = xstrdup("this run");
+	}
 	err = analysis_select(analysis, recording, options);
 	if (err)
 		return analysis_close(analysis, err);

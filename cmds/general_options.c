@@ -66,7 +66,7 @@ const struct option_spec general_option_table[] = {
 		"print diagnostics; repeat for more"),
 	GENERAL("debug", 0, NULL, parse_verbose, invocation, NULL),
 	GENERAL("debug-domain", 0, "LIST", parse_domains, invocation,
-		"print diagnostics of these domains only: DOMAIN[:LEVEL],..."),
+		"print diagnostics of these domains only, such as plan: DOMAIN[:LEVEL],..."),
 	GENERAL("logfile", 0, "FILE", parse_logfile, invocation,
 		"append notices and diagnostics to FILE"),
 	GENERAL("help", 'h', NULL, parse_flag, help, "list the options"),

@@ -1,25 +1,25 @@
-/* live: records a program and replays it at once. The recording has no name, so none is left
- * behind. */
+/* live: records a program and replays it. The recording has no name, and so is not kept. */
 #include "cmds/follow.h"
 #include "cmds/record/record.h"
 #include "cmds/replay.h"
 #include "cmds/report.h"
+#include "cmds/views/replay_columns.h"
 
 struct live_args {
 	struct record_args record;
 	struct replay_args replay;
+	struct report_args report;
 	bool reports, follows;
 };
 
 static struct error *show(struct live_args *args, struct invocation *invocation)
 {
-	struct report_args report = { .view = args->replay.view };
-
 	if (args->reports) {
+		args->report.view = args->replay.view;
 		printf("#\n# calltrail report\n#\n");
 		fflush(stdout);
 
-		struct error *err = report_run(&report, invocation);
+		struct error *err = report_run(&args->report, invocation);
 
 		if (err)
 			return err;
@@ -29,15 +29,30 @@ static struct error *show(struct live_args *args, struct invocation *invocation)
 	return replay_run(&args->replay, invocation);
 }
 
+/* Before the program runs, since its recording cannot be shown a second time. */
+static struct error *check(const struct live_args *args)
+{
+	struct replay_columns columns;
+	bool is_html;
+	struct error *err = replay_layout(&args->replay, &is_html, &columns);
+
+	if (err || !args->reports)
+		return err;
+	if (args->follows)
+		return error_new("--report needs a finished recording: leave out --follow");
+	if (is_html)
+		return error_new("--report and --format=html exclude each other: record, and give "
+				 "--format=html to report and to replay");
+	return report_check(&args->report);
+}
+
 static struct error *live_run(void *untyped, struct invocation *invocation)
 {
 	struct live_args *args = untyped;
-	struct error *err = replay_check(&args->replay);
+	struct error *err = check(args);
 	auto_close int file = -1;
 	bool has_recorded = false;
 
-	if (!err && args->follows && args->reports)
-		return error_new("--report needs a finished recording: leave out --follow");
 	if (!err && args->follows)
 		return follow_run(&args->record, &args->replay, invocation);
 	err = err ?: record_program(&args->record, invocation, &file, &has_recorded);
@@ -57,6 +72,12 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 static const struct option_spec live_options[] = {
 	OPTION("report", 0, NULL, parse_flag, struct live_args, reports,
 	       "print a report before the calls"),
+	OPTION("sort", 's', "KEYS", parse_text, struct live_args, report.sort,
+	       "the order of that report; as in the command report"),
+	OPTION("avg-total", 0, NULL, parse_flag, struct live_args, report.averages_total,
+	       "in it, the mean, least and most total time of a call"),
+	OPTION("avg-self", 0, NULL, parse_flag, struct live_args, report.averages_self,
+	       "the same for self time"),
 	OPTION("follow", 0, NULL, parse_flag, struct live_args, follows,
 	       "print the calls while the program runs"),
 	OPTION_GROUP("Recording", record_option_table, struct live_args, record),

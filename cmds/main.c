@@ -77,6 +77,8 @@ static struct error *suggest_command(struct error *err, const char *word)
 		return err;
 	for (const struct command *const *command = commands; *command; command++)
 		suggestions_offer(&near, (*command)->name);
+	suggestions_offer(&near, "--help");
+	suggestions_offer(&near, "--version");
 
 	auto_free char *hint = suggestions_finish(&near);
 

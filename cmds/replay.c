@@ -123,14 +123,6 @@ struct error *replay_layout(const struct replay_args *args, bool *is_html,
 	return err ?: replay_columns_choose(args->fields, has_range ? &clock : NULL, columns);
 }
 
-struct error *replay_check(const struct replay_args *args)
-{
-	struct replay_columns columns;
-	bool is_html;
-
-	return replay_layout(args, &is_html, &columns);
-}
-
 /* As in uftrace, a filter by name that leaves nothing leaves the header, and one by time does not.
  */
 static bool keeps_bare_header(const struct analysis *analysis)

@@ -17,10 +17,8 @@ extern const struct option_spec replay_option_table[];
 
 struct replay_columns;
 
+/* It also finds a mistake in the options before there is a recording. */
 struct error *replay_layout(const struct replay_args *args, bool *is_html,
 			    struct replay_columns *columns);
-
-/* Finds a mistake in the options before there is a recording. */
-struct error *replay_check(const struct replay_args *args);
 
 struct error *replay_run(void *args, struct invocation *invocation);
