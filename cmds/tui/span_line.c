@@ -54,6 +54,20 @@ static void draw_remark(struct pen *pen, const char *remark)
 		pen_printf(pen, STYLE_YELLOW, "  %s", remark);
 }
 
+/* A call that -r has cut looks like one whose entry or return was never recorded. */
+static void draw_ends(const struct walk_options *walk, const struct span *call, struct pen *pen)
+{
+	if (call->entry_cause == FRAME_INHERITED && walk->from && call->start_time <= walk->from)
+		draw_remark(pen, "began earlier");
+	else
+		draw_remark(pen, step_text_cause(call->entry_cause));
+	if (!call->is_open)
+		draw_remark(pen, step_text_cause(call->exit_cause));
+	else
+		draw_remark(pen, walk->until && call->end_time >= walk->until ? "goes on"
+									      : "unfinished");
+}
+
 static void draw_call(const struct scene *scene, const struct span *call,
 		      const struct span_values *values, struct pen *pen)
 {
@@ -70,8 +84,7 @@ static void draw_call(const struct scene *scene, const struct span *call,
 		pen_text(pen, STYLE_PLAIN, " = ");
 		pen_text(pen, scene_style_of(scene, values->result, STYLE_VALUE), values->result);
 	}
-	draw_remark(pen, step_text_cause(call->entry_cause));
-	draw_remark(pen, call->is_open ? "unfinished" : step_text_cause(call->exit_cause));
+	draw_ends(&scene->model.selection.analysis.walk, call, pen);
 	if (scene->model.options->shows_source && function->source_file)
 		pen_printf(pen, STYLE_FAINT, "  %s:%u", function->source_name,
 			   function->source_line);

@@ -123,6 +123,17 @@ def test_isolating_a_call_leaves_the_report_of_that_call(tui, shop, view):
     terminal.wait_for("select a call first")
 
 
+@pytest.mark.parametrize("end, remark", [("50us", "goes on"), ("5ms", "unfinished")])
+def test_a_call_that_a_range_cuts_is_told_from_one_that_never_returned(tui, end, remark):
+    terminal = tui(stage("""
+        thread 1 t
+          main 2us
+            step 20us x5
+            exit 2us ...
+    """), "-r", f"10us~{end}")
+    terminal.wait_for(f"main  began earlier  {remark}$")
+
+
 def test_the_prompt_adds_to_the_options_of_the_command_line(tui, shop):
     terminal = tui(shop, "-N", "serve", "--tid", "100")
     terminal.wait_for(r"shop \[100\]  9 calls")
