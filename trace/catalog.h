@@ -119,6 +119,14 @@ static inline const char *function_mark(const struct function *function)
 	return function->is_culled ? CULLED_MARK : "";
 }
 
+static inline bool catalog_has_culled(const struct catalog *catalog)
+{
+	vec_for_each(function, &catalog->functions)
+		if (function->is_culled)
+			return true;
+	return false;
+}
+
 /* Whether it is fork or one of its kin, by its name. */
 bool function_forks(const struct function *function);
 

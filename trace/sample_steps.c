@@ -60,7 +60,7 @@ static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_trace
 		const struct sample_frame *frame = &steps->sampled.items[steps->next];
 
 		if (keeps_traced || !frame->is_traced)
-			vec_push(&steps->nest, { .function = frame->function });
+			vec_push(&steps->nest, { .function = frame->function, .is_sampled = true });
 	}
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "trace/sample.h"
+
 /* One thread's share. */
 struct tally {
 	const struct statistics_options *options;
@@ -159,6 +161,33 @@ static void merge_row(struct function_statistics *into, const struct function_st
 	distribution_merge(&into->totals, &from->totals);
 }
 
+static bool add_sampled_time(void *context, const struct step *step)
+{
+	struct tally *tally = context;
+
+	if (step->kind != STEP_EXIT || !step->frame->is_sampled || step->frame->is_recursive)
+		return true;
+
+	const struct function *function = &tally->catalog->functions.items[step->id];
+
+	if (function->is_culled && tally->rows[function->namesake])
+		row_of(tally, function->namesake)->outermost_total += step->times.total;
+	return true;
+}
+
+/* A filter chooses among calls, and a sample does not tell which call it is of. */
+static void estimate_culled(const struct recording *recording, struct walk_options options,
+			    struct tally *tally)
+{
+	if (!catalog_has_culled(&recording->catalog) ||
+	    !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT) || options.of_samples ||
+	    (options.rules && !filter_rules_keep_all(options.rules)))
+		return;
+	options.of_samples = true;
+	options.losses = NULL;
+	walk(recording, &options, add_sampled_time, tally);
+}
+
 void statistics_collect(const struct recording *recording, const struct walk_options *walk_options,
 			const struct statistics_options *options, struct statistics *out)
 {
@@ -183,6 +212,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 		statistics_free(&tallies[i].statistics);
 		free(tallies[i].rows);
 	}
+	estimate_culled(recording, *walk_options, &tallies[0]);
 	free(tallies[0].rows);
 	*out = tallies[0].statistics;
 }

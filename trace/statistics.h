@@ -18,9 +18,10 @@ struct cpu_set {
 
 struct function_statistics {
 	uint64_t calls;
-	uint64_t spans;           /* how many times it ran: a call that is resumed has several */
-	uint64_t outermost_total; /* of the frames that are not recursive */
-	uint64_t off_cpu;         /* of that */
+	uint64_t spans; /* how many times it ran: a call that is resumed has several */
+	uint64_t
+		outermost_total; /* of the frames that are not recursive; once culled, by samples */
+	uint64_t off_cpu;        /* of that */
 	struct measure total, self;
 	uint64_t last_time;    /* of a return */
 	uint32_t function;     /* of those that share the name, the one that returned last */

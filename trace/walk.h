@@ -30,6 +30,7 @@ struct walk_frame {
 	uint32_t level;    /* its index among all open frames, for step_open_function() */
 	uint8_t cause;     /* of its entry */
 	bool is_recursive; /* a frame of the same function lies beneath */
+	bool is_sampled;   /* with of_samples: only the sample knows of it, and no traced call */
 };
 
 struct walk_task {

@@ -4,12 +4,12 @@
 
 /* Means, as measured. Tracing about doubles the first. */
 #define TINY_NS 60
-#define SMALL_NS 200
+#define SMALL_NS 250
 
 /* A call that lasts longer was probably pre-empted, and must not decide the mean. */
 #define LONGEST_COUNTED_NS 5000
 
-/* A small function stays if it takes more than this part of the time. */
+/* Without samples, a small function stays if it takes more than this part of the time. */
 #define SHARE_THAT_MATTERS 50
 
 /* At fewer calls than this in a second, tracing them costs under a thousandth of the time. */
@@ -41,7 +41,7 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 	uint64_t window = exit->time - MIN(tally->since, exit->time);
 	uint64_t mean = tally->total_ns / CALLS_TO_JUDGE;
 	bool is_hot = window < CALLS_TO_JUDGE * 1000000000ULL / HOT_CALLS_A_SECOND;
-	bool matters = tally->total_ns > window / SHARE_THAT_MATTERS;
+	bool matters = !cull->has_samples && tally->total_ns > window / SHARE_THAT_MATTERS;
 	bool is_culled = id && is_hot && mean < (matters ? TINY_NS : SMALL_NS);
 
 	*tally = (struct cull_tally){ .hook_id = is_culled ? 0 : id };

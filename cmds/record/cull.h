@@ -20,6 +20,7 @@ struct cull {
 	struct pool *pool;              /* NULL unless --cull was given */
 	VEC(struct cull_tally) tallies; /* by the id in the recording */
 	size_t culled_count;
+	bool has_samples; /* which go on to tell a culled function's time */
 };
 
 void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id);

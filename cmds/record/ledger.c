@@ -276,8 +276,11 @@ void ledger_finish(struct ledger *ledger)
 	if (ledger->cull.culled_count)
 		ledger_gap(ledger, ledger->cull.culled_count,
 			   "--cull stopped tracing %zu hot and tiny functions: their counts and "
-			   "times are partial",
-			   ledger->cull.culled_count);
+			   "times are partial%s",
+			   ledger->cull.culled_count,
+			   ledger->cull.has_samples
+				   ? ", but report estimates their total times from samples"
+				   : "");
 	ledger_fact(ledger, "selected_functions", "%zu", ledger->selected_count);
 	ledger_fact(ledger, "patched_functions", "%zu",
 		    ledger->selected_count - MIN(ledger->left_out_count, ledger->selected_count));

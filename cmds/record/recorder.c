@@ -17,6 +17,9 @@
 #define IMAGE_CHECK_NS (50 * NS_PER_MS)
 #define CELLS_WORTH_HURRYING (16 * BLOCK_CELLS)
 
+/* A function is traced for as far as the program is ahead of the recorder that culls it. */
+#define CULLING_BUFFER_SIZE (16 << 10)
+
 static bool needs_times(const struct record_args *args)
 {
 	return args->filter.time_ns || args->culls || args->relay || args->kernel.events.count ||
@@ -32,6 +35,8 @@ static struct error *resolve_options(struct recorder *recorder)
 	if (args->nests_library_calls && filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");
 	recorder->kernel_options = args->kernel;
+	if (args->culls && !args->relay && !args->kernel.no_events && !args->kernel.sample_rate)
+		recorder->kernel_options.sample_rate = DEFAULT_SAMPLE_RATE;
 	if (record_is_untimed(args)) {
 		if (needs_times(args))
 			return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
@@ -119,7 +124,10 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 	if (err)
 		return err;
 	connect_parts(recorder);
-	return shared_pool_create(&recorder->tracees.pool, args->buffer_size)
+	return shared_pool_create(&recorder->tracees.pool, args->buffer_size
+								   ?: args->culls
+								      ? CULLING_BUFFER_SIZE
+								      : 0)
 		       ?: door_open(&recorder->door);
 }
 

@@ -46,7 +46,7 @@ void report_hint(const struct recording *recording, struct report_rows *rows)
 
 	vec_for_each(row, rows)
 		calls += row->values[REPORT_CALLS];
-	if (calls < FEWEST_CALLS)
+	if (calls < FEWEST_CALLS || catalog_has_culled(&recording->catalog))
 		return;
 	report_rows_sort(rows, &(struct sort_keys){ (unsigned[]){ REPORT_CALLS }, .count = 1 });
 	vec_for_each(row, rows) {

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from support.kernel import folded_samples, lacks_perf, report_rows, samples_in
 from support.output import mentions, parse_replay
 from support.process import wait_until
 from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING
@@ -30,6 +31,28 @@ def test_cull_drops_what_is_hot_and_tiny_and_nothing_else(cc, calltrail):
     assert (calls["slow"], calls["rare"]) == (ROUNDS, ROUNDS)
     assert 1024 <= calls["leaf [culled]"] < ROUNDS * CALLS / 2
     assert mentions(trace.result.stderr, r"\b1\b", "partial")
+
+
+def test_samples_tell_the_total_time_of_a_culled_function(plain_cc, calltrail):
+    if lacks_perf():
+        pytest.skip("perf events are forbidden here")
+    trace = calltrail.record("--cull", plain_cc("""
+        #include "hazard.h"
+        #include <time.h>
+        KEEP void spin(long turns) { while (turns--) __asm__ volatile(""); }
+        int main(void)
+        {
+            for (int i = 0; i < 1000000; i++)
+                spin(0);
+            for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 3 / 10;)
+                spin(1000000);
+        }
+    """))
+    samples = samples_in(folded_samples(trace), "main;spin")
+    whole, traced = (report_rows(trace, *options)["spin"] for options in ([], ["-D", 9]))
+    assert whole["culled"] and whole["self_ns"] == traced["self_ns"]
+    assert 100 < (whole["total_ns"] - traced["total_ns"]) / 1e6 <= samples
+    assert mentions(trace.result.stderr, "estimates.*samples")
 
 
 @pytest.mark.parametrize("option", ["-A leaf@arg1", "-F leaf"])

@@ -127,6 +127,7 @@ static void start_sampling(struct kernel *kernel)
 	if (tell_gap(kernel, "time in the kernel is not sampled", refusal))
 		load_symbols(kernel);
 	ledger_fact(kernel->ledger, SAMPLE_PERIOD_FACT, "%" PRIu64, period);
+	kernel->ledger->cull.has_samples = true;
 	kernel->sampler =
 		sampler_new(kernel->ledger, kernel->symbols, kernel->target.symbol_directory);
 	if (kernel->target.is_running)

@@ -1,7 +1,6 @@
 #include "cmds/record/kernel/kernel_options.h"
 
 enum {
-	DEFAULT_SAMPLE_RATE = 1000,
 	HIGHEST_SAMPLE_RATE = 100000,
 	GREATEST_DEPTH = 50,
 	LARGEST_BUFFER = 1 << 30,

@@ -4,6 +4,8 @@
 #include "cmds/options.h"
 #include "trace/pattern.h"
 
+#define DEFAULT_SAMPLE_RATE 1000
+
 struct kernel_options {
 	struct option_uses events;
 	unsigned sample_rate; /* a second; 0 for no samples */

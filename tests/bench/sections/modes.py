@@ -40,14 +40,14 @@ def sampled_shares(bench: Bench, program: Command) -> dict[str, float]:
         samples, *program).checked()
     report = run("perf", "report", "-i", samples, "--children", "--no-inline", "--sort", "dso,sym",
                  "-g", "none", "--stdio").checked().stdout
-    rows = re.findall(r"^ +([\d.]+)% +\S+ +sql +\[\.\] (\w+)", report, re.M)
+    rows = re.findall(r"^ +([\d.]+)% +\S+ +sql +\[\.\] ([\w.]+)", report, re.M)
     return {name: float(share) for share, name in rows if name != "_start"}
 
 
 def traced_shares(bench: Bench) -> tuple[dict[str, float], set[str]]:
     """Each function's share of main's time, and those that were culled."""
     report = bench.recording().view("report", "--format", "csv", "--no-event")
-    rows = re.findall(r"^(\d+),\d+,\d+,(\w+)(.*)", report, re.M)
+    rows = re.findall(r"^(\d+),\d+,\d+,([\w.]+)(.*)", report, re.M)
     totals: Counter[str] = Counter()
     for total, name, _ in rows:
         totals[name] = max(totals[name], int(total))
