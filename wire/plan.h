@@ -94,7 +94,6 @@ enum tap {
 	TAP_ANNOUNCE_RETURN,
 	TAP_NAME_THREAD,
 	TAP_PRCTL,
-	TAP_COUNT
 };
 
 /* Patches are sorted by address. */

@@ -10,10 +10,6 @@
 #include "utils/suggest.h"
 #include "utils/text.h"
 
-#define CAPTURING_ACTIONS                                                                          \
-	(ACTION_ARGUMENT | ACTION_RETVAL | ACTION_AUTO_ARGS | ACTION_READ | ACTION_CALLSITE |      \
-	 ACTION_CONDITION)
-
 enum {
 	DEFAULT_STRING_SIZE = 256,
 	LARGEST_STRING_SIZE = 56 << 10,

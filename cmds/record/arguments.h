@@ -12,6 +12,11 @@
 #include "cmds/record/arguments_numbers.h"
 #include "trace/spec.h"
 
+/* The program takes these down itself, by a plan that was made when the function was patched. */
+#define CAPTURING_ACTIONS                                                                          \
+	(ACTION_ARGUMENT | ACTION_RETVAL | ACTION_AUTO_ARGS | ACTION_READ | ACTION_CALLSITE |      \
+	 ACTION_CONDITION)
+
 struct argument_options {
 	struct option_uses arguments, results, watches;
 	bool automatic;

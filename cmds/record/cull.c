@@ -1,5 +1,7 @@
 #include "cmds/record/cull.h"
 
+#include "utils/clock.h"
+
 #define CALLS_TO_JUDGE 1024
 
 /* Means, as measured. Tracing about doubles the first. */
@@ -40,7 +42,7 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 	/* Another thread's calls may have been read first, and be later. */
 	uint64_t window = exit->time - MIN(tally->since, exit->time);
 	uint64_t mean = tally->total_ns / CALLS_TO_JUDGE;
-	bool is_hot = window < CALLS_TO_JUDGE * 1000000000ULL / HOT_CALLS_A_SECOND;
+	bool is_hot = window < CALLS_TO_JUDGE * NS_PER_SECOND / HOT_CALLS_A_SECOND;
 	bool matters = !cull->has_samples && tally->total_ns > window / SHARE_THAT_MATTERS;
 	bool is_culled = id && is_hot && mean < (matters ? TINY_NS : SMALL_NS);
 

@@ -1,11 +1,10 @@
 #include "cmds/record/flight.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "cmds/record/directory.h"
 #include "utils/log.h"
+#include "utils/thread.h"
 
 #define LEAST_SIZE (1 << 20)
 #define DEFAULT_MOST_SNAPSHOTS 10
@@ -36,6 +35,8 @@ struct error *flight_prepare(struct flight *flight, const struct flight_options 
 		return error_new("--ring is an option of `calltrail record`");
 	if (options->ring_size)
 		return ring_new(size, &flight->ring, &flight->other_store);
+	if (options->most_snapshots)
+		return error_new("--snapshots needs a ring, such as --ring 64M");
 	if (filter_rules_table(ledger->rules)->flags & ACTION_SNAPSHOT)
 		return error_new("a snapshot trigger needs a ring, such as --ring 64M");
 	return NULL;
@@ -80,15 +81,11 @@ void flight_take_snapshot(struct flight *flight, struct tracees *tracees,
 			  struct store_writer *store, snapshot_ending *ending, void *context)
 {
 	struct snapshot *snapshot = xmalloc(sizeof(*snapshot));
-	sigset_t all, before;
 
 	*snapshot =
 		(struct snapshot){ cut_ring(flight, tracees), store, ending, .context = context };
 	vec_push(&flight->snapshots, snapshot);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	snapshot->has_thread = !pthread_create(&snapshot->thread, NULL, write_snapshot, snapshot);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	snapshot->has_thread = thread_start(&snapshot->thread, write_snapshot, snapshot);
 	if (!snapshot->has_thread)
 		write_snapshot(snapshot);
 }

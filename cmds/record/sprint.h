@@ -1,7 +1,8 @@
 /*
  * sprint: takes a run of ordinary calls and returns through the nesting and the feed in one loop.
  *
- * The recorder's speed is this loop's. It does exactly what nesting_event() would.
+ * The recorder's speed is this loop's. The recording is the same as by nesting_event(). It also
+ * takes values that are plain numbers, and spares the filter the calls that it is sure to drop.
  */
 #pragma once
 

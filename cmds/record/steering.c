@@ -6,11 +6,6 @@
 #include "cmds/record/drain.h"
 #include "utils/text.h"
 
-/* The program takes these down itself, by a plan that was made when the function was patched. */
-#define CAPTURING_ACTIONS                                                                          \
-	(ACTION_CONDITION | ACTION_READ | ACTION_CALLSITE | ACTION_ARGUMENT | ACTION_RETVAL |      \
-	 ACTION_AUTO_ARGS | ACTION_RECOVER)
-
 struct change {
 	struct filter_options filter;
 	struct option_uses selection;
@@ -54,7 +49,7 @@ static struct error *check(const struct steering *steering, const struct filter_
 	filter_rules_free(rules);
 	if (change->style.syntax != steering->filter.style.syntax)
 		return error_new("its patterns are regular expressions; leave out --match");
-	if (actions & CAPTURING_ACTIONS)
+	if (actions & (CAPTURING_ACTIONS | ACTION_RECOVER))
 		return error_new("values and conditions can be asked for only at the start");
 	if ((actions & ACTION_SNAPSHOT) && !steering->recorder->flight.ring)
 		return error_new("a snapshot trigger needs a recording with --ring");

@@ -108,7 +108,7 @@ def test_max_size_keeps_the_first_calls_and_lets_the_program_finish(plain_cc, ca
 @pytest.mark.parametrize("words, message", [
     ("record --ring 4K", "1M or more"), ("record --max-size 4K", "1M or more"),
     ("record --ring 1M --max-size 1M", "exclude each other"), ("live --ring 1M", "record"),
-    ("record -T main@snapshot", "needs a ring"),
+    ("record -T main@snapshot", "needs a ring"), ("record --snapshots 3", "needs a ring"),
 ])
 def test_what_cannot_work_is_refused_before_the_program_runs(calltrail, words, message):
     result = calltrail(*words.split(), "echo", "ran")
