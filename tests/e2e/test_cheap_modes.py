@@ -51,7 +51,7 @@ def test_samples_tell_the_total_time_of_a_culled_function(plain_cc, calltrail):
     samples = samples_in(folded_samples(trace), "main;spin")
     whole, traced = (report_rows(trace, *options)["spin"] for options in ([], ["-D", 9]))
     assert whole["culled"] and whole["self_ns"] == traced["self_ns"]
-    assert 100 < (whole["total_ns"] - traced["total_ns"]) / 1e6 <= samples
+    assert 0 < samples / 2 < (whole["total_ns"] - traced["total_ns"]) / 1e6 <= samples
     assert mentions(trace.result.stderr, "estimates.*samples")
 
 
