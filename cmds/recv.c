@@ -1,6 +1,5 @@
 /* recv: stores the recordings that `record --host` sends. Each sender gets a process of its own. */
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -9,87 +8,16 @@
 #include <sys/wait.h>
 
 #include "cmds/command.h"
-#include "cmds/inbox.h"
-#include "trace/store_format.h"
+#include "cmds/reception.h"
 #include "trace/transfer.h"
 #include "utils/log.h"
 
 #define MOST_SENDERS 64
-#define PIECE_SIZE (64 << 10)
 
 struct recv_args {
 	const char *address, *port, *command;
 	uint64_t most_size;
 };
-
-struct reception {
-	int socket;
-	struct inbox_place place;
-	uint64_t size; /* up to the end of the last whole chunk */
-};
-
-static struct error *store(const struct reception *reception, const void *data, size_t size)
-{
-	for (ssize_t done = 0, written; done < (ssize_t)size; done += written) {
-		written = write(reception->place.file, (const char *)data + done,
-				size - (size_t)done);
-		if (written <= 0)
-			return error_errno("cannot write %s", reception->place.name);
-	}
-	return NULL;
-}
-
-static struct error *take(const struct reception *reception, void *data, size_t size)
-{
-	if (!transfer_receive(reception->socket, data, size))
-		return error_new("the connection ended before the recording did");
-	return NULL;
-}
-
-/* Only the frame is checked here. What lies in it is for readers to check, as in any file. */
-static struct error *copy_chunk(struct reception *reception, uint64_t most_size, bool *is_last)
-{
-	static uint8_t piece[PIECE_SIZE];
-	struct store_chunk chunk;
-	struct error *err = take(reception, &chunk, sizeof(chunk));
-
-	if (err)
-		return err;
-	if (chunk.magic != STORE_CHUNK_MAGIC || chunk.body_size > STORE_MAX_PART_SIZE)
-		return error_new("a chunk is damaged or too large");
-
-	uint64_t left = (uint64_t)chunk.index_size + chunk.body_size;
-	uint64_t end = reception->size + sizeof(chunk) + left;
-
-	if (most_size && end > most_size)
-		return error_new("the recording has reached --max-size");
-	err = store(reception, &chunk, sizeof(chunk));
-	for (size_t size; !err && left; left -= size) {
-		size = MIN(left, PIECE_SIZE);
-		err = take(reception, piece, size) ?: store(reception, piece, size);
-	}
-	if (!err)
-		reception->size = end;
-	*is_last = chunk.type == STORE_END;
-	return err;
-}
-
-static struct error *copy_recording(struct reception *reception, uint64_t most_size)
-{
-	struct store_header header;
-	struct error *err = take(reception, &header, sizeof(header));
-
-	if (!err && memcmp(header.magic, STORE_MAGIC, sizeof(header.magic)) != 0)
-		err = error_new("what was sent is not a recording");
-	err = err ?: store(reception, &header, sizeof(header));
-	reception->size = err ? 0 : sizeof(header);
-	for (bool is_last = false; !err && !is_last;)
-		err = copy_chunk(reception, most_size, &is_last);
-
-	/* Readers ignore a partial chunk, so a failure here does no harm. */
-	(void)!ftruncate(reception->place.file, (off_t)reception->size);
-	return err;
-}
 
 /* The name goes by way of the environment, so that it is never read as a command. */
 static void run_command(const char *command, const char *name)
@@ -108,44 +36,6 @@ static void run_command(const char *command, const char *name)
 			   WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-static void refuse(int socket, struct error *err)
-{
-	auto_free char *peer = transfer_address(socket, true);
-
-	transfer_answer(socket, err);
-	log_notice("refused %s: %s", peer, err->message);
-	error_free(err);
-}
-
-static void receive(const struct recv_args *args, int socket)
-{
-	auto_free char *peer = transfer_address(socket, true);
-	auto_cleanup(inbox_leave_place) struct inbox_place place = { NULL, -1, -1 };
-	char wanted[TRANSFER_NAME_SIZE];
-	struct error *err = transfer_take_greeting(socket, wanted);
-
-	err = err ?: inbox_take_place(wanted, &place);
-	if (err)
-		return refuse(socket, err);
-	log_notice("%s: receiving from %s", place.name, peer);
-	transfer_answer(socket, NULL);
-
-	struct reception reception = { socket, place, 0 };
-
-	err = copy_recording(&reception, args->most_size);
-	log_notice("%s: stored %" PRIu64 " bytes%s%s", place.name, reception.size,
-		   err ? ", cut short: " : "", err ? err->message : "");
-	transfer_answer(socket, err);
-	error_free(err);
-	close(socket);
-	if (!reception.size) {
-		unlinkat(place.directory, STORE_FILE_NAME, 0);
-		rmdir(place.name);
-	} else if (args->command) {
-		run_command(args->command, place.name);
-	}
-}
-
 static void interrupt_accept(int number)
 {
 	(void)number;
@@ -157,7 +47,13 @@ static _Noreturn void become_receiver(const struct recv_args *args, int listener
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGXFSZ, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	receive(args, socket);
+
+	auto_cleanup(inbox_leave_place) struct inbox_place place;
+	bool is_stored = reception_run(socket, args->most_size, &place);
+
+	close(socket);
+	if (is_stored && args->command)
+		run_command(args->command, place.name);
 	_exit(0);
 }
 
@@ -176,9 +72,10 @@ static struct error *serve(const struct recv_args *args, int listener)
 		if (socket < 0)
 			continue;
 		if (senders == MOST_SENDERS)
-			refuse(socket, error_new("%d senders are being served", MOST_SENDERS));
+			reception_refuse(socket,
+					 error_new("%d senders are being served", MOST_SENDERS));
 		else if ((child = fork()) < 0)
-			refuse(socket, error_errno("cannot start a process"));
+			reception_refuse(socket, error_errno("cannot start a process"));
 		else if (!child)
 			become_receiver(args, listener, socket);
 		senders += child > 0;
