@@ -1,5 +1,7 @@
 #include "binary/demangle.h"
 
+#include <setjmp.h>
+
 #include "utils/bytes.h"
 
 /* Keeps out the rest of libiberty, which has its own xmalloc, basename and ARRAY_SIZE. */
@@ -12,7 +14,43 @@ enum {
 	/* libiberty works on the stack, and on its own refuses names of over 1024 bytes. */
 	LONGEST_NAME = 8192,
 	DEEPEST_NESTING = 256,
+	/* A name may refer to its own parts, and so double its text with every few bytes. */
+	LONGEST_TEXT = 64 << 10,
 };
+
+struct printing {
+	struct bytes text;
+	jmp_buf too_long;
+};
+
+static void take_piece(const char *piece, size_t size, void *context)
+{
+	struct printing *printing = context;
+
+	/* libiberty has no other way to stop, and holds no memory while it calls back. */
+	if (printing->text.count + size > LONGEST_TEXT)
+		longjmp(printing->too_long, 1);
+	bytes_add(&printing->text, piece, size);
+}
+
+typedef int name_printer(const char *name, int options, demangle_callbackref take, void *context);
+
+/* A new string of `name` by way of `print`, or else of `node`. NULL if that fails. */
+static char *printed(name_printer *print, const char *name, struct demangle_component *node,
+		     int options)
+{
+	auto_free struct printing *printing = xcalloc(1, sizeof(*printing));
+
+	if (setjmp(printing->too_long) == 0) {
+		if (print ? print(name, options, take_piece, printing)
+			  : cplus_demangle_print_callback(options, node, take_piece, printing)) {
+			vec_push(&printing->text, '\0');
+			return (char *)printing->text.items;
+		}
+	}
+	vec_free(&printing->text);
+	return NULL;
+}
 
 /* A C++ name in the simple style, while it is built from libiberty's tree. */
 struct simple_name {
@@ -43,8 +81,7 @@ static void add_word(struct simple_name *name, const char *word)
 
 static void add_printed(struct simple_name *name, struct demangle_component *node)
 {
-	size_t size;
-	auto_free char *text = cplus_demangle_print(DMGL_PARAMS | DMGL_ANSI, node, 32, &size);
+	auto_free char *text = printed(NULL, NULL, node, DMGL_PARAMS | DMGL_ANSI);
 
 	if (text)
 		add_part(name, text, strlen(text) - (text[0] && text[strlen(text) - 1] == ' '));
@@ -183,11 +220,12 @@ static char *simple_from_tree(struct demangle_component *tree)
 	struct demangle_component *pending[DEEPEST_NESTING] = { tree };
 	struct simple_name name = {};
 
-	for (size_t count = 1; count && !name.failed;) {
+	for (size_t count = 1, steps = 0; count && !name.failed;) {
 		struct demangle_component *node = pending[--count];
 		const char *prefix = node ? special_prefix(node->type) : NULL;
 
-		if (!node || count + 2 > ARRAY_SIZE(pending) || name.text.count > LONGEST_NAME) {
+		if (!node || count + 2 > ARRAY_SIZE(pending) || name.text.count > LONGEST_NAME ||
+		    ++steps > LONGEST_NAME) {
 			name.failed = true;
 		} else if (prefix) {
 			add_text(&name, prefix, strlen(prefix));
@@ -243,12 +281,14 @@ static char *demangle_cxx(const char *name, enum demangle_style style)
 	auto_free void *memory = NULL;
 
 	if (style == DEMANGLE_FULL)
-		return cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+		return printed(cplus_demangle_v3_callback, name, NULL,
+			       DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
 
 	struct demangle_component *tree = cplus_demangle_v3_components(name, DMGL_ANSI, &memory);
 
 	/* Only the text interface tries both manglings that dependent names have had. */
-	return tree ? simple_from_tree(tree) : drop_arguments(cplus_demangle_v3(name, 0), "<");
+	return tree ? simple_from_tree(tree)
+		    : drop_arguments(printed(cplus_demangle_v3_callback, name, NULL, 0), "<");
 }
 
 char *demangle(const char *name, enum demangle_style style)
@@ -262,7 +302,7 @@ char *demangle(const char *name, enum demangle_style style)
 		return NULL;
 
 	/* Rust goes first, as its older names are valid C++ too. */
-	auto_free char *text = rust_demangle(mangled, 0);
+	auto_free char *text = printed(rust_demangle_callback, mangled, NULL, 0);
 
 	if (text && style == DEMANGLE_SIMPLE)
 		drop_arguments(text, "::<");

@@ -74,6 +74,26 @@ TEST(a_name_nested_without_end_does_not_exhaust_the_stack)
 	assert_null(demangle(text_string(&name), DEMANGLE_FULL));
 }
 
+/* Each template has the one before it twice as its arguments. */
+TEST(a_name_that_doubles_its_text_again_and_again_stands)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	auto_vec struct bytes name = {};
+
+	text_add(&name, "_Z1f1AIiiE");
+	for (size_t i = 0; digits[i]; i++) {
+		text_printf(&name, "S_IS%c_S%c_E", digits[i], digits[i]);
+
+		auto_free char *text = demangle(text_string(&name), DEMANGLE_FULL);
+
+		if (i < 8)
+			assert_non_null(text);
+		if (i > 16)
+			assert_null(text);
+	}
+	expect(DEMANGLE_SIMPLE, text_string(&name), "f");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -82,6 +102,7 @@ int main(void)
 		cmocka_unit_test(rust_names_of_both_manglings_lose_their_hash),
 		cmocka_unit_test(what_is_not_mangled_stands),
 		cmocka_unit_test(a_name_nested_without_end_does_not_exhaust_the_stack),
+		cmocka_unit_test(a_name_that_doubles_its_text_again_and_again_stands),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
