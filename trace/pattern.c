@@ -3,16 +3,18 @@
 #include <fnmatch.h>
 
 #include "binary/named_code.h"
+#include "trace/regex_cost.h"
 #include "utils/mistake.h"
 #include "utils/text.h"
 
 #define SPECIAL_CHARACTERS ".?*+-^$|()[]{}"
+#define LONGEST_SEARCHED 512 /* for the place of a mistake */
 #define REGEX_FLAGS (REG_EXTENDED | REG_NOSUB)
 
 /* regcomp() names no place, so take the end of the longest start that it accepts. */
 static size_t regex_mistake_offset(const char *text)
 {
-	for (size_t length = strlen(text) - 1; length > 0; length--) {
+	for (size_t length = MIN(strlen(text) - 1, LONGEST_SEARCHED); length > 0; length--) {
 		auto_free char *start = xstrndup(text, length);
 		regex_t regex;
 
@@ -28,6 +30,11 @@ static struct error *compile_regex(struct pattern *pattern)
 {
 	auto_free regex_t *regex = xcalloc(1, sizeof(*regex));
 	const char *text = pattern->text;
+	struct error *err = regex_check_cost(text);
+
+	if (err)
+		return err;
+
 	int failure = regcomp(regex, text, REGEX_FLAGS);
 	char reason[128];
 

@@ -119,6 +119,29 @@ TEST(a_pattern_never_replaces_the_spec_of_an_exact_name)
 	assert_string_equal(text_string(&text), "2i 3u 1s ");
 }
 
+TEST(a_pattern_that_would_exhaust_the_c_library_is_refused)
+{
+	expect_mistake("((a{99}){99", "}){99}", "too many repetitions");
+	expect_mistake("a+++++++++", "++++++++++++++++++++++++", "too many repetitions");
+	expect_mistake(".\\b\\b\\b\\b\\", "b\\b\\b", "optional parts");
+	expect_mistake("(|)(", "\\1\\1)*", "back-references");
+	expect_mistake("((((((((((((((((((((((((((((((((", "(a", "groups are nested");
+}
+
+TEST(long_patterns_of_the_usual_kinds_are_taken)
+{
+	auto_vec struct bytes text = {};
+	struct pattern pattern;
+
+	for (int i = 0; i < 300; i++)
+		text_printf(&text, "^(std::)?[]a-z[:digit:](*]{1,3}_%d(_v[0-9]+)?.*$|", i);
+	text_add(&text, "^[0-9a-f]{40}$");
+	assert_null(pattern_compile(text_string(&text), (struct pattern_style){}, &pattern));
+	assert_true(pattern_matches(&pattern, "std::ab_299_v2"));
+	assert_false(pattern_matches(&pattern, "std::abcd_299"));
+	pattern_free(&pattern);
+}
+
 TEST(errors_point_at_the_mistake)
 {
 	expect_mistake("", "@depth=1", "a name or a pattern");
@@ -152,6 +175,8 @@ int main(void)
 		cmocka_unit_test(actions_carry_their_values),
 		cmocka_unit_test(specs_have_formats_sizes_and_places),
 		cmocka_unit_test(a_pattern_never_replaces_the_spec_of_an_exact_name),
+		cmocka_unit_test(a_pattern_that_would_exhaust_the_c_library_is_refused),
+		cmocka_unit_test(long_patterns_of_the_usual_kinds_are_taken),
 		cmocka_unit_test(errors_point_at_the_mistake),
 	};
 
