@@ -92,6 +92,14 @@ static uint64_t checksum_of(const struct survey *survey)
 	return add_to_checksum(sum, &survey->foreign);
 }
 
+static bool counts_fit(int fd, const struct header *header)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && MAX(MAX(header->functions, header->edits), header->foreign) <=
+					      (uint64_t)status.st_size;
+}
+
 bool survey_cache_load(const struct elf_file *file, size_t symbol_count, struct survey *out)
 {
 	auto_close int directory = open_directory(false);
@@ -102,7 +110,7 @@ bool survey_cache_load(const struct elf_file *file, size_t symbol_count, struct 
 	if (fd < 0 || !describe(file, symbol_count, &wanted) ||
 	    read(fd, &found, sizeof(found)) != sizeof(found) ||
 	    memcmp(&wanted, &found, offsetof(struct header, functions)) != 0 ||
-	    MAX(MAX(found.functions, found.edits), found.foreign) > wanted.module.size)
+	    !counts_fit(fd, &found))
 		return false;
 	*out = (struct survey){};
 	if (read_array(fd, &out->functions, found.functions) &&
