@@ -18,7 +18,7 @@ struct builder {
 	const uint32_t *keys; /* by function: what siblings differ in */
 	struct call_tree tree;
 	struct recent_child *recent; /* by a hash of the path */
-	struct map children;         /* by parent and key */
+	VEC(uint32_t) children;      /* a hash table of nodes, by parent and key; 0 is free */
 	struct offspring *offspring; /* or NULL */
 };
 
@@ -36,14 +36,46 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t func
 	return (uint32_t)builder->tree.count - 1;
 }
 
+static uint32_t *place_of_child(const struct builder *builder, uint32_t parent, uint32_t function)
+{
+	uint32_t key = builder->keys[function];
+	uint64_t hash = ((uint64_t)parent << 32 | key) * 0x9e3779b97f4a7c15;
+	size_t room = builder->children.count;
+
+	for (size_t i = hash >> (64 - __builtin_ctzll(room));; i = (i + 1) & (room - 1)) {
+		uint32_t *place = &builder->children.items[i];
+		const struct call_node *node = &builder->tree.items[*place];
+
+		if (!*place || (node->parent == parent && builder->keys[node->function] == key))
+			return place;
+	}
+}
+
+static void grow_children(struct builder *builder)
+{
+	size_t room = MAX(builder->children.count, 256);
+
+	while (room <= 4 * builder->tree.count)
+		room *= 2;
+	vec_free(&builder->children);
+	vec_resize(&builder->children, room);
+	for (uint32_t id = 0; id < builder->tree.count; id++) {
+		const struct call_node *node = &builder->tree.items[id];
+
+		if (node->parent != NO_NODE)
+			*place_of_child(builder, node->parent, node->function) = id;
+	}
+}
+
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t function)
 {
-	uint64_t *child =
-		map_insert(&builder->children, (uint64_t)parent << 32 | builder->keys[function]);
+	if (builder->children.count <= 2 * builder->tree.count)
+		grow_children(builder);
 
-	if (!*child)
-		*child = add_node(builder, parent, function);
-	return (uint32_t)*child;
+	uint32_t *child = place_of_child(builder, parent, function);
+
+	*child = *child ?: add_node(builder, parent, function);
+	return *child;
 }
 
 static inline uint32_t recent_child_of(struct builder *builder, uint32_t parent, uint32_t function)
@@ -228,7 +260,7 @@ static void builder_free(struct builder *builder)
 {
 	vec_free(&builder->tree);
 	free(builder->recent);
-	map_free(&builder->children);
+	vec_free(&builder->children);
 }
 
 /* Both have the same roots. */

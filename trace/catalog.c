@@ -10,9 +10,11 @@ void catalog_free(struct catalog *catalog)
 		vec_free(&module->mappings);
 	}
 	vec_for_each(function, &catalog->functions) {
+		if (function->label != function->name)
+			free(function->label);
+		if (function->name != function->symbol)
+			free(function->name);
 		free(function->symbol);
-		free(function->name);
-		free(function->label);
 		free(function->library);
 		free(function->source_file);
 	}

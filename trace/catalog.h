@@ -26,6 +26,7 @@ struct module {
 	VEC(struct mapping) mappings; /* none if its functions' addresses are the program's own */
 };
 
+/* Where the first three texts are equal, they may be one. */
 struct function {
 	char *symbol;            /* mangled, or empty */
 	char *name;              /* as shown: demangled, or ls+0x4a20 */

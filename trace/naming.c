@@ -83,39 +83,52 @@ char *naming_show(const char *symbol, const struct module *module, uint64_t addr
 	return demangled ? demangled : xstrdup(symbol);
 }
 
-static uint32_t find_namesake(const struct catalog *catalog, struct map *first_by_hash, uint32_t id)
+/* Takes `text` over. Most names need no change, and a million copies would be felt. */
+static char *shared_if_equal(char *text, char *original)
 {
-	const char *name = catalog->functions.items[id].name;
+	if (strcmp(text, original) != 0)
+		return text;
+	free(text);
+	return original;
+}
 
-	for (uint64_t hash = hash_bytes(name, strlen(name));; hash++) {
-		uint64_t *first = map_insert(first_by_hash, hash);
+/* `firsts` is a hash table of ids, from 1. It has `room` places, and is never full. */
+static uint32_t find_namesake(const struct catalog *catalog, uint32_t *firsts, size_t room,
+			      uint32_t id)
+{
+	const struct function *function = &catalog->functions.items[id];
 
-		if (!*first)
-			*first = id + 1;
-		if (strcmp(catalog->functions.items[*first - 1].name, name) == 0 &&
-		    catalog->functions.items[*first - 1].is_kernel ==
-			    catalog->functions.items[id].is_kernel)
-			return (uint32_t)(*first - 1);
+	for (uint64_t hash = hash_bytes(function->name, strlen(function->name));; hash++) {
+		uint32_t *first = &firsts[hash % room];
+
+		*first = *first ?: id + 1;
+
+		const struct function *other = &catalog->functions.items[*first - 1];
+
+		if (other->is_kernel == function->is_kernel &&
+		    strcmp(other->name, function->name) == 0)
+			return *first - 1;
 	}
 }
 
 void naming_name_functions(struct catalog *catalog, enum demangle_style style)
 {
-	struct map first_by_hash = {};
+	size_t room = 4 * catalog->functions.count + 1;
+	auto_free uint32_t *firsts = xcalloc(room, sizeof(*firsts));
 
 	for (uint32_t id = 0; id < catalog->functions.count; id++) {
 		struct function *function = &catalog->functions.items[id];
-
-		function->name =
+		char *name =
 			naming_show(function->symbol, &catalog->modules.items[function->module],
 				    function->address, style);
-		function->label = text_escaped(function->name);
-		function->namesake = find_namesake(catalog, &first_by_hash, id);
+
+		function->name = shared_if_equal(name, function->symbol);
+		function->label = shared_if_equal(text_escaped(function->name), function->name);
+		function->namesake = find_namesake(catalog, firsts, room, id);
 		catalog->functions.items[function->namesake].is_culled |= function->is_culled;
 	}
 	vec_for_each(function, &catalog->functions)
 		function->is_culled = catalog->functions.items[function->namesake].is_culled;
-	map_free(&first_by_hash);
 }
 
 /* Inline functions from the system's and the compilers' headers say nothing of the build. */

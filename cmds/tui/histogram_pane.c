@@ -73,7 +73,8 @@ static void draw_summary(const struct report_row *row, struct pen pen)
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		pen_printf(&pen, STYLE_FAINT, "%s%s ", i ? "  " : "", parts[i].name);
-		pen_text(&pen, STYLE_PLAIN, duration_figure(row->values[parts[i].field]).text);
+		pen_text(&pen, STYLE_PLAIN,
+			 duration_figure(report_row_value(row, parts[i].field)).text);
 	}
 }
 

@@ -36,8 +36,8 @@ static void report_open(void *state, struct scene *scene)
 	report->scene = scene;
 	vec_for_each(row, &scene->model.rows) {
 		vec_push(&report->rows, *row);
-		report->whole +=
-			row->values[model_has_times(&scene->model) ? REPORT_SELF : REPORT_CALLS];
+		report->whole += report_row_value(
+			row, model_has_times(&scene->model) ? REPORT_SELF : REPORT_CALLS);
 	}
 	vec_for_each(key, &scene->report.keys)
 		*key = can_show(scene, *key) ? *key : REPORT_CALLS;
@@ -80,10 +80,12 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 	for (enum report_field field = 0; field < REPORT_CPU_COUNT; field++) {
 		if (is_shown(report, field))
 			draw_cell(&pen, &report_columns[field],
-				  (struct cell){ .number = row->values[field] });
+				  (struct cell){ .number = report_row_value(row, field) });
 	}
 	if (has_share)
-		draw_share(&pen, MIN(share_of(row->values[share_field(report)], report->whole), 1));
+		draw_share(&pen,
+			   MIN(share_of(report_row_value(row, share_field(report)), report->whole),
+			       1));
 	pen_text(&pen, scene_style_of(report->scene, function->label, STYLE_PLAIN),
 		 function->label);
 	pen_text(&pen, STYLE_YELLOW, function_mark(function));

@@ -27,7 +27,7 @@ struct diff {
 
 static uint64_t value_of(const struct pair *pair, int side, enum report_field field)
 {
-	return pair->rows[side] ? pair->rows[side]->values[field] : 0;
+	return pair->rows[side] ? report_row_value(pair->rows[side], field) : 0;
 }
 
 static int64_t difference(const struct pair *pair, enum report_field field)

@@ -39,23 +39,27 @@ static void add_option(struct bytes *text, const struct recording *recording,
 	add_shell_word(text, item);
 }
 
-void report_hint(const struct recording *recording, struct report_rows *rows)
+void report_hint(const struct recording *recording, const struct report_rows *rows)
 {
 	uint64_t calls = 0, tiny_calls = 0, named_calls = 0, named = 0;
+	auto_vec struct report_rows tiny = {};
 	auto_vec struct bytes options = {};
 
 	vec_for_each(row, rows)
-		calls += row->values[REPORT_CALLS];
+		calls += report_row_value(row, REPORT_CALLS);
 	if (calls < FEWEST_CALLS || catalog_has_culled(&recording->catalog))
 		return;
-	report_rows_sort(rows, &(struct sort_keys){ (unsigned[]){ REPORT_CALLS }, .count = 1 });
 	vec_for_each(row, rows) {
-		if (row->values[REPORT_CALLS] < calls / HOT_SHARE ||
-		    row->values[REPORT_SELF_AVG] > TINY_SELF_NS || row->function->is_library_call)
-			continue;
-		tiny_calls += row->values[REPORT_CALLS];
+		if (report_row_value(row, REPORT_CALLS) >= calls / HOT_SHARE &&
+		    report_row_value(row, REPORT_SELF_AVG) <= TINY_SELF_NS &&
+		    !row->function->is_library_call)
+			vec_push(&tiny, *row);
+	}
+	report_rows_sort(&tiny, &(struct sort_keys){ (unsigned[]){ REPORT_CALLS }, .count = 1 });
+	vec_for_each(row, &tiny) {
+		tiny_calls += report_row_value(row, REPORT_CALLS);
 		if (named++ < MOST_NAMED) {
-			named_calls += row->values[REPORT_CALLS];
+			named_calls += report_row_value(row, REPORT_CALLS);
 			add_option(&options, recording, row->function);
 		}
 	}

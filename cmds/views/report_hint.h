@@ -3,5 +3,4 @@
 
 #include "cmds/views/report_rows.h"
 
-/* Changes the order of the rows. */
-void report_hint(const struct recording *recording, struct report_rows *rows);
+void report_hint(const struct recording *recording, const struct report_rows *rows);

@@ -22,7 +22,7 @@ static void print_summary(struct output *output, const struct report_row *row)
 		const char *name = report_columns[summary_fields[i]].name;
 
 		text_printf(&output->text, "%s %s ", i ? "," : "", name + strlen(name) - 3);
-		output_duration(output, row->values[summary_fields[i]]);
+		output_duration(output, report_row_value(row, summary_fields[i]));
 	}
 	text_add_char(&output->text, '\n');
 }
@@ -35,7 +35,7 @@ static void begin_json(struct bytes *text, const struct report_row *row)
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		text_add(text, ", ");
 		column_add_json_key(text, &report_columns[summary_fields[i]], "");
-		text_add_decimal(text, row->values[summary_fields[i]], 0);
+		text_add_decimal(text, report_row_value(row, summary_fields[i]), 0);
 	}
 	text_add(text, ", \"buckets\": [");
 }

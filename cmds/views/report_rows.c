@@ -121,64 +121,92 @@ static uint64_t percentile(struct function_statistics *statistics, unsigned perc
 	return MAX(MIN(value, statistics->total.max), statistics->total.min);
 }
 
-static uint64_t deviation(const struct recording *recording, const struct measure *measure,
-			  uint64_t spans)
+static uint64_t deviation(const struct report_row *row, const struct measure *measure)
 {
-	return (uint64_t)(measure_deviation(measure, spans, recording->is_uftrace) * PERCENT_SCALE);
+	return cell_percent(measure_deviation(measure, row->statistics->spans, row->cuts_mean));
+}
+
+uint64_t report_row_value(const struct report_row *row, enum report_field field)
+{
+	struct function_statistics *one = row->statistics;
+
+	switch (field) {
+	case REPORT_TOTAL:
+		return one->outermost_total;
+	case REPORT_TOTAL_AVG:
+		return measure_mean(&one->total, one->spans);
+	case REPORT_TOTAL_MIN:
+		return one->total.min;
+	case REPORT_TOTAL_MAX:
+		return one->total.max;
+	case REPORT_SELF:
+		return one->self.sum;
+	case REPORT_SELF_AVG:
+		return measure_mean(&one->self, one->spans);
+	case REPORT_SELF_MIN:
+		return one->self.min;
+	case REPORT_SELF_MAX:
+		return one->self.max;
+	case REPORT_CALLS:
+		return one->calls;
+	case REPORT_SIZE:
+		return row->function->size;
+	case REPORT_TOTAL_STDV:
+		return deviation(row, &one->total);
+	case REPORT_SELF_STDV:
+		return deviation(row, &one->self);
+	case REPORT_TOTAL_MIN_TIME:
+		return one->total.min_time;
+	case REPORT_TOTAL_MAX_TIME:
+		return one->total.max_time;
+	case REPORT_SELF_MIN_TIME:
+		return one->self.min_time;
+	case REPORT_SELF_MAX_TIME:
+		return one->self.max_time;
+	case REPORT_P50:
+		return percentile(one, 50);
+	case REPORT_P90:
+		return percentile(one, 90);
+	case REPORT_P99:
+		return percentile(one, 99);
+	case REPORT_ON_CPU:
+		return one->outermost_total - one->off_cpu;
+	case REPORT_OFF_CPU:
+		return one->off_cpu;
+	default:
+		return 0;
+	}
 }
 
 void report_rows_make(const struct recording *recording, struct statistics *statistics,
 		      struct report_rows *out)
 {
-	vec_for_each(one, statistics) {
-		const struct function *function = recording_function(recording, one->function);
-		const struct report_row row = {
-			function,
-			one,
-			.values = {
-				[REPORT_TOTAL] = one->outermost_total,
-				[REPORT_TOTAL_AVG] = measure_mean(&one->total, one->spans),
-				[REPORT_TOTAL_MIN] = one->total.min,
-				[REPORT_TOTAL_MAX] = one->total.max,
-				[REPORT_SELF] = one->self.sum,
-				[REPORT_SELF_AVG] = measure_mean(&one->self, one->spans),
-				[REPORT_SELF_MIN] = one->self.min,
-				[REPORT_SELF_MAX] = one->self.max,
-				[REPORT_CALLS] = one->calls,
-				[REPORT_SIZE] = function->size,
-				[REPORT_TOTAL_STDV] = deviation(recording, &one->total, one->spans),
-				[REPORT_SELF_STDV] = deviation(recording, &one->self, one->spans),
-				[REPORT_TOTAL_MIN_TIME] = one->total.min_time,
-				[REPORT_TOTAL_MAX_TIME] = one->total.max_time,
-				[REPORT_SELF_MIN_TIME] = one->self.min_time,
-				[REPORT_SELF_MAX_TIME] = one->self.max_time,
-				[REPORT_P50] = percentile(one, 50),
-				[REPORT_P90] = percentile(one, 90),
-				[REPORT_P99] = percentile(one, 99),
-				[REPORT_ON_CPU] = one->outermost_total - one->off_cpu,
-				[REPORT_OFF_CPU] = one->off_cpu,
-			},
-		};
-
-		vec_push(out, row);
-	}
+	vec_for_each(one, statistics)
+		vec_push(out, { recording_function(recording, one->function), one,
+				.cuts_mean = recording->is_uftrace });
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct report_row *one = left, *other = right;
+	const struct sort_keys *keys = context;
 
-	vec_for_each(key, (const struct sort_keys *)context) {
-		if (*key == REPORT_NAME)
-			break;
-		if (one->values[*key] != other->values[*key])
-			return COMPARE(other->values[*key], one->values[*key]);
+	if (one->sort_key != other->sort_key)
+		return COMPARE(other->sort_key, one->sort_key);
+	for (size_t i = 1; i < keys->count && keys->items[i - 1] != REPORT_NAME; i++) {
+		uint64_t value = report_row_value(one, keys->items[i]);
+		uint64_t other_value = report_row_value(other, keys->items[i]);
+
+		if (value != other_value)
+			return COMPARE(other_value, value);
 	}
 	return strcmp(one->function->name, other->function->name);
 }
 
 void report_rows_sort(struct report_rows *rows, const struct sort_keys *keys)
 {
+	vec_for_each(row, rows)
+		row->sort_key = report_row_value(row, keys->items[0]);
 	if (rows->count)
 		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows, (void *)keys);
 }
@@ -227,7 +255,7 @@ struct cell report_row_cell(const struct report_row *row, enum report_field fiel
 			    struct bytes *scratch)
 {
 	if (field < REPORT_CPU_COUNT)
-		return (struct cell){ .number = row->values[field] };
+		return (struct cell){ .number = report_row_value(row, field) };
 	scratch->count = 0;
 	if (field == REPORT_CPU_COUNT)
 		add_cpu_count(scratch, &row->statistics->cpus);

@@ -61,7 +61,8 @@ struct statistics_options report_layout_needs(const struct report_layout *layout
 struct report_row {
 	const struct function *function;
 	struct function_statistics *statistics;
-	uint64_t values[REPORT_CPU_COUNT];
+	uint64_t sort_key; /* the first one's value, so that sorting seldom follows a pointer */
+	bool cuts_mean;    /* as uftrace does, for its data */
 };
 
 struct report_rows {
@@ -72,6 +73,9 @@ struct report_rows {
 /* The rows point into `statistics`. */
 void report_rows_make(const struct recording *recording, struct statistics *statistics,
 		      struct report_rows *out);
+
+/* 0 for a field that is no number. It is worked out anew, so that a million rows stay small. */
+uint64_t report_row_value(const struct report_row *row, enum report_field field);
 
 /* Largest first, but names from A to Z; ties go by name. */
 void report_rows_sort(struct report_rows *rows, const struct sort_keys *keys);

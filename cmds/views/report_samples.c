@@ -41,7 +41,7 @@ struct error *report_samples_parse(const char *fields, const char *sort, struct 
 
 static uint64_t share(uint64_t part, uint64_t whole)
 {
-	return (uint64_t)(100 * PERCENT_SCALE * (double)part / (double)MAX(whole, 1));
+	return cell_percent(100 * (double)part / (double)MAX(whole, 1));
 }
 
 void report_samples_print(struct output *output, enum table_format format,
@@ -54,14 +54,15 @@ void report_samples_print(struct output *output, enum table_format format,
 	uint64_t whole = 0;
 
 	vec_for_each(row, rows)
-		whole += row->values[REPORT_SELF];
+		whole += report_row_value(row, REPORT_SELF);
 	report_rows_sort(rows, &layout->keys);
 	for (size_t field = 0; field < SAMPLE_FIELD_COUNT; field++)
 		if (layout->fields & FIELD_BIT(field))
 			table.columns[table.column_count++] = columns[field];
 	table_begin(&table);
 	vec_for_each(row, rows) {
-		uint64_t self = row->values[REPORT_SELF], total = row->values[REPORT_TOTAL];
+		uint64_t self = report_row_value(row, REPORT_SELF),
+			 total = report_row_value(row, REPORT_TOTAL);
 		const uint64_t values[] = { share(self, whole), self, self / period,
 					    share(total, whole), total };
 		const char *module = path_base(recording_module_of(recording, row->function)->path);

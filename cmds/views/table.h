@@ -20,6 +20,12 @@ enum cell_kind {
 
 #define PERCENT_SCALE 1e6
 
+/* Sums that have overflowed in a damaged recording can give any share. */
+static inline uint64_t cell_percent(double percent)
+{
+	return (uint64_t)(MIN(percent, 1e12) * PERCENT_SCALE);
+}
+
 struct column {
 	const char *name; /* for -f and -s */
 	const char *heading;
