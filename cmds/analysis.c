@@ -26,7 +26,10 @@ static bool needs_source(const struct view_options *options)
 
 static void tell_gaps(const struct recording *recording)
 {
-	if (recording->is_cut_short)
+	if (recording->cut_file)
+		log_notice("%s/%s is cut short, and what it held from there on is missing",
+			   recording->directory, recording->cut_file);
+	else if (recording->is_cut_short)
 		log_notice("%s is cut short: the recorder did not finish it, and later calls are "
 			   "missing",
 			   recording->directory);

@@ -3,18 +3,22 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#define LONGEST_VARINT 10
+
 void unpacker_free(struct unpacker *unpacker)
 {
 	ZSTD_freeDCtx(take_pointer(unpacker->zstd));
 	vec_free(&unpacker->body);
 }
 
-static bool unpack_part(struct unpacker *unpacker, struct cursor *body, struct bytes *out)
+static bool unpack_part(struct unpacker *unpacker, struct cursor *body, uint64_t most_size,
+			struct bytes *out)
 {
 	struct store_part part;
 
 	out->count = 0;
-	if (!cursor_copy(body, &part, sizeof(part)) || part.size > STORE_MAX_PART_SIZE)
+	if (!cursor_copy(body, &part, sizeof(part)) ||
+	    part.size > MIN(most_size, STORE_MAX_PART_SIZE))
 		return false;
 
 	const void *stored = cursor_take(body, part.stored_size);
@@ -29,26 +33,69 @@ static bool unpack_part(struct unpacker *unpacker, struct cursor *body, struct b
 		return false;
 	vec_reserve(out, part.size);
 	if (ZSTD_decompressDCtx(unpacker->zstd, out->items, part.size, stored, part.stored_size) !=
-	    part.size)
+	    part.size) {
+		vec_free(out);
 		return false;
+	}
 	out->count = part.size;
 	return true;
 }
 
-bool chunk_unpack(struct unpacker *unpacker, int fd, const struct chunk *chunk, struct bytes *parts,
-		  size_t count)
+/* A damaged body is empty. */
+static struct cursor read_body(struct unpacker *unpacker, int fd, const struct chunk *chunk)
 {
 	size_t size = chunk->body_size;
 
 	vec_reserve(&unpacker->body, size);
 	if (pread(fd, unpacker->body.items, size, (off_t)chunk->body_offset) != (ssize_t)size ||
 	    crc32(0, unpacker->body.items, size) != chunk->body_checksum)
-		return false;
+		size = 0;
+	return cursor_over(unpacker->body.items, size);
+}
 
-	struct cursor body = cursor_over(unpacker->body.items, size);
+/* Every task that is being read holds its columns, so none may be larger than its index explains.
+ */
+static uint64_t most_size_of(const struct chunk *chunk, enum store_column column)
+{
+	const struct store_calls_index *index = &chunk->index;
 
-	for (size_t i = 0; i < count; i++) {
-		if (!unpack_part(unpacker, &body, &parts[i]))
+	switch (column) {
+	case STORE_COLUMN_STACK:
+		return (uint64_t)(index->open_depth - index->kept_depth) * 3 * LONGEST_VARINT;
+	case STORE_COLUMN_TOKENS:
+		return (uint64_t)index->records * 2 * sizeof(uint16_t);
+	case STORE_COLUMN_TIMES:
+		return index->records;
+	case STORE_COLUMN_LONG_TIMES:
+		return (uint64_t)index->records * LONGEST_VARINT;
+	default:
+		return chunk_most_unpacked(chunk->body_size);
+	}
+}
+
+bool chunk_unpack_entries(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+			  uint64_t most_size, struct bytes *out)
+{
+	struct cursor body = read_body(unpacker, fd, chunk);
+
+	return unpack_part(unpacker, &body, most_size, out);
+}
+
+bool chunk_unpack_stack(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+			struct bytes *out)
+{
+	struct cursor body = read_body(unpacker, fd, chunk);
+
+	return unpack_part(unpacker, &body, most_size_of(chunk, STORE_COLUMN_STACK), out);
+}
+
+static bool unpack_columns(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+			   struct bytes *columns)
+{
+	struct cursor body = read_body(unpacker, fd, chunk);
+
+	for (enum store_column column = 0; column < STORE_COLUMN_COUNT; column++) {
+		if (!unpack_part(unpacker, &body, most_size_of(chunk, column), &columns[column]))
 			return false;
 	}
 	return true;
@@ -62,9 +109,8 @@ static struct cursor column_of(const struct chunk_decoder *decoder, enum store_c
 bool chunk_decoder_start(struct chunk_decoder *decoder, struct unpacker *unpacker, int fd,
 			 const struct chunk *chunk)
 {
-	decoder->is_damaged =
-		!chunk_unpack(unpacker, fd, chunk, decoder->columns, STORE_COLUMN_COUNT) ||
-		decoder->columns[STORE_COLUMN_TIMES].count != chunk->index.records;
+	decoder->is_damaged = !unpack_columns(unpacker, fd, chunk, decoder->columns) ||
+			      decoder->columns[STORE_COLUMN_TIMES].count != chunk->index.records;
 	decoder->chunk = chunk;
 	decoder->time = chunk->index.first_time;
 	decoder->tokens = column_of(decoder, STORE_COLUMN_TOKENS);

@@ -19,9 +19,17 @@ struct unpacker {
 
 void unpacker_free(struct unpacker *unpacker);
 
-/* Reads a body and unpacks its first `count` parts. False if it is damaged or cannot be read. */
-bool chunk_unpack(struct unpacker *unpacker, int fd, const struct chunk *chunk, struct bytes *parts,
-		  size_t count);
+/* The most that `size` bytes of names or values may unpack to. No real ones come near it. */
+static inline uint64_t chunk_most_unpacked(uint64_t size)
+{
+	return (4 << 20) + 256 * size;
+}
+
+/* These read a body and unpack a part. False if it is damaged, too large or cannot be read. */
+bool chunk_unpack_entries(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+			  uint64_t most_size, struct bytes *out);
+bool chunk_unpack_stack(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+			struct bytes *out);
 
 /* The functions of a task's open frames, outermost first. */
 struct open_functions {

@@ -184,6 +184,7 @@ void recording_close(struct recording *recording)
 		free(symbol->symbol);
 	vec_free(&recording->idle_symbols);
 	free(recording->directory);
+	free(recording->cut_file);
 	free(recording->damage);
 	free(recording);
 }

@@ -46,6 +46,7 @@ struct recording {
 	bool is_uftrace;
 	bool is_cut_short;
 	bool has_no_times; /* --clock=none: they only order the records, coarsely */
+	char *cut_file;    /* uftrace's data: which of its files is cut short */
 	char *damage;      /* why the rest of the file was not read, or NULL */
 	uint64_t first_time, last_time, record_count;
 	uint64_t range_origin; /* whence -r counts: in uftrace's data, from the first call */

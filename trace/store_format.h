@@ -17,6 +17,8 @@
 /* No chunk's body, and no part once unpacked, is larger. */
 #define STORE_MAX_PART_SIZE (64U << 20)
 
+#define STORE_MAX_RECORDS 65536 /* in a chunk */
+
 struct store_header {
 	char magic[12];
 	uint32_t version;

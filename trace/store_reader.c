@@ -21,6 +21,8 @@ struct store_reader {
 	uint64_t offset, file_size;
 	struct unpacker unpacker;
 	struct bytes index, entries;
+	uint64_t room_for_entries; /* once unpacked */
+	char *excess;              /* the limit that the chunk is past, if that is its fault */
 };
 
 static bool read_at(const struct store_reader *reader, void *out, size_t size, uint64_t offset)
@@ -28,12 +30,19 @@ static bool read_at(const struct store_reader *reader, void *out, size_t size, u
 	return pread(reader->recording->fd, out, size, (off_t)offset) == (ssize_t)size;
 }
 
+static bool is_within(struct store_reader *reader, uint64_t count, uint64_t limit, const char *what)
+{
+	if (count > limit)
+		reader->excess = xasprintf(" (%" PRIu64 " %s, where %" PRIu64 " is the most)",
+					   count, what, limit);
+	return count <= limit;
+}
+
 /* Whether an index agrees with itself and with the chunk before, as the decoder relies on. */
 static bool index_is_sound(const struct store_calls_index *index, const struct task *task)
 {
-	if (!index->records || index->records > STORE_MAX_PART_SIZE ||
-	    index->first_time > index->last_time || index->last_time > INT64_MAX ||
-	    MAX(index->open_depth, index->close_depth) > STORE_MAX_DEPTH ||
+	if (!index->records || index->first_time > index->last_time ||
+	    index->last_time > INT64_MAX ||
 	    index->min_depth > MIN(index->open_depth, index->close_depth) ||
 	    index->open_depth - index->min_depth > index->records ||
 	    index->close_depth - index->min_depth > index->records)
@@ -71,7 +80,10 @@ static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 
 	struct task *task = &catalog->tasks.items[chunk->index.task];
 
-	if (!index_is_sound(&chunk->index, task) || !lists_its_stack(reader, chunk))
+	if (!is_within(reader, chunk->index.records, STORE_MAX_RECORDS, "records in a chunk") ||
+	    !is_within(reader, MAX(chunk->index.open_depth, chunk->index.close_depth),
+		       STORE_MAX_DEPTH, "open calls") ||
+	    !index_is_sound(&chunk->index, task) || !lists_its_stack(reader, chunk))
 		return false;
 	vec_push(&task->chunks, *chunk);
 	if (!reader->recording->is_uftrace)
@@ -81,8 +93,16 @@ static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 
 static bool add_entries(struct store_reader *reader, const struct chunk *chunk)
 {
-	return chunk_unpack(&reader->unpacker, reader->recording->fd, chunk, &reader->entries, 1) &&
-	       store_entries_read(cursor_over(reader->entries.items, reader->entries.count),
+	uint64_t most_size = MIN(reader->room_for_entries, STORE_MAX_PART_SIZE);
+	struct store_part part;
+
+	if (!read_at(reader, &part, sizeof(part), chunk->body_offset) ||
+	    !is_within(reader, part.size, most_size, "bytes of names") ||
+	    !chunk_unpack_entries(&reader->unpacker, reader->recording->fd, chunk, most_size,
+				  &reader->entries))
+		return false;
+	reader->room_for_entries -= reader->entries.count;
+	return store_entries_read(cursor_over(reader->entries.items, reader->entries.count),
 				  &reader->recording->catalog);
 }
 
@@ -104,7 +124,7 @@ static enum chunk_outcome read_header(struct store_reader *reader, struct store_
 	uLong checksum = crc32(0, (Bytef *)header, offsetof(struct store_chunk, index_checksum));
 
 	if (crc32(checksum, reader->index.items, header->index_size) != header->index_checksum ||
-	    header->body_size > STORE_MAX_PART_SIZE)
+	    !is_within(reader, header->body_size, STORE_MAX_PART_SIZE, "bytes in a chunk"))
 		return CHUNK_DAMAGED;
 	return CHUNK_READ;
 }
@@ -151,6 +171,7 @@ static struct error *check_file(struct store_reader *reader, const char *path)
 				 path, header.version, STORE_VERSION);
 	reader->offset = sizeof(header);
 	reader->file_size = (uint64_t)status.st_size;
+	reader->room_for_entries = chunk_most_unpacked(reader->file_size);
 	return NULL;
 }
 
@@ -166,10 +187,12 @@ struct error *store_read(struct recording *recording, const char *path)
 		outcome = read_chunk(&reader);
 	if (outcome == CHUNK_INCOMPLETE)
 		recording->is_cut_short = true;
-	if (outcome == CHUNK_DAMAGED)
-		recording->damage = xasprintf("%s is damaged at byte %" PRIu64 " of %" PRIu64
-					      ", and the rest cannot be read",
-					      path, reader.offset, reader.file_size);
+	if (outcome == CHUNK_DAMAGED && !recording->damage)
+		recording->damage =
+			xasprintf("%s is damaged at byte %" PRIu64 " of %" PRIu64
+				  "%s, and the rest cannot be read",
+				  path, reader.offset, reader.file_size, reader.excess ?: "");
+	free(reader.excess);
 	unpacker_free(&reader.unpacker);
 	vec_free(&reader.index);
 	vec_free(&reader.entries);

@@ -95,7 +95,7 @@ static void load_listed_frames(struct task_reader *reader, const struct chunk *c
 			       size_t high, struct record *entries)
 {
 	auto_vec struct bytes column = {};
-	bool is_sound = chunk_unpack(reader->unpacker, reader->recording->fd, chunk, &column, 1);
+	bool is_sound = chunk_unpack_stack(reader->unpacker, reader->recording->fd, chunk, &column);
 	struct cursor frames = cursor_over(column.items, column.count);
 
 	for (size_t depth = chunk->index.kept_depth; depth < high; depth++) {

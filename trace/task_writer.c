@@ -2,7 +2,6 @@
 
 /* Room starts small, since thousands of threads may make a few calls each. */
 #define FIRST_ROOM 256
-#define RECORDS_IN_CHUNK 65536
 
 void task_writer_open(struct task_writer *writer, struct store_writer *store, uint32_t task)
 {
@@ -50,7 +49,7 @@ static void begin_chunk(struct task_writer *writer, uint64_t time)
 
 void task_writer_make_room(struct task_writer *writer, uint64_t time)
 {
-	if (writer->index.records == RECORDS_IN_CHUNK ||
+	if (writer->index.records == STORE_MAX_RECORDS ||
 	    writer->operands.count >= OPERAND_BYTES_IN_CHUNK)
 		write_chunk(writer);
 	if (writer->index.records == writer->room) {

@@ -196,7 +196,10 @@ struct error *export_raw(struct export_job *job)
 	job->walk.outside_events = true;
 	walk(recording, &job->walk, print_step, &raw);
 	add_headings(&raw, recording->catalog.tasks.count);
+
+	auto_cleanup(folder_free) struct folder folder = { .path = recording->directory };
+
 	if (recording->is_uftrace && !job->walk.no_events)
-		uftrace_perf_visit(recording->directory, print_sighting, &raw);
+		uftrace_perf_visit(&folder, print_sighting, &raw);
 	return NULL;
 }

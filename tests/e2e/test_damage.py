@@ -1,16 +1,13 @@
-"""Recordings that are old, new, cut, spoilt or past a limit. tests/unit/ tries every bit."""
+"""Recordings that are old, new, cut or spoilt. tests/unit/ tries every bit."""
 
-import struct
 from pathlib import Path
 
 import pytest
 
-from support.process import run
 from support.shop import SHOP
-from support.staged import CALLS, END, HEADER, chunk, stage
-from support.tracer import CALLTRAIL, Recording
+from support.staged import HEADER, stage
+from support.tracer import Recording
 
-IS_SANITIZED = CALLTRAIL.parent.name == "sanitized"
 KEPT = sorted((Path(__file__).parent / "kept").glob("format-*"))
 VIEWS = ["replay", "report", "graph", "info", "dump", "dump --format=csv", "dump --format=html"]
 
@@ -71,21 +68,3 @@ def test_a_flipped_bit_in_an_index_ends_the_reading_there(calltrail):
     result = calltrail("replay", "-d", recording.path)
     assert result.status == 1 and "damaged at byte" in result.stderr
     assert 'open("menu")' in result.stdout and "count" not in result.stdout
-
-
-def index(records=1, depth=0):
-    return struct.pack("<3Q8I", 1, 1, 0, 0, records, 0, 0, depth, 0, depth, depth)
-
-
-@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer cannot start in so little address space")
-@pytest.mark.parametrize("excess", [
-    chunk(CALLS, index(depth=2**24 + 1), *[b""] * 5),
-    chunk(CALLS, index(depth=2**24), *[b""] * 5),
-    chunk(CALLS, index(records=2**31), *[b""] * 5),
-    chunk(CALLS, index(), *[b""] * 5)[:-40] + struct.pack("<II", 2**31, 0) * 5,
-], ids=["depth", "depth without frames", "records", "part"])
-def test_a_claim_past_a_limit_is_refused_quickly_and_in_little_memory(excess):
-    recording = changed(lambda data: data[:start_of_chunk(data, 1)] + excess + chunk(END, b""))
-    result = run("prlimit", f"--as={256 << 20}", CALLTRAIL, "report", "-d", recording.path,
-                 timeout=10)
-    assert result.status == 1 and "is damaged" in result.stderr

@@ -14,6 +14,7 @@
 
 struct import {
 	struct recording *recording;
+	struct folder folder;
 	struct uftrace_info info;
 	struct spaces spaces;
 	struct payloads payloads;
@@ -42,7 +43,7 @@ static struct task *task_of(const struct thread *thread)
 
 static void read_event_names(struct import *import)
 {
-	auto_free char *text = file_text(import->recording->directory, "events.txt", 0);
+	auto_free char *text = file_lines(&import->folder, "events.txt", 0);
 
 	for (char *rest = text, *line, *name; (line = next_line(&rest));) {
 		if (!text_starts_with(line, "EVENT: "))
@@ -201,7 +202,7 @@ static void read_records(struct thread *thread)
 {
 	struct recording *recording = thread->import->recording;
 	auto_free char *name = xasprintf("%u.dat", task_of(thread)->tid);
-	auto_cleanup(file_unmap) struct mapped_file file = file_map(recording->directory, name);
+	auto_cleanup(file_unmap) struct mapped_file file = file_map(&thread->import->folder, name);
 	struct cursor bytes = cursor_over(file.data, file.size);
 
 	task_of(thread)->data_size = file.size;
@@ -215,7 +216,7 @@ static void read_records(struct thread *thread)
 		if (likely(add_record(thread, &bytes)))
 			continue;
 		if (bytes.failed)
-			recording->is_cut_short = true;
+			folder_note_cut(&thread->import->folder, name);
 		else if (!recording->damage)
 			recording->damage =
 				xasprintf("%s/%s is damaged at byte %zu of %zu, or the specs of "
@@ -279,7 +280,7 @@ static struct error *import_threads(struct import *import)
 	if (err)
 		return err;
 	read_event_names(import);
-	side_events_read(recording, &import->side);
+	side_events_read(&import->folder, &recording->catalog, &import->side);
 	for (uint32_t first = 0, id = 0; id < recording->catalog.tasks.count; id++) {
 		if (id + 1 < recording->catalog.tasks.count && tasks[id + 1].tid == tasks[id].tid)
 			continue;
@@ -293,14 +294,21 @@ struct error *uftrace_import(struct recording *recording, const struct recording
 {
 	struct import import = {
 		.recording = recording,
-		.spaces = { .recording = recording, .options = options },
+		.folder.path = recording->directory,
+		.spaces = { recording, options, .folder = &import.folder },
 		.payloads = { .spaces = &import.spaces, .info = &import.info },
 	};
-	struct error *err =
-		uftrace_info_read(recording->directory, &recording->catalog, &import.info);
+	struct error *err = uftrace_info_read(&import.folder, &recording->catalog, &import.info);
 
 	err = err ?: uftrace_tasks_read(&import.info, &import.spaces);
 	err = err ?: import_threads(&import);
+	if (import.folder.failure) {
+		/* Whatever else went wrong, this came first. */
+		error_free(err);
+		err = take_pointer(import.folder.failure);
+	}
+	recording->is_cut_short = import.folder.cut_file;
+	recording->cut_file = take_pointer(import.folder.cut_file);
 	spaces_list_symbols(&import.spaces);
 	naming_shorten_sources(&recording->catalog);
 	map_free(&import.event_types);
@@ -308,5 +316,6 @@ struct error *uftrace_import(struct recording *recording, const struct recording
 	payloads_free(&import.payloads);
 	spaces_free(&import.spaces);
 	uftrace_info_free(&import.info);
+	folder_free(&import.folder);
 	return err;
 }

@@ -1,23 +1,20 @@
 #include "trace/uftrace/info.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <inttypes.h>
 
 #include "trace/spec.h"
-#include "trace/uftrace/files.h"
 #include "utils/text.h"
 
 struct error *uftrace_header_read(const char *directory, struct uftrace_header *out)
 {
 	auto_free char *path = xasprintf("%s/info", directory);
-
-	if (access(path, R_OK) != 0)
-		return error_errno("cannot open %s", path);
-
-	auto_cleanup(file_unmap) struct mapped_file file = file_map(directory, "info");
+	auto_cleanup(folder_free) struct folder folder = { .path = directory };
+	auto_cleanup(file_unmap) struct mapped_file file = file_map(&folder, "info");
 	struct cursor bytes = cursor_over(file.data, file.size);
 
+	if (folder.failure)
+		return take_pointer(folder.failure);
 	if (!cursor_copy(&bytes, out, sizeof(*out)) ||
 	    memcmp(out->magic, UFTRACE_MAGIC, sizeof(out->magic)) != 0)
 		return error_new("%s is not uftrace's, or its header is damaged", path);
@@ -115,15 +112,16 @@ static void read_line(struct uftrace_info *info, struct catalog *catalog, const 
 		if (value_after(line, fact->prefix))
 			read_fact(catalog, fact, value_after(line, fact->prefix));
 	}
+	info->lists_threads |= text_starts_with(line, "taskinfo:tids=");
 	read_tids(info, value_after(line, "taskinfo:tids=") ?: "");
 	info->automatic_arguments = value_after(line, "argauto:") ?: info->automatic_arguments;
 	info->automatic_results = value_after(line, "retauto:") ?: info->automatic_results;
 	info->automatic_enums = value_after(line, "enumauto:") ?: info->automatic_enums;
 }
 
-static void read_default_options(struct catalog *catalog, const char *directory)
+static void read_default_options(struct catalog *catalog, struct folder *folder)
 {
-	auto_free char *text = file_text(directory, "default.opts", 0);
+	auto_free char *text = file_text(folder, "default.opts", 0);
 	bool is_time = false;
 
 	for (char *rest = text, *word; (word = strsep(&rest, " \r\n"));) {
@@ -137,21 +135,24 @@ static void read_default_options(struct catalog *catalog, const char *directory)
 	}
 }
 
-struct error *uftrace_info_read(const char *directory, struct catalog *catalog,
+struct error *uftrace_info_read(struct folder *folder, struct catalog *catalog,
 				struct uftrace_info *out)
 {
 	struct uftrace_header header = {};
-	struct error *err = uftrace_header_read(directory, &header);
+	struct error *err = uftrace_header_read(folder->path, &header);
 
 	if (err)
 		return err;
 
-	auto_free char *note = file_text(directory, "note.txt", 0);
+	auto_free char *note = file_text(folder, "note.txt", 0);
 
-	out->text = file_text(directory, "info", sizeof(header));
+	out->text = file_lines(folder, "info", sizeof(header));
 	for (char *rest = out->text, *line; (line = next_line(&rest));)
 		read_line(out, catalog, line);
-	read_default_options(catalog, directory);
+	if (!out->lists_threads && !folder->failure)
+		return error_new("%s/info is cut short or damaged: it lacks the list of threads",
+				 folder->path);
+	read_default_options(catalog, folder);
 	if (note)
 		catalog_set_fact(catalog, "note", note);
 	if (header.features & UFTRACE_KERNEL)

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <linux/perf_event.h>
 
-#include "trace/uftrace/files.h"
 #include "trace/uftrace/format.h"
 #include "utils/text.h"
 
@@ -47,19 +46,27 @@ static bool read_record(struct cursor record, struct perf_sighting *sighting)
 	return sighting->event && !body.failed && !record.failed && sighting->time <= INT64_MAX;
 }
 
-static void visit_file(const char *directory, const char *name, perf_visitor *visit, void *context)
+static void visit_file(struct folder *folder, const char *name, perf_visitor *visit, void *context)
 {
-	auto_cleanup(file_unmap) struct mapped_file file = file_map(directory, name);
+	auto_cleanup(file_unmap) struct mapped_file file = file_map(folder, name);
 	struct cursor records = cursor_over(file.data, file.size);
 	uint32_t cpu = (uint32_t)strtoul(name + strlen("perf-cpu"), NULL, 10);
 	struct perf_event_header header;
 
-	while (cursor_copy(&records, &header, sizeof(header)) && header.size >= sizeof(header)) {
+	while (cursor_left(&records) && cursor_copy(&records, &header, sizeof(header))) {
 		struct perf_sighting sighting = { .event = event_of(&header), .cpu = cpu };
 
+		if (header.size < sizeof(header)) {
+			folder->failure =
+				error_new("%s/%s is damaged at byte %zu", folder->path, name,
+					  file.size - cursor_left(&records) - sizeof(header));
+			return;
+		}
 		if (read_record(cursor_slice(&records, header.size - sizeof(header)), &sighting))
 			visit(context, &sighting);
 	}
+	if (records.failed)
+		folder_note_cut(folder, name);
 }
 
 static int is_perf_file(const struct dirent *entry)
@@ -67,13 +74,13 @@ static int is_perf_file(const struct dirent *entry)
 	return text_starts_with(entry->d_name, "perf-cpu");
 }
 
-void uftrace_perf_visit(const char *directory, perf_visitor *visit, void *context)
+void uftrace_perf_visit(struct folder *folder, perf_visitor *visit, void *context)
 {
 	auto_free struct dirent **entries = NULL;
-	int count = scandir(directory, &entries, is_perf_file, versionsort);
+	int count = scandir(folder->path, &entries, is_perf_file, versionsort);
 
 	for (int i = 0; i < count; i++) {
-		visit_file(directory, entries[i]->d_name, visit, context);
+		visit_file(folder, entries[i]->d_name, visit, context);
 		free(entries[i]);
 	}
 }

@@ -1,7 +1,7 @@
 /* perf: reads the kernel's records in uftrace's files perf-cpuN.dat. */
 #pragma once
 
-#include "utils/base.h"
+#include "trace/uftrace/files.h"
 
 struct perf_sighting {
 	uint64_t time;
@@ -13,4 +13,4 @@ struct perf_sighting {
 typedef void perf_visitor(void *context, const struct perf_sighting *sighting);
 
 /* File after file, in the order of the CPUs. */
-void uftrace_perf_visit(const char *directory, perf_visitor *visit, void *context);
+void uftrace_perf_visit(struct folder *folder, perf_visitor *visit, void *context);

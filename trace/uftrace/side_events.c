@@ -33,9 +33,9 @@ static void keep_sighting(void *context, const struct perf_sighting *sighting)
 		   has_text(sighting->event) ? keep_text(events, sighting->name) : sighting->cpu });
 }
 
-static void read_external(struct side_events *events, const char *directory)
+static void read_external(struct side_events *events, struct folder *folder)
 {
-	auto_free char *text = file_text(directory, "extern.dat", 0);
+	auto_free char *text = file_text(folder, "extern.dat", 0);
 
 	for (char *rest = text, *line; (line = next_line(&rest));) {
 		const char *at = line + strspn(line, " \t\xef\xbb\xbf");
@@ -50,15 +50,13 @@ static void read_external(struct side_events *events, const char *directory)
 	}
 }
 
-void side_events_read(const struct recording *recording, struct side_events *out)
+void side_events_read(struct folder *folder, const struct catalog *catalog, struct side_events *out)
 {
-	const struct catalog *catalog = &recording->catalog;
-
 	vec_resize(&out->by_task, catalog->tasks.count + 1);
 	for (size_t id = catalog->tasks.count; id-- > 0;)
 		*map_insert(&out->first_tasks, catalog->tasks.items[id].tid) = id;
-	uftrace_perf_visit(recording->directory, keep_sighting, out);
-	read_external(out, recording->directory);
+	uftrace_perf_visit(folder, keep_sighting, out);
+	read_external(out, folder);
 	vec_for_each(list, &out->by_task)
 		sort_by_leading_key(list->items, list->count, sizeof(*list->items));
 }

@@ -1,7 +1,7 @@
 /* side_events: the events that uftrace's data keeps apart from its threads' own files. */
 #pragma once
 
-#include "trace/recording.h"
+#include "trace/catalog.h"
 #include "trace/uftrace/perf.h"
 #include "utils/bytes.h"
 #include "utils/map.h"
@@ -25,7 +25,8 @@ struct side_events {
 };
 
 /* Reads perf-cpuN.dat, and extern.dat, whose lines go to the first thread. */
-void side_events_read(const struct recording *recording, struct side_events *out);
+void side_events_read(struct folder *folder, const struct catalog *catalog,
+		      struct side_events *out);
 void side_events_free(struct side_events *events);
 
 const char *side_event_text(const struct side_events *events, const struct side_event *event);

@@ -27,9 +27,8 @@ static uint32_t module_of(struct spaces *spaces, const char *path, const char *b
 	*known = catalog_add_module(catalog, path, build_id);
 	vec_resize(&spaces->by_module, *known);
 	vec_push(&spaces->by_module, xmalloc(sizeof(struct tables)));
-	tables_load(vec_last(&spaces->by_module), spaces->recording->directory,
-		    spaces->options->symbol_directory, vec_last(&catalog->modules).path,
-		    vec_last(&catalog->modules).build_id);
+	tables_load(vec_last(&spaces->by_module), spaces->folder, spaces->options->symbol_directory,
+		    vec_last(&catalog->modules).path, vec_last(&catalog->modules).build_id);
 	return (uint32_t)*known;
 }
 
@@ -73,7 +72,7 @@ struct error *spaces_add_session(struct spaces *spaces)
 	const char *directory = spaces->recording->directory;
 	const char *id = vec_last(&spaces->recording->catalog.sessions).id;
 	auto_free char *name = xasprintf("sid-%s.map", path_base(id));
-	auto_free char *text = file_text(directory, name, 0);
+	auto_free char *text = file_lines(spaces->folder, name, 0);
 	auto_free char *python = xasprintf("%s/%s.sym", directory, PYTHON_MODULE);
 	uint32_t session = (uint32_t)spaces->by_session.count;
 

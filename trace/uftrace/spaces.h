@@ -24,10 +24,11 @@ struct place {
 	uint64_t offset;
 };
 
-/* Zero is empty, but for the first two members. */
+/* Zero is empty, but for the first three members. */
 struct spaces {
 	struct recording *recording;
 	const struct recording_options *options;
+	struct folder *folder;
 	VEC(struct space) by_session;
 	VEC(struct tables *) by_module; /* NULL for a stand-in */
 	VEC(struct place) by_function;

@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "binary/debug_file.h"
-#include "trace/uftrace/files.h"
 #include "utils/sort.h"
 #include "utils/text.h"
 
@@ -20,10 +19,10 @@ static bool describes_other_build(const char *text, const char *build_id)
 
 /* Of two modules with one base name, the second has the start of its build id in its files' names.
  */
-static char *read_table(const struct tables *tables, const char *directory, const char *ending)
+static char *read_table(const struct tables *tables, struct folder *folder, const char *ending)
 {
 	auto_free char *name = xasprintf("%s.%s", path_base(tables->path), ending);
-	auto_free char *text = directory ? file_text(directory, name, 0) : NULL;
+	auto_free char *text = folder->path ? file_lines(folder, name, 0) : NULL;
 
 	if (!text || !describes_other_build(text, tables->build_id))
 		return take_pointer(text);
@@ -31,7 +30,7 @@ static char *read_table(const struct tables *tables, const char *directory, cons
 	auto_free char *second_name =
 		xasprintf("%s-%.4s.%s", path_base(tables->path), tables->build_id, ending);
 
-	return file_text(directory, second_name, 0);
+	return file_lines(folder, second_name, 0);
 }
 
 static void read_symbol(struct tables *tables, const char *line)
@@ -103,14 +102,16 @@ static void read_detail(struct tables *tables, const char *line)
 	}
 }
 
-void tables_load(struct tables *tables, const char *directory, const char *symbol_directory,
+void tables_load(struct tables *tables, struct folder *folder, const char *symbol_directory,
 		 const char *path, const char *build_id)
 {
+	auto_cleanup(folder_free) struct folder given = { .path = symbol_directory };
+
 	*tables = (struct tables){ path, build_id, .symbol_directory = symbol_directory };
 	tables->symbol_text =
-		read_table(tables, symbol_directory, "sym") ?: read_table(tables, directory, "sym");
-	tables->debug_text =
-		read_table(tables, symbol_directory, "dbg") ?: read_table(tables, directory, "dbg");
+		read_table(tables, &given, "sym") ?: read_table(tables, folder, "sym");
+	tables->debug_text = read_table(tables, &given, "dbg") ?: read_table(tables, folder, "dbg");
+	folder->failure = folder->failure ?: take_pointer(given.failure);
 	for (char *rest = tables->symbol_text, *line; (line = next_line(&rest));)
 		read_symbol(tables, line);
 	settle_symbols(tables);

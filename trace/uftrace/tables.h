@@ -6,6 +6,7 @@
 
 #include "binary/source_lines.h"
 #include "binary/symbols.h"
+#include "trace/uftrace/files.h"
 #include "utils/vec.h"
 
 /* Offsets count from where the module starts in memory. */
@@ -36,7 +37,7 @@ struct tables {
 };
 
 /* The texts must outlive the tables. `symbol_directory` is searched first, or is NULL. */
-void tables_load(struct tables *tables, const char *directory, const char *symbol_directory,
+void tables_load(struct tables *tables, struct folder *folder, const char *symbol_directory,
 		 const char *path, const char *build_id);
 void tables_free(struct tables *tables);
 

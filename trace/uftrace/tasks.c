@@ -102,9 +102,9 @@ static void read_library(struct task_list *list, const char *line)
 				   strtoull(field_of(line, " base="), NULL, 16), path);
 }
 
-static struct error *read_lines(struct task_list *list, const char *directory)
+static struct error *read_lines(struct task_list *list, struct folder *folder)
 {
-	auto_free char *text = file_text(directory, "task.txt", 0);
+	auto_free char *text = file_lines(folder, "task.txt", 0);
 	struct error *err = NULL;
 
 	for (char *rest = text, *line; !err && (line = next_line(&rest));) {
@@ -117,7 +117,7 @@ static struct error *read_lines(struct task_list *list, const char *directory)
 	}
 	if (!err && !list->catalog->sessions.count)
 		return error_new("%s has no calls: its task.txt is absent or names no program",
-				 directory);
+				 folder->path);
 	return err;
 }
 
@@ -163,7 +163,7 @@ static void add_thread(struct task_list *list, uint32_t tid)
 struct error *uftrace_tasks_read(const struct uftrace_info *info, struct spaces *spaces)
 {
 	struct task_list list = { spaces, .catalog = &spaces->recording->catalog };
-	struct error *err = read_lines(&list, spaces->recording->directory);
+	struct error *err = read_lines(&list, spaces->folder);
 
 	for (size_t i = 0; !err && i < info->tids.count; i++)
 		add_thread(&list, info->tids.items[i]);
