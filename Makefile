@@ -196,7 +196,7 @@ test-slow: all
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
 
 # What a command allocates for its whole life is never freed, so leaks are not looked for.
-SANITIZED_TESTS = damage exports graph partial_recordings replay report uftrace_data
+SANITIZED_TESTS = damage exports graph limits partial_recordings replay report uftrace_data
 
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
@@ -261,19 +261,28 @@ fuzz-run: $(FUZZ:%=fuzz-run-%)
 $(BUILD)/tests/fuzz/%: $(BUILD)/tool/tests/fuzz/%.o $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK) -fsanitize=fuzzer
 
-fuzz-run-%: $(BUILD)/tests/fuzz/%
-	@mkdir -p $(BUILD)/corpus/$*
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
-		-artifact_prefix=$(BUILD)/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
-		$(BUILD)/corpus/$* $(wildcard tests/fuzz/$*/)
+# A target may change its directory, so every path is whole.
+fuzz-run-%: $(BUILD)/tests/fuzz/% $(BUILD)/seed.so
+	@mkdir -p $(BUILD)/corpus/$*; echo "fuzzing $*"
+	@cd $(BUILD) && $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=$(abspath $(BUILD))/$*- \
+		$(addprefix -dict=,$(abspath $(wildcard tests/fuzz/$*.dict))) $(FUZZ_OPTIONS) \
+		$(abspath $(BUILD)/corpus/$* $(wildcard tests/fuzz/$*/))
 
-fuzz-run-elf fuzz-run-frames: $(BUILD)/corpus/frames/seed
+# The seeds that a compiler makes. They are kept small, since a fuzzer changes a few bytes at a time.
+SEED_FLAGS = -shared -fPIC -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16
 
-$(BUILD)/corpus/frames/seed: tests/fuzz/elf/seed.c
-	@mkdir -p $(@D) $(BUILD)/corpus/elf
-	$(CC) -g -O0 -shared -fPIC -nostartfiles -Wl,-z,noseparate-code -o $(BUILD)/corpus/elf/plain $<
-	$(CC) -gdwarf-4 -O2 -shared -fPIC -Wl,-z,noseparate-code -o $(BUILD)/corpus/elf/seed $<
-	objcopy -O binary -j .eh_frame $(BUILD)/corpus/elf/seed $@
+$(BUILD)/seed.so: tests/fuzz/elf/seed.c tests/fuzz/elf/seed.cpp
+	@mkdir -p $(BUILD)/corpus/elf $(BUILD)/corpus/frames
+	@cd $(BUILD)/corpus && set -- $(abspath $^) && \
+		gcc $(SEED_FLAGS) -g -O0 -nostartfiles -pg -o elf/plain $$1 && \
+		gcc $(SEED_FLAGS) -g -O2 -nostartfiles -fno-plt -o elf/classes $$2 && \
+		$(CC) $(SEED_FLAGS) -g -O2 -nostartfiles -o elf/classes-clang $$2 && \
+		$(CC) $(SEED_FLAGS) -gdwarf-4 -O2 -o elf/optimised $$1 && \
+		objcopy --strip-all elf/optimised elf/stripped && \
+		objcopy -O binary -j .eh_frame elf/optimised frames/optimised && \
+		objcopy -O binary -j .eh_frame elf/classes frames/classes
+	@cp $(BUILD)/corpus/elf/optimised $@
 
 -include $(wildcard $(BUILD)/tool/tests/fuzz/*.d)
 

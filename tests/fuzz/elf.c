@@ -4,8 +4,9 @@
 #include "binary/probes.h"
 #include "binary/scan/survey.h"
 #include "binary/signature.h"
+#include "fuzz.h"
 
-#define MOST_FUNCTIONS 16
+#define MOST_FUNCTIONS 32
 
 static void ignore_pointer(void *context, uint64_t address)
 {
@@ -44,6 +45,15 @@ static void ask_survey(struct elf_file *file, const struct symbols *symbols)
 	struct frames *frames = frames_open(file);
 
 	survey_module(file, frames, symbols, &survey);
+	vec_for_each(function, &survey.functions) {
+		struct survey one = {};
+
+		if (function - survey.functions.items == MOST_FUNCTIONS)
+			break;
+		survey_call_flags(file, frames, function->address);
+		survey_some(file, frames, &function->address, 1, &one);
+		survey_free(&one);
+	}
 	survey_free(&survey);
 	frames_close(frames);
 }
@@ -67,15 +77,11 @@ static void ask_function(struct code_file *code, struct signatures *signatures, 
 		signature_free(&signature);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct elf_file *file = NULL;
 	struct symbols symbols;
 
-	unsetenv("DEBUGINFOD_URLS");
-	setenv("XDG_CACHE_HOME", "/dev/null", true);
 	error_free(elf_file_open_image("input", memcpy(xmalloc(size + !size), data, size), size,
 				       &file));
 	if (!file)

@@ -3,7 +3,7 @@
 
 #include "binary/frames.h"
 #include "binary/unwind_rules.h"
-#include "utils/memory.h"
+#include "fuzz.h"
 
 #define NAMES "\0.eh_frame\0.shstrtab"
 #define MOST_ADDRESSES 64
@@ -61,8 +61,6 @@ static void follow(const struct frame_entry *entry, struct unwind_rules *rules)
 		unwind_rules_step(rules, entry->start + at, &state);
 	}
 }
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,15 +2,12 @@
  * The input is a file of options. What it selects is applied to a few calls, and whatever the
  * filter leaves of them must be strictly nested and in time order.
  */
-#include <sys/mman.h>
-
 #include "cmds/command_line.h"
 #include "cmds/view_options.h"
+#include "fuzz.h"
 #include "trace/value.h"
-#include "utils/log.h"
 
 #define LARGEST_INPUT 512
-#define MOST_REPETITIONS 6
 
 static const struct function_facts functions[] = {
 	{ "main", "/bin/prog", "src/main.c", 200, false },
@@ -94,41 +91,19 @@ static void parse(struct words *words)
 	vec_free(&options.tids);
 }
 
-/* The C library's regcomp() takes exponential time over nested repetitions and back-references. */
-static bool is_costly_regex(const char *word)
-{
-	int repetitions = 0;
-
-	for (const char *at = word; *at; at++) {
-		if (*at == '{' || (*at == '\\' && at[1] >= '1' && at[1] <= '9'))
-			return true;
-		repetitions += strchr("*+?", *at) != NULL;
-	}
-	return repetitions > MOST_REPETITIONS;
-}
-
-static void drop_notice(void *context, const char *message)
-{
-	(void)context, (void)message;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	auto_close int fd = memfd_create("options", MFD_CLOEXEC);
-	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
+	auto_close int fd = file_in_memory(data, size);
+	auto_free char *path = path_of_descriptor(fd);
 	auto_cleanup(words_free) struct words words = {};
 
-	if (size > LARGEST_INPUT || write(fd, data, size) != (ssize_t)size)
+	if (size > LARGEST_INPUT)
 		return 0;
-	log_divert(drop_notice, NULL);
 
 	struct error *err = option_file_read(path, &words);
-	bool is_usable = !err;
 
-	error_free(err);
-	vec_for_each(word, &words)
-		is_usable &= !is_costly_regex(*word);
-	if (is_usable)
+	if (!err)
 		parse(&words);
+	error_free(err);
 	return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "cmds/record/kernel/sampler.h"
 #include "cmds/record/kernel/tracepoint.h"
+#include "fuzz.h"
 #include "trace/sample.h"
 #include "utils/text.h"
 
@@ -64,8 +65,6 @@ static void take(struct cursor bytes, struct sampler *sampler, struct ledger *le
 			abort();
 	}
 }
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,6 @@
  * The input is a recording, and its last byte picks a view. Checksums are put right first, so that
  * what lies behind them is reached.
  */
-#include <sys/mman.h>
 #include <zlib.h>
 
 #include "trace/store_format.h"
@@ -32,15 +31,16 @@ static void mend_checksums(uint8_t *file, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	auto_close int fd = memfd_create("recording", MFD_CLOEXEC);
-	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
-	auto_free uint8_t *file = xmalloc(size + 1);
-
 	if (!size)
 		return 0;
-	memcpy(file, data, size);
+
+	auto_free uint8_t *file = memcpy(xmalloc(size), data, size);
+
 	mend_checksums(file, size - 1);
-	if (write(fd, file, size - 1) == (ssize_t)size - 1)
-		view_somehow(path, data[size - 1]);
+
+	auto_close int fd = file_in_memory(file, size - 1);
+	auto_free char *path = path_of_descriptor(fd);
+
+	view_somehow(path, data[size - 1]);
 	return 0;
 }

@@ -5,8 +5,8 @@
  */
 #include "cmds/record/lifetimes.h"
 #include "cmds/record/recorder.h"
+#include "fuzz.h"
 #include "trace/recording.h"
-#include "utils/log.h"
 
 #define FUNCTIONS 7
 #define MOST_BLOCKS 24
@@ -17,11 +17,6 @@ enum {
 	IS_FORKED = 4,
 	HAS_GAP = 8
 };
-
-static void ignore(void *context, const char *message)
-{
-	(void)context, (void)message;
-}
 
 /* Few ids and places, so that events often match; and no path. */
 static void tame(struct event *event, bool is_payload)
@@ -77,7 +72,7 @@ static void add_functions(struct recorder *recorder)
 /* Whatever the program did, the recording must be sound. */
 static void check_recording(int fd)
 {
-	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
+	auto_free char *path = path_of_descriptor(fd);
 	auto_recording struct recording *recording = NULL;
 
 	if (recording_open(path, &(struct recording_options){}, &recording) || recording->damage ||
@@ -97,7 +92,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct recorder *recorder;
 	auto_close int fd = -1;
 
-	log_divert(ignore, NULL);
 	if (recorder_new(&args, &recorder) ||
 	    store_writer_create_unnamed(&recorder->ledger.store, &fd))
 		abort();

@@ -1,21 +1,16 @@
 /* views: puts a recording that may be nonsense through every command that reads one. */
 #pragma once
 
-#include <fcntl.h>
-
 #include "cmds/command_line.h"
-#include "utils/log.h"
+#include "fuzz.h"
 
-static inline void drop_notice(void *context, const char *message)
-{
-	(void)context, (void)message;
-}
-
+/* `text` must last. `directory` is -d, or NULL. */
 static inline void run_view(const char *directory, const char *text)
 {
-	static const struct command *const commands[] = { &replay_command, &report_command,
-							  &graph_command,  &info_command,
-							  &dump_command,   NULL };
+	static const struct command *const commands[] = { &replay_command,    &report_command,
+							  &graph_command,     &info_command,
+							  &dump_command,      &tui_command,
+							  &symbolize_command, NULL };
 	static const struct option_spec no_options[] = { {} };
 	static const struct grammar grammar = { commands, &replay_command, no_options };
 	/* Arguments are parsed once, for what hangs on them is never freed. */
@@ -44,7 +39,8 @@ static inline void run_view(const char *directory, const char *text)
 	}
 
 	const struct command_line *line = &all.items[number].line;
-	struct invocation invocation = { directory, true, .words = line->operands.items,
+	struct invocation invocation = { directory ?: "", directory != NULL,
+					 .words = line->operands.items,
 					 .word_count = line->operands.count };
 
 	error_free(line->command->run(all.items[number].args, &invocation));
@@ -77,10 +73,29 @@ static inline void view_somehow(const char *directory, uint8_t choice)
 		"dump --format=html",
 		"dump --format=flame-graph",
 		"dump --format=graphviz",
+		"dump --format=mermaid",
+		"dump --format=uftrace -o exported",
+		"dump --format=pprof --samples",
+		"dump --format=perfetto --kernel-full --event-full -t 1us",
+		"replay --format=html --no-merge --task-newline --kernel-full",
+		"replay --kernel-only -f none --demangle=full",
+		"replay -F nest -H leaf -Z 2 -L main.c -T play@depth=1,time=2us,color=red",
+		"report --samples",
+		"report --compensate -f p50,p99,on-cpu,off-cpu -s p90 --format=json --srcline",
+		"report --diff same --diff-policy full,percent",
+		"report --diff same --format=csv -D 2",
+		"report --histogram leaf --format=json",
+		"graph --samples",
+		"graph leaf --srcline --no-sched",
+		"info --symbols",
+		"symbolize 0 1010 401010 555555555100",
 	};
-	auto_close int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	const char *view = views[choice % ARRAY_SIZE(views)];
 
-	dup2(nowhere, STDOUT_FILENO);
-	log_divert(drop_notice, NULL);
-	run_view(directory, views[choice % ARRAY_SIZE(views)]);
+	enter_scratch();
+	if (strstr(view, "same") && (unlink("same"), symlink(directory, "same")))
+		abort();
+	run_view(directory, view);
+	if (strstr(view, "exported"))
+		remove_tree("exported");
 }
