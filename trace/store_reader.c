@@ -57,16 +57,20 @@ static bool index_is_sound(const struct store_calls_index *index, const struct t
 	       index->kept_depth <= previous->min_depth;
 }
 
-/* A deep stack takes memory, so its column must be large enough to list it: three varints a frame.
+/*
+ * A deep stack takes memory, so its column must be large enough to list it: three varints a frame.
+ * More frames than the chunk before could have opened must also take room in the file.
  */
-static bool lists_its_stack(const struct store_reader *reader, const struct chunk *chunk)
+static bool lists_its_stack(struct store_reader *reader, const struct chunk *chunk)
 {
 	uint64_t frames = chunk->index.open_depth - chunk->index.kept_depth;
 	struct store_part column;
 
 	return frames < DEEP_STACK ||
 	       (read_at(reader, &column, sizeof(column), chunk->body_offset) &&
-		column.size >= 3 * frames);
+		column.size >= 3 * frames &&
+		is_within(reader, frames, (uint64_t)STORE_MAX_RECORDS + chunk->body_size,
+			  "new frames in a chunk"));
 }
 
 static bool add_calls(struct store_reader *reader, struct chunk *chunk)

@@ -55,14 +55,16 @@ def after_catalog(chunks, script=SHOP):
 @pytest.mark.parametrize("excess, cause", [
     (chunk(CALLS, index(depth=2**24 + 1), *[b""] * 5), "16777217 open calls, where 16777216"),
     (chunk(CALLS, index(depth=2**24), *[b""] * 5), "at byte"),
+    (raw_chunk(CALLS, index(depth=2**24), zeros(48 * MB) + part(b"\x04\0") + part(b"\0") + part()
+               + part(b"\1")), "16777216 new frames"),
     (chunk(CALLS, index(records=2**31), *[b""] * 5), "records in a chunk, where 65536"),
     (chunk(CALLS, index(records=65537), *[b""] * 5), "records in a chunk, where 65536"),
     (raw_chunk(CALLS, index(), struct.pack("<II", 2**31, 0) * 5), "made no sense"),
     (raw_chunk(CALLS, index(), b"", 64 * MB + 1), "bytes in a chunk, where 67108864"),
     (raw_chunk(CATALOG, b"", zeros(64 * MB)), "67108864 bytes of names"),
     (raw_chunk(CATALOG, b"", zeros(MB)) * 500, "1048576 bytes of names"),
-], ids=["depth", "depth without frames", "records", "one record more", "part", "body", "catalog",
-        "many catalogs"])
+], ids=["depth", "depth without frames", "depth of zeros", "records", "one record more", "part",
+        "body", "catalog", "many catalogs"])
 def test_a_claim_past_a_limit_is_refused_quickly_and_in_little_memory(excess, cause):
     result = limited(after_catalog(excess), "report")
     assert result.status == 1 and "is damaged" in result.stderr and cause in result.stderr
@@ -137,7 +139,7 @@ def test_a_file_of_uftrace_that_cannot_be_read_does_not_pass_for_empty(name):
     file.unlink()
     os.mkfifo(file)
     result = limited(file.parent)
-    assert result.status == 1 and (f"{name} is not a regular file" in result.stderr)
+    assert result.status == 1 and f"{name} is not a regular file" in result.stderr
 
 
 @pytest.mark.parametrize("name", UFTRACE_FILES)
