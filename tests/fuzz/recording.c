@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "trace/store_format.h"
+#include "trace/walk.h"
 #include "utils/cursor.h"
 #include "views.h"
 
@@ -29,6 +30,31 @@ static void mend_checksums(uint8_t *file, size_t size)
 	}
 }
 
+static bool check_step(void *context, const struct step *step)
+{
+	const struct recording *recording = context;
+
+	if (step->kind <= STEP_EXIT && step->id >= recording->catalog.functions.count)
+		abort();
+	return true;
+}
+
+/* The views do this only to a recording far larger than any input. */
+static void walk_in_pieces(const char *path)
+{
+	auto_recording struct recording *recording = NULL;
+
+	error_free(recording_open(path, &(struct recording_options){}, &recording));
+	if (recording)
+		walk_in_parallel(recording, &(struct walk_options){}, check_step,
+				 (void *[]){ recording, recording }, 2);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	return mutate_with_view(data, size, room, seed);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size)
@@ -41,6 +67,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_close int fd = file_in_memory(file, size - 1);
 	auto_free char *path = path_of_descriptor(fd);
 
-	view_somehow(path, data[size - 1]);
+	if (data[size - 1] >= 224)
+		walk_in_pieces(path);
+	else
+		view_somehow(path, data[size - 1]);
 	return 0;
 }

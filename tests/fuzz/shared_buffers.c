@@ -3,6 +3,7 @@
  * that says what it is, its link, a count of cells, and those. Every process in it is this one, and
  * no module has a file, so that nothing else on the machine is looked at.
  */
+#include "cmds/command_line.h"
 #include "cmds/record/lifetimes.h"
 #include "cmds/record/recorder.h"
 #include "fuzz.h"
@@ -64,9 +65,18 @@ static void add_functions(struct recorder *recorder)
 		abort();
 	module->is_chosen = true;
 	ledger_add_module(&recorder->ledger, module);
-	for (int i = 0; i < FUNCTIONS; i++)
+	for (int i = 0; i < FUNCTIONS; i++) {
+		const char *name = i % 3 ? "f" : i ? "numbers" : "text";
+		const struct traced_function traced = { module->file, 0,
+							name,         name,
+							"fuzzer",     .is_library_call = true };
+
 		ledger_add_function(&recorder->ledger,
-				    &(struct hooked_function){ module, "f", "", .size = 1 });
+				    &(struct hooked_function){
+					    module, name, "",
+					    arguments_plan(recorder->ledger.arguments, &traced),
+					    .size = 1 });
+	}
 }
 
 /* Whatever the program did, the recording must be sound. */
@@ -91,8 +101,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				    .culls = options & 32 };
 	struct recorder *recorder;
 	auto_close int fd = -1;
+	auto_cleanup(words_free) struct words words = {};
 
-	if (recorder_new(&args, &recorder) ||
+	if (words_split(options & 128 ? "-A numbers@arg1,arg2/x -R numbers -A text@arg1/s" : "",
+			&words) ||
+	    command_line_read_options(&words, argument_option_table, &args.arguments) ||
+	    recorder_new(&args, &recorder) ||
 	    store_writer_create_unnamed(&recorder->ledger.store, &fd))
 		abort();
 	add_functions(recorder);
@@ -108,6 +122,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (recorder_close_store(recorder))
 		abort();
 	recorder_free(recorder);
+	vec_free(&args.arguments.arguments);
+	vec_free(&args.arguments.results);
 	check_recording(fd);
 	return 0;
 }

@@ -7,6 +7,11 @@ static const char *const names[] = { "info",          "task.txt",   "sid-1.map",
 				     "prog.dbg",      "lib.so.sym", "1.dat",      "2.dat",
 				     "perf-cpu0.dat", "events.txt", "extern.dat", "default.opts" };
 
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	return mutate_with_view(data, size, room, seed);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *end = data + size;

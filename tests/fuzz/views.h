@@ -46,6 +46,18 @@ static inline void run_view(const char *directory, const char *text)
 	error_free(line->command->run(all.items[number].args, &invocation));
 }
 
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+
+/* For an input whose last byte picks the view. Among thousands, that one would seldom change. */
+static inline size_t mutate_with_view(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	size = LLVMFuzzerMutate(data, size, room);
+	if (size && seed % 4 == 0)
+		data[size - 1] = (uint8_t)(seed >> 8);
+	return size;
+}
+
 /* `choice` picks one of the views. */
 static inline void view_somehow(const char *directory, uint8_t choice)
 {
@@ -88,6 +100,7 @@ static inline void view_somehow(const char *directory, uint8_t choice)
 		"graph --samples",
 		"graph leaf --srcline --no-sched",
 		"info --symbols",
+		"info --task --format=json",
 		"symbolize 0 1010 401010 555555555100",
 	};
 	const char *view = views[choice % ARRAY_SIZE(views)];
