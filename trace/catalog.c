@@ -1,6 +1,7 @@
 #include "trace/catalog.h"
 
 #include "binary/named_code.h"
+#include "utils/sort.h"
 
 void catalog_free(struct catalog *catalog)
 {
@@ -121,16 +122,41 @@ int64_t catalog_number(const struct catalog *catalog, const char *key)
 	return value ? strtoll(value, NULL, 10) : 0;
 }
 
+void catalog_sort_mappings(struct catalog *catalog)
+{
+	vec_for_each(module, &catalog->modules)
+		sort_by_leading_key(module->mappings.items, module->mappings.count,
+				    sizeof(struct mapping));
+	catalog->has_sorted_mappings = true;
+}
+
+static size_t count_mappings_up_to(const struct module *module, uint64_t session)
+{
+	return sort_count_up_to(module->mappings.items, module->mappings.count,
+				sizeof(struct mapping), session);
+}
+
 uint64_t catalog_address(const struct catalog *catalog, uint32_t function, uint32_t task,
 			 uint64_t time)
 {
 	const struct function *wanted = &catalog->functions.items[function];
 	const struct task *owner = &catalog->tasks.items[task];
+	const struct module *module = &catalog->modules.items[wanted->module];
+	size_t first = 0, end = module->mappings.count;
 	uint64_t bias = 0;
 	int best = 0;
 
+	if (catalog->has_sorted_mappings) {
+		size_t low = owner->session ? count_mappings_up_to(module, owner->session - 1) : 0;
+		size_t high = count_mappings_up_to(module, owner->session);
+
+		first = low < high ? low : first;
+		end = low < high ? high : end;
+	}
+
 	/* A forked child has its parent's maps, and a map may be noted just after its first use. */
-	vec_for_each(mapping, &catalog->modules.items[wanted->module].mappings) {
+	for (size_t i = first; i < end; i++) {
+		const struct mapping *mapping = &module->mappings.items[i];
 		int fit = 1 + 4 * (mapping->session == owner->session) +
 			  2 * (mapping->time <= time) + (mapping->pid == owner->pid);
 

@@ -17,8 +17,9 @@
 #define KERNEL_DEPTH_FACT "kernel_depth"
 
 struct mapping {
+	uint64_t session; /* first, as the key of a sort */
 	uint64_t time, bias, start, end;
-	uint32_t session, pid;
+	uint32_t pid;
 };
 
 struct module {
@@ -100,6 +101,7 @@ struct catalog {
 	VEC(struct fact) facts;
 	VEC(struct left_out) left_out;
 	VEC(struct gap) gaps;
+	bool has_sorted_mappings; /* by session */
 };
 
 void catalog_free(struct catalog *catalog);
@@ -134,6 +136,9 @@ bool function_forks(const struct function *function);
 /* NULL, or 0, if the recording does not say. */
 const char *catalog_fact(const struct catalog *catalog, const char *key);
 int64_t catalog_number(const struct catalog *catalog, const char *key);
+
+/* Once the catalog is whole. It spares catalog_address() the mappings of other programs. */
+void catalog_sort_mappings(struct catalog *catalog);
 
 /* Where a function lay in a task's memory at some time. */
 uint64_t catalog_address(const struct catalog *catalog, uint32_t function, uint32_t task,

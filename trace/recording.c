@@ -167,6 +167,7 @@ struct error *recording_open(const char *directory, const struct recording_optio
 	if (err)
 		return err;
 	link_tasks(&recording->catalog);
+	catalog_sort_mappings(&recording->catalog);
 	naming_name_functions(&recording->catalog, options->demangle);
 	measure(recording);
 	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");

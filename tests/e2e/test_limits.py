@@ -11,7 +11,7 @@ import pytest
 from support.cpus import IS_EMULATED
 from support.process import run
 from support.shop import SHOP
-from support.staged import CALLS, CATALOG, END, FIRST_CALL, chunk, stage
+from support.staged import CALLS, CATALOG, END, FIRST_CALL, MAP, SESSION, Stage, chunk, stage
 from support.tracer import CALLTRAIL
 
 # Neither AddressSanitizer nor qemu starts in so little address space.
@@ -85,6 +85,20 @@ def test_columns_that_unpack_to_more_than_their_records_need_are_refused(column)
     assert result.status == 1 and "20 of its chunks" in result.stderr
 
 
+def test_an_address_is_found_quickly_among_those_of_many_programs():
+    count = 100000
+    entries = Stage({})
+    entries.catalog = bytearray()
+    for session in range(1, count):
+        entries.define(SESSION, session, 1, 2, "")
+    for session in reversed(range(count)):
+        entries.define(MAP, 0, session, 1, 0, (session + 1) << 16, 0, 0)
+    file = stage(f"thread 1 a\n  f 2ns x{count}", chunk_size=60000).path / "trace.ct"
+    end = chunk(END, b"")
+    file.write_bytes(file.read_bytes()[:-len(end)] + chunk(CATALOG, b"", entries.catalog) + end)
+    assert limited(file.parent, "dump").checked().stdout.count("f(11000)") == 2 * count
+
+
 def test_times_whose_sum_overflows_give_a_report():
     script = "".join(f"thread {tid} a\n  f {2**62 + 1}ns\n" for tid in range(1, 5))
     report = stage(script).view("report", "-f", "call,total-stdv", "--format=json")
@@ -92,11 +106,11 @@ def test_times_whose_sum_overflows_give_a_report():
     assert row["calls"] == 4 and 0 <= row["total_stdv"] <= 1e12
 
 
-SESSION = b'SESS timestamp=1.0 pid=7 sid=1 exename="/none/prog"\n'
+SESSION_LINE = b'SESS timestamp=1.0 pid=7 sid=1 exename="/none/prog"\n'
 UFTRACE_FILES = {
     "info": struct.pack("<8sIHBBQQH6x", b"Ftrace!", 4, 40, 1, 2, 0x1363, 0x81, 1024)
     + b"exename:/none/prog\ntaskinfo:tids=7\n",
-    "task.txt": SESSION + b"TASK timestamp=1.0 tid=7 pid=7\n",
+    "task.txt": SESSION_LINE + b"TASK timestamp=1.0 tid=7 pid=7\n",
     "sid-1.map": b"1000-2000 r-xp 00000000 00:00 0 /none/prog\n",
     "prog.sym": b"0000000000000010 T main\n0000000000000020 T leaf\n0000000000000030 ? end\n",
     "prog.dbg": b"F: 10 main\nL: 3 main.c\n",
@@ -157,7 +171,7 @@ def test_a_file_of_uftrace_that_does_not_fit_in_memory_is_named():
 
 
 @pytest.mark.parametrize("changes, name", [
-    ({"task.txt": SESSION * 5000, "sid-1.map": b"1-2 a b c d /p\n" * 10000}, "sid-1.map"),
+    ({"task.txt": SESSION_LINE * 5000, "sid-1.map": b"1-2 a b c d /p\n" * 10000}, "sid-1.map"),
     ({"sid-1.map": b"".join(b"1-2 a b c d /%d/prog\n" % number for number in range(5000)),
       "prog.sym": b"".join(b"%x T f\n" % number for number in range(10000))}, "prog.sym"),
 ], ids=["programs", "modules"])

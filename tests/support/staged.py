@@ -27,7 +27,7 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 # From trace/store_format.h and trace/value.h
 HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
-MODULE, FUNCTION, SOURCE, SESSION, TASK, EVENT_TYPE = 2, 3, 4, 5, 6, 10
+MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 2, 3, 4, 5, 6, 8, 10
 RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
 SIGNED, STRING, HAS_BITS, HAS_DATA = 3, 9, 2, 32
 

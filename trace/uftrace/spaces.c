@@ -38,7 +38,7 @@ static void add_range(struct spaces *spaces, uint32_t session, struct space_rang
 
 	vec_push(&spaces->by_session.items[session].ranges, range);
 	vec_push(&catalog->modules.items[range.module].mappings,
-		 { range.time, range.start, range.start, range.end, session,
+		 { session, range.time, range.start, range.start, range.end,
 		   catalog->sessions.items[session].pid });
 }
 
