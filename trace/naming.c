@@ -1,5 +1,6 @@
 #include "trace/naming.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "binary/debug_file.h"
@@ -135,6 +136,7 @@ void naming_name_functions(struct catalog *catalog, enum demangle_style style)
 static bool is_own_source(const char *path)
 {
 	return path && path[0] == '/' && !text_starts_with(path, "/usr/include/") &&
+	       fnmatch("/usr/*-linux-gnu/include/*", path, 0) != 0 && /* a cross compiler's */
 	       !text_starts_with(path, "/usr/lib/") && !text_starts_with(path, "/rustc/");
 }
 
