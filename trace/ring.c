@@ -69,7 +69,10 @@ static void take_entry(void *context, enum store_entry_type type, struct cursor 
 	struct ring_task *task = ring_task_find(ring->tasks.items, ring->tasks.count, id);
 
 	bytes_add(&task->end, entry.at, cursor_left(&entry));
-	task->end_time = cursor_varint(&entry);
+
+	uint64_t end_time = cursor_varint(&entry);
+
+	task->end_time = MAX(task->end_time, end_time);
 }
 
 static uint64_t first_offset(const struct ring *ring)
@@ -181,22 +184,36 @@ struct ring_cut *ring_cut_new(struct ring *ring, uint64_t now)
 				  ring->earlier_calls,
 				  .entries = copy_of(&ring->entries) };
 	sweep_tasks(ring);
-	vec_for_each(task, &ring->tasks)
+	vec_for_each(task, &ring->tasks) {
 		vec_push(&cut->tasks, { task->id, task->end_time, copy_of(&task->start),
 					.end = copy_of(&task->end) });
+		vec_for_each(function, &task->stack)
+			vec_push(&vec_last(&cut->tasks).stack, *function);
+	}
 	for (size_t i = ring->oldest; i < ring->chunks.count; i++)
 		vec_push(&cut->chunks, ring->chunks.items[i]);
 	vec_push(&ring->cuts, cut);
 	return cut;
 }
 
-void ring_cut_add_stack(struct ring_cut *cut, const struct task_writer *writer)
+static void add_stack(struct ring_task *task, const struct task_writer *writer)
 {
-	struct ring_task *task =
-		ring_task_find(cut->tasks.items, cut->tasks.count, writer->index.task);
-
 	vec_for_each(frame, &writer->stack)
 		vec_push(&task->stack, frame->function);
+}
+
+void ring_cut_add_stack(struct ring_cut *cut, const struct task_writer *writer)
+{
+	add_stack(ring_task_find(cut->tasks.items, cut->tasks.count, writer->index.task), writer);
+}
+
+void ring_keep_stack(struct ring *ring, const struct task_writer *writer, uint64_t now)
+{
+	struct ring_task *task =
+		ring_task_find(ring->tasks.items, ring->tasks.count, writer->index.task);
+
+	add_stack(task, writer);
+	task->end_time = now;
 }
 
 void ring_cut_free(struct ring_cut *cut)

@@ -22,6 +22,9 @@ struct ring_cut *ring_cut_new(struct ring *ring, uint64_t now);
 /* For each task that is still running: it may have been idle for longer than the ring reaches. */
 void ring_cut_add_stack(struct ring_cut *cut, const struct task_writer *writer);
 
+/* The same, just before the end of a task that has lasted until now. */
+void ring_keep_stack(struct ring *ring, const struct task_writer *writer, uint64_t now);
+
 /* In any thread. It closes the store. */
 struct error *ring_cut_write(struct ring_cut *cut, struct store_writer *store);
 void ring_cut_free(struct ring_cut *cut);

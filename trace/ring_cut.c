@@ -89,6 +89,19 @@ static void copy_records(struct copy *copy, uint32_t index, struct task_writer *
 	task_reader_close(reader);
 }
 
+/* A task's end is its last record, which may be older than the cut. */
+static void copy_end(struct copy *copy, uint32_t index)
+{
+	const struct bytes *end = &copy->cut->tasks.items[index].end;
+	struct cursor fields = cursor_over(end->items, end->count);
+	uint64_t time = cursor_varint(&fields);
+	auto_vec struct bytes rest = {};
+
+	bytes_add_varint(&rest, MAX(time, copy->cut->from));
+	bytes_add(&rest, fields.at, cursor_left(&fields));
+	add_task_entry(copy, STORE_TASK_END, index, &rest);
+}
+
 static void copy_task(struct copy *copy, uint32_t index)
 {
 	const struct ring_task *task = &copy->cut->tasks.items[index];
@@ -99,7 +112,7 @@ static void copy_task(struct copy *copy, uint32_t index)
 	copy_records(copy, index, &writer);
 	task_writer_close(&writer);
 	if (task->end.count)
-		add_task_entry(copy, STORE_TASK_END, index, &task->end);
+		copy_end(copy, index);
 	else
 		store_writer_entry(copy->store, STORE_TASK_END, FIELD_NUMBER(index),
 				   FIELD_NUMBER(copy->cut->until), FIELD_TEXT(""));

@@ -8,9 +8,9 @@
 /* Its catalog entries are kept apart, without its id, so that it can be forgotten. */
 struct ring_task {
 	uint64_t id;
-	uint64_t end_time; /* 0 while it runs */
+	uint64_t end_time; /* 0 while it runs; it may be later than `end` says */
 	struct bytes start, end;
-	struct open_functions stack; /* in a cut */
+	struct open_functions stack; /* in a cut, or from ring_keep_stack() */
 };
 
 struct ring_cut {

@@ -5,6 +5,7 @@
 
 #include "cmds/record/drain.h"
 #include "cmds/record/program.h"
+#include "trace/ring.h"
 #include "utils/file.h"
 #include "utils/text.h"
 
@@ -183,6 +184,16 @@ static void end_process(struct tracees *tracees, struct traced_process *process)
 	free(process);
 }
 
+/* A thread that ends inside a call may have sat there since before the ring's oldest event. */
+static void keep_in_ring(struct traced_thread *thread)
+{
+	struct tracees *tracees = thread->tracees;
+
+	feed_settle(&thread->feed);
+	if (thread->feed.has_begun && thread->feed.writer.stack.count)
+		ring_keep_stack(tracees->ring, &thread->feed.writer, tracees->now);
+}
+
 static void end_thread(struct traced_thread *thread, const struct module_file *successor)
 {
 	struct tracees *tracees = thread->tracees;
@@ -195,6 +206,8 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	if (is_in_exec(thread) && !shared_load(&tracees->pool.header->stopped))
 		explain_exec(thread, successor);
 	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
+	if (tracees->ring)
+		keep_in_ring(thread);
 	feed_close(&thread->feed, thread->last_time);
 	kernel_give_back(thread->mailbox);
 	vec_remove_item(&process->threads, thread);

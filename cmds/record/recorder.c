@@ -140,6 +140,7 @@ void recorder_start(struct recorder *recorder)
 				    (struct store_listener){ recorder->ledger.relay,
 							     .take_entry = relay_take_entry });
 	flight_start(&recorder->flight, &recorder->ledger);
+	recorder->tracees.ring = recorder->flight.ring;
 	shared_pool_guard(&recorder->tracees.pool);
 	if (recorder->args->culls)
 		recorder->ledger.cull.pool = recorder->tracees.pool.header;

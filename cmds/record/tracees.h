@@ -60,6 +60,7 @@ struct tracees {
 	struct timebase timebase;
 	struct ledger *ledger;
 	struct kernel *kernel;
+	struct ring *ring; /* with --ring */
 	const struct signal_triggers *signals;
 	bool keeps_order;   /* one thread's events may switch tracing for all */
 	bool closes_unseen; /* -e */

@@ -31,8 +31,9 @@ def test_a_ring_that_never_fills_holds_the_whole_run(cc, calltrail):
     assert not mentions(trace.remarks(), "only the last")
 
 
-def test_the_newest_calls_are_written_at_the_end_inside_their_callers(plain_cc, calltrail):
-    with calltrail.start(*RING, plain_cc(SERVER)) as process:
+@pytest.mark.parametrize("options", ["", "--no-event"])
+def test_the_newest_calls_are_written_at_the_end_inside_their_callers(plain_cc, calltrail, options):
+    with calltrail.start(*RING, *options.split(), plain_cc(SERVER)) as process:
         server = Server(process)
         server.do(0, 0, "w", 0)
         assert size_of("ring.data") < 100
