@@ -1,5 +1,6 @@
 #include "libmcount/blocks.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <time.h>
 
@@ -13,10 +14,10 @@
 static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
 static uint32_t block_count, image, block_flags;
 
-/* Room for an extent, aligned, and for one page before it. */
-static uint8_t *reserve_extent(uint64_t hint)
+/* Room for a row of extents, aligned, and for one page before it. */
+static uint8_t *reserve_extents(uint64_t hint, size_t count)
 {
-	const size_t room = POOL_EXTENT_SIZE + BLOCK_SIZE;
+	const size_t room = count * POOL_EXTENT_SIZE + BLOCK_SIZE;
 	long reserved = kernel_call(SYS_mmap, hint, room, PROT_NONE,
 				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
@@ -25,11 +26,21 @@ static uint8_t *reserve_extent(uint64_t hint)
 
 	size_t page = kernel_page_size();
 	uint64_t start = align_up(reserved + page, BLOCK_SIZE);
-	uint64_t end = start + POOL_EXTENT_SIZE;
+	uint64_t end = start + count * POOL_EXTENT_SIZE;
 
 	kernel_call(SYS_munmap, reserved, start - page - reserved);
 	kernel_call(SYS_munmap, end, reserved + room - end);
 	return (uint8_t *)start;
+}
+
+static bool map_from_file(uint8_t *start, int descriptor, size_t index, size_t count)
+{
+	size_t page = kernel_page_size(), size = count * POOL_EXTENT_SIZE;
+	long result = kernel_call(SYS_mmap, start, size, PROT_READ | PROT_WRITE,
+				  MAP_SHARED | MAP_FIXED, descriptor, index * POOL_EXTENT_SIZE);
+
+	kernel_call(SYS_madvise, start - page, page + size, MADV_DONTDUMP);
+	return !kernel_failed(result);
 }
 
 /*
@@ -38,14 +49,13 @@ static uint8_t *reserve_extent(uint64_t hint)
  */
 static bool map_extent(uint8_t *start, int descriptor, size_t index)
 {
-	const uint8_t *previous = descriptor < 0 ? extents[index - 1] : NULL;
+	if (descriptor >= 0)
+		return map_from_file(start, descriptor, index, 1);
+
 	size_t page = kernel_page_size();
-	long result = previous ? kernel_call(SYS_mremap, previous + POOL_EXTENT_SIZE - page, 0,
-					     page + POOL_EXTENT_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
-					     start - page)
-			       : kernel_call(SYS_mmap, start, POOL_EXTENT_SIZE,
-					     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-					     descriptor, index * POOL_EXTENT_SIZE);
+	long result =
+		kernel_call(SYS_mremap, extents[index - 1] + POOL_EXTENT_SIZE - page, 0,
+			    page + POOL_EXTENT_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, start - page);
 
 	kernel_call(SYS_madvise, start - page, page + POOL_EXTENT_SIZE, MADV_DONTDUMP);
 	return !kernel_failed(result);
@@ -57,9 +67,7 @@ static bool reach_extent(size_t wanted, int descriptor)
 		if (shared_load(&extents[i]))
 			continue;
 
-		/* Mapped all at once, the pool would take the room that stubs need near code. */
-		uint8_t *extent = reserve_extent(
-			i && descriptor >= 0 ? OUT_OF_THE_WAY + 2 * i * POOL_EXTENT_SIZE : 0);
+		uint8_t *extent = reserve_extents(0, 1);
 		bool is_mapped = extent && map_extent(extent, descriptor, i);
 
 		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))
@@ -79,6 +87,20 @@ static bool can_duplicate_pages(void)
 	return !kernel_failed(copy) && !kernel_call(SYS_munmap, copy, kernel_page_size());
 }
 
+/* As much of it as fits, and far off, or it would take the room that stubs need near code. */
+static void map_rest_of_pool(int descriptor)
+{
+	size_t count = (block_count - 1) / POOL_EXTENT_BLOCKS;
+	uint8_t *row = NULL;
+
+	while (count && !(row = reserve_extents(OUT_OF_THE_WAY, count)))
+		count /= 2;
+	if (!row || !map_from_file(row, descriptor, 1, count))
+		return;
+	for (size_t i = 0; i < count; i++)
+		extents[1 + i] = row + i * POOL_EXTENT_SIZE;
+}
+
 bool blocks_open(int descriptor, const struct welcome *welcome)
 {
 	block_count = MIN(welcome->block_count, POOL_MAX_BLOCKS);
@@ -89,8 +111,8 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 			return false;
 	if (!reach_extent(0, descriptor))
 		return false;
-	if (!can_duplicate_pages())
-		reach_extent((block_count - 1) / POOL_EXTENT_BLOCKS, descriptor);
+	if (!extents[1] && !can_duplicate_pages())
+		map_rest_of_pool(descriptor);
 	return true;
 }
 
@@ -161,9 +183,25 @@ static void ring(void)
 	kernel_call(SYS_futex, &pool->doorbell, FUTEX_WAKE, 1);
 }
 
+/*
+ * Where the kernel will not mark the recorder's death, as under qemu-user. A lock in the name of
+ * a dead thread is refused with ESRCH even before anyone has reaped it, which kill() is not.
+ */
+static void look_for_recorder(struct pool *pool)
+{
+	uint32_t lock = shared_load(&pool->recorder);
+
+	if (kernel_call(SYS_futex, &lock, FUTEX_TRYLOCK_PI_PRIVATE) == -ESRCH)
+		shared_store(&pool->recorder, FUTEX_OWNER_DIED);
+}
+
 void blocks_sleep_on(uint32_t *futex, uint32_t value)
 {
-	kernel_call(SYS_futex, futex, FUTEX_WAIT, value, (&(struct timespec){ 0, PATIENCE_NS }));
+	struct timespec patience = { 0, PATIENCE_NS };
+
+	if (kernel_call(SYS_futex, futex, FUTEX_WAIT, value, &patience) == -ETIMEDOUT &&
+	    blocks_pool()->unguarded && !(block_flags & BLOCK_FOREIGN_IDS))
+		look_for_recorder(blocks_pool());
 }
 
 bool blocks_wait(void)

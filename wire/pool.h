@@ -81,6 +81,7 @@ enum pool_counter {
 
 struct pool {
 	uint32_t recorder;    /* a robust futex: the kernel marks it when the recorder dies */
+	uint32_t unguarded;   /* it will not, for there are no robust futexes here */
 	uint32_t stopped;     /* the recorder wants no more events */
 	uint32_t block_limit; /* only blocks below it may be taken */
 	uint32_t exhausted;   /* waiting for a block is useless */

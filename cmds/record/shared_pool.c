@@ -82,7 +82,7 @@ void shared_pool_guard(struct shared_pool *pool)
 	head.list.next = &entry;
 	head.futex_offset = (char *)&pool->header->recorder - (char *)&entry;
 	pool->header->recorder = (uint32_t)gettid();
-	syscall(SYS_set_robust_list, &head, sizeof(head));
+	pool->header->unguarded = syscall(SYS_set_robust_list, &head, sizeof(head)) != 0;
 }
 
 void shared_pool_stop(struct shared_pool *pool)
