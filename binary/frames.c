@@ -30,7 +30,7 @@ struct frame_common {
 	uint64_t code_factor, return_column;
 	int64_t data_factor;
 	uint8_t address_encoding, landing_pad_encoding;
-	bool has_augmentation_size, is_signal_frame;
+	bool has_augmentation_size, is_signal_frame, has_key_b;
 	struct frame_rule initial_rule;
 	struct return_rule initial_return;
 	/* Turns a pointer into the mapped .eh_frame into its address. */
@@ -229,8 +229,12 @@ static struct register_change step(struct frame_walker *walker)
 	case DW_CFA_GNU_args_size:
 		cursor_varint(program);
 		break;
+	case DW_CFA_GNU_window_save: /* on aarch64, the return address is now signed, or no longer
+				      */
+		walker->rule.signing_key =
+			walker->rule.signing_key ? 0 : 1 + walker->common->has_key_b;
+		break;
 	case DW_CFA_nop:
-	case DW_CFA_GNU_window_save: /* also says that a return address is signed */
 		break;
 	default:
 		return read_register_change(walker, opcode);
@@ -326,7 +330,9 @@ static bool read_augmentation(struct frame_common *common, const Dwarf_CIE *cie)
 		case 'S':
 			common->is_signal_frame = true;
 			break;
-		case 'B': /* the key that signs return addresses */
+		case 'B':
+			common->has_key_b = true;
+			break;
 		case 'G': /* tagged stack memory */
 			break;
 		default:

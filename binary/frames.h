@@ -38,6 +38,7 @@ struct frame_rule {
 	bool known;             /* false for an expression, and after a damaged program */
 	bool return_is_default; /* the return address is where the CIE put it, and is defined */
 	uint8_t cfa_register;
+	uint8_t signing_key; /* of the return address: 0 for none, 1 for A and 2 for B */
 	int32_t cfa_offset;
 };
 

@@ -61,10 +61,11 @@ static enum order_result prepare(void)
 }
 
 /* The frame will return by way of a slot, as if it had been called through one. */
-static bool adopt_frame(uint64_t *place)
+static bool adopt_frame(const struct return_place *place)
 {
+	uint64_t *saved = (uint64_t *)place->address, address = arch_plain_address(*saved);
 	const struct arch_site model = {
-		.return_address = *place,
+		.return_address = address,
 		.target = (uint64_t)arch_sample_function,
 		.return_word = event_word(EVENT_RETURN, 0),
 		.call_word = event_word(EVENT_CALL, 0),
@@ -72,27 +73,30 @@ static bool adopt_frame(uint64_t *place)
 	};
 	enum arch_origin origin;
 
-	if (site_of_slot(*place))
+	if (site_of_slot(address))
 		return true;
-	if (arch_has_shadow_stack() || !modules_find_origin(*place, &origin))
+	if (arch_has_shadow_stack() || !modules_find_origin(address, &origin) ||
+	    arch_signed_address(address, place->sp, place->key) != *saved)
 		return false;
 
-	const struct arch_site *site = sites_find(*place, 0) ?: sites_add(&model);
+	const struct arch_site *site = sites_find(address, 0) ?: sites_add(&model);
 
 	if (site)
-		*place = (uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT;
+		*saved = arch_signed_address((uint64_t)arch_slots[site - arch_sites] +
+						     SLOT_RETURN_AT,
+					     place->sp, place->key);
 	return site;
 }
 
 static enum order_result begin(const struct order *order)
 {
-	uint64_t **places = (uint64_t **)order->places.address;
+	struct return_place *places = (struct return_place *)order->places.address;
 
 	if (!loader_is_up_to_date())
 		return ORDER_TOO_EARLY;
 	for (size_t i = 0; i < order->places.count; i++)
-		if (!adopt_frame(places[i]))
-			places[i] = NULL;
+		if (!adopt_frame(&places[i]))
+			places[i].address = 0;
 	stream_pause(false);
 	return ORDER_DONE;
 }

@@ -47,7 +47,13 @@ struct order {
 	char invitation[INVITATION_SIZE + 8];
 	struct order_list changes; /* struct code_change, to be made in this order */
 	struct order_list moves;   /* struct code_move */
-	struct order_list places;  /* of return addresses. One that gets no slot is set to 0 */
+	struct order_list places;  /* struct return_place */
+};
+
+struct return_place {
+	uint64_t address; /* of a return address. It comes back as 0 if that got no slot */
+	uint64_t sp;      /* what that is signed with; see arch_signed_address() */
+	uint32_t key;
 };
 
 #define CODE_CHANGE_ROOM 16

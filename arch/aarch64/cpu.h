@@ -56,6 +56,18 @@ static inline uint64_t arch_plain_address(uint64_t address)
 	return link;
 }
 
+/* As a function that was entered with this sp would sign it. Key 1 is A, 2 is B and 0 is none. */
+static inline uint64_t arch_signed_address(uint64_t address, uint64_t sp, unsigned key)
+{
+	register uint64_t pointer __asm__("x17") = address, modifier __asm__("x16") = sp;
+
+	if (key == 1)
+		__asm__("hint 8" : "+r"(pointer) : "r"(modifier)); /* pacia1716 */
+	else if (key == 2)
+		__asm__("hint 10" : "+r"(pointer) : "r"(modifier)); /* pacib1716 */
+	return pointer;
+}
+
 static inline uint64_t arch_ticks(void)
 {
 	uint64_t ticks;

@@ -58,6 +58,12 @@ static inline uint64_t arch_plain_address(uint64_t address)
 	return address;
 }
 
+static inline uint64_t arch_signed_address(uint64_t address, uint64_t sp, unsigned key)
+{
+	(void)sp, (void)key;
+	return address;
+}
+
 static inline uint64_t arch_ticks(void)
 {
 	return __builtin_ia32_rdtsc();

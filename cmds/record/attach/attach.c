@@ -126,8 +126,9 @@ static struct error *write_while_halted(struct patching *patching, bool *is_done
 
 	if (!err)
 		ready_threads(patching, image, &moves);
-	if (recorder->args->estimates_returns && opening->places.count)
-		memset(opening->places.items, 0, opening->places.count * sizeof(uint64_t));
+	if (recorder->args->estimates_returns)
+		vec_for_each(place, &opening->places)
+			place->address = 0;
 	err = err
 		      ?: order_give_halted(
 				 target, ORDER_BEGIN, opening->places.items,

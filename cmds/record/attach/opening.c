@@ -44,7 +44,22 @@ static bool holds_return_address(const struct unwound_frame *unwound, uint64_t s
 	struct cursor words = cursor_over(stack->items, stack->count);
 
 	cursor_take(&words, unwound->return_place - sp);
-	return cursor_uint(&words, sizeof(uint64_t)) == unwound->return_address && !words.failed;
+
+	uint64_t word = cursor_uint(&words, sizeof(word));
+
+	return arch_plain_address(word) == unwound->return_address && !words.failed;
+}
+
+/* The address itself cannot say, for a signature may be all zeros. */
+static unsigned signing_key(const struct image_map *map, uint64_t address)
+{
+	struct frame_entry entry;
+	struct frame_walker walker;
+
+	if (!frames_find(module_file_frames(map->module), address - map->bias, &entry))
+		return 0;
+	frame_walker_start(&walker, &entry);
+	return frame_walker_rule_at(&walker, address - map->bias).signing_key;
 }
 
 /*
@@ -88,7 +103,8 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 		    (unwound->is_traced || !may_catch(above, unwound[1].address)) &&
 		    holds_return_address(unwound, arch_thread_sp(&thread->state), stack)) {
 			frame.place = opening->places.count;
-			vec_push(&opening->places, unwound->return_place);
+			vec_push(&opening->places, { unwound->return_place, unwound->sp,
+						     signing_key(map, unwound->address) });
 		}
 		vec_push(&opening->frames, frame);
 	}
@@ -151,7 +167,7 @@ static void store_thread(const struct opening *opening, const struct opening_thr
 		if (*id)
 			nesting_adopt(&thread->nesting, (uint32_t)*id, frame->sp,
 				      frame->place != SIZE_MAX &&
-					      opening->places.items[frame->place],
+					      opening->places.items[frame->place].address,
 				      thread->last_time);
 	}
 }

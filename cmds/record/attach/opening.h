@@ -25,7 +25,7 @@ struct opening_thread {
 struct opening {
 	VEC(struct opening_thread) threads;
 	VEC(struct opening_frame) frames;
-	VEC(uint64_t) places; /* for ORDER_BEGIN */
+	VEC(struct return_place) places; /* for ORDER_BEGIN */
 };
 
 /* While the thread is halted. */

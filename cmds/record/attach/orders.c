@@ -61,8 +61,9 @@ static struct halted_thread *choose_thread(const struct target *target, size_t d
 	return chosen;
 }
 
-struct error *order_give_halted(struct target *target, enum order_type type, uint64_t *places,
-				size_t place_count, struct order_outcome *out)
+struct error *order_give_halted(struct target *target, enum order_type type,
+				struct return_place *places, size_t place_count,
+				struct order_outcome *out)
 {
 	size_t places_size = place_count * sizeof(*places);
 	struct halted_thread *thread = choose_thread(target, sizeof(struct order) + places_size);
