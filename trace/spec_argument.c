@@ -77,7 +77,7 @@ static struct error *scan_format(struct scanner *scanner, struct arg_spec *spec)
 static bool is_register(const char *name)
 {
 	static const char *const named[] = { "rdi", "rsi", "rdx", "rcx", "r8", "r9", "rax", "x8" };
-	static const char *const numbered[] = { "xmm", "x", "d", "s" };
+	static const char *const numbered[] = { "xmm", "x", "w", "d", "s", "q", "v" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
 		if (strcmp(name, named[i]) == 0)
