@@ -208,37 +208,44 @@ test-kernel: all
 	tools/fetch-kernels $(BUILD)/kernels
 	TEST_KERNELS=$(abspath $(BUILD))/kernels/boot $(RUN_PYTHON) -m pytest -m vm
 
-# The tests whose outcome can depend on the CPU, for a build of its own with Debian's libraries.
+# The suite again, for a build of its own with Debian's libraries and programs.
 AARCH64 = $(abspath $(BUILD))/aarch64
+AARCH64_PROGRAMS = bash coreutils dash grep
 AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzstd-dev zlib1g-dev \
 	liblzma-dev libiberty-dev libluajit-5.1-dev libncurses-dev libtraceevent-dev \
-	libcmocka-dev libsqlite3-dev libstdc++6
-AARCH64_TESTS ?= tests/aarch64 tests/hazards $(patsubst %,tests/e2e/test_%.py,argument_property \
-	argument_types arguments call_tree dlopen instrumentation library_calls runtime_library)
+	libcmocka-dev libsqlite3-dev libstdc++6 libc++-dev libc++abi-dev libclang-rt-dev \
+	libpython3-dev util-linux $(AARCH64_PROGRAMS)
+AARCH64_GUEST_PACKAGES = linux-image-cloud-arm64 busybox-static libc-bin mount util-linux \
+	python3-pytest g++ gdb lld nodejs rustc systemtap-sdt-dev tmux libtraceevent1 \
+	libluajit-5.1-2 ncurses-base $(AARCH64_PROGRAMS)
+AARCH64_TESTS ?= tests/aarch64 tests/hazards tests/e2e tests/tui
 AARCH64_CHOICE ?= not (test_hazard and (-clang] or -Os]))
 AARCH64_UNITS = $(patsubst $(BUILD)/%,$(AARCH64)/%,$(filter-out %/test_store_damage,$(UNIT_TESTS)))
 AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk
 IN_AARCH64 = tools/in-aarch64 $(AARCH64)/root
-AARCH64_PYTEST = $(IN_AARCH64) env CALLTRAIL_BUILD=$(AARCH64) $1 $(PYTHON) -m pytest
 
-$(AARCH64)/config.mk: configure tools/make-sysroot
-	tools/make-sysroot $(@D) --with-qemu $(AARCH64_PACKAGES)
+# Each of these lists what has been unpacked beside it.
+$(AARCH64)/packages: WANTED = --with-qemu $(AARCH64_PACKAGES)
+$(AARCH64)/guest/packages: WANTED = $(AARCH64_GUEST_PACKAGES)
+$(AARCH64)/packages $(AARCH64)/guest/packages: always
+	@echo $(WANTED) | cmp -s - $@ || { tools/make-sysroot $(@D) $(WANTED) && echo $(WANTED) >$@; }
+
+$(AARCH64)/config.mk: configure | $(AARCH64)/packages
 	./configure --host=aarch64-linux-gnu --sysroot=$(@D)/root --config=$@ CC=aarch64-linux-gnu-gcc
-
-$(AARCH64)/guest/root/boot:
-	tools/make-sysroot $(AARCH64)/guest linux-image-cloud-arm64 busybox-static
 
 aarch64: $(AARCH64)/config.mk
 	@+$(AARCH64_MAKE) -s all $(AARCH64_UNITS)
 
 test-aarch64: all aarch64
+	$(IN_AARCH64) package/make-manual $(AARCH64)/calltrail $(AARCH64)/man
 	$(IN_AARCH64) sh -c 'for test; do $$test || failed=1; done; exit $$failed' - $(AARCH64_UNITS)
-	$(call AARCH64_PYTEST,TEST_OTHER_BUILD=$(abspath $(BUILD))) $(PYTEST_FLAGS) \
-		-m 'not slow and not vm' -k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
+	CALLTRAIL_BUILD=$(AARCH64) TEST_OTHER_BUILD=$(abspath $(BUILD)) $(IN_AARCH64) \
+		$(PYTHON) -m pytest $(PYTEST_FLAGS) -m 'not slow and not vm' \
+		-k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
 
-test-aarch64-attach: aarch64 $(AARCH64)/guest/root/boot
-	$(call AARCH64_PYTEST,TEST_SYSROOT=$(AARCH64)/root TEST_GUEST=$(AARCH64)/guest/root) \
-		-m vm tests/aarch64
+test-aarch64-attach: aarch64 $(AARCH64)/guest/packages
+	tools/boot-aarch64 $(AARCH64)/guest/root $(AARCH64) -v -m 'system and not slow' \
+		-k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
 
 bench: all
 	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
@@ -312,7 +319,7 @@ lint-python:
 	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:
-	shellcheck configure .ci/run tools/fetch-kernels tools/in-aarch64 tools/install-deps \
+	shellcheck configure .ci/run tools/*-aarch64 tools/fetch-kernels tools/install-deps \
 		tools/make-sysroot tests/*/*.sh package/make-* package/*.bash
 
 lint-tidy: $(TIDIED)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.compiler import FLAVOURS, Compiler
-from support.cpus import IS_EMULATED, reason_to_skip
+from support.cpus import IS_EMULATED, needs_a_system, reason_to_skip
 from support.tracer import Tracer, copy_calltrail
 
 # Settings of the person who runs the tests that would change what calltrail does.
@@ -23,6 +23,11 @@ def pytest_configure():
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_itemcollected(item):
+    if needs_a_system(item.nodeid):
+        item.add_marker("system")
 
 
 def pytest_runtest_setup(item):
@@ -64,7 +69,7 @@ def calltrail():
 def uftrace():
     """Debian's uftrace, as a black box to compare with."""
     if IS_EMULATED:
-        pytest.skip("the installed uftrace is for another CPU")
+        pytest.skip("the installed uftrace is for another CPU, and aarch64's can crash under qemu")
     return Tracer("uftrace")
 
 

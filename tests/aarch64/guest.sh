@@ -1,43 +1,23 @@
-#!/bin/busybox sh
-# The guest's first process. It attaches to each program, and prints /out in base64.
-# shellcheck shell=dash
-/bin/busybox --install -s /bin
-mkdir /proc /sys /out /tmp
+#!/bin/sh
+# The first process of the machine that tools/boot-aarch64 starts.
+export PATH=/usr/bin:/usr/sbin HOME=/root
+mkdir -p /proc /sys /dev /mnt /tmp /root
 mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t devtmpfs none /dev
-cd /out || exit
+mkdir /dev/pts /dev/shm
+mount -t devpts none /dev/pts
+mount -t tmpfs none /tmp
+ln -s /proc/self/fd /dev/fd
+busybox ip link set lo up
 
-await() {
-	for _ in $(seq 600); do
-		grep -q "$1" "$2" && break
-		sleep 0.1
-	done
-}
+# What installing the packages would have done.
+echo 'root:x:0:0::/root:/bin/sh' >/etc/passwd
+ln -s gcc /usr/bin/cc
 
-for name in plain signed; do
-	mkfifo /tmp/$name
-	/$name /tmp/$name >$name.out &
-	program=$!
-	await ready $name.out
-	for round in first second; do
-		/calltrail record -d $name-$round -p $program -P . 2>$name-$round.err &
-		recorder=$!
-		until [ ! -d /proc/$recorder ] || grep -q "^traced $round" $name.out; do
-			echo $round >/tmp/$name
-			sleep 0.5
-		done
-		kill -TERM $recorder
-		wait $recorder
-	done
-	echo quit >/tmp/$name
-	wait $program
-	echo "status $?" >>$name.out
-done
+# Linux's own default. Debian's forbids perf events to all but root.
+echo 2 >/proc/sys/kernel/perf_event_paranoid
 
-/calltrail record -d sampled --sample=500 -P main /signed >sampled.out 2>sampled.err
-
-echo begin-archive
-tar -cz . | base64
-echo end-archive
-poweroff -f
+cd /project && busybox xargs -0 python3 -m pytest --color=no <options
+echo "pytest ended with status $?"
+busybox poweroff -f

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.compiler import Compiler
+from support.compiler import CPU, Compiler
 from support.output import mentions
 from support.values import calls_of
 
@@ -36,23 +36,36 @@ KINDS = r"""
         return 0;
     }
 """
+BY_PLACE = {
+    "x86_64": {
+        "-A words@arg1%RSI,arg2%r8,arg3%stack+2,arg4%stack1": "words(100000, 113, -8, 7)",
+        "-A reals@fparg1/64%xmm1": "reals(-0.250000)",
+        "-A wide@fparg1/80%stack+1 -R wide@retval/f80": "wide(5.000000) = 2.500000",
+        "-A structs@arg1/t8:point,arg2/t16:mixed%RSI+XMM0,arg3/t40%stack+1"
+        " -R structs@retval/t8:point": "structs(point{...}, mixed{...}, {...}) = point{...}",
+    },
+    "aarch64": {
+        "-A words@arg1%X1,arg2%x4,arg3%x7,arg4%w6": "words(100000, 113, -8, 7)",
+        "-A reals@fparg1/64%d1": "reals(-0.250000)",
+        "-A wide@fparg1/80%q0 -R wide@retval/f80": "wide(5.000000) = 2.500000",
+        "-A structs@arg1/t8:point,arg2/t16:mixed%X1+X2 -R structs@retval/t8:point":
+            "structs(point{...}, mixed{...}) = point{...}",
+    },
+}
+FOREIGN_REGISTER = {"x86_64": "x0", "aarch64": "rdi"}[CPU]
 AS_IN_UFTRACE = {
     "-A words@arg1,arg2,arg3,arg7,arg8 -R words@retval":
         "words(-300, 100000, 0x186a1, 7, -8) = 0x30e29",
     "-A words@arg1/i,arg2/u,arg3/u,arg4/x,arg5/c,arg6/x -R words@retval/i32":
         "words(-300, 100000, 0x186a1, 0x1a4, 'q', 0) = 200233",
     "-A words@arg1/i16,arg2/u8,arg3/x16,arg8/i8": "words(-300, 160, 0x86a1, -8)",
-    "-A words@arg1%RSI,arg2%r8,arg3%stack+2,arg4%stack1": "words(100000, 113, -8, 7)",
     "-A words@arg3/i -A words@arg1,arg3/x": "words(0x186a1, -300)",
     "-A words@arg2/x -A ^wor@arg2/i,arg1": "words(0x186a0, -300)",
     "-A text@arg1/s,arg2/s -R text@retval/s": r'text("say "hi"\n", "NULL") = "say "hi"\n"',
     "-A reals@fparg1/32,fparg2,arg1/i32": "reals(1.500000, -0.250000, 3)",
-    "-A reals@fparg1/64%xmm1": "reals(-0.250000)",
     "-R narrow@retval/f32": "narrow() = 500.500000",
-    "-A wide@fparg1/80%stack+1 -R wide@retval/f80": "wide(5.000000) = 2.500000",
     "-A pointers@arg1/p,arg2/p,arg3/p -R pointers@retval/p": "pointers(&tally, &leaf, 0) = &tally",
-    "-A structs@arg1/t8:point,arg2/t16:mixed%RSI+XMM0,arg3/t40%stack+1 -R structs@retval/t8:point":
-        "structs(point{...}, mixed{...}, {...}) = point{...}",
+    **BY_PLACE[CPU],
 }
 BEYOND_UFTRACE = {
     "-R reals@retval/f": "reals() = 2.625000",
@@ -61,7 +74,6 @@ BEYOND_UFTRACE = {
     "-A words@arg4/t0:empty": "words(empty{})",
     "-A words@arg7/e:mmap_prot": "words(PROT_EXEC|PROT_WRITE|PROT_READ)",
     "-A wide@fparg1/80": "wide(5.000000)",
-    "-R reals@retval/f80": "reals() = ?",
     "-A words@arg2/s,arg1/S": "words(<0x186a0>, <0xfffffffffffffed4>)",
     "-A words@prog,arg1 -A words@libc,arg2": "words(-300)",
 }
@@ -76,6 +88,10 @@ def kinds(tmp_path_factory):
 def test_a_spec_shows_its_value(kinds, calltrail, options, shown):
     trace = calltrail.record(*options.split(), kinds)
     assert calls_of(trace, shown.split("(")[0]) == [shown]
+
+
+def test_an_empty_x87_stack_is_no_long_double(kinds, calltrail):
+    assert calls_of(calltrail.record("-R", "reals@retval/f80", kinds), "reals") == ["reals() = ?"]
 
 
 def test_uftrace_shows_the_same(tmp_path, uftrace):
@@ -297,7 +313,7 @@ def test_an_item_that_captures_nothing_gets_a_notice(kinds, calltrail, options, 
 @pytest.mark.parametrize("options, words", [
     ("-A words@arg1/q", ["-A", "format", r"\^"]),
     ("-A words@retval", ["use -R"]),
-    ("-A words@arg1%x0", ["x0 is no register", r"\^"]),
+    (f"-A words@arg1%{FOREIGN_REGISTER}", [f"{FOREIGN_REGISTER} is no register", r"\^"]),
     ("-W memory", ["cpu or var:NAME"]),
     ("--string-size many", ["string-size"]),
 ])

@@ -221,7 +221,8 @@ def test_threads_and_signal_frames_inside_a_patch_window_are_moved(plain_cc):
     program = plain_cc(r"""
         #include "hazard.h"
         void spin(volatile char *flag);
-        ASM(FUNC(spin, "nop; 1: cmpb $0, (%rdi); je 1b; ret"));
+        ASM(FUNC(spin, X86("nop; 1: cmpb $0, (%rdi); je 1b; ret")
+                       ARM("1: ldrb w1, [x0]; cbz w1, 1b; ret")));
         static volatile char stop, in_handler, go_on;
         static void linger(int number) { in_handler = 1; while (!go_on) usleep(1000); }
         static void *spinner(void *unused) { spin(&stop); return NULL; }
@@ -288,6 +289,7 @@ def test_a_program_that_was_replaced_on_disk_keeps_its_own_names(plain_cc):
 
 def test_a_stopped_process_stays_stopped(plain_cc):
     with running(server(plain_cc)) as process:
+        await_next_read(process)
         os.kill(process.pid, signal.SIGSTOP)
         await_state(process, "T")
         with attached(process.pid):

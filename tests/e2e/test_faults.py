@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cpus import IS_EMULATED
 from support.output import mentions
 from support.process import is_running, run, wait_until
 from support.programs import LOOP, PAUSING
@@ -15,7 +16,7 @@ from support.tracer import CALLTRAIL, Recording
 DEATHS = {
     "SIGSEGV": "*(volatile int *)8 = 0",
     "SIGABRT": "abort()",
-    "SIGILL": '__asm__ volatile("ud2")',
+    "SIGILL": '__asm__ volatile(X86("ud2") ARM("udf 0"))',
     "SIGKILL": "kill(getpid(), SIGKILL)",
 }
 
@@ -151,6 +152,7 @@ def test_a_limit_on_file_size_cuts_the_recording_and_spares_the_program(plain_cc
 
 
 def test_64_busy_threads_lose_nothing(cc, calltrail):
+    calls = 40_000 if IS_EMULATED else 150_000
     trace = calltrail.record_unchanged(cc(r"""
         #include "hazard.h"
         static pthread_barrier_t start;
@@ -158,7 +160,7 @@ def test_64_busy_threads_lose_nothing(cc, calltrail):
         {
             u64 x = (u64)seed;
             pthread_barrier_wait(&start);
-            for (int i = 0; i < 150000; i++)
+            for (int i = 0; i < CALLS; i++)
                 x = leaf(x);
             return (void *)x;
         }
@@ -171,8 +173,8 @@ def test_64_busy_threads_lose_nothing(cc, calltrail):
             for (int i = 0; i < 64; i++)
                 printf("%lu\n", join_thread(threads[i]));
         }
-    """))
-    assert trace.counts("busy", "leaf") == [64, 64 * 150_000]
+    """, f"-DCALLS={calls}"))
+    assert trace.counts("busy", "leaf") == [64, 64 * calls]
     assert trace.is_whole()
 
 

@@ -11,7 +11,9 @@ from support.tracer import BUILD, ROOT, Tracer, copy_calltrail
 
 
 def make(*words):
-    return run("make", "-C", ROOT, "--assume-old=all", f"BUILD={BUILD}", *words).checked()
+    """A cross build keeps its configuration in its own folder."""
+    config = [f"CONFIG={path}" for path in BUILD.glob("config.mk")]
+    return run("make", "-C", ROOT, "--assume-old=all", f"BUILD={BUILD}", *config, *words).checked()
 
 
 def files_below(folder):

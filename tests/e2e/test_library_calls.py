@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.compiler import CPU
 from support.output import tree
 from support.process import run
 from support.programs import CHAIN, SHAPE_LIBRARY, SHAPE_USER
@@ -84,12 +85,13 @@ def test_the_loaders_binding_variables_change_nothing(cc, calltrail, variable):
 def test_the_version_of_a_symbol_that_was_linked_is_the_one_called(cc, calltrail):
     trace = calltrail.record_unchanged(cc(r"""
         #include "hazard.h"
-        __asm__(".symver old_realpath, realpath@GLIBC_2.2.5");
-        char *old_realpath(const char *, char *);
-        int main(void) { printf("%d\n", old_realpath("/", NULL) == NULL); }
+        // Each of these old versions refuses what the new one takes.
+        X86(__asm__(".symver old, realpath@GLIBC_2.2.5"); char *old(const char *, char *));
+        ARM(__asm__(".symver old, fmemopen@GLIBC_2.17"); FILE *old(void *, size_t, const char *));
+        int main(void) { printf("%d\n", old(X86("/", NULL) ARM("", 0, "r")) == NULL); }
     """, "-Wl,-z,lazy"))
     assert trace.result.stdout == "1\n"
-    assert trace.counts("realpath") == [1]
+    assert trace.counts({"x86_64": "realpath", "aarch64": "fmemopen"}[CPU]) == [1]
 
 
 def test_a_lazy_symbol_may_stay_undefined_or_be_defined_later(cc, calltrail):

@@ -4,20 +4,23 @@ import os
 
 import pytest
 
+from support.compiler import CPU
 from support.output import mentions, parse_patchable
 from support.programs import CHAIN, CHAIN_TREE, SHAPE_LIBRARY
 from support.tracer import WORKLOADS
 
 # One byte, with another function on either side, leaves no room for any jump, and a call through
-# a pointer cannot be redirected.
+# a pointer cannot be redirected. On aarch64 a jump always fits, but this function would read it.
 CRAMPED = """
     #include "hazard.h"
     void before(void), cramped(void), after(void);
-    ASM(FUNC(before, "mov $1001, %eax; ret") PACKED(cramped, "ret")
-        PACKED(after, "mov $1003, %eax; ret"));
+    X86(ASM(FUNC(before, "mov $1001, %eax; ret") PACKED(cramped, "ret")
+            PACKED(after, "mov $1003, %eax; ret")));
+    ARM(ASM(FUNC(before, "ret") PACKED(cramped, "ldr w0, .; ret") PACKED(after, "ret")));
     void (*volatile pointer)(void) = cramped;
     int main(void) { before(); pointer(); after(); puts("ran"); }
 """
+WHY_CRAMPED = {"x86_64": "short|small|room", "aarch64": "cannot be moved"}[CPU]
 
 
 def reasons(result):
@@ -27,7 +30,7 @@ def reasons(result):
 def test_each_function_left_out_is_listed_with_its_reason(cc, calltrail):
     result = calltrail("patches", cc(CRAMPED))
     patchable, functions = parse_patchable(result.stdout)
-    assert mentions(reasons(result)["cramped"], "short|small|room")
+    assert mentions(reasons(result)["cramped"], WHY_CRAMPED)
     assert not {"main", "before", "after"} & set(reasons(result))
     assert functions - patchable == len(reasons(result))
     assert "ran" not in result.stdout.split()

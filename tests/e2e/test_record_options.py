@@ -57,8 +57,9 @@ def test_a_bad_value_is_refused_by_name(plain_cc, calltrail, option, value):
 def test_estimate_return_gives_the_tree_and_leaves_return_addresses_alone(cc, calltrail):
     program = cc(r"""
         #include "hazard.h"
-        KEEP void *peek(void) { return ((void **)__builtin_frame_address(0))[1]; }
-        KEEP long outer(void) { return (char *)peek() - (char *)outer + leaf(0); }
+        // Above 48 bits lies the signature, which differs from run to run.
+        KEEP u64 peek(void) { return ((u64 *)__builtin_frame_address(0))[1] ARM(<< 16 >> 16); }
+        KEEP long outer(void) { return peek() - (u64)outer + leaf(0); }
         int main(void) { long first = outer(); printf("%ld\n", first + outer()); }
     """, "-fno-omit-frame-pointer")
     trace = calltrail.record_unchanged(program, options="-e --no-libcall")

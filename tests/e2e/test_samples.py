@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import kernel
-from support.compiler import Compiler
+from support.compiler import CPU, Compiler
 from support.kernel import events_in_calls, folded_samples, report_rows, samples_in
 from support.output import mentions
 from support.process import Process, run
@@ -60,7 +60,9 @@ IN_LIBRARY = r"^main;compute;spin;libspin\.so\+0x[0-9a-f]+$"
 def test_spinning_reading_and_sleeping_each_show_under_their_call(three_ways):
     stacks = folded_samples(three_ways)
     assert 40 <= samples_in(stacks, IN_LIBRARY) <= 80
-    assert 40 <= samples_in(stacks, r"^main;copy;read;[^;]*_\[k\];.*read_zero_\[k\]") <= 80
+    # On aarch64 read_zero's callee has no frame, so the kernel's own unwinder passes over it.
+    filling = {"x86_64": "read_zero", "aarch64": "(read_zero|__arch_clear_user)"}[CPU]
+    assert 40 <= samples_in(stacks, rf"^main;copy;read;[^;]*_\[k\];.*{filling}_\[k\]") <= 80
     assert samples_in(stacks, "^main;rest") < 5
     assert ("main;rest;usleep", "linux:schedule") in events_in_calls(three_ways)
 

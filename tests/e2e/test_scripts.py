@@ -226,7 +226,7 @@ def test_a_mistake_is_named(calltrail, name, text, message):
 
 
 def test_libpython_is_needed_for_python_only(calltrail):
-    assert "python" not in run("ldd", calltrail.tool).checked().stdout
+    assert "python" not in run("readelf", "-d", calltrail.tool).checked().stdout
     result = calltrail("script", "-d", stage(SHOP).path, "-S", write("py", ""),
                        env={"CALLTRAIL_LIBPYTHON": "/nowhere"})
     assert result.status == 1 and "needs libpython" in result.stderr

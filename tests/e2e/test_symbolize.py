@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.addresses import addresses_in_functions, symbols_of
-from support.compiler import Compiler
+from support.compiler import CPU, Compiler
 from support.output import mentions
 from support.process import Process, run
 from support.tracer import CALLTRAIL, ROOT, WORKLOADS
@@ -126,7 +126,8 @@ def test_a_process_is_named_even_after_its_file_is_deleted(plain_cc, calltrail, 
         process.wait_for_output("ready")
         program.unlink()
         own, libc, vdso = answers(calltrail, "-p", process.pid, *process.stdout.split()[:3])
-    assert (own["name"], own["module"], own["line"]) == ("outer", str(program), 8)
+    first_line = {"x86_64": 8, "aarch64": 9}[CPU]  # where a leaf has no prologue
+    assert (own["name"], own["module"], own["line"]) == ("outer", str(program), first_line)
     assert libc["name"] == "qsort"
     assert "gettimeofday" in vdso["name"] and vdso["module"] == "[vdso]"
 
@@ -173,7 +174,9 @@ def build_cxx(folder):
 
 
 def build_rust(folder):
-    run("rustc", "-g", "-O", ROOT / "tests/real/programs/panics.rs", "-o", "panics").checked()
+    # rustc builds for the host, whichever CPU the first cc on the path is for.
+    run("rustc", "-g", "-O", "-Clinker=/usr/bin/cc", ROOT / "tests/real/programs/panics.rs",
+        "-o", "panics").checked()
     return folder / "panics"
 
 

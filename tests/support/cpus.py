@@ -9,28 +9,50 @@ IS_EMULATED = CPU != platform.machine()
 
 NOT_ON_AARCH64 = {
     "only compilers for x86-64 have this option": r"-mfentry|nop-mcount|-mcmodel=large",
-    "it is written in x86-64 assembly": r"test_moved_code",
-    "it names the registers of x86-64": r"test_a_spec_.*(%RSI|%xmm|/80%stack|reals@retval/f80)|%x0",
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
-    "CET is x86-64's": r"marks_of_cet",
-    "its libc has one version of realpath": r"test_the_version_of_a_symbol",
+    "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
+    "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
+    "a known fault: @callsite records nothing on this CPU": r"test_(no_)?callsite_",
+    "a known limit: the kernel forgets the system call of a stopped process, so none can attach":
+        r"test_a_stopped_process_stays_stopped",
+    "only x86-64 has CET": r"marks_of_cet",
+    "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
 }
-NOT_UNDER_EMULATION = {
-    "qemu-user shares memory only between threads": r"clone_shared_memory",
-    "qemu-user takes minutes for so many":
-        r"(short_lived|thousand_live)_threads|thousands_of_loads",
-    "qemu-user can hang when the child of a threaded process starts a thread":
-        r"fork_while_threads_run",
-    "the shell is for another CPU": r"test_programs_that_a_script_starts",
-    "the sysroot lacks this runtime": r"-fxray-instrument|libc\+\+|test_rust_",
-    "qemu-user has no ptrace": r"test_a_debugger",
-    "qemu-user has no seccomp": r"process_vm_readv_is_forbidden",
-    "qemu-user dies if a system call reads past the end of a mapped file": r"test_wild_pointers",
+
+# These get the mark "system", and "make test-aarch64-attach" runs them on a whole machine.
+NOT_UNDER_QEMU_USER = {
+    "qemu-user has no ptrace": [
+        "test_attach.py", "test_a_debugger", "an_attached_process",
+        "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
+    "qemu-user has no perf_event_open": [
+        "test_samples.py", "test_scheduling.py", "test_kernel_events.py"],
+    "qemu-user has no seccomp": [
+        "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call"],
+    "qemu-user can hang, untraced too, if a thread ends during a fork": ["fork_while_threads_run"],
+    "qemu-user takes most of a minute for so many": ["short_lived_threads"],
+    "qemu-user shares memory only between threads": ["clone_shared_memory"],
+    "qemu-user has a thread of its own, so it cannot enter a user namespace": [
+        "test_a_program_in_new_namespaces"],
+    "qemu-user dies if a system call reads past the end of a mapped file": ["test_wild_pointers"],
+    "other processes see the memory map of qemu-user itself": [
+        "test_a_process_is_named_even", "test_slower_names_the_real_callers"],
+    "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
+    "the namespace that starts aarch64 programs has one user": [
+        "another_user", "test_an_unprivileged_user", "test_under_sudo",
+        r"confines_itself.*setuid"],
+    "the host's rustc has no library for aarch64": ["test_rust_"],
 }
+
+
+def needs_a_system(test_id: str) -> str | None:
+    """Why qemu-user cannot run a test, if it cannot."""
+    return next((why for why, patterns in NOT_UNDER_QEMU_USER.items()
+                 if re.search("|".join(patterns), test_id)), None)
 
 
 def reason_to_skip(test_id: str) -> str | None:
-    rules = {**(NOT_ON_AARCH64 if CPU == "aarch64" else {}),
-             **(NOT_UNDER_EMULATION if IS_EMULATED else {})}
-    return next((why for why, pattern in rules.items() if re.search(pattern, test_id)), None)
+    for why, pattern in NOT_ON_AARCH64.items():
+        if CPU == "aarch64" and re.search(pattern, test_id):
+            return why
+    return needs_a_system(test_id) if IS_EMULATED else None

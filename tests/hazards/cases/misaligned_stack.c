@@ -1,4 +1,5 @@
 // Hand-written code calls with the stack and the direction flag as no compiler would leave them.
+// It has no twin: aarch64 has no such flag, and faults at any use of a misaligned stack pointer.
 // calls: caller=200000 callee=200000
 // nests: main>caller caller>callee
 // cpu: x86_64

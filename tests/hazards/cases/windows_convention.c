@@ -1,10 +1,12 @@
 // Functions of another calling convention, whose callers keep values in rsi, rdi and xmm6 to xmm15.
+// aarch64's other convention is for vectors: its callers keep values in all of q8 to q23.
 // calls: foreign=100 leaf=100
 // nests: foreign>leaf
-// cpu: x86_64
 #include "hazard.h"
 
-KEEP __attribute__((ms_abi)) double foreign(u64 a, double b, u64 c, double d, u64 e)
+#define CONVENTION __attribute__((X86(ms_abi) ARM(aarch64_vector_pcs)))
+
+KEEP CONVENTION double foreign(u64 a, double b, u64 c, double d, u64 e)
 {
 	return leaf(a + c + e) % 1000 * b + d;
 }
