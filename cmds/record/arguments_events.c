@@ -248,7 +248,11 @@ static void deliver_call_site(const struct event_source *source, struct capture_
 	struct value value = { .type = VALUE_POINTER };
 	uint64_t bias = 0;
 
-	if (!read_checked(source, source->positions->return_address, WORD, &value.bits))
+	/* From a register it has no status, and a failed read of the stack leaves 0. */
+	if (source->positions->return_address != NOWHERE)
+		value.bits = capture_output_number(source->output,
+						   source->positions->return_address, WORD);
+	if (!value.bits)
 		return;
 
 	struct elf_file *file = sink->find_module(sink->context, value.bits - 1, &bias);

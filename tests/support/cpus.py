@@ -12,7 +12,6 @@ NOT_ON_AARCH64 = {
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
-    "a known fault: @callsite records nothing on this CPU": r"test_(no_)?callsite_",
     "a known limit: the kernel forgets the system call of a stopped process, so none can attach":
         r"test_a_stopped_process_stays_stopped",
     "only x86-64 has CET": r"marks_of_cet",
