@@ -86,8 +86,6 @@ ALWAYS_INLINE void put_token(struct outlet *outlet, enum outlet_kind kind, uint3
 ALWAYS_INLINE void put_call(struct outlet *outlet, enum outlet_kind kind, uint32_t function,
 			    uint64_t time, uint64_t delta, struct values values)
 {
-	if (kind == TO_FILTER_SKIMMED && unlikely(filter_rule_of(outlet->table, function)->flags))
-		outlet->leeway = 0;
 	if (goes_to_filter(kind))
 		return put_record(outlet, (struct record){ time, function, .kind = RECORD_ENTRY },
 				  values);
@@ -108,18 +106,20 @@ ALWAYS_INLINE void pop_frame(struct outlet *outlet, uint64_t time)
 		*(struct task_writer_frame *volatile *)&outlet->lowest = outlet->top;
 }
 
+/* Takes back the entry of the call that returns, if the filter can do without both. */
+ALWAYS_INLINE bool skim(struct outlet *outlet, uint64_t time)
+{
+	if (unlikely(!outlet->count ||
+		     time - outlet->records[outlet->count - 1].time >= outlet->leeway))
+		return false;
+	outlet->count--;
+	return true;
+}
+
 ALWAYS_INLINE void put_return(struct outlet *outlet, enum outlet_kind kind,
 			      const uint32_t *function, uint64_t time, uint64_t delta,
 			      struct values values)
 {
-	if (kind == TO_FILTER_SKIMMED) {
-		if (likely(outlet->count &&
-			   time - outlet->records[outlet->count - 1].time < outlet->leeway)) {
-			outlet->count--;
-			return;
-		}
-		outlet->leeway = 0;
-	}
 	if (goes_to_filter(kind))
 		return put_record(outlet, (struct record){ time, *function, .kind = RECORD_EXIT },
 				  values);
@@ -180,10 +180,11 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 	const uint64_t until = sprint->until;
 	uint64_t last_time = sprint->last_time;
 
-	while (event < end && (outlet_kind != TO_FILTER_SKIMMED || likely(outlet->leeway))) {
+	while (event < end) {
 		uint32_t word = shared_load(&event->word), id = word & EVENT_ID_MASK;
 		uint64_t sp = event_sp(event), time = timebase_ns(&line, event->time_and_sp);
 		struct values values = { .cells = 1 };
+		bool must_ask = false; /* the filter, for its leeway */
 
 		if (takes_values && (word & EVENT_HAS_PAYLOAD)) {
 			if (unlikely(id >= numbers_count ||
@@ -211,10 +212,14 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			} else {
 				break;
 			}
-			put_return(outlet, outlet_kind,
-				   &stored_ids[top->return_word & EVENT_ID_MASK], time,
-				   time - last_time, values);
+			must_ask = outlet_kind == TO_FILTER_SKIMMED && !skim(outlet, time);
+			if (outlet_kind != TO_FILTER_SKIMMED || must_ask)
+				put_return(outlet, outlet_kind,
+					   &stored_ids[top->return_word & EVENT_ID_MASK], time,
+					   time - last_time, values);
 			top--;
+			if (outlet_kind == TO_FILTER)
+				must_ask = top < outlet->lowest_open;
 			if (outlet_kind == TO_CHUNK_UNTIMED && unlikely(top < outlet->lowest_open))
 				*(const struct open_frame *volatile *)&outlet->lowest_open = top;
 		} else {
@@ -239,13 +244,20 @@ ALWAYS_INLINE bool run_leg(struct sprint *sprint, struct nesting *nesting,
 			event += values.cells;
 			put_call(outlet, outlet_kind, stored_ids[id], time, time - last_time,
 				 values);
+			if (outlet_kind == TO_FILTER_SKIMMED)
+				must_ask = filter_rule_of(outlet->table, stored_ids[id])->flags;
 		}
 		last_time = time;
+		if (unlikely(must_ask)) {
+			outlet->leeway = 0;
+			end = event;
+			break;
+		}
 	}
 	nesting->open.frames.count = (size_t)(top + 1 - nesting->open.frames.items);
 	sprint->next = event;
 	sprint->last_time = last_time;
-	return event >= end || (outlet_kind == TO_FILTER_SKIMMED && !outlet->leeway);
+	return event >= end;
 }
 
 ALWAYS_INLINE bool run_untimed_leg(struct sprint *sprint, struct nesting *nesting,
@@ -326,13 +338,17 @@ ALWAYS_INLINE bool run_to_filter(struct sprint *sprint, struct nesting *nesting,
 	if (takes_values && !feed->batch_payloads)
 		feed->batch_payloads = xcalloc(FEED_BATCH, sizeof(*feed->batch_payloads));
 
+	const struct filter_table *table = filter_rules_table(feed->ledger->rules);
 	size_t room = FEED_BATCH - feed->batch_count;
 	struct outlet outlet = {
 		.count = feed->batch_count,
 		.records = feed->batch,
 		.payloads = feed->batch_payloads,
 		.leeway = feed->leeway,
-		.table = filter_rules_table(feed->ledger->rules),
+		.table = table,
+		/* Under -F, a return may be the one from the selected call. */
+		.lowest_open = table->flags & ACTION_FILTER ? &vec_last(&nesting->open.frames)
+							    : nesting->open.frames.items,
 	};
 	bool goes_on = feed->leeway ? run_leg(sprint, nesting, timebase, &outlet, room,
 					      TO_FILTER_SKIMMED, takes_values)
