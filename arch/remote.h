@@ -46,7 +46,7 @@ uint64_t arch_thread_sp(const struct arch_thread *thread);
 void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARCH_SAMPLED_COUNT]);
 
 /* It is in a system call that waits for the outside world, and not for one of libc's locks. */
-bool arch_thread_is_waiting(const struct arch_thread *thread);
+bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc);
 
 /* Some system calls fail when their thread is merely stopped. This has them restarted. */
 bool arch_thread_undo_interruption(struct arch_thread *thread);

@@ -72,11 +72,21 @@ static bool will_restart(const struct arch_thread *thread)
 	return is_in_seen_call(thread, thread->registers.pc + A64_SIZE);
 }
 
-bool arch_thread_is_waiting(const struct arch_thread *thread)
+static bool may_wait(uint64_t number)
+{
+	return system_call_fails_on_stop(number) || number == SYS_ppoll || number == SYS_pselect6 ||
+	       number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_futex ||
+	       number == SYS_wait4 || number == SYS_waitid || number == SYS_rt_sigsuspend ||
+	       number == SYS_restart_syscall;
+}
+
+/* One that a signal stopped earlier was never seen in its call, but stands just before it. */
+bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc)
 {
 	const unsigned long long *x = thread->registers.regs;
 
-	return will_restart(thread) && !system_call_waits_for_lock(x[A64_X8], x[1], x[2]);
+	return (will_restart(thread) || (code_at_pc == A64_SVC && may_wait(x[A64_X8]))) &&
+	       !system_call_waits_for_lock(x[A64_X8], x[1], x[2]);
 }
 
 /* Made anew, these would wait their whole time again. The kernel knows what is left of it. */

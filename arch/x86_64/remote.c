@@ -84,10 +84,11 @@ void arch_thread_drop_system_call(pid_t tid)
 	(void)tid;
 }
 
-bool arch_thread_is_waiting(const struct arch_thread *thread)
+bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc)
 {
 	const struct user_regs_struct *r = &thread->registers;
 
+	(void)code_at_pc;
 	return will_restart(thread) && !system_call_waits_for_lock(r->orig_rax, r->rsi, r->rdx);
 }
 

@@ -12,8 +12,6 @@ NOT_ON_AARCH64 = {
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
-    "a known limit: the kernel forgets the system call of a stopped process, so none can attach":
-        r"test_a_stopped_process_stays_stopped",
     "only x86-64 has CET": r"marks_of_cet",
     "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
@@ -25,7 +23,7 @@ NOT_UNDER_QEMU_USER = {
         "test_attach.py", "test_a_debugger", "an_attached_process",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
-        "test_samples.py", "test_scheduling.py", "test_kernel_events.py"],
+        "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell"],
     "qemu-user has no seccomp": [
         "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call"],
     "qemu-user can hang, untraced too, if a thread ends during a fork": ["fork_while_threads_run"],

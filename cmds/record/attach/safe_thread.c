@@ -67,10 +67,14 @@ static bool is_safe(struct target *target, const struct halted_thread *thread, b
 		if ((frame->is_interrupted && frame != frames.items) || frame->is_runtime ||
 		    kind_of(target, frame->address) == CODE_LOCKED)
 			return false;
-	if (arch_thread_is_waiting(&thread->state))
-		return true;
 
 	uint64_t bias, pc = arch_thread_pc(&thread->state);
+	uint32_t code_at_pc;
+
+	if (process_read(target->memory, pc, &code_at_pc, sizeof(code_at_pc)) &&
+	    arch_thread_is_waiting(&thread->state, code_at_pc))
+		return true;
+
 	const struct code_file *code = address_space_file(target->unwinder.space, pc, &bias);
 
 	return kind_of(target, pc) == CODE_PLAIN ||
