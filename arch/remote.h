@@ -45,7 +45,10 @@ uint64_t arch_thread_sp(const struct arch_thread *thread);
 /* In the order of ARCH_SAMPLED_MASK. */
 void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARCH_SAMPLED_COUNT]);
 
-/* It is in a system call that waits for the outside world, and not for one of libc's locks. */
+/*
+ * It is in a system call that waits for the outside world, and not for one of libc's locks. With 0
+ * for the code, some such calls may be missed.
+ */
 bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc);
 
 /* Some system calls fail when their thread is merely stopped. This has them restarted. */

@@ -56,7 +56,7 @@ static struct halted_thread *choose_thread(const struct target *target, size_t d
 	vec_for_each(thread, &target->halt.threads)
 		if (target_stack_room(target, thread) >=
 			    ERRAND_STACK_SIZE + STACK_FOR_AN_ORDER + data_size &&
-		    (!chosen || arch_thread_is_waiting(&thread->state)))
+		    (!chosen || arch_thread_is_waiting(&thread->state, 0)))
 			chosen = thread;
 	return chosen;
 }
