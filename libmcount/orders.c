@@ -11,11 +11,21 @@
 /* The recorder reads these after the order, so they live until the next. */
 static struct message changes, moves;
 
+static bool has_changed_code(void)
+{
+	const struct module *module = modules_first();
+
+	while (module && !module->is_changed)
+		module = module->next;
+	return module;
+}
+
 static enum order_result join(struct order *order)
 {
 	struct welcome welcome = {};
 
-	if (session_is_open()) {
+	/* A recorder may have been killed between ORDER_LEAVE and writing the code back. */
+	if (session_is_open() || has_changed_code()) {
 		kernel_call(SYS_close, order->socket);
 		return blocks_are_read() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
 	}

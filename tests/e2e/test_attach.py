@@ -1,6 +1,7 @@
 """`record -p` patches a running process, and leaves it as it was."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.attaching import NOBODY, attached, code_of, running
+from support.attaching import NOBODY, attached, code_of, is_restored_after_a_kill, running
 from support.compiler import Compiler
 from support.output import call_tree, mentions, parse_replay, tree
 from support.process import Process, run, state_of, wait_until
@@ -157,6 +158,39 @@ def test_after_its_recorder_is_killed_a_process_goes_on_and_can_be_attached_to(c
             ask(process, "c")
         assert trace.counts("handle", "leaf") == [1, 1_000_001]
         assert code_of(process.pid, original) == original
+        assert ends_well(process)
+
+
+DIES_AT_A_WRITE = r"""
+    #include <signal.h>
+    #include <stdlib.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
+    {
+        static int writes;
+        if (++writes == atoi(getenv("FATAL_WRITE")))
+            raise(SIGKILL);
+        return syscall(SYS_pwrite64, fd, data, size, at);
+    }
+"""
+
+
+def test_the_next_attach_mends_what_a_recorder_left_at_any_of_its_writes(plain_cc, calltrail):
+    killer = plain_cc.library(DIES_AT_A_WRITE, name="libkiller.so")
+    with running(server(plain_cc)) as process:
+        original = code_of(process.pid)
+        for write in itertools.count(1):
+            result = calltrail("record", "--nop", "-p", process.pid, "--duration", "1ms",
+                               env={"LD_PRELOAD": killer, "FATAL_WRITE": write})
+            ask(process, "a")
+            with attached(process.pid) as trace:
+                ask(process, "b")
+            assert trace.counts("handle", "leaf") == [1, 1], write
+            assert is_restored_after_a_kill(process.pid, original), write
+            if result.status != -signal.SIGKILL:
+                break
+        assert result.status == 0 and write > 20
         assert ends_well(process)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.attaching import attached, code_of, running
+from support.attaching import attached, code_of, is_restored_after_a_kill, running
 from support.process import Process, wait_until
 from support.redis import redis_server
 from support.tracer import Recording
@@ -52,10 +52,7 @@ def test_a_recorder_may_be_killed_at_any_moment(busy, calltrail):
             time.sleep(delays.uniform(0, whole))
     with attached(busy.pid) as trace:
         wait_until(lambda: trace.calls()["checksum"], "a call")
-
-    # What a killed recorder was borrowing stays at the end of a page, after the code.
-    assert all(code[:-16] == original[place][:-16]
-               for place, code in code_of(busy.pid, original).items())
+    assert is_restored_after_a_kill(busy.pid, original)
 
 
 def test_redis_fails_no_request(tmp_path):

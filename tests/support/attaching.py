@@ -53,3 +53,9 @@ def code_of(pid: int, places: Iterable[Place] | None = None) -> dict[Place, byte
             memory.seek(addresses.start)
             code[path, addresses] = memory.read(len(addresses))
     return code
+
+
+def is_restored_after_a_kill(pid: int, original: dict[Place, bytes]) -> bool:
+    """What a killed recorder was borrowing stays at the end of a page, after the code."""
+    return all(code[:-16] == original[place][:-16]
+               for place, code in code_of(pid, original).items())
