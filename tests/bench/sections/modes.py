@@ -13,13 +13,14 @@ from .calls import FLOOR_ROUNDS
 
 LARGE_SHARE = 5
 THREAD_CALLS = 19_200_000
+ROUNDS = 15  # the best of five can differ by a tenth between two runs of one command
 
 
 def cost_of_options(bench: Bench) -> Iterator[Figure]:
     fib = (bench.workload("fib"), 34)
     clock_reads, untraced, untimed, captured, default = bench.seconds(
         [bench.workload("floor"), FLOOR_ROUNDS], fib, bench.record("--clock=none", *fib),
-        bench.record("-A", "fib@arg1,arg2", *fib), bench.record(*fib))
+        bench.record("-A", "fib@arg1,arg2", *fib), bench.record(*fib), rounds=ROUNDS)
     floor, calls = clock_reads / FLOOR_ROUNDS, calls_in(bench.recording())
     yield Figure("fib 34: default / floor", (default - untraced) / calls / floor, "x", at_most=1.25)
     yield Figure("  --clock=none / floor", (untimed - untraced) / calls / floor, "x", at_most=0.5)
@@ -29,7 +30,7 @@ def cost_of_options(bench: Bench) -> Iterator[Figure]:
     sql = (bench.workload("sql"), 50000)
     default, by_time, by_name = bench.seconds(
         bench.record(*sql), bench.record("-t", "1ms", *sql),
-        bench.record("-F", "sqlite3BtreeInsert", *sql))
+        bench.record("-F", "sqlite3BtreeInsert", *sql), rounds=ROUNDS)
     yield Figure("sql 50000: -t 1ms / default", by_time / default, "x", at_most=1)
     yield Figure("  -F sqlite3BtreeInsert / default", by_name / default, "x", at_most=1)
 
@@ -58,7 +59,7 @@ def traced_shares(bench: Bench) -> tuple[dict[str, float], set[str]]:
 def cost_of_culling(bench: Bench) -> Iterator[Figure]:
     sql = (bench.workload("sql"), 500000)
     untraced, off, culled = bench.seconds(
-        sql, bench.record("--trace=off", *sql), bench.record("--cull", *sql), rounds=3)
+        sql, bench.record("--trace=off", *sql), bench.record("--cull", *sql), rounds=ROUNDS)
     yield Figure("sql 500000: --trace=off / untraced", off / untraced, "x", at_most=1.4)
     yield Figure("  --cull / untraced", culled / untraced, "x", at_most=1.5)
 
