@@ -1,15 +1,11 @@
 #include "trace/call_tree.h"
 
+#include "trace/lane_plain.h"
 #include "utils/map.h"
 #include "utils/sort.h"
 
-#define RECENT_BITS 13
-
-/* A path that was taken lately, which mostly spares a look into the table. */
-struct recent_child {
-	uint64_t path; /* the parent and the function, from 1 */
-	uint32_t node;
-};
+#define RECENT_BITS 15
+#define HASHED_DEPTHS 256
 
 /* A tree that grows. Its nodes are not linked yet. */
 struct builder {
@@ -17,9 +13,12 @@ struct builder {
 	const struct call_tree_options *options;
 	const uint32_t *keys; /* by function: what siblings differ in */
 	struct call_tree tree;
-	struct recent_child *recent; /* by a hash of the path */
 	VEC(uint32_t) children;      /* a hash table of nodes, by parent and key; 0 is free */
 	struct offspring *offspring; /* or NULL */
+
+	/* Guesses, which mostly spare a look into that table. */
+	uint32_t *recent;                    /* nodes, by a hash of their whole path */
+	uint32_t path_hashes[HASHED_DEPTHS]; /* of the open frames, by depth */
 };
 
 static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t function)
@@ -67,7 +66,8 @@ static void grow_children(struct builder *builder)
 	}
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t function)
+static __attribute__((noinline)) uint32_t child_of(struct builder *builder, uint32_t parent,
+						   uint32_t function)
 {
 	if (builder->children.count <= 2 * builder->tree.count)
 		grow_children(builder);
@@ -78,15 +78,19 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t func
 	return *child;
 }
 
-static inline uint32_t recent_child_of(struct builder *builder, uint32_t parent, uint32_t function)
+/* The hash leaves out the parent's node, so one lookup need not wait for the one before. */
+static inline uint32_t recent_child_of(struct builder *builder, uint32_t parent,
+				       const struct step *entry)
 {
-	uint64_t path = (uint64_t)parent << 32 | (function + 1);
-	struct recent_child *recent =
-		&builder->recent[path * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+	uint32_t above = builder->path_hashes[entry->depth % HASHED_DEPTHS];
+	uint32_t hash = ((above << 7 | above >> 25) + entry->id + 1) * 0x9e3779b1;
+	uint32_t *recent = &builder->recent[hash >> (32 - RECENT_BITS)];
+	const struct call_node *guess = &builder->tree.items[*recent];
 
-	if (unlikely(recent->path != path))
-		*recent = (struct recent_child){ path, child_of(builder, parent, function) };
-	return recent->node;
+	builder->path_hashes[(entry->depth + 1) % HASHED_DEPTHS] = hash;
+	if (unlikely(guess->parent != parent || guess->function != entry->id))
+		*recent = child_of(builder, parent, entry->id);
+	return *recent;
 }
 
 static inline void note_first(struct call_node *node, uint64_t time, uint32_t function)
@@ -155,14 +159,15 @@ static bool take_step(void *context, const struct step *step)
 
 	if (step->kind == STEP_ENTRY) {
 		step->frame->mark = recent_child_of(
-			builder, step->depth ? step->frame->mark : root_of(builder, step),
-			step->id);
+			builder, step->depth ? step->frame->mark : root_of(builder, step), step);
 	} else if (step->kind == STEP_EXIT) {
 		count_call(builder, step);
 		leave(builder, step->frame->mark, step);
 	}
 	return true;
 }
+
+PLAIN_LOOP(take_plain_steps, take_step)
 
 /*
  * In uftrace's data a child lacks its callers, so it goes on from the node of its parent's fork.
@@ -225,7 +230,7 @@ static bool take_step_of_family(void *context, const struct step *step)
 		take_step(builder, step);
 	} else {
 		step->frame->mark =
-			recent_child_of(builder, step->depth ? step->frame->mark : *base, step->id);
+			recent_child_of(builder, step->depth ? step->frame->mark : *base, step);
 		if (function_forks(recording_function(builder->recording, step->id)))
 			*map_insert(&builder->offspring->forks, task->pid) = step->frame->mark;
 	}
@@ -324,11 +329,13 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 	size_t thread_count = is_family ? 1 : walk_thread_count(recording);
 	struct builder builders[WALK_MOST_THREADS] = {};
 	void *contexts[WALK_MOST_THREADS];
+	struct walk_options with_loop = *walk_options;
 
+	with_loop.plain_loop = take_plain_steps;
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
-		builders[i] = (struct builder){ recording, options, keys,
-						.recent = xcalloc(1 << RECENT_BITS,
-								  sizeof(struct recent_child)) };
+		builders[i] =
+			(struct builder){ recording, options, keys,
+					  .recent = xcalloc(1 << RECENT_BITS, sizeof(uint32_t)) };
 		contexts[i] = &builders[i];
 		for (size_t root = 0; root < root_count; root++)
 			add_node(&builders[i], NO_NODE, 0);
@@ -336,7 +343,7 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 	if (is_family)
 		walk_family(&builders[0], *walk_options);
 	else
-		walk_in_parallel(recording, walk_options, take_step, contexts, thread_count);
+		walk_in_parallel(recording, &with_loop, take_step, contexts, thread_count);
 	for (size_t i = 1; i < thread_count; i++)
 		absorb(&builders[0], &builders[i]);
 	finish(&builders[0], out);

@@ -1,5 +1,6 @@
 #include "trace/lane.h"
 
+#include "trace/lane_plain.h"
 #include "trace/value.h"
 #include "utils/text.h"
 
@@ -172,21 +173,6 @@ static inline void show(void *context, const struct record *record)
 	}
 }
 
-struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t time,
-				    struct timed_frame *caller)
-{
-	uint64_t total = MAX(time - frame->start_time, frame->callee_time);
-
-	if (caller) {
-		caller->callee_time += total;
-		caller->off_cpu += frame->off_cpu;
-		caller->callees++;
-		caller->descendants += frame->descendants + 1;
-	}
-	return (struct call_times){ total, total - frame->callee_time, frame->off_cpu,
-				    frame->callees, frame->descendants };
-}
-
 static inline void take_entry(struct lane *lane, const struct record *entry)
 {
 	vec_push(&lane->frames,
@@ -350,77 +336,23 @@ static void take_any(struct lane *lane, const struct record *record)
 /* What most steps have in common: nothing filters them, and nothing is known but their times. */
 static bool is_plain(const struct lane *lane)
 {
-	return lane->is_live && !lane->gate && !lane->off_cpu.is_open &&
+	return lane->is_live && lane->frames.count && !lane->gate && !lane->off_cpu.is_open &&
 	       lane->walker->open_counts && !lane->task.unseen_depth && !lane->walker->is_stopped;
 }
 
-/* take_entry() and take_exit() for such steps, whose two stacks are alike. Returns how many. */
-static size_t take_plain(struct lane *lane, const struct record *records, size_t count,
-			 uint64_t limit)
-{
-	struct walker *walker = lane->walker;
-	struct step *step = &lane->step;
-	const bool skips_entries = walker->options->needs_no_entries;
-	const size_t least_depth = MAX(lane->earlier_frames, 1);
-	size_t depth = lane->frames.count, taken = 0;
-	bool goes_on = true;
-
-	vec_reserve(&lane->frames, depth + count);
-	vec_reserve(&lane->shown, depth + count);
-	step->cause = FRAME_NORMAL;
-	step->payload_size = 0;
-	step->is_call = step->is_timed = true;
-	for (; taken < count && goes_on && depth; taken++) {
-		const struct record *record = &records[taken];
-
-		if (unlikely(record->kind > RECORD_EXIT || record->cause || record->payload_size ||
-			     record->time > limit))
-			break;
-
-		uint64_t *open = &walker->open_counts[record->id];
-
-		if (record->kind == RECORD_ENTRY) {
-			lane->frames.items[depth] =
-				(struct timed_frame){ record->time, .function = record->id };
-			lane->shown.items[depth] = (struct walk_frame){
-				record->time, record->id, lane->shown.items[depth - 1].mark,
-				(uint32_t)depth, .is_recursive = (*open)++ > 0
-			};
-			depth++;
-			if (skips_entries)
-				continue;
-		} else {
-			struct timed_frame *frame = &lane->frames.items[depth - 1];
-
-			if (unlikely(depth <= least_depth || frame->cause))
-				break;
-			step->times = timed_frame_close(frame, record->time, frame - 1);
-			--*open;
-			depth--;
-		}
-		step->previous_time = taken ? record[-1].time : lane->last_time;
-		step->time = record->time;
-		step->id = step->place = record->id;
-		step->depth = step->recorded_depth =
-			(uint32_t)depth - (record->kind == RECORD_ENTRY);
-		step->frame = &lane->shown.items[step->depth];
-		step->kind = record->kind == RECORD_ENTRY ? STEP_ENTRY : STEP_EXIT;
-		goes_on = walker->visit(walker->context, step);
-	}
-	lane->frames.count = lane->shown.count = depth;
-	lane->last_time = taken ? records[taken - 1].time : lane->last_time;
-	walker->is_stopped = !goes_on;
-	return taken;
-}
+PLAIN_LOOP(take_plain, lane->walker->visit)
 
 __attribute__((flatten)) size_t lane_take(struct lane *lane, const struct record *records,
 					  size_t count, uint64_t limit)
 {
 	const struct record *record = records, *end = records + count;
+	const struct walk_options *options = lane->walker->options;
+	plain_loop *plain =
+		options->plain_loop && !options->of_samples ? options->plain_loop : take_plain;
 
 	for (; record < end; record++) {
 		if (is_plain(lane))
-			record += take_plain(lane, record, (size_t)(end - record), limit);
+			record += plain(lane, record, (size_t)(end - record), limit);
 		if (record == end || record->time > limit)
 			break;
 		lane->step.previous_time = lane->last_time;

@@ -1,5 +1,5 @@
 /*
- * lane: turns the records of one task, or of a piece of one, into steps. For trace/walk*.c only.
+ * lane: turns the records of one task, or of a piece of one, into steps. Private to the walk.
  *
  * It keeps two stacks: every frame, for the times, and the frames that pass the filter.
  */
@@ -89,5 +89,17 @@ void lane_pause(struct lane *lane, uint64_t time);
 void lane_finish(struct lane *lane);
 
 /* The times of a frame that closes at `time`. They are added to its caller, if it has one. */
-struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t time,
-				    struct timed_frame *caller);
+static inline struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t time,
+						  struct timed_frame *caller)
+{
+	uint64_t total = MAX(time - frame->start_time, frame->callee_time);
+
+	if (caller) {
+		caller->callee_time += total;
+		caller->off_cpu += frame->off_cpu;
+		caller->callees++;
+		caller->descendants += frame->descendants + 1;
+	}
+	return (struct call_times){ total, total - frame->callee_time, frame->off_cpu,
+				    frame->callees, frame->descendants };
+}

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "trace/lane_plain.h"
 #include "trace/sample.h"
 
 /* One thread's share. */
@@ -147,6 +148,9 @@ static bool sum_exit(void *context, const struct step *step)
 	return true;
 }
 
+PLAIN_LOOP(count_plain_exits, count_exit)
+PLAIN_LOOP(sum_plain_exits, sum_exit)
+
 static void merge_row(struct function_statistics *into, const struct function_statistics *from)
 {
 	into->calls += from->calls;
@@ -196,15 +200,15 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 	size_t thread_count = options->wants_cpus ? 1 : walk_thread_count(recording);
 	struct tally tallies[WALK_MOST_THREADS];
 	void *contexts[WALK_MOST_THREADS];
-	struct walk_options of_exits = *walk_options;
+	struct walk_options with_loop = *walk_options;
 
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
 		tallies[i] = (struct tally){ options, &recording->catalog,
 					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
 		contexts[i] = &tallies[i];
 	}
-	of_exits.needs_no_entries = true;
-	walk_in_parallel(recording, &of_exits, options->wants_sums_only ? sum_exit : count_exit,
+	with_loop.plain_loop = options->wants_sums_only ? sum_plain_exits : count_plain_exits;
+	walk_in_parallel(recording, &with_loop, options->wants_sums_only ? sum_exit : count_exit,
 			 contexts, thread_count);
 	for (size_t i = 1; i < thread_count; i++) {
 		vec_for_each(row, &tallies[i].statistics)

@@ -76,6 +76,11 @@ typedef bool step_visitor(void *context, const struct step *step);
 /* The function of an open frame, shown or not, counted from the outermost. Not for exits. */
 uint32_t step_open_function(const struct step *step, size_t index);
 
+/* The loop of trace/lane_plain.h, compiled with a visitor. */
+struct lane;
+typedef size_t plain_loop(struct lane *lane, const struct record *records, size_t count,
+			  uint64_t limit);
+
 /* Called now and then, in the caller's thread, and last with `done` at `total`. False stops. */
 struct walk_watcher {
 	bool (*watch)(void *context, uint64_t done, uint64_t total);
@@ -91,9 +96,9 @@ struct walk_options {
 	bool no_events, no_switches, no_preemptions;
 	bool outside_events;      /* also those that happen outside any function */
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
-	bool needs_no_entries;    /* the visitor may then get only some */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
+	plain_loop *plain_loop;   /* for speed: that of this walk's visitor, or NULL */
 	struct walk_watcher watcher;
 	struct walk_losses *losses; /* added to, or NULL */
 };

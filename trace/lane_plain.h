@@ -1,0 +1,77 @@
+/*
+ * lane_plain: a lane's loop over ordinary calls and returns, which are nearly all of a recording.
+ *
+ * Compiled together with a visitor, it makes only those parts of a step that the visitor reads.
+ */
+#pragma once
+
+#include "trace/lane.h"
+
+/* Nothing filters these steps, so the lane's two stacks are alike. Returns how many it took. */
+static inline __attribute__((always_inline)) size_t lane_take_plain(struct lane *lane,
+								    const struct record *records,
+								    size_t count, uint64_t limit,
+								    step_visitor *visit)
+{
+	const size_t least_depth = MAX(lane->earlier_frames, 1);
+	size_t depth = lane->frames.count, taken = 0;
+
+	vec_reserve(&lane->frames, depth + count);
+	vec_reserve(&lane->shown, depth + count);
+
+	struct timed_frame *const frames = lane->frames.items;
+	struct walk_frame *const shown = lane->shown.items;
+	uint64_t *const open_counts = lane->walker->open_counts;
+	void *const context = lane->walker->context;
+	struct step step = { .time = lane->last_time,
+			     .task = &lane->task,
+			     .lane = lane,
+			     .is_call = true,
+			     .is_timed = true };
+	bool goes_on = true;
+
+	for (; taken < count && goes_on; taken++) {
+		const struct record *record = &records[taken];
+		const uint64_t time = record->time;
+		const uint32_t id = record->id;
+
+		if (unlikely(record->kind > RECORD_EXIT || record->cause || record->payload_size ||
+			     time > limit))
+			break;
+		step.previous_time = step.time;
+		step.time = time;
+		step.id = step.place = id;
+		if (record->kind == RECORD_ENTRY) {
+			frames[depth] = (struct timed_frame){ time, .function = id };
+			shown[depth] = (struct walk_frame){ time, id, shown[depth - 1].mark,
+							    (uint32_t)depth,
+							    .is_recursive = open_counts[id]++ > 0 };
+			step.kind = STEP_ENTRY;
+			step.depth = step.recorded_depth = (uint32_t)depth;
+			step.frame = &shown[depth++];
+			goes_on = visit(context, &step);
+		} else {
+			if (unlikely(depth <= least_depth || frames[depth - 1].cause))
+				break;
+			depth--;
+			open_counts[id]--;
+			step.times = timed_frame_close(&frames[depth], time, &frames[depth - 1]);
+			step.kind = STEP_EXIT;
+			step.depth = step.recorded_depth = (uint32_t)depth;
+			step.frame = &shown[depth];
+			goes_on = visit(context, &step);
+		}
+	}
+	lane->frames.count = lane->shown.count = depth;
+	lane->last_time = taken ? records[taken - 1].time : lane->last_time;
+	lane->walker->is_stopped = !goes_on;
+	return taken;
+}
+
+/* Defines a plain_loop for walk_options. */
+#define PLAIN_LOOP(name, visit)                                                                    \
+	static __attribute__((flatten)) size_t name(                                               \
+		struct lane *lane, const struct record *records, size_t count, uint64_t limit)     \
+	{                                                                                          \
+		return lane_take_plain(lane, records, count, limit, visit);                        \
+	}
