@@ -81,3 +81,17 @@ static inline void task_writer_return(struct task_writer *writer, uint64_t time)
 	task_writer_pop_frame(writer, time);
 	task_writer_add_token(writer, STORE_TOKEN_RETURN, time);
 }
+
+/* task_writer_add(), for records of which most are plain. */
+static inline void task_writer_put(struct task_writer *writer, const struct record *record)
+{
+	bool is_plain = record->cause == FRAME_NORMAL && !record->payload_size &&
+			writer->index.records && record->time >= writer->index.last_time;
+
+	if (is_plain && record->kind == RECORD_ENTRY)
+		task_writer_call(writer, record->id, record->time);
+	else if (is_plain && record->kind == RECORD_EXIT && writer->stack.count)
+		task_writer_return(writer, record->time);
+	else
+		task_writer_add(writer, record);
+}

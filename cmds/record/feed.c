@@ -21,19 +21,6 @@ static void look_for_snapshot(struct feed *feed, const struct record *exit)
 		feed->ledger->wants_snapshot = true;
 }
 
-static void write_record(struct task_writer *writer, const struct record *record)
-{
-	bool is_plain = record->cause == FRAME_NORMAL && !record->payload_size &&
-			writer->index.records && record->time >= writer->index.last_time;
-
-	if (is_plain && record->kind == RECORD_ENTRY)
-		task_writer_call(writer, record->id, record->time);
-	else if (is_plain && record->kind == RECORD_EXIT && writer->stack.count)
-		task_writer_return(writer, record->time);
-	else
-		task_writer_add(writer, record);
-}
-
 static void store(void *context, const struct record *record)
 {
 	struct feed *feed = context;
@@ -52,7 +39,7 @@ static void store(void *context, const struct record *record)
 	    cull_count(&feed->ledger->cull, record, vec_last(&feed->writer.stack).entry_time))
 		store_writer_entry(feed->ledger->store, STORE_CULLED, FIELD_NUMBER(record->id),
 				   FIELD_NUMBER(record->time));
-	write_record(&feed->writer, record);
+	task_writer_put(&feed->writer, record);
 }
 
 static void open_filter(struct feed *feed)

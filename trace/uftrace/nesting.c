@@ -34,10 +34,7 @@ void nesting_enter(struct nesting *nesting, const struct record *entry)
 		begin(nesting, entry);
 	abandon_from(nesting, entry->depth, entry->time);
 	vec_push(&nesting->frames, { entry->time, 0, entry->id, entry->depth });
-	if (entry->payload_size)
-		task_writer_add(&nesting->writer, entry);
-	else
-		task_writer_call(&nesting->writer, entry->id, entry->time);
+	task_writer_put(&nesting->writer, entry);
 }
 
 static void add_to_caller(struct nesting *nesting, uint64_t total)
@@ -95,10 +92,7 @@ void nesting_exit(struct nesting *nesting, const struct record *exit)
 						  .payload_size = sizeof(stated) });
 		add_to_caller(nesting, stated.total);
 	}
-	if (exit->payload_size)
-		task_writer_add(&nesting->writer, exit);
-	else
-		task_writer_return(&nesting->writer, exit->time);
+	task_writer_put(&nesting->writer, exit);
 }
 
 void nesting_pause(struct nesting *nesting, uint64_t length, uint32_t function)
