@@ -226,7 +226,9 @@ def test_a_mistake_is_named(calltrail, name, text, message):
 
 
 def test_libpython_is_needed_for_python_only(calltrail):
-    assert "python" not in run("readelf", "-d", calltrail.tool).checked().stdout
+    # As ldd does, which cannot read another CPU's program.
+    loaded = run(calltrail.tool, env={"LD_TRACE_LOADED_OBJECTS": 1}).checked().stdout
+    assert "libc.so" in loaded and "python" not in loaded
     result = calltrail("script", "-d", stage(SHOP).path, "-S", write("py", ""),
                        env={"CALLTRAIL_LIBPYTHON": "/nowhere"})
     assert result.status == 1 and "needs libpython" in result.stderr
