@@ -229,8 +229,8 @@ static struct register_change step(struct frame_walker *walker)
 	case DW_CFA_GNU_args_size:
 		cursor_varint(program);
 		break;
-	case DW_CFA_GNU_window_save: /* on aarch64, the return address is now signed, or no longer
-				      */
+	case DW_CFA_GNU_window_save:
+		/* On aarch64, the return address is now signed, or no longer. */
 		walker->rule.signing_key =
 			walker->rule.signing_key ? 0 : 1 + walker->common->has_key_b;
 		break;
