@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "utils/file.h"
 #include "utils/sort.h"
@@ -46,6 +45,23 @@ char process_state(pid_t tid)
 	return *(state ?: "X");
 }
 
+/* "start-end rwxp offset device inode path". A dlopen() waits for this, and sscanf() is slow. */
+static bool parse_range(char *line, struct mapped_range *out)
+{
+	out->start = strtoull(line, &line, 16);
+	if (*line != '-')
+		return false;
+	out->end = strtoull(line + 1, &line, 16);
+	if (strnlen(line, sizeof(" rwxp")) < sizeof(" rwxp"))
+		return false;
+	out->is_executable = line[3] == 'x';
+	out->offset = strtoull(line + sizeof(" rwxp"), &line, 16);
+	line += strspn(line, " ");
+	out->inode = strtoull(line + strcspn(line, " "), &line, 10);
+	out->path = line + strspn(line, " ");
+	return true;
+}
+
 struct error *process_maps_read(pid_t pid, struct process_maps *out)
 {
 	auto_free char *path = xasprintf("/proc/%d/maps", pid);
@@ -56,16 +72,9 @@ struct error *process_maps_read(pid_t pid, struct process_maps *out)
 				       : error_errno("cannot read %s", path);
 	for (char *rest = out->text, *line; (line = strsep(&rest, "\n"));) {
 		struct mapped_range range;
-		char rights[5] = "";
-		int path_at = 0;
 
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &range.start, &range.end, rights, &range.offset, &range.inode,
-			   &path_at) != 5)
-			continue;
-		range.path = line + path_at;
-		range.is_executable = rights[2] == 'x';
-		vec_push(&out->ranges, range);
+		if (parse_range(line, &range))
+			vec_push(&out->ranges, range);
 	}
 	return NULL;
 }
