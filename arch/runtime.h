@@ -61,7 +61,8 @@ arch_handler *arch_prepare_capture(struct arch_hook *hook, struct capture_code a
 				   struct capture_code at_return);
 
 #define HOOK_PAGE_SHIFT 16
-#define HOOK_PAGES 65536
+/* Each module with stubs takes a page, and two of the 65,530 mappings that a process may have. */
+#define HOOK_PAGES 4096
 
 extern struct arch_hook *arch_hook_pages[HOOK_PAGES];
 

@@ -6,6 +6,9 @@
 #define LOWEST_ADDRESS 0x100000
 #define SEARCH_STEP (1 << 20)
 
+/* To align a library, the loader needs up to this much more room than it keeps. */
+#define LOADER_SLACK (2 << 20)
+
 static void *map_at(uint64_t address, size_t size)
 {
 	long result = kernel_call(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
@@ -33,6 +36,25 @@ static uint64_t lowest_within(uint64_t reach, uint64_t end)
 	return MAX(end, reach + LOWEST_ADDRESS) - reach;
 }
 
+/*
+ * Stubs outlive their library. Right next to it, they would keep it from returning to its place,
+ * and each load would need new ones. The heap grows upwards from the executable: so go below the
+ * module, or else as far above as can be.
+ */
+static void *search_around(struct code_span module, uint64_t lowest, uint64_t highest, size_t size)
+{
+	static uint64_t last_found;
+	void *pages = NULL;
+
+	if (last_found >= lowest + size && last_found + LOADER_SLACK <= module.start)
+		pages = map_at(last_found - size, size);
+	pages = pages ?: search_down(MAX(module.start, LOADER_SLACK) - LOADER_SLACK, lowest, size);
+	pages = pages ?: search_down(module.start, lowest, size);
+	pages = pages ?: search_down(highest, module.end, size);
+	last_found = (uint64_t)pages;
+	return pages;
+}
+
 void *code_pages_near(struct code_span code, struct code_span module, size_t size)
 {
 	uint64_t lowest = MAX(lowest_within(ARCH_JUMP_REACH, code.end),
@@ -43,10 +65,7 @@ void *code_pages_near(struct code_span code, struct code_span module, size_t siz
 	if (!pages || ((uint64_t)pages >= lowest && (uint64_t)pages + size <= highest))
 		return pages;
 	kernel_call(SYS_munmap, pages, size);
-
-	/* The heap grows upwards from the executable: go below it, or else as far above as can be.
-	 */
-	return search_down(module.start, lowest, size) ?: search_down(highest, module.end, size);
+	return search_around(module, lowest, highest, size);
 }
 
 long code_pages_seal(void *code, size_t size)

@@ -99,25 +99,36 @@ static bool list_gone(struct message *request)
 	return any;
 }
 
+/* Prefers the one whose stubs were made for this address. */
+static struct module *unloaded_module(const struct plan *plan, const struct listed_module *listed)
+{
+	struct module *without_stubs = NULL;
+
+	for (struct module *module = modules_first(); module; module = module->next) {
+		if (module->is_loaded || module->plan->identity != plan->identity)
+			continue;
+		if (module->dynamic == listed->dynamic)
+			return module;
+		if (!module->hooks)
+			without_stubs = module;
+	}
+	return without_stubs;
+}
+
 static struct module *module_for(const struct plan *plan, const struct listed_module *listed)
 {
-	struct module *module = modules_first();
+	struct module *module = unloaded_module(plan, listed);
 
-	while (module && (module->is_loaded || module->dynamic != listed->dynamic ||
-			  module->plan->identity != plan->identity))
-		module = module->next;
-	if (module)
-		return module;
-	module = malloc(sizeof(*module) + plan->size);
-	if (!module)
-		return NULL;
-	*module = (struct module){
-		.plan = memcpy(module + 1, plan, plan->size),
-		.bias = listed->bias,
-		.base = listed->bias + plan->base,
-		.dynamic = listed->dynamic,
-	};
-	modules_add(module);
+	if (!module) {
+		module = malloc(sizeof(*module) + plan->size);
+		if (!module)
+			return NULL;
+		*module = (struct module){ .plan = memcpy(module + 1, plan, plan->size) };
+		modules_add(module);
+	}
+	module->bias = listed->bias;
+	module->base = listed->bias + plan->base;
+	module->dynamic = listed->dynamic;
 	return module;
 }
 

@@ -7,6 +7,7 @@ extern const char _end[] __attribute__((visibility("hidden")));
 static struct module *modules;
 static bool is_off, is_awake;
 static uint32_t culls_followed;
+static uint32_t hook_pages_used = 1; /* the first is for arch_sample_stub() */
 static uint64_t vdso_start, vdso_size;
 
 struct module *modules_first(void)
@@ -28,15 +29,22 @@ void modules_note_vdso(uint64_t address)
 	vdso_size = header ? header->e_shoff : 0;
 }
 
+static uint32_t hook_pages_of(const struct module *module)
+{
+	return (module->plan->patch_count >> HOOK_PAGE_SHIFT) + 1;
+}
+
+bool module_can_number_hooks(const struct module *module)
+{
+	return hook_pages_used + hook_pages_of(module) <= HOOK_PAGES;
+}
+
 uint32_t module_number_hooks(struct module *module)
 {
-	static uint32_t pages_used = 1; /* the first is for arch_sample_stub() */
-	uint32_t first = pages_used, pages = (module->plan->patch_count >> HOOK_PAGE_SHIFT) + 1;
+	uint32_t first = hook_pages_used;
 
-	if (first + pages > HOOK_PAGES)
-		return 0;
-	for (size_t i = 0; i < pages; i++)
-		arch_hook_pages[pages_used++] = module->hooks + (i << HOOK_PAGE_SHIFT);
+	for (size_t i = 0; i < hook_pages_of(module); i++)
+		arch_hook_pages[hook_pages_used++] = module->hooks + (i << HOOK_PAGE_SHIFT);
 	return first << HOOK_PAGE_SHIFT;
 }
 

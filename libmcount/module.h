@@ -2,7 +2,8 @@
  * module: a loaded file, its plan, and the code that was made for it.
  *
  * The list only grows, so any thread may search it at any time. An unloaded module keeps its
- * stubs, which serve again if the same file comes back at the same address.
+ * stubs, which serve again if the same file comes back at the same address. One without stubs
+ * follows its file to any address.
  */
 #pragma once
 
@@ -52,7 +53,9 @@ void modules_add(struct module *module);
 /* On some CPUs, signal handlers return into it. */
 void modules_note_vdso(uint64_t address);
 
-/* Gives the module's hooks their serials, and returns the first, or 0. */
+bool module_can_number_hooks(const struct module *module);
+
+/* Gives the module's hooks their serials, and returns the first. */
 uint32_t module_number_hooks(struct module *module);
 
 static inline const struct arch_hook *hook_of_serial(uint32_t serial)

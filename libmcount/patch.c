@@ -260,11 +260,14 @@ static bool make_code(struct patcher *patcher)
 		align_up(count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->pieces) +
 				 mark_room * sizeof(*module->marks),
 			 kernel_page_size());
-	uint32_t first_serial = 0;
 
+	if (!module_can_number_hooks(module)) {
+		fail(patcher, EVERY_PATCH, FAILURE_TOO_MANY, 0);
+		return false;
+	}
 	if (decoder.instruction || arch_decoder_open(&decoder))
 		module->hooks = find_areas(patcher, data_size);
-	if (!module->hooks || !(first_serial = module_number_hooks(module))) {
+	if (!module->hooks) {
 		fail(patcher, EVERY_PATCH, FAILURE_NO_ROOM, 0);
 		return false;
 	}
@@ -273,7 +276,7 @@ static bool make_code(struct patcher *patcher)
 	module->code = (uint8_t *)module->hooks + data_size;
 	fill_hooks(patcher);
 	check_code(patcher);
-	write_stubs(patcher, first_serial);
+	write_stubs(patcher, module_number_hooks(module));
 
 	size_t code_size = area_size(patcher, false);
 	long error = code_pages_seal(module->code, code_size);

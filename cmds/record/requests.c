@@ -131,6 +131,7 @@ static void take_failure(struct requests *requests, const struct plan_failure *f
 {
 	static const char *const causes[FAILURE_CAUSES] = {
 		[FAILURE_NO_ROOM] = "there is no free memory near it for the hooks",
+		[FAILURE_TOO_MANY] = "libraries were hooked at 4,000 addresses before this load",
 		[FAILURE_NOT_EXECUTABLE] = "mprotect refused to make the hooks executable",
 		[FAILURE_NOT_WRITABLE] = "mprotect refused to make its code writable",
 		[FAILURE_CHANGED] =

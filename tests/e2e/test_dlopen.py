@@ -1,6 +1,9 @@
 """Libraries that come and go while the program runs."""
 
 import os
+import shutil
+
+import pytest
 
 from support.output import tree
 from support.programs import SHAPE_LIBRARY
@@ -8,6 +11,7 @@ from support.programs import SHAPE_LIBRARY
 # Loads each library that it is given, calls `run` in it, prints its address and unloads it.
 HOST = r"""
     #include "hazard.h"
+    #include <sys/mman.h>
     int main(int argc, char **argv)
     {
         while (*++argv) {
@@ -21,6 +25,15 @@ HOST = r"""
     }
 """
 
+# New small mappings then lie out of a jump's reach of a new library, as in any large process.
+CROWDED_HOST = HOST.replace("while", """
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    char *crowd = mmap(NULL, 3UL << 30, PROT_NONE, flags, -1, 0);
+    CHECK(crowd != MAP_FAILED);
+    for (int gap = 1; gap <= 400; gap++)
+        munmap(crowd + (3UL << 30) - gap * (64 << 10), 32 << 10);
+    while""")
+
 
 def plugin(name):
     return f"""
@@ -32,6 +45,10 @@ def plugin(name):
 
 def host(cc, mode="0"):
     return cc(HOST, f"-DMODE={mode}")
+
+
+def places(trace):
+    return [line for line in trace.result.notices.splitlines() if line.startswith("at ")]
 
 
 def test_a_library_is_patched_before_its_constructors_run(cc, calltrail):
@@ -87,8 +104,7 @@ def test_a_library_in_a_namespace_of_its_own_is_traced(cc, calltrail):
 def test_libraries_that_take_turns_at_one_address_keep_their_names(cc, calltrail):
     apple, lemon = (cc.library(plugin(name), name=f"libp{name}.so") for name in ("apple", "lemon"))
     trace = calltrail.record_unchanged(host(cc), apple, lemon, apple, lemon, options="-P .@libp")
-    places = [line for line in trace.result.notices.splitlines() if line.startswith("at ")]
-    assert len(set(places)) < len(places)
+    assert len(set(places(trace))) < len(places(trace))
     assert trace.tree(root="run") == "\n".join(["run\n  apple\nrun\n  lemon"] * 2)
 
 
@@ -114,6 +130,63 @@ def test_thousands_of_loads_use_up_nothing(plain_cc, calltrail):
     trace = calltrail.record("-P", ".@libplugin", host(plain_cc), *[library] * 2000)
     assert trace.counts("run", "stride") == [2000, 2000]
     assert trace.is_whole()
+
+
+@pytest.mark.parametrize("alignment", [0x10000, 0x200000])
+def test_stubs_do_not_keep_a_library_from_its_old_place(plain_cc, calltrail, alignment):
+    library = plain_cc.library(plugin("stride"), f"-Wl,-z,max-page-size={alignment}",
+                               name="libplugin.so")
+    trace = calltrail.record("-P", ".@libplugin", plain_cc(CROWDED_HOST, "-DMODE=0"),
+                             *[library] * 100)
+    assert trace.counts("run", "stride") == [100, 100]
+    assert len(set(places(trace))) < 10
+
+
+def test_hundreds_of_builds_of_a_library_find_room_near_one_place(plain_cc, calltrail):
+    library = plain_cc.library(plugin("stride"), "-Wl,--build-id=none", name="libplugin.so")
+    builds = [shutil.copy(library, f"./libplugin{number}.so") for number in range(300)]
+    trace = calltrail.record("-P", ".@libplugin", plain_cc(CROWDED_HOST, "-DMODE=0"), *builds)
+    assert "not traced" not in trace.result.notices
+    assert len(trace.view("replay", "-F", "run", "-D", "1").split("run(")) == 1 + 300
+
+
+@pytest.mark.slow
+def test_a_library_that_keeps_moving_does_not_use_up_the_programs_mappings(plain_cc, calltrail):
+    program = plain_cc(r"""
+        #include "hazard.h"
+        #include <sys/mman.h>
+        static int count_mappings(void)
+        {
+            FILE *maps = fopen("/proc/self/maps", "r");
+            int count = 0;
+            for (int byte; (byte = getc(maps)) != EOF;)
+                count += byte == '\n';
+            return count;
+        }
+        static void load_at_new_places(const char *path, int times)
+        {
+            int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+            while (times--) {
+                void *library = dlopen(path, RTLD_LAZY);
+                CHECK(library);
+                int (*run)(int) = dlsym(library, "run");
+                CHECK(run(1) == 1002);
+                dlclose(library);
+                mmap((void *)((long)run & -getpagesize()), 1, PROT_NONE, flags, -1, 0);
+            }
+        }
+        int main(int argc, char **argv)
+        {
+            load_at_new_places(argv[1], 4100);
+            int before = count_mappings();
+            load_at_new_places(argv[1], 200);
+            CHECK(count_mappings() - before < 300); /* 200 are its own */
+        }
+    """)
+    library = plain_cc.library(plugin("stride"), name="libplugin.so")
+    trace = calltrail.record_unchanged(program, library, options="-P .@libplugin")
+    assert 4000 < trace.calls()["stride"] < 4096
+    assert "libplugin.so is not traced: libraries were hooked at 4,000" in trace.remarks()
 
 
 def test_a_failed_load_reports_the_same_error(cc, calltrail):
