@@ -1,16 +1,19 @@
 """-E and --list-event: tracepoints and SDT probes. tests/vm has the tests of -k."""
 
 import os
+import platform
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
 from support import kernel
 from support.kernel import events_in_calls, read_tracefs
 from support.output import mentions
-from support.process import wait_until
+from support.process import is_running, wait_until
 from support.programs import CHAIN, CHAIN_TREE
+from support.tracer import Recording
 
 needs_tracefs = pytest.mark.skipif(kernel.lacks_perf() or kernel.lacks_tracefs(),
                                    reason="this takes root, perf events and tracefs")
@@ -64,23 +67,64 @@ def test_one_refused_tracepoint_is_a_warning(plain_cc, calltrail):
     assert len(events_named(trace, "syscalls:sys_enter_write")) == 2
 
 
-@needs_tracefs
-def test_what_the_kernel_drops_is_counted(plain_cc, calltrail):
-    program = plain_cc("""
+def record_burst(cc, calltrail, ending, env=None):
+    """20,000 events on one CPU while the recorder is stopped, and then `ending`."""
+    program = cc(f"""
         #include "hazard.h"
+        #include <sched.h>
         int main(void)
-        {
+        {{
+            cpu_set_t here = {{}};
+            CPU_SET(sched_getcpu(), &here);
+            CHECK(sched_setaffinity(0, sizeof(here), &here) == 0);
+            dprintf(1, "%d\\n", getpid());
+            char text[200];
+            sprintf(text, "/proc/%d/stat", getppid());
+            int status = open(text, O_RDONLY);
             kill(getppid(), SIGSTOP);
+            do
+                usleep(20000);
+            while (!memmem(text, pread(status, text, sizeof(text), 0), ") T", 3));
             for (int i = 0; i < 20000; i++)
                 getpgrp();
-            kill(getppid(), SIGCONT);
-            for (int i = 0; i < 20; i++)
-                usleep(10000);
-        }
+            {ending};
+        }}
     """)
-    trace = calltrail.record("-E", "raw_syscalls:sys_enter@kernel", "--kernel-buffer=64K", program)
-    lost = int(re.search(r"(\d+) of the kernel's events are lost", trace.remarks())[1])
-    assert 20000 < lost + len(events_named(trace, "raw_syscalls")) < 21000
+    with calltrail.start("record", "-E", "raw_syscalls:sys_enter@kernel", "--kernel-buffer=64K",
+                         program, env=env) as recorder:
+        recorder.wait_for_output("\n")
+        wait_until(lambda: not is_running(int(recorder.stdout)), "the end of the program")
+        os.kill(recorder.pid, signal.SIGCONT)
+        recorder.wait().checked()
+    return Recording(Path("calltrail.data").resolve())
+
+
+GOES_ON = "kill(getppid(), SIGCONT); for (int i = 0; i < 50; i++) usleep(10000)"
+
+
+def accounted_for(recording):
+    lost = int(re.search(r"(\d+) of the kernel's events are lost", recording.remarks())[1])
+    return lost + len(events_named(recording, "raw_syscalls"))
+
+
+@needs_tracefs
+def test_what_the_kernel_drops_is_counted(plain_cc, calltrail):
+    assert 20000 < accounted_for(record_burst(plain_cc, calltrail, GOES_ON)) < 21000
+
+
+@needs_tracefs
+@pytest.mark.skipif(int(platform.release().split(".")[0]) < 6, reason="this takes Linux 6.0")
+def test_so_is_a_loss_that_no_event_follows(plain_cc, calltrail):
+    assert 20000 < accounted_for(record_burst(plain_cc, calltrail, "")) < 21000
+
+
+@needs_tracefs
+def test_a_kernel_that_cannot_count_such_a_loss_gets_a_warning(plain_cc, calltrail):
+    shim = plain_cc.library(kernel.REFUSE_PERF, "-DREFUSED=attr->read_format", "-DCAUSE=EINVAL",
+                            name="librefuse.so")
+    recording = record_burst(plain_cc, calltrail, "", {"LD_PRELOAD": shim})
+    assert mentions(recording.remarks(), "events may be lost|at least", "--kernel-buffer")
+    assert not calltrail.record(plain_cc(CHAIN), env={"LD_PRELOAD": shim}).result.stderr
 
 
 PROBES = """

@@ -18,6 +18,9 @@ REFUSE_PERF = """
     #include "hazard.h"
     #include <linux/perf_event.h>
     #include <sys/syscall.h>
+    #ifndef CAUSE
+    #define CAUSE EACCES
+    #endif
     long refusing(long, long, long, long, long, long, long) __asm__("syscall");
     long refusing(long number, long a, long b, long c, long d, long e, long f)
     {
@@ -25,7 +28,7 @@ REFUSE_PERF = """
         __typeof__(refusing) *real = dlsym(RTLD_NEXT, "syscall");
 
         if (number == SYS_perf_event_open && (REFUSED))
-            return errno = EACCES, -1;
+            return errno = CAUSE, -1;
         return real(number, a, b, c, d, e, f);
     }
 """

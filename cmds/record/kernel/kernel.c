@@ -39,7 +39,7 @@ struct kernel {
 	struct kernel_threads threads;
 	struct bytes payload;
 	uint64_t horizon, next_sweep;
-	uint64_t lost_count, throttle_count;
+	uint64_t lost_step_count, throttle_count;
 };
 
 struct error *kernel_new(const struct kernel_options *options, struct pattern_style style,
@@ -269,7 +269,6 @@ static void take_record(void *context, const struct perf_record *record)
 	case PERF_SAMPLE:
 		return take_sample(kernel, record);
 	default:
-		kernel->lost_count += record->kind == PERF_LOST ? record->number : 0;
 		kernel->throttle_count += record->kind == PERF_THROTTLED;
 	}
 }
@@ -302,7 +301,7 @@ void kernel_catch_up(struct kernel *kernel, uint64_t time)
 	if (kernel->perf)
 		perf_events_read(kernel->perf, kernel->horizon, take_record, kernel);
 	if (kernel->graph)
-		kernel->lost_count += function_graph_read(kernel->graph, take_step, kernel);
+		kernel->lost_step_count += function_graph_read(kernel->graph, take_step, kernel);
 }
 
 struct mailbox *kernel_claim(struct kernel *kernel, uint32_t pid, uint32_t tid)
@@ -332,17 +331,31 @@ static void close_sources(struct kernel *kernel)
 	tracefs_close(take_pointer(kernel->tracefs));
 }
 
+static void tell_losses(struct kernel *kernel, struct perf_losses losses)
+{
+	uint64_t count = losses.count + kernel->lost_step_count;
+
+	if (count)
+		ledger_gap(kernel->ledger, count,
+			   "%s%" PRIu64 " of the kernel's events are lost: raise --kernel-buffer",
+			   losses.may_be_more ? "at least " : "", count);
+	else if (losses.may_be_more)
+		ledger_gap(kernel->ledger, 1,
+			   "some of the kernel's events may be lost: raise --kernel-buffer");
+}
+
 void kernel_stop(struct kernel *kernel)
 {
 	kernel_catch_up(kernel, UINT64_MAX);
+
+	struct perf_losses losses =
+		kernel->perf ? perf_events_losses(kernel->perf) : (struct perf_losses){};
+
 	close_sources(kernel);
 	kernel_threads_finish(&kernel->threads);
 	if (kernel->places_probes)
 		event_choice_report_unmatched(&kernel->choice, false);
-	if (kernel->lost_count)
-		ledger_gap(kernel->ledger, kernel->lost_count,
-			   "%" PRIu64 " of the kernel's events are lost: raise --kernel-buffer",
-			   kernel->lost_count);
+	tell_losses(kernel, losses);
 	if (kernel->throttle_count)
 		ledger_gap(kernel->ledger, kernel->throttle_count,
 			   "samples are missing: the kernel held them back (see "

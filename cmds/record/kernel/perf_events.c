@@ -10,6 +10,7 @@
 #include "utils/file.h"
 
 #define STACK_COPY_SIZE (32 << 10)
+#define FORMAT_LOST (1U << 4) /* PERF_FORMAT_LOST, which older headers lack */
 
 struct perf_events {
 	struct perf_request request;
@@ -17,6 +18,7 @@ struct perf_events {
 	VEC(int) cpus;     /* those that are online */
 	VEC(int) fds;      /* the first for each of `cpus` owns its ring */
 	struct map living; /* threads, by id */
+	uint64_t announced_losses;
 	perf_visitor *visit;
 	void *context;
 };
@@ -64,11 +66,16 @@ static int open_event(const struct perf_events *events, struct perf_event_attr a
 	attr.sample_type |= PERF_COMMON_FIELDS;
 	attr.inherit = attr.sample_id_all = attr.use_clockid = 1;
 	attr.exclude_hv = attr.exclude_callchain_user = 1;
+	attr.read_format = FORMAT_LOST;
 	attr.clockid = events->request.clock;
 	attr.disabled = attr.enable_on_exec = !events->request.is_running;
 
 	long fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
+	if (fd < 0 && errno == EINVAL) { /* before Linux 6.0 */
+		attr.read_format = 0;
+		fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	}
 	if (fd < 0 && errno == EINVAL && attr.ksymbol) { /* before Linux 5.1 */
 		attr.ksymbol = 0;
 		fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -229,6 +236,8 @@ static void follow_threads(void *context, const struct perf_record *record)
 		*map_insert(&events->living, record->tid) = record->pid;
 	else if (record->kind == PERF_EXIT)
 		map_remove(&events->living, record->tid);
+	else if (record->kind == PERF_LOST)
+		events->announced_losses += record->number;
 	events->request.is_running = true;
 	events->visit(events->context, record);
 }
@@ -239,4 +248,22 @@ void perf_events_read(struct perf_events *events, uint64_t horizon, perf_visitor
 	events->visit = visit;
 	events->context = context;
 	perf_rings_read(events->rings, horizon, follow_threads, events);
+}
+
+/* A ring announces a loss only before its next record, and there may be none. So ask each event. */
+struct perf_losses perf_events_losses(const struct perf_events *events)
+{
+	uint64_t total = 0;
+
+	vec_for_each(fd, &events->fds) {
+		struct {
+			uint64_t value, lost;
+		} counts;
+
+		if (read(*fd, &counts, sizeof(counts)) != sizeof(counts))
+			return (struct perf_losses){ events->announced_losses,
+						     perf_rings_ended_full(events->rings) };
+		total += counts.lost;
+	}
+	return (struct perf_losses){ .count = MAX(total, events->announced_losses) };
 }

@@ -32,5 +32,13 @@ struct error *perf_events_add_tracepoint(struct perf_events *events, uint64_t id
 void perf_events_read(struct perf_events *events, uint64_t horizon, perf_visitor *visit,
 		      void *context);
 
+struct perf_losses {
+	uint64_t count;
+	bool may_be_more;
+};
+
+/* The records that did not fit, once all others have been read. */
+struct perf_losses perf_events_losses(const struct perf_events *events);
+
 /* The ids of a process's threads, as the keys of a map whose values are `pid`. */
 void perf_list_threads(uint32_t pid, struct map *out);

@@ -11,12 +11,14 @@
 #define SMALLEST_RING (64 << 10)
 #define MOST_SET_ASIDE (128 << 20)
 #define BLIND_WAIT_MS 2
+#define LARGEST_RECORD (64U << 10)
 
 struct ring {
 	struct perf_event_mmap_page *page;
 	struct bytes aside; /* under the lock */
 	struct bytes taken; /* the reader's own, from `read_to` on */
 	size_t read_to;
+	bool was_full; /* when it last held anything; under the lock */
 };
 
 struct perf_rings {
@@ -43,6 +45,15 @@ void perf_ring_move(struct perf_event_mmap_page *ring, struct bytes *out)
 	__atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
 }
 
+static void empty_ring(struct ring *ring, struct bytes *out)
+{
+	size_t before = out->count, size = ring->page->data_size;
+
+	perf_ring_move(ring->page, out);
+	if (out->count > before)
+		ring->was_full = size - (out->count - before) < MIN(LARGEST_RECORD, size / 2);
+}
+
 static void *move_aside(void *context)
 {
 	struct perf_rings *rings = context;
@@ -55,7 +66,7 @@ static void *move_aside(void *context)
 			struct ring *ring = &rings->rings.items[i];
 
 			if (ring->aside.count < MOST_SET_ASIDE / count)
-				perf_ring_move(ring->page, &ring->aside);
+				empty_ring(ring, &ring->aside);
 			/* Its first thread has ended, but others may still write to it. */
 			if (rings->waits[i].revents & ~POLLIN) {
 				rings->waits[i].fd = -1;
@@ -149,7 +160,7 @@ static void take_records(struct perf_rings *rings)
 		}
 		bytes_add(taken, ring->aside.items, ring->aside.count);
 		ring->aside.count = 0;
-		perf_ring_move(ring->page, taken);
+		empty_ring(ring, taken);
 	}
 	pthread_mutex_unlock(&rings->lock);
 }
@@ -197,4 +208,15 @@ void perf_rings_read(struct perf_rings *rings, uint64_t horizon, perf_visitor *v
 			bytes = next_record(ring);
 		} while (!bytes.failed && perf_record_time(bytes) < limit);
 	}
+}
+
+bool perf_rings_ended_full(struct perf_rings *rings)
+{
+	bool any = false;
+
+	pthread_mutex_lock(&rings->lock);
+	vec_for_each(ring, &rings->rings)
+		any |= ring->was_full;
+	pthread_mutex_unlock(&rings->lock);
+	return any;
 }

@@ -21,5 +21,8 @@ typedef void perf_visitor(void *context, const struct perf_record *record);
 void perf_rings_read(struct perf_rings *rings, uint64_t horizon, perf_visitor *visit,
 		     void *context);
 
+/* Whether the last records of some ring left no room for more. */
+bool perf_rings_ended_full(struct perf_rings *rings);
+
 /* Appends what the kernel has written to a ring, in one piece, and gives it the room back. */
 void perf_ring_move(struct perf_event_mmap_page *ring, struct bytes *out);
