@@ -44,10 +44,11 @@ static uint64_t lowest_within(uint64_t reach, uint64_t end)
 static void *search_around(struct code_span module, uint64_t lowest, uint64_t highest, size_t size)
 {
 	static uint64_t last_found;
-	void *pages = NULL;
+	bool is_in_reach = last_found >= lowest + size && last_found <= highest;
+	bool is_clear = last_found + LOADER_SLACK <= module.start ||
+			last_found >= module.end + LOADER_SLACK + size;
+	void *pages = is_in_reach && is_clear ? map_at(last_found - size, size) : NULL;
 
-	if (last_found >= lowest + size && last_found + LOADER_SLACK <= module.start)
-		pages = map_at(last_found - size, size);
 	pages = pages ?: search_down(MAX(module.start, LOADER_SLACK) - LOADER_SLACK, lowest, size);
 	pages = pages ?: search_down(module.start, lowest, size);
 	pages = pages ?: search_down(highest, module.end, size);
