@@ -184,14 +184,18 @@ static void end_process(struct tracees *tracees, struct traced_process *process)
 	free(process);
 }
 
-/* A thread that ends inside a call may have sat there since before the ring's oldest event. */
+/*
+ * A thread that ends inside a call may have sat there since before the ring's oldest event. Its
+ * siblings' remains may have been read since `tracees->now`, so that time is too early.
+ */
 static void keep_in_ring(struct traced_thread *thread)
 {
 	struct tracees *tracees = thread->tracees;
 
 	feed_settle(&thread->feed);
 	if (thread->feed.has_begun && thread->feed.writer.stack.count)
-		ring_keep_stack(tracees->ring, &thread->feed.writer, tracees->now);
+		ring_keep_stack(tracees->ring, &thread->feed.writer,
+				timebase_update(&tracees->timebase));
 }
 
 static void end_thread(struct traced_thread *thread, const struct module_file *successor)

@@ -46,6 +46,25 @@ def test_the_newest_calls_are_written_at_the_end_inside_their_callers(plain_cc, 
     assert not recording("ring.data").is_cut_short()
 
 
+def test_a_waiting_thread_is_kept_though_the_recorder_lags_at_the_end(plain_cc, calltrail):
+    program = plain_cc("""
+        #include "hazard.h"
+        static volatile int has_begun;
+        KEEP void *idle(void *unused) { for (has_begun = 1;;) pause(); }
+        int main(void)
+        {
+            start_thread(idle, 0);
+            while (!has_begun)
+                usleep(1000);
+            for (u64 i = 0, x = 1; i < 300000; i++)
+                x = leaf(x);
+        }
+    """)
+    for _ in range(15):  # it does not lag every time
+        trace = calltrail.record("--ring", "1M", *BULKY.split(), "--no-event", program)
+        assert "idle" in trace.paths()
+
+
 def test_a_crash_leaves_the_calls_that_led_to_it(plain_cc, calltrail):
     with calltrail.start(*RING, plain_cc(SERVER)) as process:
         server = Server(process)

@@ -72,7 +72,8 @@ SERVER = r"""
     #include "hazard.h"
     #include <pthread.h>
     #include <sys/stat.h>
-    KEEP void *idle(void *unused) { for (;;) pause(); }
+    static volatile int is_idle;
+    KEEP void *idle(void *unused) { for (is_idle = 1;;) pause(); }
     KEEP void parse(void) { leaf(1); NO_TAIL_CALL(); }
     KEEP int handle(int ms) { parse(); if (ms) usleep(ms * 1000); return ms + 1; }
     KEEP void churn(void) { for (u64 i = 0, x = 1; i < 300000; i++) x = leaf(x); }
@@ -90,6 +91,8 @@ SERVER = r"""
     {
         pthread_t thread;
         pthread_create(&thread, NULL, idle, NULL);
+        while (!is_idle)
+            continue;
         mkfifo("orders", 0600);
         FILE *orders = fopen("orders", "r+");
         printf("ready %d\n", getpid());
