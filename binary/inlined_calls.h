@@ -7,6 +7,11 @@
 struct inlined_call {
 	Dwarf_Die die;
 	size_t caller; /* its position among the calls, from 1; 0 for the function itself */
+
+	/* Read when first asked for, since many addresses share a call. */
+	bool is_described;
+	unsigned line;
+	const char *callee, *path;
 };
 
 struct inlined_calls {

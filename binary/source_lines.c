@@ -125,18 +125,28 @@ bool source_lines_find_statement(struct source_lines *lines, uint64_t address, c
 	return true;
 }
 
-/* Names the latest frame, and adds its caller's. */
-static void add_caller(struct source_lines *lines, Dwarf_Die *call)
+static void describe(struct source_lines *lines, struct inlined_call *call)
 {
 	uint64_t line = 0;
-	Dwarf_Die unit;
-	const char *file = file_of(call, DW_AT_call_file, &unit);
+	Dwarf_Die unit, *die = &call->die;
+	const char *file = file_of(die, DW_AT_call_file, &unit);
 	const char *name =
-		die_text(call, DW_AT_linkage_name) ?: die_text(call, DW_AT_MIPS_linkage_name);
+		die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
 
-	vec_last(&lines->frames).name = name ?: die_text(call, DW_AT_name);
-	die_number(call, DW_AT_call_line, &line);
-	vec_push(&lines->frames, { NULL, file ? full_path(lines, &unit, file) : NULL, line });
+	die_number(die, DW_AT_call_line, &line);
+	call->callee = name ?: die_text(die, DW_AT_name);
+	call->path = file ? full_path(lines, &unit, file) : NULL;
+	call->line = (unsigned)line;
+	call->is_described = true;
+}
+
+/* Names the latest frame, and adds its caller's. */
+static void add_caller(struct source_lines *lines, struct inlined_call *call)
+{
+	if (!call->is_described)
+		describe(lines, call);
+	vec_last(&lines->frames).name = call->callee;
+	vec_push(&lines->frames, { NULL, call->path, call->line });
 }
 
 static void add_callers(struct source_lines *lines, Dwarf_Die *function, uint64_t address)
@@ -151,7 +161,7 @@ static void add_callers(struct source_lines *lines, Dwarf_Die *function, uint64_
 
 	for (size_t at = innermost ? innermost->value : 0; at;
 	     at = inlined->calls.items[at - 1].caller)
-		add_caller(lines, &inlined->calls.items[at - 1].die);
+		add_caller(lines, &inlined->calls.items[at - 1]);
 }
 
 const struct source_frame *source_lines_find_frames(struct source_lines *lines, uint64_t address,

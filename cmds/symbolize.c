@@ -124,7 +124,15 @@ static void add_place(struct bytes *text, const struct source_frame *frame)
 		return;
 	text_add_char(text, ' ');
 	text_add_escaped(text, frame->path);
-	text_printf(text, ":%u", frame->line);
+	text_add_char(text, ':');
+	text_add_decimal(text, frame->line, 0);
+}
+
+static void add_address(struct bytes *text, const char *before, uint64_t address)
+{
+	text_add(text, before);
+	text_add(text, "0x");
+	text_add_hex(text, address, 0);
 }
 
 static void print_text(struct symbolizer *symbolizer, const struct answer *answer)
@@ -133,7 +141,8 @@ static void print_text(struct symbolizer *symbolizer, const struct answer *answe
 	uint64_t start = answer->code.start + answer->code.bias;
 	size_t line_start = text->count;
 
-	text_printf(text, "0x%" PRIx64 ": ", answer->address);
+	add_address(text, "", answer->address);
+	text_add(text, ": ");
 
 	size_t indent = text->count - line_start;
 
@@ -141,7 +150,8 @@ static void print_text(struct symbolizer *symbolizer, const struct answer *answe
 		auto_free char *name = function_name(symbolizer, &answer->code);
 
 		text_add_escaped(text, name);
-		text_printf(text, " @ 0x%" PRIx64 "+0x%" PRIx64, start, answer->address - start);
+		add_address(text, " @ ", start);
+		add_address(text, "+", answer->address - start);
 	} else {
 		text_add_char(text, '?');
 	}

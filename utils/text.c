@@ -70,6 +70,23 @@ static size_t printable_length(const uint8_t *at, size_t left)
 	return length;
 }
 
+/* How many bytes from ' ' to '~' come first. */
+static size_t plain_length(const uint8_t *bytes, size_t size)
+{
+	const uint64_t each = 0x0101010101010101;
+	size_t length = 0;
+
+	/* Eight at once: the top bit is set below ' ' by the difference, above '~' by the sum. */
+	for (uint64_t word; size - length >= sizeof(word); length += sizeof(word)) {
+		memcpy(&word, bytes + length, sizeof(word));
+		if (((word - ' ' * each) | (word + each)) & 0x80 * each)
+			break;
+	}
+	while (length < size && bytes[length] >= ' ' && bytes[length] <= '~')
+		length++;
+	return length;
+}
+
 void text_add_escaped_bytes(struct bytes *text, const void *data, size_t size)
 {
 	static const char *const short_forms[' '] = {
@@ -78,11 +95,9 @@ void text_add_escaped_bytes(struct bytes *text, const void *data, size_t size)
 	const uint8_t *bytes = data;
 
 	for (size_t i = 0; i < size;) {
-		size_t length = 0;
+		size_t length =
+			plain_length(bytes + i, size - i) ?: printable_length(bytes + i, size - i);
 
-		while (i + length < size && bytes[i + length] >= ' ' && bytes[i + length] <= '~')
-			length++;
-		length = length ?: printable_length(bytes + i, size - i);
 		if (length)
 			bytes_add(text, bytes + i, length);
 		else if (bytes[i] < ' ' && short_forms[bytes[i]])
