@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "binary/process/process.h"
 #include "cmds/record/shared_pool.h"
+#include "utils/text.h"
 
 union descriptor_room {
 	struct cmsghdr header;
@@ -42,31 +44,22 @@ static int connect_to(unsigned long long inode)
 	if (fd >= 0 && !connect(fd, (struct sockaddr *)&address, name_socket(&address, inode)))
 		return fd;
 	cleanup_close(&fd);
-	errno = ENOTCONN;
 	return -1;
 }
 
 /* The pool of a recorder that was killed may still be mapped, before that of a later one. */
 int control_connect(pid_t traced)
 {
-	auto_free char *path = xasprintf("/proc/%d/maps", traced);
-	auto_fclose FILE *maps = fopen(path, "re");
-	auto_free char *line = NULL;
-	size_t room = 0;
+	auto_cleanup(process_maps_free) struct process_maps maps;
+	struct error *err = process_maps_read(traced, &maps);
+	int cause = err ? err->code ?: ENOENT : ENOTCONN;
 	int fd = -1;
 
-	if (!maps)
-		return -1;
-	while (fd < 0 && getline(&line, &room, maps) > 0) {
-		const char *field = line;
-
-		if (!strstr(line, " /memfd:" SHARED_POOL_NAME " "))
-			continue;
-		for (int skipped = 0; skipped < 4; skipped++)
-			field = strchr(field, ' ') + 1;
-		fd = connect_to(strtoull(field, NULL, 10));
-	}
-	errno = ENOTCONN;
+	error_free(err);
+	vec_for_each(range, &maps.ranges)
+		if (fd < 0 && text_starts_with(range->path, "/memfd:" SHARED_POOL_NAME " "))
+			fd = connect_to(range->inode);
+	errno = cause;
 	return fd;
 }
 
