@@ -125,7 +125,7 @@ bool source_lines_find_statement(struct source_lines *lines, uint64_t address, c
 	return true;
 }
 
-static void describe(struct source_lines *lines, struct inlined_call *call)
+static void read_call_site(struct source_lines *lines, struct inlined_call *call)
 {
 	uint64_t line = 0;
 	Dwarf_Die unit, *die = &call->die;
@@ -144,7 +144,7 @@ static void describe(struct source_lines *lines, struct inlined_call *call)
 static void add_caller(struct source_lines *lines, struct inlined_call *call)
 {
 	if (!call->is_described)
-		describe(lines, call);
+		read_call_site(lines, call);
 	vec_last(&lines->frames).name = call->callee;
 	vec_push(&lines->frames, { NULL, call->path, call->line });
 }

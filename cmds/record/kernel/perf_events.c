@@ -228,7 +228,7 @@ struct error *perf_events_add_tracepoint(struct perf_events *events, uint64_t id
 }
 
 /* An event that is added later must reach the threads that there are by then. */
-static void follow_threads(void *context, const struct perf_record *record)
+static void note_and_pass_on(void *context, const struct perf_record *record)
 {
 	struct perf_events *events = context;
 
@@ -247,7 +247,7 @@ void perf_events_read(struct perf_events *events, uint64_t horizon, perf_visitor
 {
 	events->visit = visit;
 	events->context = context;
-	perf_rings_read(events->rings, horizon, follow_threads, events);
+	perf_rings_read(events->rings, horizon, note_and_pass_on, events);
 }
 
 /* A ring announces a loss only before its next record, and there may be none. So ask each event. */
