@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 from typing import Callable, Mapping
 
-from .process import Word
+from .process import Word, state_of
 
 ENDED = re.compile(r"\[status (\d+)\]")
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
+WITH_STYLES = ("-e", "-N")
 
 
 class Terminal:
@@ -74,16 +75,31 @@ class Terminal:
     def ask(self, variable: str) -> str:
         return self._tmux("display-message", "-p", f"#{{{variable}}}").strip()
 
+    def glimpse(self, *options: str) -> str:
+        """The screen at this moment, which may be half drawn."""
+        return self._tmux("capture-pane", "-p", *options)
+
+    def screen(self, *options: str) -> str:
+        """The screen once it is drawn: the command rests, and nothing has changed since."""
+        deadline = time.monotonic() + self.patience
+        while True:
+            rested, seen = self._is_resting(), self.glimpse(*options)
+            if (rested and seen == self.glimpse(*options)) or time.monotonic() > deadline:
+                return seen
+
     def styled(self) -> str:
         """The screen with its escape sequences."""
-        return self._tmux("capture-pane", "-p", "-e", "-N")
+        return self.screen(*WITH_STYLES)
 
-    def screen(self) -> str:
-        return self._tmux("capture-pane", "-p")
+    def _is_resting(self) -> bool:
+        try:
+            return state_of(self.pid) not in "RD"
+        except (OSError, ValueError):
+            return True
 
     def selection(self) -> str:
         """What is in reverse video below the top line, with single spaces."""
-        top, _, rest = self.styled().partition("\n")
+        top, _, rest = self.glimpse(*WITH_STYLES).partition("\n")
         pieces = STYLE.split("".join(match[0] for match in STYLE.finditer(top)) + rest)
         is_reversed, text = False, ""
         for codes, piece in zip(pieces[1::2], pieces[2::2]):
@@ -99,13 +115,13 @@ class Terminal:
         return seen
 
     def wait_for(self, pattern: str) -> re.Match[str]:
-        screen = self._await(self.screen, lambda seen: re.search(pattern, seen, re.M))
+        screen = self._await(self.glimpse, lambda seen: re.search(pattern, seen, re.M))
         match = re.search(pattern, screen, re.M)
         assert match, f"no {pattern!r} on the screen:\n{screen}"
         return match
 
     def wait_until_gone(self, pattern: str) -> None:
-        screen = self._await(self.screen, lambda seen: not re.search(pattern, seen, re.M))
+        screen = self._await(self.glimpse, lambda seen: not re.search(pattern, seen, re.M))
         assert not re.search(pattern, screen, re.M), f"{pattern!r} stays on the screen:\n{screen}"
 
     def expect_selection(self, pattern: str) -> None:
@@ -118,7 +134,7 @@ class Terminal:
             return textwrap.dedent("\n".join(line.rstrip() for line in lines if line.strip()))
 
         wanted = tidy(expected.splitlines())
-        seen = self._await(lambda: tidy(self.screen().splitlines()[rows]), wanted.__eq__)
+        seen = self._await(lambda: tidy(self.glimpse().splitlines()[rows]), wanted.__eq__)
         assert seen == wanted, f"expected:\n{wanted}\nbut the screen is:\n{self.screen()}"
 
     def status(self) -> int:

@@ -41,7 +41,7 @@ def browse(bench: Bench, name: str) -> Iterator[Figure]:
         terminal.press("Home l")
         terminal.expect_selection("main$")
         busy = slowest_key_ms(terminal)
-        was_busy = "q quit" not in terminal.screen()
+        was_busy = "q quit" not in terminal.glimpse()
         terminal.wait_for("q quit")
         yield Figure(f"{name}: calls", int(calls.replace(",", "")) / 1e6, "M", at_least=100)
         yield Figure("  first screen", first_screen, "s", at_most=0.3)
