@@ -7,6 +7,7 @@
 #include "cmds/views/report_histogram.h"
 #include "cmds/views/report_samples.h"
 #include "cmds/views/report_tasks.h"
+#include "trace/call_cost.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
 
@@ -29,8 +30,8 @@ struct summary {
 
 static struct error *read_call_cost(const struct recording *recording, double *cost)
 {
-	*cost = strtod(catalog_fact(&recording->catalog, "call_cost_ns") ?: "", NULL);
-	if (*cost > 0 && *cost < 1e9)
+	*cost = call_cost_of(&recording->catalog);
+	if (*cost > 0)
 		return NULL;
 	return error_new("--compensate: %s does not say what tracing a call cost%s",
 			 recording->directory,

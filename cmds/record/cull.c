@@ -1,5 +1,6 @@
 #include "cmds/record/cull.h"
 
+#include "trace/call_cost.h"
 #include "utils/clock.h"
 
 #define CALLS_TO_JUDGE 1024
@@ -16,6 +17,13 @@
 
 /* At fewer calls than this in a second, tracing them costs under a thousandth of the time. */
 #define HOT_CALLS_A_SECOND 30000
+
+void cull_note_call_cost(struct cull *cull, double cost_ns)
+{
+	cull->tiny_ns = call_cost_stretch(TINY_NS, cost_ns);
+	cull->small_ns = call_cost_stretch(SMALL_NS, cost_ns);
+	cull->longest_counted_ns = call_cost_stretch(LONGEST_COUNTED_NS, cost_ns);
+}
 
 void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id)
 {
@@ -35,7 +43,7 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 
 	if (!tally->calls++)
 		tally->since = entry_time;
-	tally->total_ns += MIN(exit->time - entry_time, LONGEST_COUNTED_NS);
+	tally->total_ns += MIN(exit->time - entry_time, cull->longest_counted_ns);
 	if (tally->calls < CALLS_TO_JUDGE)
 		return false;
 
@@ -44,7 +52,7 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 	uint64_t mean = tally->total_ns / CALLS_TO_JUDGE;
 	bool is_hot = window < CALLS_TO_JUDGE * NS_PER_SECOND / HOT_CALLS_A_SECOND;
 	bool matters = !cull->has_samples && tally->total_ns > window / SHARE_THAT_MATTERS;
-	bool is_culled = id && is_hot && mean < (matters ? TINY_NS : SMALL_NS);
+	bool is_culled = id && is_hot && mean < (matters ? cull->tiny_ns : cull->small_ns);
 
 	*tally = (struct cull_tally){ .hook_id = is_culled ? 0 : id };
 	if (is_culled) {

@@ -20,8 +20,12 @@ struct cull {
 	struct pool *pool;              /* NULL unless --cull was given */
 	VEC(struct cull_tally) tallies; /* by the id in the recording */
 	size_t culled_count;
+	uint64_t tiny_ns, small_ns, longest_counted_ns;
 	bool has_samples; /* which go on to tell a culled function's time */
 };
+
+/* Sets the limits. To be called before calls are counted, and when the cost is better known. */
+void cull_note_call_cost(struct cull *cull, double cost_ns);
 
 void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id);
 

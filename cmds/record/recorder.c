@@ -8,6 +8,7 @@
 #include "cmds/record/drain.h"
 #include "cmds/record/lifetimes.h"
 #include "cmds/record/signals.h"
+#include "trace/call_cost.h"
 #include "utils/log.h"
 
 /* A busy thread fills a few blocks in this time, which are then still in a cache. */
@@ -325,16 +326,6 @@ static void tell_losses(struct recorder *recorder)
 			   tracees->nonsense_count);
 }
 
-static void store_call_cost(struct recorder *recorder)
-{
-	const struct tracees *tracees = &recorder->tracees;
-	double ticks = (double)tracees->pool.header->call_cost / POOL_COST_CALLS;
-
-	if (ticks > 0)
-		ledger_fact(&recorder->ledger, "call_cost_ns", "%.0f",
-			    ticks * (double)tracees->timebase.rate / 0x1p32);
-}
-
 void recorder_stop(struct recorder *recorder)
 {
 	struct ledger *ledger = &recorder->ledger;
@@ -345,7 +336,8 @@ void recorder_stop(struct recorder *recorder)
 	shared_pool_stop(&recorder->tracees.pool);
 	kernel_stop(recorder->tracees.kernel);
 	tell_losses(recorder);
-	store_call_cost(recorder);
+	if (tracees_call_cost(&recorder->tracees) > 0)
+		ledger_fact(ledger, CALL_COST_FACT, "%.0f", tracees_call_cost(&recorder->tracees));
 	if (ledger->session_count) {
 		selection_report_unmatched(&recorder->selection);
 		filter_rules_report_unmatched(ledger->rules);

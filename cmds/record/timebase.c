@@ -10,6 +10,7 @@
 #define SHORTEST_BASELINE_NS (20 * NS_PER_US)
 #define SETTLED_BASELINE_NS (100 * NS_PER_MS)
 #define LONGEST_EXTRAPOLATION_NS (600 * NS_PER_SECOND)
+#define READS_TO_TIME 32
 
 /* Where the kernel does not trust the counter, it may differ between cores. */
 static bool kernel_uses_ticks(void)
@@ -39,6 +40,20 @@ static struct time_pair read_both(const struct timebase *timebase)
 	return best;
 }
 
+static double time_a_read(clockid_t clock)
+{
+	uint64_t fastest = UINT64_MAX;
+
+	for (int round = 0; round < 4; round++) {
+		uint64_t start = clock_ns(clock), end = start;
+
+		for (int i = 0; i < READS_TO_TIME; i++)
+			end = clock_ns(clock);
+		fastest = MIN(fastest, end - start);
+	}
+	return (double)fastest / READS_TO_TIME;
+}
+
 void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 {
 	*timebase = (struct timebase){ .clock = clock,
@@ -46,6 +61,15 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 				       .uses_ticks = is_untimed || kernel_uses_ticks(),
 				       .is_untimed = is_untimed };
 	timebase->origin = timebase->anchor = read_both(timebase);
+	if (!timebase->uses_ticks)
+		timebase->read_ns = time_a_read(clock);
+}
+
+/* A program can time only the handlers that read the counter. The others cost at least this. */
+double timebase_call_cost(const struct timebase *timebase, double ticks)
+{
+	return timebase->uses_ticks ? ticks * (double)timebase->rate / 0x1p32
+				    : 2 * timebase->read_ns;
 }
 
 static void follow(struct timebase *timebase, struct time_pair now, uint64_t error)

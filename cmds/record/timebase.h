@@ -17,6 +17,7 @@ struct timebase {
 	struct time_pair anchor;
 	int64_t rate; /* ns a tick, times 2^32 */
 	struct time_pair origin;
+	double read_ns; /* what a read of the clock takes, if events carry ns */
 	clockid_t clock;
 	bool uses_ticks; /* otherwise events carry ns */
 	bool is_untimed; /* or nothing: each counts as of the moment at which it is read */
@@ -26,6 +27,9 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 
 /* To be called before events are converted. Returns the time now. */
 uint64_t timebase_update(struct timebase *timebase);
+
+/* What tracing adds to a call, from the ticks that a program measured; 0 until one has. */
+double timebase_call_cost(const struct timebase *timebase, double ticks);
 
 /* Only the low 48 bits of `ticks` are read. */
 static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)

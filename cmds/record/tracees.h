@@ -78,3 +78,11 @@ struct tracees {
 	uint64_t now;
 	uint64_t nonsense_count; /* of what the program can only have scribbled */
 };
+
+/* What tracing adds to a call, in ns; 0 while that is unknown. */
+static inline double tracees_call_cost(const struct tracees *tracees)
+{
+	double ticks = (double)shared_load(&tracees->pool.header->call_cost) / POOL_COST_CALLS;
+
+	return timebase_call_cost(&tracees->timebase, ticks);
+}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "trace/call_cost.h"
 #include "trace/naming.h"
 #include "utils/clock.h"
 #include "utils/text.h"
@@ -198,7 +199,7 @@ static void add_trace(const struct sheet *sheet, const struct recording *recordi
 	add_fact(sheet, "recording id", "recording_id", "");
 	add_fact(sheet, "clock", "clock", "");
 	add_formatted(sheet, "number of calls", "%" PRIu64, info_count_calls(sheet->catalog));
-	add_fact(sheet, "cost of a call", "call_cost_ns", " ns");
+	add_fact(sheet, "cost of a call", CALL_COST_FACT, " ns");
 	if (catalog_number(sheet->catalog, "time_filter_ns"))
 		add_fact(sheet, "time filter", "time_filter_ns", " ns");
 	add_pair(sheet, "functions", "patched_functions", "selected_functions",

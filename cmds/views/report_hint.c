@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "trace/call_cost.h"
 #include "utils/log.h"
 
 #define FEWEST_CALLS 20000
@@ -42,6 +43,7 @@ static void add_option(struct bytes *text, const struct recording *recording,
 void report_hint(const struct recording *recording, const struct report_rows *rows)
 {
 	uint64_t calls = 0, tiny_calls = 0, named_calls = 0, named = 0;
+	uint64_t tiny_ns = call_cost_stretch(TINY_SELF_NS, call_cost_of(&recording->catalog));
 	auto_vec struct report_rows tiny = {};
 	auto_vec struct bytes options = {};
 
@@ -51,7 +53,7 @@ void report_hint(const struct recording *recording, const struct report_rows *ro
 		return;
 	vec_for_each(row, rows) {
 		if (report_row_value(row, REPORT_CALLS) >= calls / HOT_SHARE &&
-		    report_row_value(row, REPORT_SELF_AVG) <= TINY_SELF_NS &&
+		    report_row_value(row, REPORT_SELF_AVG) <= tiny_ns &&
 		    !row->function->is_library_call)
 			vec_push(&tiny, *row);
 	}

@@ -144,6 +144,13 @@ def test_tiny_hot_functions_get_a_hint_that_works(calltrail):
     assert calltrail("report", "-d", stage(SHOP, name="shop").path).stderr == ""
 
 
+@pytest.mark.parametrize("cost, is_tiny", [("25", False), ("600", True)])
+def test_what_counts_as_tiny_grows_with_the_cost_of_a_call(calltrail, cost, is_tiny):
+    busy = stage("thread 1 busy\n  main 2us\n    step 500ns x30000", chunk_size=60000,
+                 facts={"call_cost_ns": cost})
+    assert ("-U step" in calltrail("report", "-d", busy.path).checked().stderr) == is_tiny
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 def test_many_cores_give_what_one_gives(fib):
     one_core = ["taskset", "-c", min(os.sched_getaffinity(0)), CALLTRAIL]

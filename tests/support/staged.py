@@ -27,7 +27,7 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 # From trace/store_format.h and trace/value.h
 HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
-MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 2, 3, 4, 5, 6, 8, 10
+INFO, MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 1, 2, 3, 4, 5, 6, 8, 10
 RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
 SIGNED, STRING, HAS_BITS, HAS_DATA = 3, 9, 2, 32
 
@@ -161,10 +161,12 @@ def pack(task: int, records: list[Record], stack: list[Record]) -> bytes:
 
 def stage(
     script: str, sources: Mapping[str, tuple[Path, int]] | None = None, chunk_size: int = 50,
-    name: str = "staged.data",
+    name: str = "staged.data", facts: Mapping[str, str] | None = None,
 ) -> Recording:
     """Every thread starts at the same time. Chunks are small, so that calls span many."""
     writer = Stage(sources or {})
+    for key, text in (facts or {}).items():
+        writer.define(INFO, key, text)
     chunks = []
     session = pid = -1
     for task, line in enumerate(parse(script)):
