@@ -110,7 +110,9 @@ def test_the_views_choose_between_the_kernels_calls_and_the_programs(guest):
 def test_filters_name_kernel_functions_while_recording(guest):
     calls = paths(Recording(guest / "filtered"))
     assert (guest / "filtered.err").read_text() == ""
-    assert calls.count("look;read") == 50 and not count("_read", calls)
+    left_out = r"_read(;|$)"  # not __rcu_read_lock, which may run on the way back from any call
+    assert count(left_out, paths(Recording(guest / "deep"))) >= 50
+    assert calls.count("look;read") == 50 and not count(left_out, calls)
 
 
 @pytest.mark.parametrize("ending", ["exit", "TERM", "KILL"])
