@@ -326,6 +326,14 @@ static void tell_losses(struct recorder *recorder)
 			   tracees->nonsense_count);
 }
 
+static void store_call_cost(struct recorder *recorder)
+{
+	double cost_ns = tracees_call_cost(&recorder->tracees);
+
+	if (cost_ns > 0)
+		ledger_fact(&recorder->ledger, CALL_COST_FACT, "%.0f", cost_ns);
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	struct ledger *ledger = &recorder->ledger;
@@ -336,8 +344,7 @@ void recorder_stop(struct recorder *recorder)
 	shared_pool_stop(&recorder->tracees.pool);
 	kernel_stop(recorder->tracees.kernel);
 	tell_losses(recorder);
-	if (tracees_call_cost(&recorder->tracees) > 0)
-		ledger_fact(ledger, CALL_COST_FACT, "%.0f", tracees_call_cost(&recorder->tracees));
+	store_call_cost(recorder);
 	if (ledger->session_count) {
 		selection_report_unmatched(&recorder->selection);
 		filter_rules_report_unmatched(ledger->rules);
