@@ -1,14 +1,10 @@
 /* Ranges, and the names of addresses in the kernel and in a process. */
-#include <setjmp.h>
-
 #include "binary/address_space.h"
 #include "binary/kernel_symbols.h"
 #include "binary/ranges.h"
 #include "binary/unwind_rules.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 TEST(ranges_agree_with_a_value_kept_for_each_address)
 {

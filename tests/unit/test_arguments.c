@@ -1,14 +1,10 @@
 /* Plans for this program's own functions and for libc's, without a traced process. */
-#include <setjmp.h>
-
 #include "binary/libc_signatures.h"
 #include "cmds/record/arguments.h"
 #include "libmcount/capture.h"
 #include "trace/value.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 struct fixture {
 	struct elf_file *self;

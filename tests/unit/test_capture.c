@@ -1,6 +1,5 @@
 /* Capture programs, run on memory with a hole in it: first alone, then beside another thread. */
 #include <pthread.h>
-#include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -8,9 +7,8 @@
 #include "libmcount/capture.h"
 #include "utils/bytes.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define PAGE ((size_t)ARCH_PAGE_SIZE)
 
 struct __attribute__((packed)) text_output {

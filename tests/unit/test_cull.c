@@ -1,11 +1,7 @@
 /* Which functions --cull drops, on machines where tracing a call costs little and much. */
-#include <setjmp.h>
-
 #include "cmds/record/cull.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 struct habit {
 	double cost_ns;

@@ -1,12 +1,9 @@
 /* A cursor reads what utils/bytes.h wrote, and nothing past its end. */
-#include <setjmp.h>
-
 #include "utils/bytes.h"
 #include "utils/cursor.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define OVER(text) cursor_over(text, sizeof(text) - 1)
 
 TEST(numbers_are_little_endian_and_keep_their_sign)

@@ -1,12 +1,8 @@
 /* C++ names are simplified as uftrace does it; Rust names are as rustc writes them. */
-#include <setjmp.h>
-
 #include "binary/demangle.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 static void expect(enum demangle_style style, const char *mangled, const char *shown)
 {

@@ -3,16 +3,14 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <link.h>
-#include <setjmp.h>
 
 #include "binary/frames.h"
 #include "binary/linkage.h"
 #include "binary/signature.h"
 #include "binary/source_lines.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define SELF "/proc/self/exe"
 
 static struct elf_file *open_file(const char *path)

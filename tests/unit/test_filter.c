@@ -1,11 +1,8 @@
 /* Each rule of doc/filters.md, on one small trace. */
-#include <setjmp.h>
-
 #include "tests/unit/sketch.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define TREE "main( a( b( c( ) ) ) d( b( ) ) )"
 
 #define expect_at(stage, trace, options, expected)                                                 \

@@ -1,12 +1,9 @@
 /* The filter on seeded random call trees. */
-#include <setjmp.h>
-
 #include "tests/unit/random_trace.h"
 #include "tests/unit/sketch.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define auto_trace auto_cleanup(random_trace_free) struct random_trace
 #define SEEDS 3000
 

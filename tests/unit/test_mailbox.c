@@ -1,12 +1,8 @@
 /* A mailbox puts the kernel's word in order, and keeps the recording's rules where some is lost. */
-#include <setjmp.h>
-
 #include "cmds/record/kernel/mailbox.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 /* An event is its id, a call "id{", its return "}", an estimated one "~"; then the time. */
 static void print(void *text, const struct record *record)

@@ -1,14 +1,11 @@
 /* Random prologues leave the same registers, flags and memory, whether they are moved or not. */
-#include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "tests/unit/prologue.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 #define ROUNDS 4000
 #define AREA ((size_t)ARCH_LARGEST_PAGE)

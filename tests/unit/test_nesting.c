@@ -1,12 +1,8 @@
 /* From stack pointers alone, the recorder finds which frames were left, suspended and resumed. */
-#include <setjmp.h>
-
 #include "cmds/record/sprint.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 #define MAIN_STACK 0x7f0000100000
 #define OTHER_STACK 0x550000100000

@@ -1,6 +1,4 @@
 /* The kernel's records: their decoding, their rings, and the layouts of tracepoints and probes. */
-#include <setjmp.h>
-
 #include "binary/probes.h"
 #include "cmds/record/kernel/perf_rings.h"
 #include "cmds/record/kernel/sampler.h"
@@ -8,9 +6,8 @@
 #include "trace/value.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define HEADER(type, words) ((uint64_t)(words)*8 << 48 | (type))
 
 /* A sample whose chain begins, as on s390, with kernel addresses that are low. */

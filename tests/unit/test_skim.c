@@ -1,15 +1,12 @@
 /* Wherever capstone knows an instruction, the skim agrees on its length, flow and target. */
 #include <capstone/capstone.h>
 #include <dlfcn.h>
-#include <setjmp.h>
 #include <string.h>
 
 #include "arch/arch.h"
 #include "binary/frames.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 #define ADDRESS 0x40000000
 #define RANDOM_INSTRUCTIONS 100000

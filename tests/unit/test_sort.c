@@ -1,12 +1,8 @@
 /* The radix sort agrees with qsort, and keeps the order of equal keys. */
-#include <setjmp.h>
-
 #include "utils/sort.h"
 #include "utils/vec.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 struct numbered {
 	uint64_t key, position;

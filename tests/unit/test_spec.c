@@ -1,12 +1,9 @@
 /* The grammar of patterns, actions, argument specs and times, and where its errors point. */
-#include <setjmp.h>
-
 #include "trace/spec.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define auto_items auto_cleanup(items_free) struct items
 
 static struct items parsed(const char *text)

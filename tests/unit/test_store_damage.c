@@ -1,13 +1,9 @@
 /* A recording that is cut at any byte, or has any one bit flipped, never passes for whole. */
-#include <setjmp.h>
-
 #include "made_recording.h"
 #include "trace/walk.h"
 #include "utils/map.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 /* The calls and returns that a reader was shown. */
 struct sight {

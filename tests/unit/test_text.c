@@ -1,11 +1,8 @@
 /* Text is escaped the same wherever a byte stands in it. */
-#include <setjmp.h>
-
 #include "utils/text.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define LENGTH 27
 
 static void expect_escaped_at(size_t position, uint8_t byte, char filler)

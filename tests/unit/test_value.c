@@ -1,12 +1,9 @@
 /* Values survive their encoding and are shown as doc/ says. */
-#include <setjmp.h>
-
 #include "trace/value.h"
 #include "utils/text.h"
 
-#include <cmocka.h>
+#include "test.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define expect(shown, ...) expect_shown(shown, &(struct value){ .type = __VA_ARGS__ })
 
 static void expect_shown(const char *shown, const struct value *value)

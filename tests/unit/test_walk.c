@@ -1,12 +1,8 @@
 /* However a walk is cut into chunks, pieces and threads, the calls add up to the same. */
-#include <setjmp.h>
-
 #include "made_recording.h"
 #include "trace/walk.h"
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#include "test.h"
 
 #define RECORDS 2000
 #define SEEDS 40
