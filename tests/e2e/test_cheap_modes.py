@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.kernel import folded_samples, lacks_perf, report_rows, samples_in
+from support.kernel import folded_samples, lacks_perf, samples_in
 from support.output import mentions, parse_replay
 from support.process import wait_until
 from support.programs import CHAIN, CHAIN_TREE, LOOP, PAUSING
@@ -49,7 +49,7 @@ def test_samples_tell_the_total_time_of_a_culled_function(plain_cc, calltrail):
         }
     """))
     samples = samples_in(folded_samples(trace), "main;spin")
-    whole, traced = (report_rows(trace, *options)["spin"] for options in ([], ["-D", 9]))
+    whole, traced = (trace.rows(*options)["spin"] for options in ([], ["-D", 9]))
     assert whole["culled"] and whole["self_ns"] == traced["self_ns"]
     assert 0 < samples / 2 < (whole["total_ns"] - traced["total_ns"]) / 1e6 <= samples
     assert mentions(trace.result.stderr, "estimates.*samples")

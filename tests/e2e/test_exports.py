@@ -36,8 +36,8 @@ def export(recording, name, *options):
 
 
 def report_rows(recording, *options):
-    listed = json.loads(recording.view("report", "--format=json", *options))["functions"]
-    return {row["name"]: (row["total_ns"], row["self_ns"], row["calls"]) for row in listed}
+    return {name: (row["total_ns"], row["self_ns"], row["calls"])
+            for name, row in recording.rows(*options).items()}
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """report's figures, fields, orders and formats."""
 
 import csv
-import json
 import os
 
 import pytest
@@ -12,11 +11,6 @@ from support.staged import stage
 from support.tracer import CALLTRAIL, WORKLOADS
 
 SLOWER_SHOP = SHOP.replace("cook 10us", "cook 30us").replace("4us", "1us")
-
-
-def rows(recording, *options):
-    listed = json.loads(recording.view("report", "--format=json", *options))["functions"]
-    return {row.pop("name"): row for row in listed}
 
 
 def test_a_recursive_function_counts_its_outermost_calls_in_its_total():
@@ -34,7 +28,7 @@ def test_a_recursive_function_counts_its_outermost_calls_in_its_total():
 def test_every_field_has_its_figure():
     fields = ("total,total-avg,total-min,total-max,self,self-avg,self-min,self-max,call,size,"
               "total-stdv,self-stdv,total-min-ts,total-max-ts,self-min-ts,self-max-ts,p50,p90,p99")
-    assert rows(stage(SHOP), "-f", fields)["cook"] == {
+    assert stage(SHOP).rows("-f", fields)["cook"] == {
         "total_ns": 66000, "total_avg_ns": 18000, "total_min_ns": 6000, "total_max_ns": 46000,
         "self_ns": 66000, "self_avg_ns": 16500, "self_min_ns": 6000, "self_max_ns": 40000,
         "calls": 4, "size": 64, "total_stdv": 45.13, "self_stdv": 41.41,
@@ -45,7 +39,7 @@ def test_every_field_has_its_figure():
 
 def test_percentiles_of_many_calls_are_within_one_percent():
     calls = "".join(f"\n  step {time}us x30" for time in range(1, 101))
-    row = rows(stage("thread 1 busy" + calls, chunk_size=500), "-f", "p50,p90,p99")["step"]
+    row = stage("thread 1 busy" + calls, chunk_size=500).rows("-f", "p50,p90,p99")["step"]
     assert list(row.values()) == pytest.approx([50000, 90000, 99000], rel=0.01)
 
 
@@ -60,14 +54,14 @@ def test_percentiles_of_many_calls_are_within_one_percent():
     ("--avg-total -s stdv,func", "cook serve count main open"),
 ])
 def test_rows_come_in_the_order_asked_for(options, order):
-    assert list(rows(stage(SHOP), *options.split())) == order.split()
+    assert list(stage(SHOP).rows(*options.split())) == order.split()
 
 
 @pytest.mark.parametrize("options, total, own", [
     ("-N cook", 72000, 6000), ("-t 20us", 48000, 2000), ("-r 11us~35us", 24000, 4000),
     ("-r 31us~33us", 2000, 0)])
 def test_hidden_calls_are_still_callees_and_a_range_cuts_calls(options, total, own):
-    row = rows(stage(SHOP, chunk_size=3), *options.split())["serve"]
+    row = stage(SHOP, chunk_size=3).rows(*options.split())["serve"]
     assert (row["total_ns"], row["self_ns"]) == (total, own)
 
 
@@ -109,7 +103,7 @@ def test_names_stay_text_in_csv_and_json():
     recording = stage(HOSTILE)
     cells = [row[-1] for row in csv.reader(recording.view("report", "--format=csv").splitlines())]
     assert {'say "hi"', "'=SUM[A1]", "a,b;c"} < set(cells)
-    assert set(rows(recording)) == {"main", *HOSTILE_NAMES}
+    assert set(recording.rows()) == {"main", *HOSTILE_NAMES}
 
 
 @pytest.mark.parametrize("options, message", [
@@ -133,7 +127,7 @@ def fib(plain_cc, calltrail):
 
 def test_compensation_takes_the_measured_cost_from_each_call(fib):
     cost = int(fib.info()["cost of a call"].split()[0])
-    plain, compensated = rows(fib)["main"], rows(fib, "--compensate")["main"]
+    plain, compensated = fib.rows()["main"], fib.rows("--compensate")["main"]
     taken = plain["total_ns"] - compensated["total_ns"]
     assert 0 < taken <= cost * (fib.calls().total() + 1)
 

@@ -9,7 +9,7 @@ import pytest
 
 from support import kernel
 from support.compiler import CPU, Compiler
-from support.kernel import events_in_calls, folded_samples, report_rows, samples_in
+from support.kernel import events_in_calls, folded_samples, samples_in
 from support.output import mentions
 from support.process import Process, run
 from support.programs import CHAIN
@@ -68,13 +68,13 @@ def test_spinning_reading_and_sleeping_each_show_under_their_call(three_ways):
 
 
 def test_the_report_ranks_sampled_functions_with_their_modules(three_ways):
-    rows = report_rows(three_ways, "--samples")
+    rows = three_ways.rows("--samples")
     [inner] = [row for name, row in rows.items() if name.startswith("libspin.so+")]
     assert inner in list(rows.values())[:2] and inner["module"] == "libspin.so"
     assert inner["self_ns"] == inner["samples"] * 1000000
     assert rows["compute"]["total_ns"] >= inner["total_ns"] > rows["compute"]["self_ns"]
     assert sum(row["self_share"] for row in rows.values()) == pytest.approx(100, abs=1)
-    assert next(iter(report_rows(three_ways, "--samples", "-s", "total"))) == "main"
+    assert next(iter(three_ways.rows("--samples", "-s", "total"))) == "main"
 
 
 def test_filters_choose_among_samples_and_other_views_leave_them_out(three_ways):
@@ -176,7 +176,7 @@ def test_generated_code_is_named_and_its_name_is_kept(calltrail):
     trace = calltrail.record("--sample", "-U", ".", "--no-libcall", "node", "--perf-basic-prof",
                              "-e", script)
     Path(f"/tmp/perf-{int(trace.result.stdout)}.map").unlink()
-    name, row = next(iter(report_rows(trace, "--samples").items()))
+    name, row = next(iter(trace.rows("--samples").items()))
     assert "busyLoop" in name and row["module"] == "jit"
 
 
@@ -192,9 +192,9 @@ def test_the_top_functions_agree_with_perf_report(plain_cc, calltrail):
     run("perf", "record", "-N", "-e", "cpu-clock", "-c", "1000000", program).checked()
     report = run("perf", "report", "--stdio", "--sort=symbol").checked().stdout
     theirs = re.findall(r"^ +([\d.]+)% +\[.\] (\S+)", report, re.M)[:3]
-    ours = list(report_rows(calltrail.record("--sample", program), "--samples").values())[:3]
-    assert [row["name"] for row in ours] == [name for _, name in theirs]
-    for row, (share, _) in zip(ours, theirs):
+    ours = list(calltrail.record("--sample", program).rows("--samples").items())[:3]
+    assert [name for name, _ in ours] == [name for _, name in theirs]
+    for (_, row), (share, _) in zip(ours, theirs):
         assert row["self_share"] == pytest.approx(float(share), abs=5)
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support import kernel
-from support.kernel import events_in_calls, report_rows
+from support.kernel import events_in_calls
 from support.output import mentions
 from support.process import run
 from support.programs import CHAIN, CHAIN_TREE
@@ -74,12 +74,12 @@ def test_being_pushed_off_the_cpu_is_told_from_blocking(plain_cc, calltrail):
     assert places(trace, PREEMPTED).count("main;spin") >= 2
     assert "main;spin" not in places(trace, BLOCKED) + places(trace, PREEMPTED,
                                                               "--no-sched-preempt")
-    assert report_rows(trace, "-f", "cpu-list")["spin"]["cpu_list"] == str(cpu)
+    assert trace.rows("-f", "cpu-list")["spin"]["cpu_list"] == str(cpu)
 
 
 def test_a_function_has_its_time_on_and_off_the_cpu(plain_cc, calltrail):
     trace = calltrail.record(plain_cc(NAPS + "int main(void) { nap(30000); nap(20000); }"))
-    rows = report_rows(trace, "-f", "total,on-cpu,off-cpu", "-s", "off-cpu")
+    rows = trace.rows("-f", "total,on-cpu,off-cpu", "-s", "off-cpu")
     for name in ("main", "nap", "usleep"):
         assert rows[name]["off_cpu_ns"] > 45e6 > rows[name]["on_cpu_ns"] > 0
         assert rows[name]["off_cpu_ns"] + rows[name]["on_cpu_ns"] == rows[name]["total_ns"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.output import mentions
-from support.process import run
+from support.process import run, with_bind_mount
 from support.programs import CHAIN, CHAIN_TREE
 from support.values import calls_of
 
@@ -80,7 +80,7 @@ def test_a_build_id_file_of_the_system_gives_names(cc, calltrail):
     place = Path("root/.build-id", identity[:2], f"{identity[2:]}.debug")
     place.parent.mkdir(parents=True)
     strip(program).rename(place)
-    replay = run("unshare", "-rm", "sh", "-c", 'mount --bind root /usr/lib/debug && exec "$@"', "-",
+    replay = run(*with_bind_mount("root", "/usr/lib/debug"),
                  calltrail.tool, "-P", "b", program).checked().stdout
     assert "b() {" in replay
 

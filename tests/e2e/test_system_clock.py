@@ -1,11 +1,10 @@
 """Where the kernel does not trust the CPU's counter, events carry the time of the system clock."""
 
-import json
 from pathlib import Path
 
 import pytest
 
-from support.process import run
+from support.process import run, with_bind_mount
 from support.programs import CHAIN, CHAIN_TREE, LOOP
 from support.tracer import CALLTRAIL, Recording
 
@@ -34,8 +33,7 @@ NAPS = r"""
 def record(tmp_path):
     """Records in a private mount namespace, where the kernel seems to use another clock source."""
     Path("source").write_text("hpet\n")
-    disguised = ["unshare", "-Urm", "sh", "-ec",
-                 f'mount --bind source {CLOCK_SOURCE}; exec "$@"', "-"]
+    disguised = with_bind_mount("source", CLOCK_SOURCE)
     if run(*disguised, "true").status != 0:
         pytest.skip("no private mount can cover the name of the clock source")
 
@@ -47,8 +45,7 @@ def record(tmp_path):
 
 
 def total_ns(recording, function, *options):
-    rows = json.loads(recording.view("report", "--format=json", *options))["functions"]
-    return next(row["total_ns"] for row in rows if row["name"] == function)
+    return recording.rows(*options)[function]["total_ns"]
 
 
 def test_the_calls_are_the_same(cc, record):

@@ -1,7 +1,6 @@
 """What this kernel allows, and readers of what it adds to a recording."""
 
 import functools
-import json
 import os
 import re
 from collections import Counter
@@ -87,9 +86,3 @@ def folded_samples(recording: Recording, *options: Word) -> Counter[str]:
 
 def samples_in(stacks: Counter[str], pattern: str) -> int:
     return sum(count for stack, count in stacks.items() if re.search(pattern, stack))
-
-
-def report_rows(recording: Recording, *options: Word) -> dict[str, dict[str, float | str]]:
-    """In the report's order, by name."""
-    rows = json.loads(recording.view("report", "--format=json", *options))["functions"]
-    return {row["name"]: row for row in rows}

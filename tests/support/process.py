@@ -91,6 +91,12 @@ class Process:
             raise AssertionError(f"{self.command} hangs\n{self.stderr[-1000:]}") from None
 
 
+def with_bind_mount(source: Word, target: Word) -> list[Word]:
+    """Words to put before a command, so that it alone finds `source` at `target`."""
+    script = 'mount --bind "$1" "$2"; shift 2; exec "$@"'
+    return ["unshare", "-Urm", "sh", "-ec", script, "-", source, target]
+
+
 def run(
     *command: Word, env: Mapping[str, Word] | None = None, stdin: str = "",
     timeout: float = TIMEOUT,

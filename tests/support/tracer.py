@@ -37,6 +37,11 @@ class Recording:
         rows = parse_report(self.view("report", *options))
         return Counter({name: rows[name] for name in rows if not name.startswith("linux:schedule")})
 
+    def rows(self, *options: Word) -> dict[str, dict[str, Any]]:
+        """The report's functions, in its order, by name."""
+        listed = json.loads(self.view("report", "--format=json", *options))["functions"]
+        return {row.pop("name"): row for row in listed}
+
     def counts(self, *functions: str) -> list[int]:
         calls = self.calls()
         return [calls[function] for function in functions]
