@@ -1,11 +1,13 @@
 #include "cmds/tui/browser.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "cmds/tui/screen.h"
 #include "utils/clock.h"
 
-#define WORK_AFTER_KEY_MS 12 /* so that a short job shows no half-done screen */
+#define WORK_AFTER_KEY_MS 12  /* so that a short job shows no half-done screen */
+#define SMALL_RECORDING 50000 /* records, on which any job takes a few ms */
 #define WORK_SLICE_MS 4
 #define REDRAW_MS 50
 #define JOB_POLL_MS 10
@@ -137,13 +139,6 @@ static enum request pass_to_view(struct browser *browser, enum request request)
 {
 	void *state = tabs_state(&browser->tabs);
 
-	if ((request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS) &&
-	    !browser->scene->query.text)
-		return REQUEST_SEARCH;
-	if (!state) {
-		vec_push(&browser->waiting, request);
-		return REQUEST_NONE;
-	}
 	browser->tabs.seeks_focus = false;
 	return current_view(browser)->handle(state, request);
 }
@@ -245,7 +240,6 @@ static enum request handle_one(struct browser *browser, enum request request)
 	default:
 		if (!handle_going(browser, request))
 			return pass_to_view(browser, request);
-		browser->waiting.count = 0;
 	}
 	return REQUEST_NONE;
 }
@@ -254,6 +248,44 @@ static void handle(struct browser *browser, enum request request)
 {
 	while (request)
 		request = handle_one(browser, request);
+}
+
+static bool acts_on_selection(enum request request)
+{
+	return (request && request < REQUEST_CALLS) || request == REQUEST_FUNCTION ||
+	       request == REQUEST_SLOWEST_CALL || request == REQUEST_ISOLATE ||
+	       request == REQUEST_EDIT;
+}
+
+/* What acts on the selection waits its turn. Esc, and going to another view, call that off. */
+static void submit(struct browser *browser, enum request request)
+{
+	enum tab_id tab = browser->tabs.current.tab;
+
+	if ((request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS) &&
+	    !browser->scene->query.text)
+		request = REQUEST_SEARCH;
+	if (acts_on_selection(request) &&
+	    (browser->waiting.count || !tabs_can_handle(&browser->tabs, request))) {
+		vec_push(&browser->waiting, request);
+		return;
+	}
+	handle(browser, request);
+	if (request == REQUEST_CANCEL || browser->tabs.current.tab != tab)
+		browser->waiting.count = 0;
+}
+
+/* False if there is none, or the view is not ready for it. */
+static bool handle_first_waiting(struct browser *browser)
+{
+	enum request *requests = browser->waiting.items;
+
+	if (!browser->waiting.count || !tabs_can_handle(&browser->tabs, requests[0]))
+		return false;
+	handle(browser, requests[0]);
+	memmove(requests, requests + 1, --browser->waiting.count * sizeof(*requests));
+	browser->is_stale = true;
+	return true;
 }
 
 static void type_into_prompt(struct browser *browser, int key)
@@ -273,7 +305,7 @@ static void type_into_prompt(struct browser *browser, int key)
 	if (*text)
 		set_query(browser, text);
 	if (browser->scene->query.text)
-		handle(browser, REQUEST_FIND_NEXT);
+		submit(browser, REQUEST_FIND_NEXT);
 }
 
 static void point(struct browser *browser, struct input input)
@@ -287,13 +319,13 @@ static void point(struct browser *browser, struct input input)
 		view->wheel(state, input.x, is_up);
 	} else if (input.key != INPUT_CLICK) {
 		for (int i = 0; i < WHEEL_ROWS; i++)
-			handle(browser, is_up ? REQUEST_UP : REQUEST_DOWN);
+			submit(browser, is_up ? REQUEST_UP : REQUEST_DOWN);
 	} else if (input.y == 0 && screen_tab_at(input.x) != TAB_COUNT) {
 		browser->waiting.count = 0;
 		go(browser, screen_tab_at(input.x));
 	} else if (state && view->click && input.y >= area->y && input.y < area->y + area->height) {
 		browser->tabs.seeks_focus = false;
-		handle(browser, view->click(state, input.x, input.y - area->y));
+		submit(browser, view->click(state, input.x, input.y - area->y));
 	}
 }
 
@@ -311,32 +343,34 @@ static void take_input(struct browser *browser, struct input input)
 	else if (browser->screen.prompt)
 		type_into_prompt(browser, input.key);
 	else
-		handle(browser, keys_request(input.key));
+		submit(browser, keys_request(input.key));
 }
 
-/* A part of a small recording is ready so soon that an empty screen would only flicker. */
-static void *await_view(struct browser *browser, double deadline)
+static bool is_small(const struct browser *browser)
 {
-	for (;; usleep(PART_POLL_US)) {
-		browser->is_stale |= model_collect(&browser->scene->model);
-		if (tabs_state(&browser->tabs) || now_ms() >= deadline)
-			break;
-	}
-	if (tabs_state(&browser->tabs) && browser->waiting.count) {
-		auto_vec __typeof__(browser->waiting) requests = browser->waiting;
-
-		memset(&browser->waiting, 0, sizeof(browser->waiting));
-		vec_for_each(request, &requests)
-			handle(browser, *request);
-	}
-	return tabs_state(&browser->tabs);
+	return browser->scene->model.recording->record_count <= SMALL_RECORDING;
 }
 
-static void work_for(struct browser *browser, double ms)
+/* A part is often ready so soon that an empty screen would only flicker. */
+static void *await_parts(struct browser *browser, double deadline)
+{
+	struct model *model = &browser->scene->model;
+
+	for (;; usleep(PART_POLL_US)) {
+		browser->is_stale |= model_collect(model);
+
+		void *state = tabs_state(&browser->tabs);
+		bool has_all = !model_activity(model, PART_NONE, &browser->screen.progress);
+
+		if (has_all || (state && !is_small(browser)) || now_ms() >= deadline)
+			return state;
+	}
+}
+
+static void work_until(struct browser *browser, double deadline)
 {
 	struct screen *screen = &browser->screen;
-	double deadline = now_ms() + ms;
-	void *state = await_view(browser, deadline);
+	void *state = await_parts(browser, deadline);
 	const struct view *view = current_view(browser);
 
 	do {
@@ -348,6 +382,16 @@ static void work_for(struct browser *browser, double ms)
 	if (!browser->is_working)
 		screen->activity =
 			model_activity(&browser->scene->model, view->part, &screen->progress);
+}
+
+/* Short jobs are told by size, not by the clock: a busy machine must not change what keys mean. */
+static void work_for(struct browser *browser, double ms)
+{
+	double deadline = is_small(browser) ? INFINITY : now_ms() + ms;
+
+	do
+		work_until(browser, deadline);
+	while (handle_first_waiting(browser));
 }
 
 static void draw(struct browser *browser)

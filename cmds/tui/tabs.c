@@ -35,6 +35,14 @@ void *tabs_state(struct tabs *tabs)
 	return *state;
 }
 
+bool tabs_can_handle(struct tabs *tabs, enum request request)
+{
+	const struct view *view = tab_view(tabs->current.tab);
+	void *state = tabs_state(tabs);
+
+	return state && (!view->can_handle || view->can_handle(state, request));
+}
+
 void tabs_note_focus(struct tabs *tabs)
 {
 	const struct view *view = tab_view(tabs->current.tab);

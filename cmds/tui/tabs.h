@@ -39,6 +39,9 @@ const struct view *tab_view(enum tab_id tab);
 /* The current view's state, or NULL while its part is being made. */
 void *tabs_state(struct tabs *tabs);
 
+/* False while the current view lacks what the request needs. */
+bool tabs_can_handle(struct tabs *tabs, enum request request);
+
 /* Brings the scene's focus up to date. */
 void tabs_note_focus(struct tabs *tabs);
 

@@ -315,15 +315,11 @@ static double go_on_searching(struct timeline *timeline)
 	return 1;
 }
 
-/* The cursor's chart comes first. */
+/* The cursor's chart comes first, as keys wait for it. */
 static const char *timeline_work(void *state, double *progress)
 {
 	struct timeline *timeline = state;
 
-	if (timeline->search) {
-		*progress = go_on_searching(timeline);
-		return "searching";
-	}
 	for (int i = -1; timeline->bands.count && i < timeline->bands_shown; i++) {
 		struct chart *chart =
 			i < 0 ? cursor_chart(timeline)
@@ -335,7 +331,10 @@ static const char *timeline_work(void *state, double *progress)
 		*progress = share_of(chart->column_ends.count, (uint64_t)timeline->window.columns);
 		return "drawing";
 	}
-	return NULL;
+	if (!timeline->search)
+		return NULL;
+	*progress = go_on_searching(timeline);
+	return "searching";
 }
 
 static void move_sideways(struct timeline *timeline, int direction)
@@ -422,6 +421,16 @@ static void handle_moving(struct timeline *timeline, enum request request)
 	else if (request == REQUEST_PAGE_UP || request == REQUEST_PAGE_DOWN)
 		move_to_band(timeline,
 			     timeline->bands_shown * (request == REQUEST_PAGE_UP ? -1 : 1));
+}
+
+/* The selected call and its neighbours are read from the chart. */
+static bool timeline_can_handle(const void *state, enum request request)
+{
+	const struct timeline *timeline = state;
+	bool moves_only_window = request >= REQUEST_ZOOM_IN && request <= REQUEST_PAN_RIGHT;
+
+	return moves_only_window || !timeline->bands.count ||
+	       chart_is_full(cursor_chart(timeline), &timeline->window);
 }
 
 static enum request timeline_handle(void *state, enum request request)
@@ -534,6 +543,7 @@ const struct view timeline_view = {
 	.open = timeline_open,
 	.close = timeline_close,
 	.draw = timeline_draw,
+	.can_handle = timeline_can_handle,
 	.handle = timeline_handle,
 	.click = timeline_click,
 	.wheel = timeline_wheel,

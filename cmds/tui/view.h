@@ -47,6 +47,9 @@ struct view {
 	void (*close)(void *state);
 	void (*draw)(void *state, struct area area);
 
+	/* If not, the request waits until `work` has made it possible. */
+	bool (*can_handle)(const void *state, enum request request);
+
 	/* These return what the browser should do next. Places count from the area's corner. */
 	enum request (*handle)(void *state, enum request request);
 	enum request (*click)(void *state, int x, int y);
