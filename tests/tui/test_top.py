@@ -1,6 +1,7 @@
 """top, on a program that does what it is told."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,12 @@ def top(plain_cc):
 
 def test_it_shows_rates_and_latencies_and_sorts_by_them(top):
     with top("--window", "60s") as terminal:
+        start = time.monotonic()
         Path("orders").write_text("0\n" * 99 + "300\nw\n")
-        terminal.wait_for(r"^ +[\d.]+% +[\d.]+ +[\d.]+ ms +[\d.]+ [um]s +3\d\d\.\d+ ms  handle$")
+        longest = r"(?:([3-9]\d\d\.\d+) ms|([\d.]+) +s)"
+        ms, seconds = terminal.wait_for(
+            rf"^ +[\d.]+% +[\d.]+ +[\d.]+ ms +[\d.]+ [um]s +{longest}  handle$").groups(0)
+        assert float(ms) / 1000 + float(seconds) <= time.monotonic() - start
         terminal.press("s")
         terminal.wait_for(r"Calls/s▾.*\n +[\d.]+% +[\d,]{5,} .* leaf$")
         terminal.type("/pars\r")
@@ -36,8 +41,9 @@ def test_it_shows_rates_and_latencies_and_sorts_by_them(top):
 
 def test_calls_leave_the_window_unless_it_is_paused(top):
     with top("--window", "1s") as terminal:
-        Path("orders").write_text("0\n")
-        terminal.wait_for(" handle$")
+        # On a busy machine, one call might leave the window before it is drawn.
+        wait_until(lambda: Path("orders").write_text("0\n") and " handle\n" in terminal.glimpse(),
+                   "a call in the window")
         terminal.wait_until_gone(" handle$")
         terminal.press("Space")
         terminal.wait_for("^ paused")
