@@ -95,6 +95,7 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
 	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
 		vec_last(out).sp = state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
+		vec_last(out).ends_signal = state->is_interrupted;
 		vec_last(out).return_place = state->pc_place;
 		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
 	}

@@ -21,6 +21,7 @@ struct unwound_frame {
 	bool is_traced;                        /* it returns to a slot */
 	bool is_runtime;                       /* libmcount's own code */
 	bool is_interrupted;                   /* by a signal, unless it is the innermost */
+	bool ends_signal;                      /* it resumes such a frame, and is no call */
 	uint64_t return_place, return_address; /* 0 for the outermost */
 	uint64_t sp;                           /* at its entry */
 };

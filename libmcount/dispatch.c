@@ -54,8 +54,7 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 
 	bool is_ordinary = modules_find_origin(site->return_address, &origin);
 
-	/* libgcc takes the CFA beneath a signal's frame for the address of that frame. */
-	site->link = origin == ORIGIN_SIGNAL ? 0 : SITE_TOP_RANK;
+	site->link = site_rank_for(origin);
 	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);
 
 	/* A JIT makes call sites without end, and must leave some for the rest of the program. */

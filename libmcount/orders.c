@@ -11,6 +11,9 @@
 /* The recorder reads these after the order, so they live until the next. */
 static struct message changes, moves;
 
+/* The process's id during an order, or 0. A forked child may find its parent's. */
+static uint32_t busy_mark;
+
 static bool has_changed_code(void)
 {
 	const struct module *module = modules_first();
@@ -38,8 +41,8 @@ static enum order_result join(struct order *order)
 
 static void list_changes(const struct module *module)
 {
-	struct code_change flag = { (uint64_t)&module->is_changed, sizeof(bool), true,
-				    .after = { 1 } };
+	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool),
+				    .is_flag = true, .after = { 1 } };
 
 	message_add(&changes, &flag, sizeof(flag));
 	message_add(&changes, module->changes, module->change_count * sizeof(*module->changes));
@@ -70,32 +73,31 @@ static enum order_result prepare(void)
 	return ORDER_DONE;
 }
 
-/* The frame will return by way of a slot, as if it had been called through one. */
-static bool adopt_frame(const struct return_place *place)
+/* A word by which the frame returns through a slot, as if it had been called through one, or 0. */
+static uint64_t adopt_frame(const struct return_place *place)
 {
-	uint64_t *saved = (uint64_t *)place->address, address = arch_plain_address(*saved);
-	const struct arch_site model = {
+	uint64_t address = arch_plain_address(place->word);
+	struct arch_site model = {
 		.return_address = address,
 		.target = (uint64_t)arch_sample_function,
 		.return_word = event_word(EVENT_RETURN, 0),
 		.call_word = event_word(EVENT_CALL, 0),
-		.link = SITE_TOP_RANK,
 	};
 	enum arch_origin origin;
 
 	if (site_of_slot(address))
-		return true;
+		return place->word;
 	if (arch_has_shadow_stack() || !modules_find_origin(address, &origin) ||
-	    arch_signed_address(address, place->sp, place->key) != *saved)
-		return false;
+	    arch_signed_address(address, place->sp, place->key) != place->word)
+		return 0;
+	model.link = site_rank_for(origin);
 
 	const struct arch_site *site = sites_find(address, 0) ?: sites_add(&model);
 
-	if (site)
-		*saved = arch_signed_address((uint64_t)arch_slots[site - arch_sites] +
-						     SLOT_RETURN_AT,
-					     place->sp, place->key);
-	return site;
+	if (!site)
+		return 0;
+	return arch_signed_address((uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT,
+				   place->sp, place->key);
 }
 
 static enum order_result begin(const struct order *order)
@@ -105,8 +107,7 @@ static enum order_result begin(const struct order *order)
 	if (!loader_is_up_to_date())
 		return ORDER_TOO_EARLY;
 	for (size_t i = 0; i < order->places.count; i++)
-		if (!adopt_frame(&places[i]))
-			places[i].address = 0;
+		places[i].word = adopt_frame(&places[i]);
 	stream_pause(false);
 	return ORDER_DONE;
 }
@@ -145,8 +146,16 @@ static enum order_result carry_out(struct order *order)
 static int obey(void *unused, size_t also_unused, void *untyped)
 {
 	struct order *order = untyped;
+	uint32_t pid = (uint32_t)kernel_call(SYS_getpid);
 
 	(void)unused, (void)also_unused;
+	if (shared_exchange(&busy_mark, pid) == pid) {
+		if (order->type == ORDER_JOIN)
+			kernel_call(SYS_close, order->socket);
+		order->result = ORDER_BUSY;
+		return 1;
+	}
+	order->busy_mark = (uint64_t)&busy_mark;
 	message_free(&changes);
 	message_free(&moves);
 	order->result = carry_out(order);
@@ -156,6 +165,7 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 					      changes.size / sizeof(struct code_change) };
 	order->moves =
 		(struct order_list){ (uint64_t)moves.bytes, moves.size / sizeof(struct code_move) };
+	shared_store(&busy_mark, 0);
 	return 1;
 }
 

@@ -119,6 +119,21 @@ static void redirect_moved_calls(struct patcher *patcher, uint32_t start, uint8_
 	}
 }
 
+/* A thread may be in a copy when the islands are taken back, so a copy does without them. */
+static void bypass_island(const struct patcher *patcher, const struct plan_edit *edit,
+			  const struct arch_move *move)
+{
+	uint64_t at = arch_moved_address(move, (uint64_t)code_at(patcher, edit->address));
+	uint64_t end = move->to + move->out_size;
+	struct arch_instruction branch;
+
+	for (; at && at < end && arch_skim(move->out + (at - move->to), end - at, at, &branch);
+	     at += branch.size)
+		if (branch.target == (uint64_t)code_at(patcher, edit->island))
+			arch_redirect(move->out + (at - move->to), at,
+				      arch_stub_entry(stub_of(patcher, edit->patch)));
+}
+
 /* Returns how many marks it added. */
 static size_t move_prologue(struct patcher *patcher, size_t index)
 {
@@ -137,10 +152,17 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 		.out = moved,
 		.marks = module->marks + module->pieces[index].first_mark,
 	};
+	const struct plan_edit *edit = plan_edits(patcher->plan) + patcher->next_edit;
 
 	memcpy(with_pad, code_at(patcher, patch->address), patch->kept + patch->moved);
 	redirect_moved_calls(patcher, start, original, patch->moved);
-	if (!arch_move_code(&decoder, &move) || move.out_size > patch->copy_size)
+
+	bool is_moved = arch_move_code(&decoder, &move) && move.out_size <= patch->copy_size;
+
+	for (; is_moved && edit < plan_edits(patcher->plan) + patcher->next_edit; edit++)
+		if (edit->island && edit->kind == EDIT_TO_STUB)
+			bypass_island(patcher, edit, &move);
+	if (!is_moved)
 		give_up(patcher, index, FAILURE_IMMOVABLE);
 	else if (move.fakes_call && arch_has_shadow_stack())
 		give_up(patcher, index, FAILURE_SHADOW_STACK);
@@ -294,17 +316,18 @@ static struct code_change *add_change(const struct patcher *patcher, uint32_t of
 {
 	struct code_change *change = &patcher->module->changes[patcher->module->change_count++];
 
-	change->address = (uint64_t)code_at(patcher, offset);
-	change->size = (uint8_t)size;
+	*change = (struct code_change){ (uint64_t)code_at(patcher, offset), .size = (uint8_t)size };
 	memcpy(change->before, code_at(patcher, offset), size);
 	return change;
 }
 
-static void add_jump(const struct patcher *patcher, uint32_t offset, uint64_t target)
+static void add_jump(const struct patcher *patcher, uint32_t offset, uint64_t target,
+		     bool is_island)
 {
 	struct code_change *change = add_change(patcher, offset, ARCH_JUMP_SIZE);
 
 	arch_write_jump(change->after, change->address, target);
+	change->island_jump = is_island ? (int32_t)(target - change->address) : 0;
 }
 
 static void list_changes(const struct patcher *patcher)
@@ -319,7 +342,7 @@ static void list_changes(const struct patcher *patcher)
 		if (!target)
 			patcher->module->change_count--;
 		else if (edit->island)
-			add_jump(patcher, edit->island, target);
+			add_jump(patcher, edit->island, target, true);
 	}
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
@@ -328,7 +351,7 @@ static void list_changes(const struct patcher *patcher)
 		if (!is_wanted(patcher, i) || !patch->moved)
 			continue;
 		add_jump(patcher, patch->form == FORM_HOP ? patch->island : start,
-			 arch_stub_entry(stub_of(patcher, i)));
+			 arch_stub_entry(stub_of(patcher, i)), patch->form == FORM_HOP);
 		if (patch->form == FORM_HOP) {
 			struct code_change *change = add_change(patcher, start, ARCH_HOP_SIZE);
 

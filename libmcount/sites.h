@@ -13,6 +13,12 @@ const struct arch_site *sites_find(uint64_t return_address, uint32_t serial);
 /* Adds a copy of `model`, whose link holds only its rank. NULL if there is no room or no slot. */
 const struct arch_site *sites_add(const struct arch_site *model);
 
+/* libgcc takes the CFA beneath a signal's frame for the address of that frame. */
+static inline uint32_t site_rank_for(enum arch_origin origin)
+{
+	return origin == ORIGIN_SIGNAL ? 0 : SITE_TOP_RANK;
+}
+
 bool sites_are_plenty(void);
 
 /* One more than the highest index in use. */

@@ -203,9 +203,10 @@ static bool switch_block(struct stream *stream)
 		return false;
 
 	struct block *block = blocks_at(number), *old = stream->block;
+	uint64_t cursor = stream->cursor; /* once, for stream_rewind() may come between */
 
-	if (cells_left(stream->cursor))
-		fill((struct event *)stream->cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
+	if (cells_left(cursor))
+		fill((struct event *)cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
 	stream->block = block;
 	stream->cursor = (uint64_t)block->cells;
 	if (old) {

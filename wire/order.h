@@ -2,7 +2,9 @@
  * order: what a recorder makes libmcount do in a process that is already running.
  *
  * It borrows a thread through ptrace, and calls the runtime's `obey` there. libmcount changes no
- * code then: it lists the changes, and the recorder makes them while every thread is stopped.
+ * code and no stack then: it lists the changes, and the recorder makes them while every thread is
+ * stopped. For if the recorder dies, all threads run on at once, this one in the midst of its
+ * order.
  */
 #pragma once
 
@@ -23,7 +25,7 @@ enum order_type {
 	ORDER_PREPARE,  /* gets plans and makes stubs. Gives changes and moves */
 
 	/* These want all other threads stopped. */
-	ORDER_BEGIN,    /* lets events flow, and gives slots to the frames in `places` */
+	ORDER_BEGIN,    /* lets events flow, and makes slots for the frames in `places` */
 	ORDER_WITHDRAW, /* gives the changes to take back; every module counts as new again */
 	ORDER_LEAVE,    /* likewise, and lets go of the pool */
 };
@@ -32,6 +34,7 @@ enum order_result {
 	ORDER_FAILED,
 	ORDER_DONE,
 	ORDER_TOO_EARLY,   /* a module is coming or going: let the threads run, and start over */
+	ORDER_BUSY,        /* likewise, for a thread is still at a dead recorder's order */
 	ORDER_TAKEN,       /* another recorder is at work */
 	ORDER_LEAVE_FIRST, /* an earlier one has gone without taking its changes back */
 };
@@ -44,6 +47,8 @@ struct order {
 	uint32_t type, result;
 	int64_t socket;
 	uint64_t vdso;
+	uint64_t busy_mark; /* comes back: the address of a uint32_t to clear if the order is cut
+			       off */
 	char invitation[INVITATION_SIZE + 8];
 	struct order_list changes; /* struct code_change, to be made in this order */
 	struct order_list moves;   /* struct code_move */
@@ -51,8 +56,10 @@ struct order {
 };
 
 struct return_place {
-	uint64_t address; /* of a return address. It comes back as 0 if that got no slot */
-	uint64_t sp;      /* what that is signed with; see arch_signed_address() */
+	uint64_t address; /* of a return address */
+	uint64_t word; /* what is there. Comes back as what to put there, or as 0 if it got no slot
+			*/
+	uint64_t sp;   /* what that is signed with; see arch_signed_address() */
 	uint32_t key;
 };
 
@@ -61,6 +68,7 @@ struct return_place {
 /* `before` is what was there before any change. */
 struct code_change {
 	uint64_t address;
+	int32_t island_jump; /* if this is an island (wire/plan.h), how far it leads; else 0 */
 	uint8_t size;
 	uint8_t is_flag; /* a byte of libmcount's own, which says that a module has been changed */
 	uint8_t before[CODE_CHANGE_ROOM], after[CODE_CHANGE_ROOM];

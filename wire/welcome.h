@@ -20,7 +20,7 @@
 #define SOCKET_PREFIX "calltrail-"
 
 /* Changes with any layout in wire/. */
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 
 struct greeting {
 	uint32_t version;

@@ -39,7 +39,10 @@ static int poll_thread(const struct halt *halt, pid_t tid)
 		return HALT_GONE;
 	if (!info.si_pid)
 		return 0;
-	if (info.si_code == CLD_TRAPPED || !halt->is_child || tid != halt->pid)
+
+	/* While its stop is not collected, a signal is delivered even if the tool dies. */
+	if (info.si_code == CLD_TRAPPED ? info.si_status >= NSIG
+					: !halt->is_child || tid != halt->pid)
 		waitid(P_PID, (id_t)tid, &(siginfo_t){}, any);
 	return info.si_code == CLD_TRAPPED ? info.si_status : HALT_GONE;
 }

@@ -122,6 +122,8 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 
 void requests_plan_rehearsed(struct requests *requests)
 {
+	if (!requests->rehearsed.count)
+		return;
 	answer_with_plans(requests, &requests->rehearsed_header,
 			  cursor_over(requests->rehearsed.items, requests->rehearsed.count), NULL);
 	vec_free(&requests->rehearsed);

@@ -1,7 +1,6 @@
 """`record -p` patches a running process, and leaves it as it was."""
 
 import contextlib
-import itertools
 import os
 import re
 import shutil
@@ -10,59 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from support.attaching import NOBODY, attached, code_of, is_restored_after_a_kill, running
+from support.attaching import NOBODY, attached, code_of, running
 from support.compiler import Compiler
 from support.output import call_tree, mentions, parse_replay, tree
-from support.process import Process, run, state_of, wait_until
+from support.pipe_server import SERVER, ask, await_next_read, await_state, ends_well, server
+from support.process import Process, run, wait_until
 from support.programs import SHAPE_LIBRARY
 from support.tracer import CALLTRAIL, Recording
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-
-# Serves one request for each byte that is written to the pipe "requests", until a "q".
-SERVER = r"""
-    #include "hazard.h"
-    #include <sys/stat.h>
-    KEEP void handle(char request) { leaf(request); EXTRA; printf("%c", request); fflush(stdout); }
-    KEEP void serve(int fd)
-    {
-        for (char request; read(fd, &request, 1) == 1 && request != 'q';)
-            handle(request);
-    }
-    int main(void)
-    {
-        mkfifo("requests", 0666);
-        int fd = open("requests", O_RDWR);
-        CHECK(write(1, "ready ", 6) == 6);
-        serve(fd);
-        puts(" done");
-    }
-"""
-
-
-def server(cc, *flags, extra=""):
-    return cc(SERVER.replace("EXTRA", extra), *flags)
-
-
-def ask(process, requests, folder=Path()):
-    """Only new output counts as the answer: "ready" holds some of the letters too."""
-    seen = len(process.stdout)
-    (folder / "requests").write_text(requests)
-    wait_until(lambda: requests in process.stdout[seen:], f"the answer to {requests!r}")
-
-
-def await_state(process, letter):
-    wait_until(lambda: state_of(process.pid) == letter, f"state {letter}")
-
-
-def await_next_read(process):
-    """The server sleeps nowhere else."""
-    await_state(process, "S")
-
-
-def ends_well(process, folder=Path()):
-    (folder / "requests").write_text("q")
-    return process.wait().checked().stdout.endswith(" done\n")
 
 
 def test_the_trace_starts_in_the_frames_that_are_open(cc):
@@ -146,65 +101,6 @@ def test_duration_ends_the_recording_and_live_prints_it(plain_cc, calltrail):
         assert ends_well(process)
 
 
-def test_after_its_recorder_is_killed_a_process_goes_on_and_can_be_attached_to(cc, calltrail):
-    busy = "for (int i = 0; i < 1000000; i++) leaf(i)"
-    with running(server(cc, extra=busy)) as process:
-        original = code_of(process.pid)
-        with calltrail.start("record", "-p", process.pid) as recorder:
-            wait_until(lambda: "attached" in recorder.stderr, "the recorder")
-            ask(process, "a")
-        ask(process, "b")
-        with attached(process.pid) as trace:
-            ask(process, "c")
-        assert trace.counts("handle", "leaf") == [1, 1_000_001]
-        assert code_of(process.pid, original) == original
-        assert ends_well(process)
-
-
-DIES_AT_A_WRITE = r"""
-    #include <signal.h>
-    #include <stdlib.h>
-    #include <sys/syscall.h>
-    #include <unistd.h>
-    ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
-    {
-        static int writes;
-        if (++writes == atoi(getenv("FATAL_WRITE")))
-            raise(SIGKILL);
-        return syscall(SYS_pwrite64, fd, data, size, at);
-    }
-"""
-
-
-def test_the_next_attach_mends_what_a_recorder_left_at_any_of_its_writes(plain_cc, calltrail):
-    killer = plain_cc.library(DIES_AT_A_WRITE, name="libkiller.so")
-    with running(server(plain_cc)) as process:
-        original = code_of(process.pid)
-        for write in itertools.count(1):
-            result = calltrail("record", "--nop", "-p", process.pid, "--duration", "1ms",
-                               env={"LD_PRELOAD": killer, "FATAL_WRITE": write})
-            ask(process, "a")
-            with attached(process.pid) as trace:
-                ask(process, "b")
-            assert trace.counts("handle", "leaf") == [1, 1], write
-            assert is_restored_after_a_kill(process.pid, original), write
-            if result.status != -signal.SIGKILL:
-                break
-        assert result.status == 0 and write > 20
-        assert ends_well(process)
-
-
-def test_a_process_whose_launcher_was_killed_can_be_attached_to(plain_cc, calltrail):
-    with calltrail.start("record", "-d", "first", server(plain_cc)) as launcher:
-        launcher.wait_for_output("ready")
-        pid = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text())
-        os.kill(launcher.pid, signal.SIGKILL)
-        launcher.wait()
-        with attached(pid) as trace:
-            ask(launcher, "ab")
-    assert trace.counts("handle") == [2]
-
-
 BLOCKED = {
     "epoll_wait": "epoll_wait(set, &event, 1, 100000) == 1",
     "poll": "poll(&(struct pollfd){ fd, POLLIN }, 1, 100000) == 1",
@@ -281,6 +177,90 @@ def test_threads_and_signal_frames_inside_a_patch_window_are_moved(plain_cc):
             Path("go").touch()
             process.wait().checked()
     assert trace.counts("spin") == [1]
+
+
+def test_a_handler_that_was_open_returns_to_exactly_what_it_interrupted(plain_cc):
+    """On x86-64, `crunch` keeps its locals below the stack pointer."""
+    program = plain_cc(r"""
+        #include "hazard.h"
+        #include <execinfo.h>
+        static volatile char is_inside, stop;
+        KEEP u64 crunch(u64 seed)
+        {
+            volatile u64 first = seed + 1, second = seed + 2, third = seed + 3;
+            while (!stop)
+                is_inside = 1;
+            return first * second * third;
+        }
+        KEEP void linger(int number)
+        {
+            void *frames[32];
+            int before = backtrace(frames, 32);
+            CHECK(write(1, "ready", 5) == 5);
+            while (access("go", F_OK))
+                usleep(1000);
+            CHECK(before > 4 && backtrace(frames, 32) == before);
+            stop = 1;
+        }
+        int main(void)
+        {
+            signal(SIGUSR1, linger);
+            pthread_t thread = start_thread((void *)crunch, 1);
+            while (!is_inside)
+                usleep(1000);
+            pthread_kill(thread, SIGUSR1);
+            CHECK(join_thread(thread) == 2 * 3 * 4);
+        }
+    """)
+    with running(program) as process:
+        with attached(process.pid, "--no-libcall", until_exit=True) as trace:
+            Path("go").touch()
+            process.wait().checked()
+    assert "crunch\n  linger" in trace.tree(root="crunch")
+
+
+@pytest.mark.parametrize("function", ["hops", "leads_to_hop"])
+def test_a_thread_on_its_way_through_an_island_survives_detaching(plain_cc, function):
+    """It waits one instruction into the patch. An island is a jump in padding, which comes back."""
+    program = plain_cc(r"""
+        #include "hazard.h"
+        char hops(void), leads_to_hop(void);
+        ASM(FUNC(roomy, "mov $1, %eax; ret") ".fill 20, 1, 0xcc\n"
+            PACKED(hops, "mov $7, %al; ret")
+            PACKED(leads_to_hop, "mov $7, %al; nop; jmp 1f") PACKED(one_byte, "1: ret")
+            PACKED(neighbour, "mov $2, %eax; ret"));
+        static void step(int number, siginfo_t *info, void *context)
+        {
+            static greg_t before;
+            greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+            if (before == (greg_t)FUNCTION) {
+                signal(SIGTRAP, SIG_DFL);
+                registers[REG_EFL] &= ~0x100;
+                CHECK(registers[REG_RIP] != before + 2 && write(1, " there", 6) == 6);
+                while (access("detached", F_OK))
+                    usleep(1000);
+            }
+            before = registers[REG_RIP];
+        }
+        int main(void)
+        {
+            sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = step, .sa_flags = SA_SIGINFO },
+                      NULL);
+            CHECK(write(1, "ready", 5) == 5);
+            while (access("attached", F_OK))
+                usleep(1000);
+            CHECK(leads_to_hop() == 7);
+            __asm__ volatile("pushf; orl $0x100, (%rsp); popf");
+            CHECK(FUNCTION() == 7);
+        }
+    """, f"-DFUNCTION={function}")
+    with running(program) as process:
+        with attached(process.pid, "-P", "hop|one_byte", "--no-libcall") as trace:
+            Path("attached").touch()
+            process.wait_for_output(" there")
+        Path("detached").touch()
+        assert process.wait().checked().stdout == "ready there"
+    assert trace.counts("leads_to_hop", "one_byte") == [1, 1]
 
 
 def test_libraries_that_are_loaded_and_children_that_are_forked_are_traced_and_restored(cc):

@@ -19,8 +19,12 @@ struct patching {
 	struct opening opening;
 };
 
-static struct error *still_loading(const struct target *target)
+static struct error *give_up(const struct target *target, enum order_result last)
 {
+	if (last == ORDER_BUSY)
+		return error_new("a thread of process %d is still at work for an earlier recorder; "
+				 "try again later",
+				 target->pid);
 	return error_new("process %d keeps loading and unloading libraries; try again later",
 			 target->pid);
 }
@@ -45,6 +49,8 @@ static struct error *halt_with_maps(struct target *target)
 static struct error *withdraw(struct recorder *recorder, struct target *target,
 			      enum order_type type)
 {
+	enum order_result last = ORDER_FAILED;
+
 	for (int tries = 0; tries < MOST_TRIES; tries++, wait_and_work(recorder)) {
 		auto_cleanup(order_outcome_free) struct order_outcome outcome = {};
 		uint64_t start = clock_ns(CLOCK_MONOTONIC);
@@ -59,8 +65,9 @@ static struct error *withdraw(struct recorder *recorder, struct target *target,
 				    clock_ns(CLOCK_MONOTONIC) - start);
 			return err;
 		}
+		last = outcome.result;
 	}
-	return still_loading(target);
+	return give_up(target, last);
 }
 
 static struct error *prepare(struct patching *patching)
@@ -81,7 +88,7 @@ static struct error *prepare(struct patching *patching)
 				    &patching->prepared);
 	errand_end(&errand);
 	halt_release(&target->halt);
-	if (!err && patching->prepared.result != ORDER_DONE)
+	if (!err && patching->prepared.result == ORDER_FAILED)
 		return error_new("process %d has no memory left for the hooks", target->pid);
 	return err;
 }
@@ -109,7 +116,7 @@ static void ready_threads(struct patching *patching, const struct image *image,
 	}
 }
 
-static struct error *write_while_halted(struct patching *patching, bool *is_done)
+static struct error *write_while_halted(struct patching *patching, enum order_result *result)
 {
 	struct recorder *recorder = patching->recorder;
 	struct target *target = patching->target;
@@ -128,14 +135,19 @@ static struct error *write_while_halted(struct patching *patching, bool *is_done
 		ready_threads(patching, image, &moves);
 	if (recorder->args->estimates_returns)
 		vec_for_each(place, &opening->places)
-			place->address = 0;
+			place->word = 0;
 	err = err
 		      ?: order_give_halted(
 				 target, ORDER_BEGIN, opening->places.items,
 				 recorder->args->estimates_returns ? 0 : opening->places.count,
 				 &begun);
-	*is_done = !err && begun.result == ORDER_DONE;
-	if (*is_done && !rewrite_apply(target, &patching->prepared))
+	*result = begun.result;
+
+	bool is_done = !err && begun.result == ORDER_DONE;
+
+	if (is_done)
+		opening_write_slots(opening, target);
+	if (is_done && !rewrite_apply(target, &patching->prepared))
 		err = error_errno("cannot write to the code of process %d", target->pid);
 
 	uint64_t time = timebase_update(&recorder->tracees.timebase);
@@ -143,25 +155,28 @@ static struct error *write_while_halted(struct patching *patching, bool *is_done
 	halt_release(&target->halt);
 	ledger_fact(&recorder->ledger, "attach_pause_ns", "%" PRIu64,
 		    clock_ns(CLOCK_MONOTONIC) - start);
-	if (!err && *is_done && image)
+	if (!err && is_done && image)
 		opening_store(opening, recorder, image, time);
 	return err;
 }
 
 static struct error *patch(struct recorder *recorder, struct target *target, bool opens_trace)
 {
+	enum order_result last = ORDER_FAILED;
+
 	for (int tries = 0; tries < MOST_TRIES; tries++, wait_and_work(recorder)) {
 		struct patching patching = { recorder, target, opens_trace, .opening = {} };
-		bool is_done = false;
 		struct error *err = prepare(&patching) ?: target_refresh(target);
 
-		err = err ?: write_while_halted(&patching, &is_done);
+		last = patching.prepared.result;
+		if (!err && last == ORDER_DONE)
+			err = write_while_halted(&patching, &last);
 		order_outcome_free(&patching.prepared);
 		opening_free(&patching.opening);
-		if (err || is_done)
+		if (err || last == ORDER_DONE)
 			return err;
 	}
-	return still_loading(target);
+	return give_up(target, last);
 }
 
 static struct error *join(struct recorder *recorder, struct target *target, const char *runtime)
@@ -169,11 +184,17 @@ static struct error *join(struct recorder *recorder, struct target *target, cons
 	enum order_result result = ORDER_FAILED;
 	struct error *err = inject_runtime(target, recorder, runtime, &result);
 
+	for (int tries = 1; !err && result == ORDER_BUSY && tries < MOST_TRIES; tries++) {
+		wait_and_work(recorder);
+		err = inject_runtime(target, recorder, runtime, &result);
+	}
 	if (!err && result == ORDER_LEAVE_FIRST)
 		err = withdraw(recorder, target, ORDER_LEAVE)
 			      ?: inject_runtime(target, recorder, runtime, &result);
 	if (err || result == ORDER_DONE)
 		return err;
+	if (result == ORDER_BUSY)
+		return give_up(target, result);
 	if (result == ORDER_TAKEN)
 		return error_new("process %d is being recorded already; end that recording first",
 				 target->pid);

@@ -38,8 +38,9 @@ static bool find_function(struct opening_frame *frame, uint64_t address, uint8_t
 	return true;
 }
 
-static bool holds_return_address(const struct unwound_frame *unwound, uint64_t sp,
-				 const struct bytes *stack)
+/* The frame's return address as the stack holds it, or 0 if it is not there. */
+static uint64_t saved_return_address(const struct unwound_frame *unwound, uint64_t sp,
+				     const struct bytes *stack)
 {
 	struct cursor words = cursor_over(stack->items, stack->count);
 
@@ -47,7 +48,7 @@ static bool holds_return_address(const struct unwound_frame *unwound, uint64_t s
 
 	uint64_t word = cursor_uint(&words, sizeof(word));
 
-	return arch_plain_address(word) == unwound->return_address && !words.failed;
+	return arch_plain_address(word) == unwound->return_address && !words.failed ? word : 0;
 }
 
 /* The address itself cannot say, for a signature may be all zeros. */
@@ -92,23 +93,36 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 		struct opening_frame frame = { .sp = unwound->sp, .place = SIZE_MAX };
 		uint8_t flags = 0;
 
-		if ((!is_shown(map) && !is_library_call) || survey_refusal(map->module->file) ||
+		/* A slot would overwrite what an interrupted function keeps below its sp. */
+		if (unwound->ends_signal || (!is_shown(map) && !is_library_call) ||
+		    survey_refusal(map->module->file) ||
 		    (first < opening->frames.count && frame.sp <= vec_last(&opening->frames).sp))
 			continue;
 		frame.module = map->module;
 		frame.caller = is_library_call ? above->module : NULL;
 		if (!find_function(&frame, unwound->address - map->bias, &flags))
 			continue;
-		if (!(flags & PATCH_NO_SLOT) && opening->places.count < MOST_PLACES &&
-		    (unwound->is_traced || !may_catch(above, unwound[1].address)) &&
-		    holds_return_address(unwound, arch_thread_sp(&thread->state), stack)) {
+
+		uint64_t word =
+			saved_return_address(unwound, arch_thread_sp(&thread->state), stack);
+
+		if (word && !(flags & PATCH_NO_SLOT) && opening->places.count < MOST_PLACES &&
+		    (unwound->is_traced || !may_catch(above, unwound[1].address))) {
 			frame.place = opening->places.count;
-			vec_push(&opening->places, { unwound->return_place, unwound->sp,
+			vec_push(&opening->places, { unwound->return_place, word, unwound->sp,
 						     signing_key(map, unwound->address) });
 		}
 		vec_push(&opening->frames, frame);
 	}
 	vec_push(&opening->threads, { thread->tid, first, opening->frames.count });
+}
+
+void opening_write_slots(struct opening *opening, const struct target *target)
+{
+	vec_for_each(place, &opening->places)
+		if (place->word && !process_write(target->memory, place->address, &place->word,
+						  sizeof(place->word)))
+			place->word = 0;
 }
 
 /* The name by which the caller knows it, among its aliases. Returns the id of that import, or 0. */
@@ -167,7 +181,7 @@ static void store_thread(const struct opening *opening, const struct opening_thr
 		if (*id)
 			nesting_adopt(&thread->nesting, (uint32_t)*id, frame->sp,
 				      frame->place != SIZE_MAX &&
-					      opening->places.items[frame->place].address,
+					      opening->places.items[frame->place].word,
 				      thread->last_time);
 	}
 }

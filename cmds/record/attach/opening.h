@@ -32,6 +32,9 @@ struct opening {
 void opening_add_thread(struct opening *opening, struct target *target, const struct image *image,
 			const struct halted_thread *thread, const struct bytes *stack);
 
+/* After ORDER_BEGIN, while they are still halted. */
+void opening_write_slots(struct opening *opening, const struct target *target);
+
 /* Once they run again, and before their events are read. */
 void opening_store(const struct opening *opening, struct recorder *recorder, struct image *image,
 		   uint64_t time);

@@ -25,6 +25,14 @@ void errand_serve(struct errand *errand, struct recorder *recorder)
 	 (vec_resize(vec, (list).count),                                                           \
 	  process_read(memory, (list).address, (vec)->items, (vec)->count * vec_item_size(vec))))
 
+static void clear_busy_mark(int memory, const struct errand *errand)
+{
+	struct order order;
+
+	if (process_read(memory, errand->data, &order, sizeof(order)) && order.busy_mark)
+		process_write(memory, order.busy_mark, &(uint32_t){ 0 }, sizeof(uint32_t));
+}
+
 struct error *order_give(const struct target *target, struct errand *errand, struct order *order,
 			 bool holds_lists, struct order_outcome *out)
 {
@@ -38,6 +46,8 @@ struct error *order_give(const struct target *target, struct errand *errand, str
 				  target->obey, errand->data);
 	else
 		err = errand_call(errand, NULL, target->obey, 0, 0, errand->data);
+	if (err && !errand->is_stuck)
+		clear_busy_mark(memory, errand);
 	if (err)
 		return err;
 	if (!process_read(memory, errand->data, order, sizeof(*order)) ||

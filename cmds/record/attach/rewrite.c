@@ -89,7 +89,7 @@ static void write_flags(const struct target *target, const struct order_outcome 
 			process_write(target->memory, change->address, &value, sizeof(value));
 }
 
-bool rewrite_apply(const struct target *target, const struct order_outcome *orders)
+bool rewrite_apply(struct target *target, const struct order_outcome *orders)
 {
 	auto_cleanup(free_runs) struct runs runs = {};
 	auto_free uint8_t **places = xcalloc(orders->changes.count + 1, sizeof(*places));
@@ -114,11 +114,34 @@ bool rewrite_apply(const struct target *target, const struct order_outcome *orde
 	return false;
 }
 
-void rewrite_take_back(const struct target *target, const struct order_outcome *orders)
+/* Whoever is about to take such a jump would run the padding that comes back in its place. */
+static void clear_islands(struct target *target, const struct order_outcome *orders,
+			  const struct runs *runs)
+{
+	auto_cleanup(map_free) struct map moves = {};
+	auto_vec struct bytes stack = {};
+
+	vec_for_each(change, &orders->changes) {
+		const uint8_t *bytes = change->island_jump ? bytes_of(runs, change) : NULL;
+
+		if (bytes && !memcmp(bytes, change->after, change->size))
+			*map_insert(&moves, change->address) =
+				change->address + (uint64_t)change->island_jump;
+	}
+	if (!moves.count)
+		return;
+	vec_for_each(thread, &target->halt.threads) {
+		target_read_stack(target, thread, &stack);
+		rewrite_move_thread(target, thread, &stack, &moves);
+	}
+}
+
+void rewrite_take_back(struct target *target, const struct order_outcome *orders)
 {
 	auto_cleanup(free_runs) struct runs runs = {};
 
 	read_runs(target, orders, &runs);
+	clear_islands(target, orders, &runs);
 	for (size_t i = orders->changes.count; i--;) {
 		const struct code_change *change = &orders->changes.items[i];
 		uint8_t *bytes = change->is_flag ? NULL : bytes_of(&runs, change);
