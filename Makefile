@@ -130,6 +130,8 @@ $(BUILD)/tests/unit/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
 $(BUILD)/tests/unit/test_capture $(BUILD)/tests/unit/test_arguments: \
 	$(call objects_in,runtime,$(wildcard libmcount/capture*.c))
 
+$(BUILD)/tests/unit/test_code_pages: $(BUILD)/runtime/libmcount/code_pages.o
+
 -include $(patsubst %.o,%.d,$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) \
 	$(RUNTIME_SHARED_OBJECTS) $(UNIT_OBJECTS))
 

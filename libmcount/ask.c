@@ -4,12 +4,15 @@
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
 
+/* More than the gaps that the loader leaves around a library, which its stubs may need. */
+#define ROOM_STEP (256 << 10)
+
 static bool make_room(struct message *message, size_t wanted)
 {
 	if (wanted <= message->room)
 		return true;
 
-	size_t room = align_up(MAX(wanted, 2 * message->room), BLOCK_SIZE);
+	size_t room = align_up(MAX(wanted, 2 * message->room), ROOM_STEP);
 	long moved = message->bytes ? kernel_call(SYS_mremap, message->bytes, message->room, room,
 						  MREMAP_MAYMOVE)
 				    : (long)kernel_allocate(room);

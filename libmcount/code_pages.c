@@ -6,6 +6,9 @@
 #define LOWEST_ADDRESS 0x100000
 #define SEARCH_STEP (1 << 20)
 
+/* This far to either side of a module, every page is tried before giving up. */
+#define NEIGHBOURHOOD (128 << 20)
+
 /* To align a library, the loader needs up to this much more room than it keeps. */
 #define LOADER_SLACK (2 << 20)
 
@@ -21,12 +24,12 @@ static void *map_at(uint64_t address, size_t size)
 	return NULL;
 }
 
-static void *search_down(uint64_t from, uint64_t lowest, size_t size)
+static void *search_down(uint64_t from, uint64_t lowest, size_t size, size_t step)
 {
 	void *pages = NULL;
 
 	for (uint64_t top = align_down(from, kernel_page_size()); !pages && top >= lowest + size;
-	     top -= SEARCH_STEP)
+	     top -= step)
 		pages = map_at(top - size, size);
 	return pages;
 }
@@ -49,9 +52,15 @@ static void *search_around(struct code_span module, uint64_t lowest, uint64_t hi
 			last_found >= module.end + LOADER_SLACK + size;
 	void *pages = is_in_reach && is_clear ? map_at(last_found - size, size) : NULL;
 
-	pages = pages ?: search_down(MAX(module.start, LOADER_SLACK) - LOADER_SLACK, lowest, size);
-	pages = pages ?: search_down(module.start, lowest, size);
-	pages = pages ?: search_down(highest, module.end, size);
+	pages = pages
+			?: search_down(MAX(module.start, LOADER_SLACK) - LOADER_SLACK, lowest, size,
+				       SEARCH_STEP);
+	pages = pages ?: search_down(module.start, lowest, size, SEARCH_STEP);
+	pages = pages ?: search_down(highest, module.end, size, SEARCH_STEP);
+	pages = pages
+			?: search_down(MIN(highest, module.end + NEIGHBOURHOOD),
+				       MAX(lowest, lowest_within(NEIGHBOURHOOD, module.start)),
+				       size, kernel_page_size());
 	last_found = (uint64_t)pages;
 	return pages;
 }
