@@ -3,7 +3,10 @@
 
 #include "arch/arch.h"
 
-/* ARCH_SAMPLED_COLUMNS is the DWARF number of each register of the mask, from the lowest bit. */
+/*
+ * ARCH_SAMPLED_COLUMNS is the DWARF number of each register of the mask, from the lowest bit.
+ * ARCH_SIGNAL_REGISTERS_AT is where a signal's frame has them by those numbers; 0 if CFI says that.
+ */
 #if defined(__x86_64__)
 #define ARCH_SAMPLED_MASK 0xff01ffULL
 #define ARCH_SAMPLED_COLUMNS                                                                       \
@@ -11,6 +14,7 @@
 		0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15                           \
 	}
 #define ARCH_PC_COLUMN 16
+#define ARCH_SIGNAL_REGISTERS_AT 0
 #define ARCH_PROBE_OPERANDS_ARE_BARE false
 
 /* For probes: the kernel's name for each register, then the assembler's. */
@@ -32,6 +36,7 @@
 			23, 24, 25, 26, 27, 28, 29, 30, 31, 32                                     \
 	}
 #define ARCH_PC_COLUMN 32
+#define ARCH_SIGNAL_REGISTERS_AT 312
 #define ARCH_PROBE_OPERANDS_ARE_BARE true
 
 #define ARCH_PROBE_ROW(n) "x" #n " x" #n " w" #n " "

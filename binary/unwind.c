@@ -13,7 +13,7 @@ struct memory {
 	struct unwinder *unwinder;
 	uint64_t stack_start;
 	struct cursor stack;
-	bool is_in_slot;
+	bool is_in_slot, has_guessed;
 };
 
 /* A word that is zero may belong to a site that is yet to be made. */
@@ -70,6 +70,21 @@ static bool follow_frame_pointer(struct unwind_state *state)
 	return true;
 }
 
+/* For a CPU on which the way back from a handler lies in the vDSO, without CFI. */
+static enum unwind_outcome leave_signal(struct unwind_state *state, struct cursor code)
+{
+	uint64_t place = state->registers[ARCH_STACK_REGISTER] + ARCH_SIGNAL_REGISTERS_AT;
+
+	if (!ARCH_SIGNAL_REGISTERS_AT ||
+	    arch_origin_of(code.at, 0, cursor_left(&code)) != ORIGIN_SIGNAL)
+		return UNWIND_NO_RULE;
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
+		if (!state->read(state->context, place + i * WORD, WORD, &state->registers[i]))
+			return UNWIND_ENDED;
+	state->is_interrupted = true;
+	return UNWIND_MOVED;
+}
+
 /* Adds the frame, and moves on to its caller's if that can be found. */
 static bool take_frame(struct unwind_state *state, struct unwound_frames *out, size_t first)
 {
@@ -90,9 +105,14 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 	if (memory->is_in_slot && out->count > first)
 		vec_last(out).is_traced = true;
 	else
-		vec_push(out, { address, .is_runtime = is_runtime, state->is_interrupted });
+		vec_push(out, { address, .is_runtime = is_runtime, state->is_interrupted,
+				.is_guessed = memory->has_guessed });
 	if (file)
 		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
+	if (file && outcome == UNWIND_NO_RULE)
+		outcome = leave_signal(state,
+				       elf_file_bytes(code_file_elf(file),
+						      state->registers[ARCH_PC_COLUMN] - bias));
 	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
 		vec_last(out).sp = state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
 		vec_last(out).ends_signal = state->is_interrupted;
@@ -100,6 +120,7 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
 	}
 	memory->is_in_slot = false;
+	memory->has_guessed |= outcome == UNWIND_NO_RULE;
 	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state) : outcome == UNWIND_MOVED;
 }
 

@@ -22,6 +22,7 @@ struct unwound_frame {
 	bool is_runtime;                       /* libmcount's own code */
 	bool is_interrupted;                   /* by a signal, unless it is the innermost */
 	bool ends_signal;                      /* it resumes such a frame, and is no call */
+	bool is_guessed;                       /* it was reached by way of a frame pointer */
 	uint64_t return_place, return_address; /* 0 for the outermost */
 	uint64_t sp;                           /* at its entry */
 };

@@ -28,6 +28,9 @@ struct signal_frame {
 	ucontext_t context;
 };
 
+_Static_assert(offsetof(struct signal_frame, context.uc_mcontext.regs) == ARCH_SIGNAL_REGISTERS_AT,
+	       "where the unwinder looks");
+
 unsigned arch_thread_vector_set(void)
 {
 	return getauxval(AT_HWCAP) & HWCAP_SVE ? NT_ARM_SVE : NT_PRFPREG;

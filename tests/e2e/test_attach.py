@@ -179,6 +179,38 @@ def test_threads_and_signal_frames_inside_a_patch_window_are_moved(plain_cc):
     assert trace.counts("spin") == [1]
 
 
+def test_a_frame_that_only_a_frame_pointer_leads_to_is_left_as_it_is(plain_cc):
+    """Code without CFI keeps a pointer to a table in that register, which looks like a frame."""
+    program = plain_cc(r"""
+        #include "hazard.h"
+        void bare(u64 *table, void (*function)(void));
+        ASM(".globl bare; bare:"
+            X86("push %rbp; mov %rdi, %rbp; call *%rsi; pop %rbp; ret;")
+            ARM("stp x29, x30, [sp, -16]!; mov x29, x0; blr x1; ldp x29, x30, [sp], 16; ret;"));
+        KEEP u64 where(void) { return (u64)__builtin_return_address(0); }
+        KEEP u64 in_caller(void) { u64 address = where(); NO_TAIL_CALL(); return address; }
+        KEEP void linger(void)
+        {
+            CHECK(write(1, "ready", 5) == 5);
+            while (access("go", F_OK))
+                usleep(1000);
+        }
+        int main(void)
+        {
+            u64 table[8], address = in_caller();
+            for (int i = 0; i < 8; i++)
+                table[i] = address;
+            bare(table, linger);
+            for (int i = 0; i < 8; i++)
+                CHECK(table[i] == address);
+        }
+    """, "-O2")
+    with running(program) as process:
+        with attached(process.pid, until_exit=True):
+            Path("go").touch()
+            process.wait().checked()
+
+
 def test_a_handler_that_was_open_returns_to_exactly_what_it_interrupted(plain_cc):
     """On x86-64, `crunch` keeps its locals below the stack pointer."""
     program = plain_cc(r"""
@@ -216,7 +248,7 @@ def test_a_handler_that_was_open_returns_to_exactly_what_it_interrupted(plain_cc
         with attached(process.pid, "--no-libcall", until_exit=True) as trace:
             Path("go").touch()
             process.wait().checked()
-    assert "crunch\n  linger" in trace.tree(root="crunch")
+    assert trace.tree(root="crunch").startswith("crunch\n  linger")
 
 
 @pytest.mark.parametrize("function", ["hops", "leads_to_hop"])

@@ -107,7 +107,8 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 			saved_return_address(unwound, arch_thread_sp(&thread->state), stack);
 
 		if (word && !(flags & PATCH_NO_SLOT) && opening->places.count < MOST_PLACES &&
-		    (unwound->is_traced || !may_catch(above, unwound[1].address))) {
+		    (unwound->is_traced ||
+		     (!unwound->is_guessed && !may_catch(above, unwound[1].address)))) {
 			frame.place = opening->places.count;
 			vec_push(&opening->places, { unwound->return_place, word, unwound->sp,
 						     signing_key(map, unwound->address) });
