@@ -87,7 +87,10 @@ static uint64_t adopt_frame(const struct return_place *place)
 
 	if (site_of_slot(address))
 		return place->word;
+
+	/* Wrong CFI may have led to a function pointer, which no call precedes. */
 	if (arch_has_shadow_stack() || !modules_find_origin(address, &origin) ||
+	    origin == ORIGIN_MADE_UP ||
 	    arch_signed_address(address, place->sp, place->key) != place->word)
 		return 0;
 	model.link = site_rank_for(origin);

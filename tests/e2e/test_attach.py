@@ -179,31 +179,46 @@ def test_threads_and_signal_frames_inside_a_patch_window_are_moved(plain_cc):
     assert trace.counts("spin") == [1]
 
 
-def test_a_frame_that_only_a_frame_pointer_leads_to_is_left_as_it_is(plain_cc):
-    """Code without CFI keeps a pointer to a table in that register, which looks like a frame."""
-    program = plain_cc(r"""
-        #include "hazard.h"
+# Each calls a function, and says whether what it was given has stayed the same meanwhile.
+MISLEADING = {
+    "no CFI, and a table in the frame pointer": r"""
         void bare(u64 *table, void (*function)(void));
         ASM(".globl bare; bare:"
             X86("push %rbp; mov %rdi, %rbp; call *%rsi; pop %rbp; ret;")
             ARM("stp x29, x30, [sp, -16]!; mov x29, x0; blr x1; ldp x29, x30, [sp], 16; ret;"));
         KEEP u64 where(void) { return (u64)__builtin_return_address(0); }
-        KEEP u64 in_caller(void) { u64 address = where(); NO_TAIL_CALL(); return address; }
+        KEEP u64 in_small_frame(void) { u64 address = where(); NO_TAIL_CALL(); return address; }
+        KEEP int survives(void (*function)(void))
+        {
+            u64 table[8], address = in_small_frame(), same = 0;
+            for (int i = 0; i < 8; i++)
+                table[i] = address;
+            bare(table, function);
+            for (int i = 0; i < 8; i++)
+                same += table[i] == address;
+            return same == 8;
+        }
+    """,
+    "CFI that takes a function pointer for the return address": r"""
+        void *careless(void *pointer, void (*function)(void));
+        ASM(FUNC(careless, X86("push %rdi; call *%rsi; pop %rax; ret")
+                 ARM("stp x30, x0, [sp, -16]!;" CFA(16) ".cfi_offset 30, -8; blr x1;"
+                     "ldp x30, x0, [sp], 16; ret")));
+        KEEP int survives(void (*function)(void)) { return careless(leaf, function) == leaf; }
+    """,
+}
+
+
+@pytest.mark.parametrize("code", MISLEADING)
+def test_data_that_looks_like_an_open_frame_is_left_as_it_is(plain_cc, code):
+    program = plain_cc('#include "hazard.h"' + MISLEADING[code] + r"""
         KEEP void linger(void)
         {
             CHECK(write(1, "ready", 5) == 5);
             while (access("go", F_OK))
                 usleep(1000);
         }
-        int main(void)
-        {
-            u64 table[8], address = in_caller();
-            for (int i = 0; i < 8; i++)
-                table[i] = address;
-            bare(table, linger);
-            for (int i = 0; i < 8; i++)
-                CHECK(table[i] == address);
-        }
+        int main(void) { CHECK(survives(linger)); }
     """, "-O2")
     with running(program) as process:
         with attached(process.pid, until_exit=True):

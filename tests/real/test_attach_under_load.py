@@ -20,9 +20,10 @@ BUSY_THREADS = Path(__file__).parent / "programs" / "busy_threads.cpp"
 
 
 @pytest.fixture
-def busy(plain_cc):
+def busy(request, plain_cc):
     """It aborts at the first wrong checksum. At a low priority, it leaves other tests a core."""
-    with running("nice", "-n", 10, plain_cc(BUSY_THREADS, "-O2", "-pthread")) as process:
+    flags = getattr(request, "param", "-O2").split()
+    with running("nice", "-n", 10, plain_cc(BUSY_THREADS, *flags, "-pthread")) as process:
         yield process
         os.kill(process.pid, signal.SIGTERM)
         assert re.search(r"[1-9]\d* rounds, [1-9]\d* signals", process.wait().checked().stdout)
@@ -40,6 +41,12 @@ def test_200_times_in_and_out_of_eight_busy_threads(busy, calltrail, tmp_path):
         calls += Recording(tmp_path / "calltrail.data").calls()["mix"]
     assert calls > 1000
     assert code_of(busy.pid, original) == original
+
+
+@pytest.mark.parametrize("busy", ["-O0 -DHANDLER_ROUNDS=20000"], indirect=True)
+def test_in_and_out_of_threads_that_are_often_in_a_handler(busy, calltrail):
+    for _ in range(30):
+        calltrail("record", "--nop", "-p", busy.pid, "--duration", "1ms").checked()
 
 
 def test_a_recorder_may_be_killed_at_any_moment(busy, calltrail):

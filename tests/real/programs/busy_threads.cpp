@@ -14,6 +14,10 @@
 
 #define APART __attribute__((noinline))
 
+#ifndef HANDLER_ROUNDS
+#define HANDLER_ROUNDS 1
+#endif
+
 static std::atomic<bool> stopping;
 static std::atomic<uint64_t> rounds, signals_taken;
 
@@ -59,7 +63,11 @@ APART uint64_t checksum()
 
 static void on_signal(int number)
 {
-	signals_taken += mix(number) != 0;
+	uint64_t value = number;
+
+	for (int i = 0; i < HANDLER_ROUNDS; i++)
+		value = mix(value);
+	signals_taken += value != 0;
 	if (number == SIGTERM)
 		stopping = true;
 }
