@@ -73,11 +73,12 @@ static bool follow_frame_pointer(struct unwind_state *state)
 /* For a CPU on which the way back from a handler lies in the vDSO, without CFI. */
 static enum unwind_outcome leave_signal(struct unwind_state *state, struct cursor code)
 {
-	uint64_t place = state->registers[ARCH_STACK_REGISTER] + ARCH_SIGNAL_REGISTERS_AT;
-
 	if (!ARCH_SIGNAL_REGISTERS_AT ||
 	    arch_origin_of(code.at, 0, cursor_left(&code)) != ORIGIN_SIGNAL)
 		return UNWIND_NO_RULE;
+
+	uint64_t place = state->registers[ARCH_STACK_REGISTER] + ARCH_SIGNAL_REGISTERS_AT;
+
 	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
 		if (!state->read(state->context, place + i * WORD, WORD, &state->registers[i]))
 			return UNWIND_ENDED;

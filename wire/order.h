@@ -47,8 +47,8 @@ struct order {
 	uint32_t type, result;
 	int64_t socket;
 	uint64_t vdso;
-	uint64_t busy_mark; /* comes back: the address of a uint32_t to clear if the order is cut
-			       off */
+	/* Comes back: the address of a uint32_t to clear if the order is cut off. */
+	uint64_t busy_mark;
 	char invitation[INVITATION_SIZE + 8];
 	struct order_list changes; /* struct code_change, to be made in this order */
 	struct order_list moves;   /* struct code_move */
@@ -57,9 +57,9 @@ struct order {
 
 struct return_place {
 	uint64_t address; /* of a return address */
-	uint64_t word; /* what is there. Comes back as what to put there, or as 0 if it got no slot
-			*/
-	uint64_t sp;   /* what that is signed with; see arch_signed_address() */
+	/* What is there. Comes back as what to put there, or as 0 if it got no slot. */
+	uint64_t word;
+	uint64_t sp; /* what that is signed with; see arch_signed_address() */
 	uint32_t key;
 };
 
