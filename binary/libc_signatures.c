@@ -1,9 +1,14 @@
 #include "binary/libc_signatures.h"
 
 #include "binary/convention.h"
+#include "binary/libc_aliases.h"
 #include "binary/libc_types.h"
+#include "utils/text.h"
 
-/* Types are those of binary/libc_types.c. Variable arguments, and some last ones, are left out. */
+/*
+ * Types are those of binary/libc_types.c. Variable arguments, and some last ones, are left out. A
+ * name stands for its aliases too.
+ */
 static const struct {
 	const char *result, *parameters, *names;
 } prototypes[] = {
@@ -16,13 +21,13 @@ static const struct {
 	{ "void", "ptr", "free _ZdlPv _ZdaPv freeaddrinfo pthread_exit rewind clearerr" },
 	{ "void", "ptr size", "_ZdlPvm _ZdaPvm bzero explicit_bzero" },
 	{ "ptr", "long", "sbrk" },
-	{ "ptr", "ptr size mmap_prot mmap_flags int long", "mmap mmap64" },
+	{ "ptr", "ptr size mmap_prot mmap_flags int long", "mmap" },
 	{ "ptr", "ptr size size bits", "mremap" },
 	{ "int", "ptr size", "munmap mlock munlock" },
 	{ "int", "ptr size mmap_prot", "mprotect" },
 	{ "int", "ptr size memory_advice", "madvise posix_madvise" },
-	{ "ptr", "ptr ptr size", "memcpy memmove mempcpy __memcpy_chk __memmove_chk" },
-	{ "ptr", "ptr int size", "memset __memset_chk memchr memrchr" },
+	{ "ptr", "ptr ptr size", "memcpy memmove mempcpy" },
+	{ "ptr", "ptr int size", "memset memchr memrchr" },
 	{ "int", "ptr ptr size", "memcmp bcmp" },
 	{ "void", "ptr size size ptr", "qsort" },
 	{ "void", "ptr size size ptr ptr", "qsort_r" },
@@ -31,17 +36,15 @@ static const struct {
 	{ "size", "str", "strlen" },
 	{ "size", "str size", "strnlen" },
 	{ "int", "str str",
-	  "strcmp strcasecmp strcoll strverscmp rename link symlink sscanf __isoc99_sscanf "
-	  "__isoc23_sscanf" },
+	  "strcmp strcasecmp strcoll strverscmp rename link symlink sscanf vsscanf" },
 	{ "int", "str str size", "strncmp strncasecmp" },
-	{ "str", "ptr str", "strcpy __strcpy_chk" },
-	{ "ptr", "ptr str size", "strncpy __strncpy_chk" },
-	{ "ptr", "ptr str", "stpcpy __stpcpy_chk" },
-	{ "str", "str str",
-	  "strcat __strcat_chk strstr strcasestr strpbrk strtok bindtextdomain dgettext" },
-	{ "str", "str str size", "strncat __strncat_chk" },
+	{ "str", "ptr str", "strcpy" },
+	{ "ptr", "ptr str size", "strncpy" },
+	{ "ptr", "ptr str", "stpcpy" },
+	{ "str", "str str", "strcat strstr strcasestr strpbrk strtok bindtextdomain dgettext" },
+	{ "str", "str str size", "strncat" },
 	{ "str", "str",
-	  "strdup getenv secure_getenv dirname basename __xpg_basename gettext textdomain "
+	  "strdup getenv secure_getenv dirname basename gettext textdomain "
 	  "mkdtemp" },
 	{ "str", "str size", "strndup" },
 	{ "str", "str char", "strchr strrchr strchrnul index rindex" },
@@ -52,12 +55,12 @@ static const struct {
 	{ "str", "str str locale_category", "dcgettext" },
 	{ "str", "locale_category str", "setlocale" },
 	{ "int", "str",
-	  "atoi puts system putenv unsetenv unlink remove rmdir chdir chroot mkstemp mkstemp64 "
-	  "printf vprintf scanf __isoc99_scanf __isoc23_scanf" },
+	  "atoi puts system putenv unsetenv unlink remove rmdir chdir chroot mkstemp "
+	  "printf vprintf scanf vscanf" },
 	{ "long", "str", "atol atoll" },
 	{ "double", "str", "atof" },
-	{ "long", "str ptr int", "strtol strtoll __isoc23_strtol __isoc23_strtoll" },
-	{ "size", "str ptr int", "strtoul strtoull __isoc23_strtoul __isoc23_strtoull" },
+	{ "long", "str ptr int", "strtol strtoll strtoimax" },
+	{ "size", "str ptr int", "strtoul strtoull strtoumax" },
 	{ "double", "str ptr", "strtod" },
 	{ "float", "str ptr", "strtof" },
 	{ "int", "int",
@@ -74,56 +77,50 @@ static const struct {
 	{ "long", "", "random" },
 	{ "void", "uint", "srand srandom" },
 	/* Streams */
-	{ "int", "int str", "__printf_chk dprintf" },
-	{ "int", "ptr str",
-	  "fprintf vfprintf sprintf vsprintf asprintf vasprintf fscanf __isoc99_fscanf "
-	  "__isoc23_fscanf" },
-	{ "int", "ptr int str", "__fprintf_chk __vfprintf_chk __asprintf_chk" },
+	{ "int", "int str", "dprintf vdprintf" },
+	{ "int", "ptr str", "fprintf vfprintf sprintf vsprintf asprintf vasprintf fscanf vfscanf" },
 	{ "int", "ptr size str", "snprintf vsnprintf" },
-	{ "int", "ptr int long str", "__sprintf_chk" },
-	{ "int", "ptr size int long str", "__snprintf_chk __vsnprintf_chk" },
 	{ "void", "str", "perror" },
 	{ "int", "char", "putchar" },
 	{ "int", "char ptr", "fputc putc ungetc" },
-	{ "int", "str ptr",
-	  "fputs fputs_unlocked execv execvp stat stat64 lstat lstat64 inet_aton" },
+	{ "int", "str ptr", "fputs fputs_unlocked execv execvp stat lstat inet_aton" },
 	{ "str", "ptr int ptr", "fgets" },
 	{ "long", "ptr ptr ptr", "getline" },
-	{ "ptr", "str str", "fopen fopen64 popen" },
+	{ "ptr", "str str", "fopen popen" },
 	{ "ptr", "int str", "fdopen" },
 	{ "ptr", "str str ptr", "freopen" },
 	{ "size", "ptr size size ptr", "fread fwrite fread_unlocked fwrite_unlocked" },
-	{ "int", "ptr long seek_whence", "fseek fseeko fseeko64" },
+	{ "int", "ptr long seek_whence", "fseek fseeko" },
 	{ "long", "ptr", "ftell ftello time" },
 	{ "int", "ptr",
 	  "fgetc getc fclose pclose fflush feof ferror fileno closedir pipe brk wait dlclose "
 	  "atexit" },
 	/* Files */
-	{ "int", "str open_flags", "open open64 __open_2 __open64_2" },
-	{ "int", "at_directory str open_flags", "openat openat64 __openat_2" },
-	{ "int", "str mode", "creat creat64 mkdir mkfifo chmod" },
+	{ "int", "str open_flags", "open" },
+	{ "int", "at_directory str open_flags", "openat" },
+	{ "int", "str mode", "creat mkdir mkfifo chmod" },
 	{ "int", "int mode", "fchmod" },
 	{ "mode", "mode", "umask" },
 	{ "int", "str int int", "chown lchown" },
 	{ "int", "int int int", "fchown" },
 	{ "int", "str access_mode", "access" },
 	{ "int", "at_directory str bits", "unlinkat" },
-	{ "long", "int ptr size", "read write __read_chk getdents64" },
-	{ "long", "int ptr size long", "pread pread64 pwrite pwrite64" },
+	{ "long", "int ptr size", "read write getdents64" },
+	{ "long", "int ptr size long", "pread pwrite" },
 	{ "long", "int ptr int", "readv writev" },
-	{ "long", "int long seek_whence", "lseek lseek64" },
-	{ "int", "int long", "ftruncate ftruncate64" },
+	{ "long", "int long seek_whence", "lseek" },
+	{ "int", "int long", "ftruncate" },
 	{ "int", "int bits long long", "fallocate" },
 	{ "int", "int long long file_advice", "posix_fadvise" },
-	{ "int", "int fcntl_command", "fcntl fcntl64" },
+	{ "int", "int fcntl_command", "fcntl" },
 	{ "int", "int hex", "ioctl" },
 	{ "int", "int int", "dup2 listen shutdown" },
-	{ "int", "int ptr", "fstat fstat64 getrusage getrlimit setrlimit" },
+	{ "int", "int ptr", "fstat getrusage getrlimit setrlimit" },
 	{ "long", "str ptr size", "readlink" },
 	{ "str", "str ptr", "realpath" },
 	{ "str", "ptr size", "getcwd" },
 	{ "ptr", "str", "opendir gethostbyname" },
-	{ "ptr", "ptr", "readdir readdir64 localtime gmtime" },
+	{ "ptr", "ptr", "readdir localtime gmtime" },
 	/* Processes and signals */
 	{ "void", "int", "exit _exit _Exit" },
 	{ "int", "str str int", "setenv" },
@@ -186,38 +183,42 @@ static const struct {
 	{ "int", "int ptr int int", "epoll_wait" },
 };
 
-static bool has_word(const char *words, const char *word)
+static void add_parameter(struct convention *convention, const char *type_name,
+			  struct signature *out)
 {
-	size_t length = strlen(word);
+	const struct type *type = libc_type(type_name);
 
-	for (const char *at = words; length && (at = strstr(at, word)); at++)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
+	vec_push(&out->parameters,
+		 (struct parameter){ type, .place = convention_argument(convention, type) });
 }
 
-static void read_prototype(size_t row, struct signature *out)
+static void read_prototype(size_t row, const struct libc_alias *alias, struct signature *out)
 {
 	auto_free char *parameters = xstrdup(prototypes[row].parameters);
+	auto_free char *added = xstrdup(alias->added);
 	struct convention convention = {};
-	char *rest;
+	char *rest = parameters, *rest_added = added;
 
 	*out = (struct signature){ .result.type = libc_type(prototypes[row].result) };
 	out->result.place = convention_result(&convention, out->result.type);
-	for (char *word = strtok_r(parameters, " ", &rest); word;
-	     word = strtok_r(NULL, " ", &rest)) {
-		const struct type *type = libc_type(word);
-
-		vec_push(&out->parameters, (struct parameter){ type, .place = convention_argument(
-									     &convention, type) });
+	for (const char *word; (word = strsep(&rest, " ")) && *word;) {
+		while (out->parameters.count >= alias->kept && rest_added && *rest_added)
+			add_parameter(&convention, strsep(&rest_added, " "), out);
+		add_parameter(&convention, word, out);
 	}
 }
 
 bool libc_signatures_find(const char *symbol, struct signature *out)
 {
+	struct libc_alias alias;
+
+	if (libc_alias_find(symbol, &alias))
+		symbol = alias.name;
+	else
+		alias = (struct libc_alias){ .added = "" };
 	for (size_t row = 0; row < ARRAY_SIZE(prototypes); row++) {
-		if (has_word(prototypes[row].names, symbol) && !strchr(symbol, ' ')) {
-			read_prototype(row, out);
+		if (text_has_word(prototypes[row].names, symbol)) {
+			read_prototype(row, &alias, out);
 			return true;
 		}
 	}

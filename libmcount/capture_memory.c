@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "libmcount/imports.h"
 #include "libmcount/kernel.h"
 
 enum {
@@ -9,9 +10,6 @@ enum {
 	NO_SUCH_MASK_OPERATION = -1,
 	KERNEL_MASK_SIZE = 8,
 };
-
-/* glibc has it since 2.32. */
-extern char __libc_single_threaded __attribute__((weak));
 
 enum access {
 	ACCESS_NONE,

@@ -1,8 +1,5 @@
 #include "libmcount/freestanding.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "libmcount/kernel.h"
 
 /* Parameters are named for readers, not as in libc's headers. */
@@ -58,9 +55,19 @@ size_t strlen(const char *text)
 	return text_length(text, SIZE_MAX);
 }
 
+int strncmp(const char *first, const char *second, size_t limit)
+{
+	return memcmp(first, second, MIN(text_length(first, limit) + 1, limit));
+}
+
 int strcmp(const char *first, const char *second)
 {
 	return memcmp(first, second, strlen(first) + 1);
+}
+
+char *strcpy(char *to, const char *from)
+{
+	return memmove(to, from, strlen(from) + 1);
 }
 
 char *strncpy(char *to, const char *from, size_t size)
@@ -69,15 +76,6 @@ char *strncpy(char *to, const char *from, size_t size)
 
 	memset(to + length, 0, size - length);
 	return memmove(to, from, length);
-}
-
-/* Capstone formats every operand as text, which nobody reads. */
-int vsnprintf(char *text, size_t size, const char *format, va_list arguments)
-{
-	(void)format, (void)arguments;
-	if (size)
-		*text = '\0';
-	return 0;
 }
 
 void *malloc(size_t size)
@@ -121,27 +119,6 @@ void *realloc(void *old, size_t size)
 void free(void *memory)
 {
 	(void)memory;
-}
-
-static void swap_items(uint8_t *first, uint8_t *second, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		uint8_t byte = first[i];
-
-		first[i] = second[i];
-		second[i] = byte;
-	}
-}
-
-/* Capstone sorts a table of a few dozen entries, once. */
-void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	uint8_t *first = items;
-
-	for (size_t i = 1; i < count; i++)
-		for (uint8_t *item = first + i * size;
-		     item > first && compare(item - size, item) > 0; item -= size)
-			swap_items(item - size, item, size);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,5 +1,5 @@
 /*
- * freestanding: libmcount's own copies of the few libc functions that it and capstone need.
+ * freestanding: libmcount's own copies of the few libc functions that it and capstone share.
  *
  * The program's may be traced, replaced, not yet started, or in pages that are being patched.
  * Memory is zero and is never given back. Only the thread that loads modules may allocate.

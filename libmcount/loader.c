@@ -1,6 +1,7 @@
 #include "libmcount/loader.h"
 
 #include "libmcount/freestanding.h"
+#include "libmcount/imports.h"
 #include "libmcount/kernel.h"
 #include "libmcount/patch.h"
 
@@ -203,11 +204,17 @@ void loader_update(void)
 		arch_call_preserving_vectors(update);
 }
 
-void loader_start(const char *executable)
+void loader_start(const char *executable, bool has_threads)
 {
+	struct message request = {};
+
 	executable_path = executable;
 	find_lists();
-	arch_call_preserving_vectors(update);
+	if (!has_threads)
+		return arch_call_preserving_vectors(update);
+	begin_request(&request, REQUEST_ATTACH);
+	ask_recorder(&request);
+	message_free(&request);
 }
 
 void loader_prepare(void)

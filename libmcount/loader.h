@@ -8,8 +8,11 @@
 
 #include "utils/base.h"
 
-/* `executable` is the path by which the program was started. */
-void loader_start(const char *executable);
+/*
+ * `executable` is the path by which the program was started. If other threads run already, the
+ * recorder changes the code from outside, as when it attaches.
+ */
+void loader_start(const char *executable, bool has_threads);
 
 /* Gets plans for the new modules, and carries them out. */
 void loader_update(void);

@@ -282,7 +282,10 @@ struct actions filter_rules_resolve(struct filter_rules *rules, const struct fun
 		outcome->is_settled = true;
 		actions.flags &= ~item->cleared;
 		actions.reads = actions.flags & ACTION_READ ? actions.reads : 0;
-		merge_actions(&actions, &item->actions);
+
+		struct actions own = item_actions_for(item, facts->name);
+
+		merge_actions(&actions, &own);
 	}
 	return actions;
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "binary/libc_aliases.h"
 #include "binary/named_code.h"
 #include "trace/regex_cost.h"
 #include "utils/mistake.h"
@@ -56,7 +57,9 @@ struct error *pattern_compile(const char *text, struct pattern_style style, stru
 {
 	char *demangled = demangle(text, style.demangle);
 
-	*out = (struct pattern){ .syntax = style.syntax, .text = demangled ?: xstrdup(text) };
+	*out = (struct pattern){ .syntax = style.syntax,
+				 .text = demangled ?: xstrdup(text),
+				 .ignores_aliases = style.ignores_aliases };
 	if (demangled || !strpbrk(text, SPECIAL_CHARACTERS) || text_starts_with(text, "operator "))
 		out->syntax = PATTERN_EXACT;
 	if (out->syntax == PATTERN_GLOB)
@@ -85,6 +88,26 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 	if (pattern->syntax == PATTERN_REGEX)
 		return regexec(pattern->regex, name, 0, NULL, 0) == 0;
 	return pattern->syntax == PATTERN_GLOB && fnmatch(pattern->text, name, 0) == 0;
+}
+
+static bool names_alias(const struct pattern *pattern, const char *name, struct libc_alias *alias)
+{
+	return !pattern->ignores_aliases && libc_alias_find(name, alias) &&
+	       pattern_matches(pattern, alias->name);
+}
+
+bool pattern_names_function(const struct pattern *pattern, const char *name)
+{
+	return pattern_matches(pattern, name) || names_alias(pattern, name, &(struct libc_alias){});
+}
+
+unsigned pattern_argument(const struct pattern *pattern, const char *name, unsigned number)
+{
+	struct libc_alias alias;
+
+	if (!pattern_matches(pattern, name) && names_alias(pattern, name, &alias))
+		return libc_alias_argument(&alias, number);
+	return number;
 }
 
 bool module_matches(const char *wanted, const char *module_path, bool is_library_call)

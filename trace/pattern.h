@@ -22,12 +22,14 @@ enum pattern_syntax {
 struct pattern_style {
 	enum pattern_syntax syntax;
 	enum demangle_style demangle;
+	bool ignores_aliases; /* as uftrace did, when it chose which values to record */
 };
 
 struct pattern {
 	enum pattern_syntax syntax;
 	char *text;
 	bool matches_all; /* as "." does, so that the caller need not demangle */
+	bool ignores_aliases;
 	regex_t *regex;
 };
 
@@ -36,6 +38,12 @@ void pattern_free(struct pattern *pattern);
 
 /* Any pattern also matches the name that equals its text, such as foo.part.0 or f(int). */
 bool pattern_matches(const struct pattern *pattern, const char *name);
+
+/* The same for a function, which may be one of glibc's aliases of what the pattern names. */
+bool pattern_names_function(const struct pattern *pattern, const char *name);
+
+/* For a function that it names: which of its arguments the user means by `number`. */
+unsigned pattern_argument(const struct pattern *pattern, const char *name, unsigned number);
 
 /* `wanted` follows the @: the start of the file's base name, or "plt". NULL matches any. */
 bool module_matches(const char *wanted, const char *module_path, bool is_library_call);

@@ -74,9 +74,9 @@ static const char *skip_set(const char *at)
 	at += at[1] == '^';
 	at += at[1] == ']';
 	for (; at[1] && at[1] != ']'; at++) {
-		const char *end = at[1] == '[' && at[2] && strchr(":.=", at[2])
-					  ? strstr(at + 3, (char[]){ at[2], ']', '\0' })
-					  : NULL;
+		bool opens_class = at[1] == '[' && at[2] && strchr(":.=", at[2]);
+		const char closing[] = { opens_class ? at[2] : '\0', ']', '\0' };
+		const char *end = opens_class ? strstr(at + 3, closing) : NULL;
 
 		at = end ?: at;
 	}

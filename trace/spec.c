@@ -280,7 +280,17 @@ bool item_matches(const struct item *item, const char *name, const char *module_
 		  bool is_library_call)
 {
 	return module_matches(item->module, module_path, is_library_call) &&
-	       pattern_matches(&item->pattern, name);
+	       pattern_names_function(&item->pattern, name);
+}
+
+struct actions item_actions_for(const struct item *item, const char *name)
+{
+	struct actions actions = item->actions;
+
+	if (actions.flags & ACTION_CONDITION)
+		actions.condition.argument =
+			(uint8_t)pattern_argument(&item->pattern, name, actions.condition.argument);
+	return actions;
 }
 
 static bool has_place(const struct arg_spec *spec)
@@ -311,19 +321,22 @@ bool items_merge_specs(const struct items *items, const char *name, const char *
 		if (!item_matches(item, name, module_path, is_library_call))
 			continue;
 		matched = true;
-		vec_for_each(spec, &item->specs) {
+		vec_for_each(given, &item->specs) {
+			struct arg_spec spec = *given;
 			size_t place = 0;
 
-			if ((spec->source == ARG_RETURN) != of_return)
+			if ((spec.source == ARG_RETURN) != of_return)
 				continue;
+			if (spec.source == ARG_INTEGER)
+				spec.number = pattern_argument(&item->pattern, name, spec.number);
 			while (place < is_exact.count &&
-			       !same_value(&out->items[first + place], spec))
+			       !same_value(&out->items[first + place], &spec))
 				place++;
 			if (place == is_exact.count) {
-				vec_push(out, *spec);
+				vec_push(out, spec);
 				vec_push(&is_exact, item_is_exact);
 			} else if (item_is_exact || !is_exact.items[place]) {
-				out->items[first + place] = *spec;
+				out->items[first + place] = spec;
 				is_exact.items[place] = item_is_exact;
 			}
 		}

@@ -137,6 +137,9 @@ void items_free(struct items *items);
 bool item_matches(const struct item *item, const char *name, const char *module_path,
 		  bool is_library_call);
 
+/* What it asks for in a function that it matches. */
+struct actions item_actions_for(const struct item *item, const char *name);
+
 /*
  * Appends to `out` the argument specs (or, with `of_return`, the return value's) that `items` give
  * one function: in order of first mention, a later one replacing an earlier one for the same

@@ -156,3 +156,15 @@ void text_add_html(struct bytes *text, const void *data, size_t size)
 			text_add_char(text, letters[i]);
 	}
 }
+
+bool text_has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+
+	if (!length || strchr(word, ' '))
+		return false;
+	for (const char *at = words; (at = strstr(at, word)); at++)
+		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}

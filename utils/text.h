@@ -55,6 +55,9 @@ static inline bool text_starts_with(const char *string, const char *prefix)
 	return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+/* Whether `word` is one of `words`, which are joined by spaces. */
+bool text_has_word(const char *words, const char *word);
+
 /* What follows the last slash. */
 static inline const char *path_base(const char *path)
 {

@@ -56,7 +56,7 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 	((vec)->count ? qsort((vec)->items, (vec)->count, vec_item_size(vec), compare) : (void)0)
 
 #define vec_for_each(item, vec)                                                                    \
-	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
+	for (__typeof__((vec)->items[0]) *(item) = (vec)->items;                                   \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

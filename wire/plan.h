@@ -13,6 +13,7 @@ enum request_type {
 	REQUEST_PLANS = 1, /* struct listed_module, each followed by its name */
 	REQUEST_FAILURES,  /* struct plan_failure */
 	REQUEST_LEAVE,     /* a uint64_t: the status with which the process is about to exit */
+	REQUEST_ATTACH,    /* nothing: the process has threads, and is to be patched from outside */
 };
 
 enum listed_state {

@@ -76,6 +76,7 @@ enum pool_counter {
 	COUNT_CALLS_WITHOUT_SLOT,
 	COUNT_SHARED_THREAD_POINTERS, /* threads found writing to another's block */
 	COUNT_UNFIT_PROCESSES,        /* those whose kernel cannot tell them of a fork */
+	COUNT_LATE_STARTS,            /* processes in which constructors ran before libmcount */
 	POOL_COUNTERS
 };
 

@@ -20,7 +20,7 @@
 #define SOCKET_PREFIX "calltrail-"
 
 /* Changes with any layout in wire/. */
-#define WIRE_VERSION 3
+#define WIRE_VERSION 4
 
 struct greeting {
 	uint32_t version;
@@ -35,6 +35,7 @@ struct welcome {
 	uint32_t uses_ticks;  /* otherwise events carry ns of `clock` */
 	int32_t clock;        /* a clockid_t */
 	uint32_t vdso_offset; /* of clock_gettime in the vDSO, or 0 */
-	uint64_t is_untimed;  /* events need not carry a time */
+	uint32_t is_untimed;  /* events need not carry a time */
+	uint32_t has_threads; /* besides the one that has greeted */
 	uint64_t signals;     /* bit N - 1: report signal N in place of delivering it */
 };

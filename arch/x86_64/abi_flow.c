@@ -1,5 +1,5 @@
 /* abi_flow: follows arguments through a prologue, and results into their callers. */
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "arch/abi_origin.h"
 

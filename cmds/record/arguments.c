@@ -337,7 +337,8 @@ static void read_triggers(struct planning *planning)
 		planning->actions.flags |= item->actions.flags;
 		planning->actions.reads |= item->actions.reads;
 		if (item->actions.flags & ACTION_CONDITION)
-			planning->actions.condition = item->actions.condition;
+			planning->actions.condition =
+				item_actions_for(item, planning->function->name).condition;
 	}
 }
 

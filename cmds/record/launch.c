@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <libgen.h>
 #include <sys/personality.h>
 #include <sys/wait.h>
@@ -101,10 +100,9 @@ static void add_hwcaps(struct bytes *text, const char *own, size_t length)
 			text_printf(text, "%s%s", vec_last(text) == '=' ? "" : ",", wanted[i]);
 }
 
-static char *tunables_without_cet(const char *own)
+static char *tunables_without_cet(const struct program *program, const char *own)
 {
-	const char *key = strverscmp(gnu_get_libc_version(), "2.29") < 0 ? "glibc.tune.hwcaps="
-									 : "glibc.cpu.hwcaps=";
+	const char *key = program->has_old_tunables ? OLD_HWCAPS_TUNABLE "=" : HWCAPS_TUNABLE "=";
 	struct bytes text = {};
 	bool has_hwcaps = false;
 
@@ -163,7 +161,7 @@ void launch_invite(struct launch *launch, const char *invitation)
 	set_variable(launch, INVITATION_VARIABLE, xstrdup(invitation));
 	if (!launch->options->keeps_cet)
 		set_variable(launch, "GLIBC_TUNABLES",
-			     tunables_without_cet(getenv("GLIBC_TUNABLES") ?: ""));
+			     tunables_without_cet(launch->program, getenv("GLIBC_TUNABLES") ?: ""));
 	if (launch->program->needs_asan_first)
 		set_variable(launch, "ASAN_OPTIONS",
 			     joined(getenv("ASAN_OPTIONS"), "verify_asan_link_order=0"));

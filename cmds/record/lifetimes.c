@@ -168,11 +168,14 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 	}
 	if (!reason && thread->tracees->is_attached)
 		reason = "tracing does not follow exec in a process that was attached to";
-	if (!reason && !successor)
-		reason = "it did not reach the recorder, as happens when the environment is "
-			 "cleared, in another network namespace, or if exec fails";
 	if (reason)
 		ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s", path, reason);
+	else if (!successor)
+		ledger_gap(
+			thread->tracees->ledger, 1,
+			"%s is not traced: it failed to start, or did not reach the recorder, as "
+			"happens when the environment is cleared or in another network namespace",
+			path);
 }
 
 static void end_process(struct tracees *tracees, struct traced_process *process)

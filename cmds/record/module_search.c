@@ -74,7 +74,9 @@ struct error *module_search_open(struct module_search *search, struct module_fil
 	struct mapping mapping = {};
 
 	*out = NULL;
-	if (!is_executable && text_starts_with(name, "linux-vdso"))
+
+	/* In glibc 2.17 the vDSO has no name. */
+	if (!is_executable && (!*name || text_starts_with(name, "linux-vdso")))
 		return NULL;
 
 	bool is_mapped = find_mapping(search, inside, &mapping);

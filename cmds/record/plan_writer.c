@@ -108,7 +108,8 @@ struct plan_patch *plan_find_patch(const struct module_file *module,
 {
 	uint32_t offset = offset_of(module, address);
 
-	return count ? bsearch(&offset, patches, count, sizeof(*patches), compare_with_patch)
+	return count ? bsearch(&offset, (void *)patches, count, sizeof(*patches),
+			       compare_with_patch)
 		     : NULL;
 }
 

@@ -93,6 +93,25 @@ static bool is_static(const struct elf_facts *facts)
 	return !facts->interpreter && !facts->soname && !facts->needed_count;
 }
 
+bool program_uses_musl(const struct elf_file *file)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+
+	return facts->interpreter && text_starts_with(path_base(facts->interpreter), "ld-musl-");
+}
+
+static bool loader_has_text(const struct elf_facts *facts, const char *text)
+{
+	auto_elf_file struct elf_file *loader = NULL;
+
+	if (facts->interpreter)
+		error_free(elf_file_open(facts->interpreter, &loader));
+
+	struct cursor image = loader ? elf_file_image(loader) : (struct cursor){};
+
+	return loader && memmem(image.at, cursor_left(&image), text, strlen(text));
+}
+
 const char *program_hook_refusal(const char *path)
 {
 	auto_free char *executable = executable_of(path);
@@ -105,6 +124,8 @@ const char *program_hook_refusal(const char *path)
 		return "it is built for another CPU";
 	if (file && is_static(elf_file_facts(file)))
 		return elf_file_facts(file)->is_go ? GO_REFUSAL : STATIC_REFUSAL;
+	if (file && program_uses_musl(file))
+		return MUSL_REFUSAL;
 	return privilege_refusal(executable);
 }
 
@@ -147,6 +168,7 @@ static struct error *examine(struct program *program)
 	program->build_id = xstrdup(facts->build_id);
 	program->is_static = is_static(facts);
 	program->is_go = facts->is_go;
+	program->has_old_tunables = loader_has_text(facts, OLD_HWCAPS_TUNABLE);
 	for (size_t i = 0; i < facts->needed_count; i++)
 		program->needs_asan_first |= text_starts_with(facts->needed[i], "libasan.") ||
 					     text_starts_with(facts->needed[i], "libclang_rt.asan");

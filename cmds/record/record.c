@@ -65,11 +65,13 @@ static void explain_silence(const struct run *run)
 {
 	const struct program *program = &run->program;
 	struct ledger *ledger = &run->recorder->ledger;
+	const char *refusal = NULL;
 
-	if (program->is_static)
-		ledger_gap(ledger, 1, "%s ran untraced: %s", program->path,
-			   program->is_go ? GO_REFUSAL : STATIC_REFUSAL);
-	else if (!ledger->session_count)
+	if (program->is_static || !run->recorder->tracees.image_count)
+		refusal = program_hook_refusal(program->path);
+	if (refusal)
+		ledger_gap(ledger, 1, "%s ran untraced: %s", program->path, refusal);
+	else if (!ledger->session_count && !ledger->gaps_told.count)
 		ledger_gap(ledger, 1, "%s is not traced: it ended before libmcount.so could start",
 			   program->path);
 }

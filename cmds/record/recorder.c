@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/auxv.h>
 
+#include "binary/process/process.h"
 #include "cmds/record/drain.h"
 #include "cmds/record/lifetimes.h"
 #include "cmds/record/signals.h"
@@ -119,6 +120,7 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 
 	recorder->args = args;
 	recorder->door.fd = -1;
+	recorder->threads_at_start = process_status_number(getpid(), "Threads");
 
 	struct error *err = resolve_options(recorder);
 
@@ -178,6 +180,8 @@ static void admit(struct recorder *recorder, const struct visitor *visitor)
 		.clock = tracees->timebase.clock,
 		.vdso_offset = tracees->timebase.uses_ticks ? 0 : vdso_clock_offset(),
 		.is_untimed = tracees->timebase.is_untimed,
+		.has_threads =
+			process_status_number(visitor->pid, "Threads") > recorder->threads_at_start,
 		.signals = tracees->signals->mask,
 	};
 	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);
@@ -319,6 +323,11 @@ static void tell_losses(struct recorder *recorder)
 		ledger_gap(ledger, counters[COUNT_UNFIT_PROCESSES],
 			   "a process is not traced: madvise(MADV_WIPEONFORK) is not permitted, or "
 			   "the kernel is older than Linux 4.14");
+	if (counters[COUNT_LATE_STARTS])
+		ledger_gap(
+			ledger, counters[COUNT_LATE_STARTS],
+			"calls made by the constructors of libraries are missing: a library with "
+			"-z initfirst made them run before libmcount.so");
 	if (tracees->nonsense_count)
 		ledger_gap(ledger, tracees->nonsense_count,
 			   "%" PRIu64 " events made no sense: the program wrote over the tracer's "

@@ -23,6 +23,7 @@ struct recorder {
 		*first_rules;      /* once replaced: what is captured still depends on them */
 	uint64_t supervised_since; /* --duration counts from here */
 	uint64_t next_image_check;
+	long threads_at_start; /* of any new process: an emulator adds its own */
 	uint32_t rung;
 	unsigned quiet_rounds;
 };

@@ -176,6 +176,13 @@ static bool answer(struct requests *requests, struct conversation *conversation,
 	}
 	while (type == REQUEST_FAILURES && cursor_copy(&request, &failure, sizeof(failure)))
 		take_failure(requests, &failure);
+	if (type == REQUEST_ATTACH) {
+		const struct image *image = lifetimes_find_image(requests->tracees, header->image);
+
+		if (image)
+			vec_push(&requests->to_attach, { image->host_pid, conversation->block });
+		return !image;
+	}
 	if (type != REQUEST_LEAVE || header->pid != requests->leaver)
 		return true;
 	requests->leaving_block = conversation->block;
@@ -242,10 +249,15 @@ void requests_take_turn(struct requests *requests, uint32_t block,
 	send_piece(requests, conversation);
 }
 
+void requests_resume(struct requests *requests, uint32_t block)
+{
+	send_piece(requests, conversation_in(requests, block));
+}
+
 void requests_dismiss(struct requests *requests)
 {
 	if (requests->leaving_block)
-		send_piece(requests, conversation_in(requests, requests->leaving_block));
+		requests_resume(requests, requests->leaving_block);
 	requests->leaving_block = 0;
 }
 
@@ -254,6 +266,7 @@ void requests_free(struct requests *requests)
 	while (requests->conversations.count)
 		end_conversation(requests, requests->conversations.items);
 	vec_free(&requests->conversations);
+	vec_free(&requests->to_attach);
 	vec_free(&requests->rehearsed);
 	free(take_pointer(requests->hint));
 }

@@ -11,12 +11,19 @@ struct conversation {
 	bool is_answered;
 };
 
+/* A process that waits to be patched from outside, for it had threads before libmcount started. */
+struct attach_request {
+	pid_t pid;
+	uint32_t block;
+};
+
 struct requests {
 	struct tracees *tracees;
 	struct planner *planner;
 	struct module_files *files;
 	VEC(struct conversation) conversations;
-	char *hint; /* about a thin shell */
+	VEC(struct attach_request) to_attach; /* for the caller to take */
+	char *hint;                           /* about a thin shell */
 
 	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
 	bool rehearses;
@@ -34,6 +41,9 @@ void requests_take_turn(struct requests *requests, uint32_t block,
 			const struct block_header *header);
 
 void requests_plan_rehearsed(struct requests *requests);
+
+/* Lets a process of `to_attach` go on. */
+void requests_resume(struct requests *requests, uint32_t block);
 
 /* Lets the process that is about to exit go on. */
 void requests_dismiss(struct requests *requests);

@@ -127,7 +127,7 @@ static bool matches(struct selection *selection, size_t index, struct names *nam
 		return selector->has_matched = true;
 	show_names(names, selection->style);
 	vec_for_each(name, &names->shown) {
-		if (pattern_matches(pattern, *name))
+		if (pattern_names_function(pattern, *name))
 			return selector->has_matched = true;
 		if (!selector->has_matched)
 			suggestions_offer(&selector->near, *name);
@@ -207,7 +207,7 @@ bool selection_keeps_import(struct selection *selection, const struct module_fil
 		    (item->pattern.syntax != PATTERN_EXACT || !names_module(item, module)))
 			continue;
 		name = name ?: function_label(module, symbol, 0, selection->style);
-		if (pattern_matches(&item->pattern, name)) {
+		if (pattern_names_function(&item->pattern, name)) {
 			selector->has_matched = true;
 			keeps = selector->patches;
 		}

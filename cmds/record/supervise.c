@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "cmds/record/attach/attach.h"
 #include "cmds/record/control.h"
 #include "cmds/record/signals.h"
 #include "utils/log.h"
@@ -38,6 +39,7 @@ static void stop_if_time_is_up(struct recorder *recorder)
 static void work(struct recorder *recorder)
 {
 	recorder_work(recorder);
+	attach_serve_requests(recorder);
 	control_serve(recorder);
 	stop_if_time_is_up(recorder);
 }

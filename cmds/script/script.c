@@ -90,7 +90,7 @@ struct error *script_close(struct script *script)
 bool script_wants(const struct script *script, const char *name)
 {
 	vec_for_each(pattern, &script->patterns) {
-		if (pattern_matches(pattern, name))
+		if (pattern_names_function(pattern, name))
 			return true;
 	}
 	return !script->patterns.count;

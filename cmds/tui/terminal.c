@@ -11,6 +11,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "utils/text.h"
+
 #define ESCAPE_DELAY_MS 25
 #define DEFAULT_COLOR (-1)
 
@@ -109,13 +111,32 @@ bool terminal_is_attached(void)
 	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 }
 
+/* "make bundle" ships the descriptions of common terminals, for a system that has none. */
+static SCREEN *open_with_bundled_terminfo(void)
+{
+	auto_free char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self || getenv("TERMINFO"))
+		return NULL;
+
+	auto_free char *folder =
+		xasprintf("%.*s../share/terminfo", (int)(path_base(self) - self), self);
+
+	setenv("TERMINFO", folder, true);
+
+	SCREEN *opened = newterm(NULL, stdout, stdin);
+
+	unsetenv("TERMINFO");
+	return opened;
+}
+
 struct error *terminal_open(bool wants_color)
 {
 	setlocale(LC_CTYPE, "");
 	is_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	catch_signals(ending_signals, ARRAY_SIZE(ending_signals), note_signal, 0);
 	catch_signals(crash_signals, ARRAY_SIZE(crash_signals), restore_and_crash, SA_RESETHAND);
-	screen = newterm(NULL, stdout, stdin);
+	screen = newterm(NULL, stdout, stdin) ?: open_with_bundled_terminfo();
 	if (!screen || !tigetstr("cup")) {
 		restore();
 		return error_new(

@@ -2,6 +2,8 @@
 
 import os
 
+import re
+
 import pytest
 
 from support.compiler import CPU, Compiler
@@ -228,7 +230,11 @@ def test_capturing_changes_no_floating_point_state(cc, calltrail):
             printf("%Lf %d\n", sum, fetestexcept(FE_ALL_EXCEPT));
         }
     """, "-lm")
-    calltrail.record_unchanged(program, options="-A .@fparg1,fparg8 -R .@retval/f80")
+    trace = calltrail.record_unchanged(program, options="-A .@fparg1,fparg8 -R .@retval/f80")
+    assert [float(re.search(r"\((.*?),", call)[1]) for call in calls_of(trace, "half")] == [
+        *range(20)]
+    assert [float(call.rpartition("= ")[2]) for call in calls_of(trace, "third")] == [
+        *range(0, 60, 3)]
 
 
 def test_a_tail_called_function_has_its_own_result(tmp_path, calltrail):

@@ -13,8 +13,8 @@ from support.attaching import NOBODY, attached, code_of, running
 from support.compiler import Compiler
 from support.output import call_tree, mentions, parse_replay, tree
 from support.pipe_server import SERVER, ask, await_next_read, await_state, ends_well, server
-from support.process import Process, run, wait_until
-from support.programs import SHAPE_LIBRARY
+from support.process import Process, is_running, run, state_of, wait_until
+from support.programs import PAUSING, SHAPE_LIBRARY
 from support.tracer import CALLTRAIL, Recording
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
@@ -441,3 +441,14 @@ def test_a_refusal_names_the_cause_and_touches_nothing(plain_cc, calltrail, tmp_
         if kind in ("static", "debugged"):
             assert "libmcount" not in Path(f"/proc/{process.pid}/maps").read_text()
             assert ends_well(process)
+
+
+def test_a_process_that_is_still_being_loaded_can_be_attached_to(plain_cc, calltrail):
+    os.mkfifo("slow.so")
+    with Process(plain_cc(PAUSING), 1, env={"LD_PRELOAD": "./slow.so"}) as process:
+        wait_until(lambda: state_of(process.pid) == "S", "the loader to wait")
+        with calltrail.start("record", "-p", process.pid, "--duration", "10ms") as recorder:
+            wait_until(lambda: os.path.exists("calltrail.data") or not is_running(recorder.pid),
+                       "the recorder")
+            open("slow.so", "w").close()
+            assert "attached" in recorder.wait().checked().stderr

@@ -52,10 +52,11 @@ def test_dev_shm_is_not_needed(plain_cc, in_namespace, tmp_path, mounts):
     assert Recording(tmp_path / "calltrail.data").counts("leaf") == [1_000_000]
 
 
-def test_without_proc_the_program_is_traced_or_the_cause_is_named(plain_cc, in_namespace):
+def test_without_proc_the_program_is_not_started_and_the_cause_is_named(plain_cc, in_namespace):
     plain_cc(CHAIN)
     result = in_namespace("mount -t tmpfs none /proc; ./calltrail ./prog")
-    assert call_tree(result.stdout) == CHAIN_TREE or "/proc" in result.stderr
+    assert (result.status, result.stdout) == (1, "")
+    assert mentions(result.stderr, "cannot read /proc")
 
 
 def test_when_the_disk_fills_the_program_finishes_and_the_recording_opens(
@@ -110,32 +111,48 @@ def test_a_program_that_confines_itself_is_still_traced(cc, calltrail, change):
 
 
 @needs_root
-def test_exec_as_another_user_is_traced_or_named(public_folder):
+def test_exec_as_another_user_is_traced(public_folder):
     program = Compiler(public_folder)(CHAIN, name="service")
     result = run(public_folder / "calltrail", "setpriv", f"--reuid={NOBODY}", program).checked()
     assert result.stdout.startswith("in b\n")
-    assert call_tree(result.stdout).endswith(CHAIN_TREE) or "service" in result.stderr
+    assert call_tree(result.stdout).endswith(CHAIN_TREE)
+    assert result.notices == ""
 
 
-@pytest.mark.parametrize("namespaces", ["-U", "-Urn", "-Urpf", "-Urpf --mount-proc"])
-def test_a_program_in_new_namespaces_is_traced_or_named(plain_cc, in_namespace, namespaces):
+@pytest.mark.parametrize("namespaces", ["-U", "-Urpf", "-Urpf --mount-proc"])
+def test_a_program_in_new_namespaces_is_traced(plain_cc, in_namespace, namespaces):
     plain_cc(CHAIN, name="contained")
     if in_namespace(f"unshare {namespaces} true").status != 0:
         pytest.skip("this system does not allow these namespaces")
     result = in_namespace(f"./calltrail unshare {namespaces} ./contained").checked()
     assert result.stdout.startswith("in b\n")
-    assert call_tree(result.stdout).endswith(CHAIN_TREE) or "contained" in result.stderr
+    assert call_tree(result.stdout).endswith(CHAIN_TREE)
 
 
-@pytest.mark.parametrize("call, mask", [
-    ("mprotect", "PROT_EXEC"), ("mprotect", "PROT_WRITE"), ("mprotect", "(PROT_WRITE|PROT_EXEC)"),
-    ("madvise", "MADV_WIPEONFORK"), ("pidfd_open", "0"),
+def test_a_program_in_new_namespaces_with_its_own_network_is_named(plain_cc, in_namespace):
+    plain_cc(CHAIN, name="contained")
+    result = in_namespace("./calltrail unshare -Urn ./contained").checked()
+    assert result.stdout.startswith("in b\n")
+    assert not call_tree(result.stdout).endswith(CHAIN_TREE)
+    assert mentions(result.stderr, "contained is not traced", "network namespace")
+
+
+@pytest.mark.parametrize("call, mask, notice", [
+    ("mprotect", "PROT_EXEC", "prog is not traced: mprotect refused to make the hooks executable"),
+    ("mprotect", "PROT_WRITE", "prog is not traced: mprotect refused to make its code writable"),
+    ("mprotect", "(PROT_WRITE|PROT_EXEC)", None),
+    ("madvise", "MADV_WIPEONFORK", "a process is not traced: madvise"),
+    ("pidfd_open", "0", None),
 ])
-def test_a_refused_system_call_spares_the_program(cc, call, mask):
+def test_a_refused_system_call_spares_the_program(cc, call, mask, notice):
     refuse = cc(REFUSE, f"-DCALL=SYS_{call}", f"-DMASK={mask}", name="refuse")
     result = run(CALLTRAIL, "-P", ".@prog", refuse, cc(CHAIN)).checked()
     assert result.stdout.startswith("in b\n")
-    assert call_tree(result.stdout) == CHAIN_TREE or mentions(result.stderr, call, "not permitted")
+    if notice:
+        assert notice in result.stderr
+        assert call_tree(result.stdout) != CHAIN_TREE
+    else:
+        assert (call_tree(result.stdout), result.notices) == (CHAIN_TREE, "")
 
 
 @pytest.mark.parametrize("limit", ["--as=300000000", "--nofile=32", "--stack=200000"])

@@ -59,3 +59,17 @@ def test_configure_names_the_package_of_each_missing_library(tmp_path):
     for library in ("capstone", "elf", "dw", "zstd", "luajit-5.1", "ncurses"):
         assert f"lib{library}-dev" in result.stderr
     assert not os.path.exists("config.mk")
+
+
+def packages_for(*goals):
+    return set(run(ROOT / "tools" / "install-deps", "--list", *goals).checked().stdout.split())
+
+
+def test_the_demo_needs_only_the_packages_for_building():
+    building = packages_for("all")
+    assert packages_for("demo") == building
+    assert {name for name in building if not name.endswith("-dev")} == {"build-essential",
+                                                                        "pkg-config"}
+    assert packages_for("test-unit") - building == {"libcmocka-dev"}
+    assert not packages_for("test") & {"clang-tidy", "nodejs", "redis-tools", "chromium"}
+    assert "redis-server" not in packages_for("--every-goal")

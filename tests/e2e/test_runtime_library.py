@@ -2,35 +2,32 @@
 
 import re
 
-from support.compiler import CC, CPU
+from support.output import mentions
 from support.process import run
 from support.programs import CHAIN, SHAPE_LIBRARY
+from support.runtime import assert_fits_every_libc
 from support.tracer import LIBMCOUNT
 
-COMPILER_HOOKS = r"_?mcount|__fentry__|__cyg_profile_func_(enter|exit)|__asan_default_options"
+
+def test_it_has_exactly_its_imports_exports_and_marks():
+    assert_fits_every_libc(LIBMCOUNT)
 
 
-def dynamic_symbols(file, which):
-    listing = run("nm", "-D", which, file).checked().stdout
-    return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+def test_a_musl_program_runs_and_is_named(plain_cc, calltrail):
+    program = plain_cc('int puts(const char *); int main(void) { puts("hello"); return 3; }',
+                       compiler="musl-gcc")
+    for command in ([program], ["sh", "-c", f"{program}; exit $?"]):
+        trace = calltrail.record_unchanged(*command, status=3)
+        assert len(trace.result.notices.splitlines()) == 1
+        assert mentions(trace.result.notices, "prog ran untraced", "musl")
 
 
-def test_it_exports_only_what_it_interposes():
-    libraries = (run(CC, f"-print-file-name={name}").stdout.strip()
-                 for name in ("libc.so.6", "libgcc_s.so.1", "libstdc++.so.6"))
-    interposable = set().union(*(dynamic_symbols(each, "--defined-only") for each in libraries))
-    others = dynamic_symbols(LIBMCOUNT, "--defined-only") - interposable
-    assert not [name for name in others if not re.fullmatch(COMPILER_HOOKS, name)]
-
-
-def test_it_needs_no_library_but_libc():
-    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", LIBMCOUNT).checked().stdout)
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
-
-
-def test_it_carries_the_marks_of_branch_protection():
-    marks = {"x86_64": "IBT, SHSTK", "aarch64": "BTI, PAC"}[CPU]
-    assert marks in run("readelf", "-n", LIBMCOUNT).checked().stdout
+def test_a_child_that_fails_to_start_is_not_said_to_have_run(plain_cc, calltrail):
+    library = plain_cc.library("int gone(void) { return 0; }", name="libgone.so")
+    program = plain_cc("int gone(void); int main(void) { return gone(); }", library)
+    library.unlink()
+    notices = calltrail.record_unchanged("sh", "-c", f"{program}; true").result.notices
+    assert mentions(notices, "prog is not traced", "failed to start")
 
 
 def test_it_does_nothing_without_a_recorder(plain_cc):

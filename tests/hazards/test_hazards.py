@@ -10,9 +10,10 @@ from collections import defaultdict
 
 import pytest
 
+from support import compiler
 from support.compiler import BRANCH_PROTECTION, CC, CPU, CXX, FLAVOURS, HAZARD_CASES
 from support.cpus import IS_EMULATED
-from support.output import parse_replay, with_callers
+from support.output import parse_replay, with_callers, without_repeats
 from support.process import run
 
 SKIP_STATUS = 77
@@ -49,10 +50,11 @@ def compile_case(source, says, build, folder):
     cc, cxx, flags, executable_flags = BUILDS[build]
     command = [cxx if source.suffix == ".cpp" else cc, source, *flags.split(), *says["flags"]]
     for name in says["library"]:
-        run(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}", *says["libflags"],
-            "-o", f"lib{name}.so").checked()
+        compiler.build(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}",
+                       *says["libflags"], output=folder / f"lib{name}.so")
     search = ["-L.", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"] if says["library"] else []
-    run(*command, *executable_flags.split(), *search, *says["link"], "-o", source.stem).checked()
+    compiler.build(*command, *executable_flags.split(), *search, *says["link"],
+                   output=folder / source.stem)
     return folder / source.stem
 
 
@@ -63,7 +65,7 @@ def expected_status(says):
 
 def nearest_named_callers(replay, named):
     found = defaultdict(set)
-    for call, callers in with_callers(parse_replay(replay)):
+    for call, callers in with_callers(parse_replay(without_repeats(replay))):
         if call.text in named:
             names = (caller.text for caller in reversed(callers) if caller.text in named)
             found[call.text].add(next(names, "(top)"))

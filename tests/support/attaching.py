@@ -1,5 +1,7 @@
 """Starts a process, attaches to it, and looks at its code."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import signal

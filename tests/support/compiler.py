@@ -1,11 +1,18 @@
 """Builds test programs. TEST_CC and TEST_CXX name the compilers."""
 
+from __future__ import annotations
+
+import functools
+import hashlib
 import os
+import re
+import shutil
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 from .process import Word, run
+from .tracer import BUILD
 
 CC = os.environ.get("TEST_CC", "gcc")
 CXX = os.environ.get("TEST_CXX", "clang++" if "clang" in CC else "g++")
@@ -34,6 +41,47 @@ UNKNOWN_TO_LINKER = {
 }
 
 
+# Before glibc 2.34 these are libraries of their own.
+PARTS_OF_LIBC = ("-pthread", "-ldl", "-lrt")
+# With only such flags, the output depends on no other file and holds no path of the test's.
+CACHEABLE_FLAG = re.compile(
+    r"-([DUO].*|[fm](?!sanitize|profile)[\w=.+,-]+|std=.*|Wl(,-z,[\w-]+)+|w|s|pg|pthread|shared"
+    r"|static|(no-)?pie|rdynamic|l(m|dl|rt|sqlite3|seccomp))")
+CACHE = BUILD / "test-programs"
+
+
+@functools.lru_cache(maxsize=None)
+def _toolchain(compiler: str) -> bytes:
+    """What every program of this compiler depends on."""
+    version = run(compiler, "-v").stderr + run(compiler, "-print-file-name=libc.so").stdout
+    headers = b"".join(path.read_bytes() for path in sorted(HAZARD_CASES.glob("*.h")))
+    return hashlib.sha256(version.encode() + headers).digest()
+
+
+def _cache_entry(compiler: str, source: Path, flags: list[str], output: Path) -> Path | None:
+    text = source.read_bytes()
+    includes = re.findall(rb'(?:#\s*include|\.incbin)\s*\\?"([^"]*)', text)
+    if (b"__FILE__" in text or not all(CACHEABLE_FLAG.fullmatch(flag) for flag in flags)
+            or not all((HAZARD_CASES / name.decode()).is_file() for name in includes)):
+        return None
+    key = repr((_toolchain(compiler), source.name, output.name, flags, text))
+    return CACHE / hashlib.sha256(key.encode()).hexdigest()
+
+
+def build(compiler: str, source: Path, *flags: Word, output: Path) -> None:
+    """Compiles and links, or copies the output of an earlier time."""
+    words = [str(flag) for flag in (*flags, *PARTS_OF_LIBC)]
+    entry = _cache_entry(compiler, source, words, output)
+    output.unlink(missing_ok=True)
+    if entry and entry.exists():
+        shutil.copy(entry, output)
+        return
+    run(compiler, f"-I{HAZARD_CASES}", source, *words, "-o", output).checked()
+    if entry:
+        CACHE.mkdir(exist_ok=True)
+        os.replace(shutil.copy(output, f"{entry}.{os.getpid()}"), entry)
+
+
 @dataclass(frozen=True)
 class Compiler:
     """Compiles into a folder under one flavour of flags; later flags override the flavour's.
@@ -57,7 +105,7 @@ class Compiler:
         if linker:
             flavour = [word for word in flavour if word not in UNKNOWN_TO_LINKER.get(linker, ())]
             flavour.append(f"-fuse-ld={linker}")
-        run(compiler, *flavour, f"-I{HAZARD_CASES}", source, *flags, "-o", output).checked()
+        build(compiler, source, *flavour, *flags, output=output)
         return output
 
     def library(self, source: str | Path, *flags: Word, name: str, cxx: bool = False) -> Path:

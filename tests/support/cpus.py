@@ -1,5 +1,7 @@
 """Which tests do not apply to aarch64, or to qemu-user, and why. Patterns match test ids."""
 
+from __future__ import annotations
+
 import platform
 import re
 
@@ -14,6 +16,7 @@ NOT_ON_AARCH64 = {
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
     "only x86-64 has CET": r"marks_of_cet",
     "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
+    "musl-gcc builds for the host's CPU only": r"musl",
     "this CPU's patch is a single jump": r"through_an_island",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
 }
@@ -21,7 +24,7 @@ NOT_ON_AARCH64 = {
 # These get the mark "system", and "make test-aarch64-attach" runs them on a whole machine.
 NOT_UNDER_QEMU_USER = {
     "qemu-user has no ptrace": [
-        "test_attach.py", "test_killed_recorder.py", "test_a_debugger", "an_attached_process",
+        "test_attach.py", "patched_from_outside", "test_killed_recorder.py", "test_a_debugger", "an_attached_process",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell"],

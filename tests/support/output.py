@@ -1,5 +1,7 @@
 """Reads what replay, report and info print. It serves for uftrace's output too."""
 
+from __future__ import annotations
+
 import re
 import textwrap
 from collections import Counter
@@ -35,6 +37,18 @@ def parse_replay(replay: str) -> list[Call]:
         if amount and (thread, indent) in latest:
             latest.pop((thread, indent)).nanoseconds = float(amount) * NANOSECONDS[unit]
     return calls
+
+
+def without_repeats(replay: str) -> str:
+    """Drops durations, and a few lines that repeat twice those just before. Callers stay."""
+    kept: list[str] = []
+    for line in replay.splitlines():
+        kept.append(line[line.find("["):])
+        for length in range(1, min(6, len(kept) // 3 + 1)):
+            if kept[-1 - length] == kept[-1] and kept[-3 * length:] == kept[-length:] * 3:
+                del kept[-length:]
+                break
+    return "\n".join(kept)
 
 
 def with_callers(calls: Iterable[Call]) -> Iterator[tuple[Call, list[Call]]]:

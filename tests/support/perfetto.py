@@ -1,5 +1,7 @@
 """Reads a Perfetto trace through protoc, and insists on the rules of sequences and interning."""
 
+from __future__ import annotations
+
 import ast
 import subprocess
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """Runs commands with a time limit, and leaves none of their processes behind."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import re
@@ -9,9 +11,9 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Union
 
-Word = str | int | Path
+Word = Union[str, int, Path]
 TIMEOUT = 120.0
 
 

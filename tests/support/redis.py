@@ -1,6 +1,7 @@
 """Debian's redis-server, on loopback."""
 
 import contextlib
+import shutil
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,11 @@ class Redis:
 def redis_server(folder: Path) -> Iterator[Redis]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with Process("redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", folder,
+    # It is one program, which acts on its name.
+    program = folder / "redis-server"
+    if not program.exists():
+        shutil.copy(shutil.which("redis-check-rdb") or "redis-check-rdb", program)
+    with Process(program, "--bind", "127.0.0.1", "--port", port, "--dir", folder,
                  "--save", "", "--enable-debug-command", "local") as server:
         server.wait_for_output("Ready to accept")
         yield Redis(server.pid, port)

@@ -10,6 +10,8 @@
         exit 1us ...             it never returns, and nor do its callers
 """
 
+from __future__ import annotations
+
 import re
 import struct
 import textwrap

@@ -1,5 +1,7 @@
 """Runs a command in a tmux of its own, types keys and reads the screen."""
 
+from __future__ import annotations
+
 import os
 import re
 import shlex

@@ -1,5 +1,7 @@
 """Drives calltrail as a user does. CALLTRAIL_BUILD names the folder that holds it."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil

@@ -15,6 +15,7 @@ struct rig {
 	struct parked parked;
 	struct feed feed;
 	struct nesting nesting;
+	struct items specs;
 	uint64_t time;
 };
 
@@ -23,15 +24,34 @@ static void no_siblings(struct nesting *nesting, uint64_t time)
 	(void)nesting, (void)time;
 }
 
-static struct rig *rig_new(void)
+/* With values, the functions from this one on record an argument and their result. */
+#define FIRST_WITH_VALUES 'n'
+
+static struct rig *rig_with(const struct filter_options *filter, bool has_values)
 {
 	struct rig *rig = xcalloc(1, sizeof(*rig));
+	struct ledger *ledger = &rig->ledger;
+	const struct capture_plan *plan = NULL;
 
-	assert_null(store_writer_create_void(&rig->ledger.store));
-	ledger_start(&rig->ledger);
+	assert_null(store_writer_create_void(&ledger->store));
+	assert_null(filter_rules_new(filter, FILTER_RECORDING, &ledger->rules));
+	ledger->switches = filter_switches_new(ledger->rules);
+	ledger->filters = !filter_rules_keep_all(ledger->rules);
+	ledger_start(ledger);
+	assert_null(items_parse("f@arg1/i64,retval/i64", filter->style, ACTION_ANY, &rig->specs));
+	assert_null(arguments_new(&(struct argument_options){}, filter->style, &rig->specs, NULL,
+				  &ledger->arguments));
+	if (has_values)
+		plan = arguments_plan(ledger->arguments,
+				      &(struct traced_function){ .symbol = "f", "f", "prog" });
 	for (uint32_t id = 1; id <= 'z'; id++) {
-		ledger_add_function(&rig->ledger, &(struct hooked_function){ .symbol = "" });
-		rig->ledger.stored_ids.items[id] = id;
+		ledger_add_function(
+			ledger,
+			&(struct hooked_function){
+				.symbol = "", .capture = id >= FIRST_WITH_VALUES ? plan : NULL });
+		ledger->stored_ids.items[id] = id;
+		filter_rules_add_function(ledger->rules, id,
+					  &(struct function_facts){ "f", "prog", .size = 1 });
 	}
 	feed_open(&rig->feed, &rig->ledger, &rig->image, &(struct task_identity){ .pid = 1 });
 	rig->nesting = (struct nesting){ .feed = &rig->feed, &rig->parked, no_siblings };
@@ -39,11 +59,20 @@ static struct rig *rig_new(void)
 	return rig;
 }
 
+static struct rig *rig_new(void)
+{
+	return rig_with(&(struct filter_options){}, false);
+}
+
 static void rig_free(struct rig *rig)
 {
 	nesting_end(&rig->nesting, rig->time, false);
 	feed_close(&rig->feed, rig->time);
 	assert_null(store_writer_close(rig->ledger.store));
+	arguments_free(rig->ledger.arguments);
+	items_free(&rig->specs);
+	filter_switches_free(rig->ledger.switches);
+	filter_rules_free(rig->ledger.rules);
 	ledger_free(&rig->ledger);
 	parked_free(&rig->parked);
 	free(rig);
@@ -175,8 +204,9 @@ TEST(abandoned_coroutines_take_bounded_memory)
 
 /* A thread that calls, returns, tail-calls, jumps and switches stacks, all without a word. */
 struct simulation {
-	struct event events[EVENTS];
-	size_t count, calls;
+	struct event events[EVENTS + 2];
+	size_t count, calls; /* the count is of cells */
+	bool has_values;
 	VEC(struct open_frame) stacks[STACKS];
 	uint64_t time;
 	unsigned seed;
@@ -185,8 +215,18 @@ struct simulation {
 static void write_event(struct simulation *run, uint32_t word, uint64_t sp)
 {
 	run->time += (uint64_t)(rand_r(&run->seed) % 10 ? 7 : rand_r(&run->seed) % 1000);
-	run->events[run->count++] =
-		(struct event){ run->time | sp << 48, (uint32_t)(sp >> 16), word };
+
+	bool has_value = run->has_values && (word & EVENT_ID_MASK) >= FIRST_WITH_VALUES;
+	const struct {
+		uint32_t cells, size;
+		int64_t value;
+	} payload = { 2, sizeof(int64_t),
+		      (int64_t)(rand_r(&run->seed) % 4000 - 2000) * (1LL << run->time % 40) };
+
+	run->events[run->count++] = (struct event){ run->time | sp << 48, (uint32_t)(sp >> 16),
+						    word | (has_value ? EVENT_HAS_PAYLOAD : 0) };
+	if (has_value)
+		memcpy(&run->events[run->count++], &payload, sizeof(payload));
 	run->calls += event_kind_of(word) != EVENT_RETURN;
 }
 
@@ -216,49 +256,102 @@ static void simulate(struct simulation *run)
 		vec_free(&run->stacks[i]);
 }
 
-/* Returns how many events the sprint took. */
-static size_t take_events(struct rig *rig, const struct event *events, bool is_timed, bool sprints)
+/* Returns how many cells the sprint took. `skims` counts the times that it had leeway. */
+static size_t take_events(struct rig *rig, const struct simulation *run, bool is_timed,
+			  size_t *skims)
 {
 	const struct timebase timebase = { .rate = (int64_t)is_timed << 32,
 					   .is_untimed = !is_timed };
-	struct sprint sprint = { events, events + EVENTS, 0, UINT64_MAX };
+	struct sprint sprint = { run->events, run->events + run->count, 0, UINT64_MAX };
 	size_t slow = 0;
 
-	for (; sprint.next < sprint.end; sprint.next++, slow++) {
-		if (sprints)
+	while (sprint.next < sprint.end) {
+		if (skims) {
 			sprint_run(&sprint, &rig->nesting, &timebase);
+			*skims += rig->feed.leeway != 0;
+		}
 		if (sprint.next == sprint.end)
 			break;
-		sprint.last_time = timebase_ns(&timebase, sprint.next->time_and_sp);
-		nesting_event(&rig->nesting, sprint.next->word, event_sp(sprint.next),
-			      sprint.last_time, NULL);
+
+		const struct event *event = sprint.next;
+		const struct event_payload *data = (const void *)(event + 1);
+		bool has_value = event->word & EVENT_HAS_PAYLOAD;
+
+		sprint.last_time = timebase_ns(&timebase, event->time_and_sp);
+		nesting_event(
+			&rig->nesting, event->word, event_sp(event), sprint.last_time,
+			has_value ? &(struct payload){ data->bytes, data->size, event_sp(event) }
+				  : NULL);
+		sprint.next += 1 + has_value;
+		slow += 1 + has_value;
 	}
-	return EVENTS - slow;
+	if (rig->feed.filter) {
+		feed_settle(&rig->feed);
+		filter_flush(rig->feed.filter);
+	}
+	return run->count - slow;
+}
+
+static void expect_same_bytes(const struct bytes *a, const struct bytes *b)
+{
+	assert_int_equal(a->count, b->count);
+	assert_memory_equal(a->items, b->items, a->count);
+}
+
+static void expect_same_output(const struct task_writer *a, const struct task_writer *b)
+{
+	assert_int_equal(a->stack.count, b->stack.count);
+	assert_memory_equal(a->stack.items, b->stack.items,
+			    a->stack.count * sizeof(*a->stack.items));
+	assert_memory_equal(&a->index, &b->index, sizeof(a->index));
+	assert_int_equal(a->token_count, b->token_count);
+	assert_memory_equal(a->tokens, b->tokens, a->token_count * sizeof(*a->tokens));
+	assert_memory_equal(a->times, b->times, a->index.records);
+	expect_same_bytes(&a->long_times, &b->long_times);
+	expect_same_bytes(&a->operands, &b->operands);
+}
+
+/* Each of these is one of the sprint's outlets, and is run with values and without. */
+static const struct {
+	bool is_timed, skims;
+	struct filter_options filter;
+} outlets[] = {
+	{ .is_timed = true },
+	{ .is_timed = false },
+	{ .is_timed = true, .filter.depth = 1000 },
+	{ .is_timed = true, .skims = true, .filter.time_ns = 100 },
+	{ .is_timed = true, .skims = true, .filter.depth = 4 },
+};
+
+static void compare_with_slow_path(size_t outlet, bool has_values, unsigned seed)
+{
+	const struct filter_options *filter = &outlets[outlet].filter;
+	auto_free struct simulation *run = xcalloc(1, sizeof(*run));
+	struct rig *slow = rig_with(filter, has_values), *quick = rig_with(filter, has_values);
+	const struct task_writer *output = &slow->feed.writer;
+	size_t skims = 0;
+
+	run->seed = seed;
+	run->has_values = has_values;
+	simulate(run);
+	take_events(slow, run, outlets[outlet].is_timed, NULL);
+	assert_true(take_events(quick, run, outlets[outlet].is_timed, &skims) > EVENTS / 2);
+	assert_int_equal(skims > 0, outlets[outlet].skims);
+	assert_int_equal(quick->feed.is_direct, !filter->depth && !filter->time_ns);
+	if (outlets[outlet].skims)
+		assert_in_range(output->index.calls, 1, run->calls - 1);
+	else
+		assert_int_equal(output->index.calls, run->calls);
+	expect_same_output(output, &quick->feed.writer);
+	rig_free(slow);
+	rig_free(quick);
 }
 
 TEST(no_call_is_added_or_dropped_and_the_sprint_changes_nothing)
 {
-	for (unsigned seed = 1; seed <= 200; seed++) {
-		auto_free struct simulation *run = xcalloc(1, sizeof(*run));
-		struct rig *slow = rig_new(), *quick = rig_new();
-		const struct task_writer *a = &slow->feed.writer, *b = &quick->feed.writer;
-
-		run->seed = seed;
-		simulate(run);
-		take_events(slow, run->events, seed % 2, false);
-		assert_true(take_events(quick, run->events, seed % 2, true) > EVENTS / 2);
-		assert_int_equal(a->stack.count, b->stack.count);
-		assert_memory_equal(a->stack.items, b->stack.items,
-				    a->stack.count * sizeof(*a->stack.items));
-		assert_int_equal(a->index.calls, run->calls);
-		assert_memory_equal(&a->index, &b->index, sizeof(a->index));
-		assert_memory_equal(a->tokens, b->tokens, a->token_count * sizeof(*a->tokens));
-		assert_memory_equal(a->times, b->times, a->index.records);
-		assert_int_equal(a->long_times.count, b->long_times.count);
-		assert_memory_equal(a->long_times.items, b->long_times.items, a->long_times.count);
-		rig_free(slow);
-		rig_free(quick);
-	}
+	for (unsigned seed = 1; seed <= 100; seed++)
+		for (size_t i = 0; i < 2 * ARRAY_SIZE(outlets); i++)
+			compare_with_slow_path(i / 2, i % 2, seed);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /* Wherever capstone knows an instruction, the skim agrees on its length, flow and target. */
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <dlfcn.h>
 #include <string.h>
 

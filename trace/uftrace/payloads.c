@@ -11,8 +11,9 @@ static void add_items(struct items *items, const char *text, enum pattern_syntax
 	auto_free char *copy = xstrdup(text ?: "");
 
 	for (char *rest = copy, *item; (item = strsep(&rest, ";"));)
-		error_free(items_parse(item, (struct pattern_style){ .syntax = syntax }, ACTION_ANY,
-				       items));
+		error_free(items_parse(
+			item, (struct pattern_style){ .syntax = syntax, .ignores_aliases = true },
+			ACTION_ANY, items));
 }
 
 static void read_specs(struct payloads *payloads)

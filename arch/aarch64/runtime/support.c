@@ -14,6 +14,8 @@ void leave_slowly(struct arch_registers *registers, const struct arch_site *site
 extern const char __ehdr_start[], _etext[];
 #pragma GCC visibility pop
 
+#pragma weak _setjmp /* as in libmcount/imports.h */
+
 #define JUMP_BUFFER_SP 13
 #define REMEMBERED_CALLS 4096
 
@@ -81,6 +83,8 @@ void arch_start(void)
 	jmp_buf buffer;
 	uint64_t sp;
 
+	if (!_setjmp)
+		return;
 	_setjmp(buffer);
 	__asm__ volatile("mov %0, sp" : "=r"(sp));
 	pointer_guard = buffer->__jmpbuf[JUMP_BUFFER_SP] ^ sp;

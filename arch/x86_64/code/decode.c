@@ -1,5 +1,5 @@
 /* decode: capstone's one home. An instruction is moved only if capstone and the skim agree. */
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "arch/x86_64/code/code.h"
 

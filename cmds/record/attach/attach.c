@@ -218,6 +218,39 @@ struct error *attach_process(struct recorder *recorder, pid_t pid, const char *r
 	return err;
 }
 
+static void attach_starting(struct recorder *recorder, pid_t pid)
+{
+	auto_cleanup(target_close) struct target target;
+	struct error *err = target_open(&target, pid);
+
+	target.waiting_tid = pid;
+	err = err ?: patch(recorder, &target, true);
+	if (err)
+		ledger_gap(
+			&recorder->ledger, 1,
+			"a process is not traced: it had threads before libmcount.so started, so "
+			"it must be patched from outside: %s",
+			err->message);
+	else
+		ledger_gap(&recorder->ledger, 1,
+			   "the first calls of some threads are missing: they were running before "
+			   "libmcount.so started");
+	error_free(err);
+}
+
+void attach_serve_requests(struct recorder *recorder)
+{
+	struct requests *requests = &recorder->requests;
+
+	while (requests->to_attach.count) {
+		struct attach_request request =
+			requests->to_attach.items[--requests->to_attach.count];
+
+		attach_starting(recorder, request.pid);
+		requests_resume(requests, request.block);
+	}
+}
+
 static void leave(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;

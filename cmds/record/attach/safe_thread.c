@@ -52,11 +52,22 @@ static enum code_kind kind_of(const struct target *target, uint64_t address)
 	return linkage_exports(file, "malloc", &found, 1) ? CODE_OF_LIBC : CODE_PLAIN;
 }
 
+/* A process that has only just started maps its libraries while we look at it. */
+static bool knows_its_code(const struct target *target, const struct halted_thread *thread)
+{
+	const struct mapped_range *range =
+		process_maps_find(&target->maps, arch_thread_pc(&thread->state));
+
+	return range && range->is_executable && target_libc_function(target, "malloc");
+}
+
 static bool is_safe(struct target *target, const struct halted_thread *thread, bool is_desperate)
 {
 	auto_vec struct unwound_frames frames = {};
 	auto_vec struct bytes stack = {};
 
+	if (!knows_its_code(target, thread))
+		error_free(target_refresh(target));
 	if (target_stack_room(target, thread) < STACK_FOR_LOADING + ERRAND_STACK_SIZE)
 		return false;
 	target_read_stack(target, thread, &stack);
@@ -89,6 +100,8 @@ static struct error *try_threads(struct target *target, bool only_sleeping, bool
 	process_list_threads(target->pid, &tids);
 	if (!tids.count)
 		return error_new("process %d has ended", target->pid);
+	if (target->waiting_tid)
+		return halt_thread(&target->halt, target->waiting_tid);
 	for (size_t i = tids.count; i--;) {
 		if (only_sleeping && process_state(tids.items[i]) != 'S')
 			continue;

@@ -41,6 +41,8 @@ static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *
 		return error_new("cannot attach to process %d: " STATIC_REFUSAL
 				 "; link it dynamically",
 				 pid);
+	if (program_uses_musl(file))
+		return error_new("cannot attach to process %d: " MUSL_REFUSAL, pid);
 	if (features && strstr(features, "shstk"))
 		return error_new("cannot attach to process %d: it has a shadow stack; start it "
 				 "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",

@@ -8,7 +8,8 @@
 
 struct target {
 	pid_t pid;
-	pid_t live_tid; /* the first thread may have exited */
+	pid_t live_tid;    /* the first thread may have exited */
+	pid_t waiting_tid; /* a thread that holds no lock while it waits for us, or 0 */
 	int memory;
 	struct halt halt;
 	struct code_files *files;

@@ -1,0 +1,119 @@
+#include "libmcount/init_order.h"
+
+#include "libmcount/imports.h"
+#include "libmcount/kernel.h"
+#include "libmcount/module.h"
+
+/* The initialisers of the library that comes first: DT_INIT, or else DT_INIT_ARRAY with its size.
+ */
+static struct {
+	ElfW(Dyn) * address, *size;
+	uint64_t bias, own_address, own_size;
+} diverted;
+
+static bool has_started;
+
+static ElfW(Dyn) * find_entry(const struct link_map *map, int64_t tag)
+{
+	for (ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag; entry++)
+		if (entry->d_tag == tag)
+			return entry;
+	return NULL;
+}
+
+/* The module that glibc initialises first, unless that is libmcount. */
+static const struct link_map *find_rival(void)
+{
+	const struct link_map *last = NULL;
+
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+		const ElfW(Dyn) *flags = find_entry(map, DT_FLAGS_1);
+
+		if (flags && (flags->d_un.d_val & DF_1_INITFIRST))
+			last = map;
+	}
+	return last && !is_own_address((uint64_t)last->l_ld) ? last : NULL;
+}
+
+/* The section may be read-only by now. The kernel shows that by failing to write a signal mask. */
+static bool set_entry(ElfW(Dyn) * entry, uint64_t value)
+{
+	uint64_t page = align_down((uint64_t)&entry->d_un, kernel_page_size());
+	bool is_read_only = kernel_call(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &entry->d_un, 8);
+
+	if (is_read_only && kernel_call(SYS_mprotect, page, 1, PROT_READ | PROT_WRITE))
+		return false;
+	entry->d_un.d_val = value;
+	if (is_read_only)
+		kernel_call(SYS_mprotect, page, 1, PROT_READ);
+	return true;
+}
+
+static void start_once(int count, char **arguments, char **environment, bool is_first)
+{
+	if (has_started)
+		return;
+	has_started = true;
+	runtime_start(count, arguments, environment, is_first);
+}
+
+static void run_before_rival(int count, char **arguments, char **environment)
+{
+	initialiser *single = (initialiser *)(diverted.bias + diverted.own_address);
+	initialiser **functions = diverted.size ? (initialiser **)single : &single;
+
+	set_entry(diverted.address, diverted.own_address);
+	if (diverted.size)
+		set_entry(diverted.size, diverted.own_size);
+	start_once(count, arguments, environment, true);
+	for (size_t i = 0; i < diverted.own_size / sizeof(*functions); i++)
+		functions[i](count, arguments, environment);
+}
+
+static void divert(const struct link_map *rival)
+{
+	static initialiser *const array[] = { run_before_rival };
+	ElfW(Dyn) *single = find_entry(rival, DT_INIT);
+
+	diverted.bias = rival->l_addr;
+	diverted.address = single ?: find_entry(rival, DT_INIT_ARRAY);
+	diverted.size = single ? NULL : find_entry(rival, DT_INIT_ARRAYSZ);
+	if (!diverted.address || (!single && !diverted.size))
+		return;
+	diverted.own_address = diverted.address->d_un.d_ptr;
+	diverted.own_size = single ? sizeof(array) : diverted.size->d_un.d_val;
+	if (single)
+		set_entry(single, (uint64_t)run_before_rival - diverted.bias);
+	else if (set_entry(diverted.size, sizeof(array)) &&
+		 !set_entry(diverted.address, (uint64_t)array - diverted.bias))
+		set_entry(diverted.size, diverted.own_size);
+}
+
+static void do_nothing(void)
+{
+}
+
+/* No constructor has run yet, and thread-local storage is not ready. */
+static __attribute__((used)) void (*on_relocation(void))(void)
+{
+	const struct link_map *rival = loader_is_glibc() ? find_rival() : NULL;
+
+	if (rival)
+		divert(rival);
+	return do_nothing;
+}
+
+/*
+ * An ifunc's resolver is the only code that a loader runs while it relocates. But musl ends the
+ * program if it meets one. So this one is exported under a hidden version alone, and is imported
+ * as a weak symbol with no version: glibc binds the two, and musl leaves the import null.
+ */
+__attribute__((visibility("default"), ifunc("on_relocation"))) void versioned_ifunc(void);
+__asm__(".symver versioned_ifunc, calltrail_relocated@CALLTRAIL");
+
+/* Other loaders pass no arguments. */
+__attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
+{
+	if (loader_is_glibc() && !has_started)
+		start_once(count, arguments, environment, !find_rival());
+}

@@ -1,0 +1,50 @@
+# The suites that run on this system, and the benchmark.
+
+.PHONY: test test-all test-unit test-e2e test-slow test-sanitized test-kernel bench picture
+
+# The first python3 on PATH may be one that cannot see the distribution's packages.
+PYTHON ?= $(firstword $(foreach python,python3 /usr/bin/python3,$(shell \
+	$(python) -c 'import pytest, xdist' 2>/dev/null && echo $(python))) python3)
+RUN_PYTHON = CALLTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON)
+PYTEST_FLAGS ?= -n auto
+
+QUICK = not slow and not vm and not systems
+SUITES = test test-slow test-sanitized test-systems test-aarch64 test-aarch64-attach test-kernel
+
+test: test-unit test-e2e
+
+# One after another, for each fills the machine. A failure does not stop the rest.
+test-all:
+	@failed=; for suite in $(SUITES); do \
+		start=$$(date +%s); $(MAKE) --no-print-directory $$suite || failed="$$failed $$suite"; \
+		echo "== $$suite took $$(($$(date +%s) - start)) s"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
+
+test-unit: $(UNIT_TESTS)
+	@status=0; for test in $(abspath $^); do $$test || status=1; done; exit $$status
+
+test-e2e: all
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m '$(QUICK)'
+
+test-slow: all
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
+
+# What a command allocates for its whole life is never freed, so leaks are not looked for.
+SANITIZED_TESTS = damage exports graph limits partial_recordings replay report uftrace_data
+
+test-sanitized:
+	@ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
+		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized \
+		CFLAGS='-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SANITIZED_TESTS:%=tests/e2e/test_%.py)' test
+
+test-kernel: all
+	tools/fetch-kernels $(BUILD)/kernels
+	TEST_KERNELS=$(abspath $(BUILD))/kernels/boot $(RUN_PYTHON) -m pytest -m vm
+
+bench: all
+	PYTHONPATH=tests $(RUN_PYTHON) -m bench $(BENCH)
+
+picture: all
+	PYTHONPATH=tests $(RUN_PYTHON) tools/picture.py >$(BUILD)/tui.svg
+	mv $(BUILD)/tui.svg doc/tui.svg

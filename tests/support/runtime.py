@@ -1,0 +1,32 @@
+"""What libmcount.so must look like, however it was built."""
+
+import re
+from pathlib import Path
+
+from .compiler import CPU
+from .process import run
+
+IMPORTS = {"_r_debug", "__libc_single_threaded", "calltrail_relocated"}
+EXPORTS = {"mcount", "_mcount", "__monstartup", "monstartup", "_mcleanup",
+           "__asan_default_options", "calltrail_relocated@CALLTRAIL"}
+OWN_IMPORTS, OWN_EXPORTS, MARKS = {
+    "x86_64": (set(), {"__fentry__"}, "IBT, SHSTK"),
+    "aarch64": ({"_setjmp"}, set(), "BTI, PAC"),
+}[CPU]
+SYMBOL = re.compile(r"^ *\d+: \w+ +\w+ \w+ +(GLOBAL|WEAK|UNIQUE) +\w+ +(\w+) (\S+)", re.M)
+
+
+def assert_fits_every_libc(library: Path) -> None:
+    listing = run("readelf", "-W", "--dyn-syms", "-d", "-n", library).checked().stdout
+    symbols = SYMBOL.findall(listing)
+    imports = {(binding, name) for binding, section, name in symbols if section == "UND"}
+    # Some linkers export the name of the version too.
+    exports = {name for _, section, name in symbols if section not in ("UND", "ABS")}
+    problems = [
+        ("imports", imports ^ {("WEAK", name) for name in IMPORTS | OWN_IMPORTS}),
+        ("exports", exports ^ (EXPORTS | OWN_EXPORTS)),
+        ("entries", set(re.findall(r"\((NEEDED|VERNEED|RELR|TEXTREL)\)", listing))),
+        ("marks", set() if MARKS in listing else {MARKS}),
+    ]
+    if wrong := [(kind, found) for kind, found in problems if found]:
+        raise AssertionError(f"{library} is wrong in: {wrong}")
