@@ -34,7 +34,7 @@ const char *obstacle_text(enum obstacle obstacle)
 		[OBSTACLE_POINTED_INTO] = "a jump table or a pointer leads into its first bytes",
 		[OBSTACLE_IMMOVABLE] = "its first instructions cannot be moved",
 		[OBSTACLE_HOLDS_DATA] = "it holds bytes that are not instructions",
-		[OBSTACLE_NOT_CALLED] = "its unwind table says that no call enters it",
+		[OBSTACLE_NOT_CALLED] = "no call enters it",
 		[OBSTACLE_THUNK] = "a thunk that jumps by changing a return address",
 		[OBSTACLE_FOREIGN] = "it has no unwind table and breaks the C calling convention",
 	};
@@ -214,8 +214,48 @@ static void survey_regions(struct scan *scan, struct survey *out)
 	sort_by_leading_key(out->edits.items, out->edits.count, sizeof(*out->edits.items));
 }
 
-void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
-		   struct survey *out)
+static bool only_returns(const struct elf_file *file, uint64_t address)
+{
+	struct cursor code = elf_file_bytes(file, address);
+	struct arch_instruction instruction;
+
+	while (cpu_of(file)->skim(code.at, cursor_left(&code), address, &instruction)) {
+		if (!(instruction.traits & TRAIT_LANDING_PAD))
+			return instruction.flow == FLOW_RETURN;
+		cursor_take(&code, instruction.size);
+	}
+	return false;
+}
+
+/*
+ * Before glibc 2.34, _start first takes the address of __libc_csu_fini, which is empty and which
+ * nothing calls in a dynamic program. It is often too short to patch, but has no calls to miss.
+ */
+static void excuse_unused_finaliser(const struct elf_file *file, struct survey *survey)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+	struct cursor code = elf_file_bytes(file, facts->entry);
+	struct arch_instruction instruction;
+
+	for (uint64_t at = facts->entry;
+	     facts->interpreter &&
+	     cpu_of(file)->skim(code.at, cursor_left(&code), at, &instruction) &&
+	     instruction.flow == FLOW_NEXT;
+	     at += instruction.size) {
+		const struct survey_function *function =
+			survey_find(survey, instruction.target ?: instruction.constant);
+
+		if (function && function->obstacle && only_returns(file, function->address))
+			survey->functions.items[function - survey->functions.items].obstacle =
+				OBSTACLE_NOT_CALLED;
+		if (function)
+			return;
+		cursor_take(&code, instruction.size);
+	}
+}
+
+static void survey_whole(struct elf_file *file, struct frames *frames,
+			 const struct symbols *symbols, struct survey *out)
 {
 	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, .frames = frames };
 	bool is_large = elf_file_code_size(file) >= CODE_WORTH_CACHING;
@@ -227,6 +267,14 @@ void survey_module(struct elf_file *file, struct frames *frames, const struct sy
 	survey_regions(&scan, out);
 	if (is_large)
 		survey_cache_store(file, symbols->count, out);
+}
+
+void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
+		   struct survey *out)
+{
+	survey_whole(file, frames, symbols, out);
+	if (out->functions.count)
+		excuse_unused_finaliser(file, out);
 }
 
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,

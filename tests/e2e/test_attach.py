@@ -15,7 +15,7 @@ from support.output import call_tree, mentions, parse_replay, tree
 from support.pipe_server import SERVER, ask, await_next_read, await_state, ends_well, server
 from support.process import Process, is_running, run, state_of, wait_until
 from support.programs import PAUSING, SHAPE_LIBRARY
-from support.tracer import CALLTRAIL, Recording
+from support.tracer import CALLTRAIL, Recording, copy_calltrail
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
@@ -376,12 +376,14 @@ def test_a_process_whose_first_thread_has_exited_is_attached_to(plain_cc):
 ], ids=["with proc", "without"])
 def test_a_process_in_other_namespaces_is_attached_to(plain_cc, setup):
     command = ["unshare", "-Urmnpf", "sh", "-ec"]
-    setup = setup.format(tool=CALLTRAIL.parent)
+    os.mkdir("tool")
+    tool = copy_calltrail(Path("tool").resolve())
+    setup = setup.format(tool=tool.parent)
     if run(*command, setup).status != 0:
         pytest.skip("this system does not allow these namespaces")
     with running(*command, f"{setup}; exec {server(plain_cc)}") as process:
         pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
-        with attached(pid) as trace:
+        with attached(pid, tool=tool) as trace:
             ask(process, "ab")
         assert trace.tree().startswith(tree("""
             main

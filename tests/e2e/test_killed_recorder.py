@@ -43,7 +43,7 @@ DIES_AT_A_WRITE = r"""
 
 
 def test_the_next_attach_mends_what_a_recorder_left_at_any_of_its_writes(plain_cc, calltrail):
-    killer = plain_cc.library(DIES_AT_A_WRITE, name="libkiller.so")
+    killer = plain_cc.for_the_tool(DIES_AT_A_WRITE, name="libkiller.so")
     with running(server(plain_cc)) as process:
         original = code_of(process.pid)
         for write in itertools.count(1):
@@ -129,7 +129,7 @@ def innermost_frames(pid, places):
 
 def test_a_call_that_outlives_its_recorder_changes_no_stack(plain_cc, calltrail):
     """The recorder's death lets every thread go, so what was a frame may be anything by then."""
-    stopper = plain_cc.library(STOPS_IN_A_CALL, name="libstopper.so")
+    stopper = plain_cc.for_the_tool(STOPS_IN_A_CALL, name="libstopper.so")
     program = server_with_idle_thread(plain_cc)
     for call in itertools.count(1):
         with running(program) as process:
@@ -147,7 +147,7 @@ def test_a_call_that_outlives_its_recorder_changes_no_stack(plain_cc, calltrail)
 
 def test_the_next_recorder_waits_for_an_order_that_is_half_carried_out(plain_cc, calltrail):
     """SIGSTOP keeps the borrowed thread there, as a busy machine might."""
-    stopper = plain_cc.library(STOPS_IN_A_CALL, name="libstopper.so")
+    stopper = plain_cc.for_the_tool(STOPS_IN_A_CALL, name="libstopper.so")
     with running(server_with_idle_thread(plain_cc)) as process:
         with attached(process.pid):
             pass
@@ -187,7 +187,7 @@ DIES_WITH_A_SIGNAL = r"""
 
 
 def test_a_signal_that_the_recorder_was_passing_on_still_arrives(plain_cc, calltrail):
-    killer = plain_cc.library(DIES_WITH_A_SIGNAL, name="libkiller.so")
+    killer = plain_cc.for_the_tool(DIES_WITH_A_SIGNAL, name="libkiller.so")
     with running(server(plain_cc)) as process:
         await_next_read(process)
         result = calltrail("record", "--nop", "-p", process.pid, env={"LD_PRELOAD": killer})

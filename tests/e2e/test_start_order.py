@@ -50,7 +50,7 @@ def program_with(cc, first, *flags):
     rival = cc.library(first, "-Wl,-z,initfirst", *flags, name="libfirst.so")
     worker = cc.library(WORKER, "-Wl,--no-as-needed", "-pthread", rival, "-Wl,--as-needed",
                         name="libworker.so")
-    return cc(USER, worker)
+    return cc(USER, "-Wl,--no-as-needed", "-lpthread", worker)
 
 
 @pytest.mark.parametrize("flags", ["", "-nostartfiles", "-Wl,-z,norelro"])

@@ -108,6 +108,10 @@ class Compiler:
         build(compiler, source, *flavour, *flags, output=output)
         return output
 
+    def for_the_tool(self, source: str, name: str) -> Path:
+        """A library to preload into calltrail, whose glibc may not be that of TEST_CC."""
+        return self(source, "-shared", "-fPIC", "-DLIBRARY", name=name, compiler="gcc")
+
     def library(self, source: str | Path, *flags: Word, name: str, cxx: bool = False) -> Path:
         """Build a shared library, which a program links by having its path among its flags."""
         return self(source, "-shared", "-fPIC", "-DLIBRARY", *flags, name=name, cxx=cxx)

@@ -13,6 +13,11 @@
 #include "utils/text.h"
 #include "wire/welcome.h"
 
+/* Older headers lack it. Every CPU has the same number. */
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+
 #define DLOPEN_OF_LIBC 0x80000000 /* the flag that __libc_dlopen_mode() wants */
 
 struct injection {

@@ -13,7 +13,8 @@ KEEP void *work(void *seed)
 
 int main(void)
 {
-	closefrom(3);
+	for (int fd = 3; fd < 1024; fd++)
+		close(fd);
 	CHECK(chdir("/") == 0);
 	for (int fd = 3; fd < 40; fd++)
 		CHECK(memfd_create("private", 0) == fd);
