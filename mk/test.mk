@@ -1,6 +1,6 @@
 # The suites that run on this system, and the benchmark.
 
-.PHONY: test test-all test-unit test-e2e test-slow test-sanitized test-kernel bench picture
+.PHONY: test test-all test-unit test-e2e test-timing test-slow test-sanitized test-kernel bench picture
 
 # The first python3 on PATH may be one that cannot see the distribution's packages.
 PYTHON ?= $(firstword $(foreach python,python3 /usr/bin/python3,$(shell \
@@ -9,7 +9,8 @@ RUN_PYTHON = CALLTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON)
 PYTEST_FLAGS ?= -n auto
 
 QUICK = not slow and not vm and not systems
-SUITES = test test-slow test-sanitized test-systems test-aarch64 test-aarch64-attach test-kernel
+SUITES = test test-timing test-slow test-sanitized test-systems test-aarch64 \
+	test-aarch64-attach test-kernel
 
 test: test-unit test-e2e
 
@@ -24,7 +25,10 @@ test-unit: $(UNIT_TESTS)
 	@status=0; for test in $(abspath $^); do $$test || status=1; done; exit $$status
 
 test-e2e: all
-	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m '$(QUICK)'
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m '$(QUICK) and not timing'
+
+test-timing: all
+	$(RUN_PYTHON) -m pytest -m timing
 
 test-slow: all
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow

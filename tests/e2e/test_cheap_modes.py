@@ -25,6 +25,7 @@ HOT_AND_SLOW = f"""
 """
 
 
+@pytest.mark.timing
 def test_cull_drops_what_is_hot_and_tiny_and_nothing_else(cc, calltrail):
     trace = calltrail.record_unchanged(cc(HOT_AND_SLOW), options="--cull")
     calls = trace.calls()
@@ -33,6 +34,7 @@ def test_cull_drops_what_is_hot_and_tiny_and_nothing_else(cc, calltrail):
     assert mentions(trace.result.stderr, r"\b1\b", "partial")
 
 
+@pytest.mark.timing
 def test_samples_tell_the_total_time_of_a_culled_function(plain_cc, calltrail):
     if lacks_perf():
         pytest.skip("perf events are forbidden here")

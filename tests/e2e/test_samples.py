@@ -16,7 +16,8 @@ from support.programs import CHAIN
 from support.terminal import Terminal
 from support.tracer import CALLTRAIL, Recording, Tracer
 
-pytestmark = pytest.mark.skipif(kernel.lacks_perf(), reason="perf_event_open is refused here")
+pytestmark = [pytest.mark.timing,
+              pytest.mark.skipif(kernel.lacks_perf(), reason="perf_event_open is refused here")]
 needs_kernel = pytest.mark.skipif(kernel.lacks_kernel_samples(),
                                   reason="the kernel may not be sampled here")
 

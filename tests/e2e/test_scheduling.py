@@ -77,6 +77,7 @@ def test_being_pushed_off_the_cpu_is_told_from_blocking(plain_cc, calltrail):
     assert trace.rows("-f", "cpu-list")["spin"]["cpu_list"] == str(cpu)
 
 
+@pytest.mark.timing
 def test_a_function_has_its_time_on_and_off_the_cpu(plain_cc, calltrail):
     trace = calltrail.record(plain_cc(NAPS + "int main(void) { nap(30000); nap(20000); }"))
     rows = trace.rows("-f", "total,on-cpu,off-cpu", "-s", "off-cpu")
