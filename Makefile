@@ -65,7 +65,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 # Flags
 
-PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(LIBRARY_INCLUDES) -Wall -Wextra \
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(LIBRARY_INCLUDES) $(LIBRARY_FEATURES) -Wall -Wextra \
 	-DCALLTRAIL_CPU='"$(ARCH)"' $(if $(WERROR),-Werror)
 TOOL_FLAGS = $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS)
 
@@ -74,11 +74,12 @@ accepted = $(shell for choice in $2; do flags=$$(echo $$choice | tr + ' '); \
 	echo 'int probe;' | $1 $$flags -xc - -o /dev/null 2>/dev/null && echo $$flags && break; done)
 
 # The runtime runs between two instructions of someone else's program: it may not touch vector
-# registers, call libc unasked or bring a sanitizer along, whatever CFLAGS says.
+# registers, call libc unasked or bring a sanitizer along, whatever CFLAGS says. glibc's inline
+# atof() would need them.
 NO_LIBC_IDIOMS := $(call accepted,$(CC) -Werror -S,-fno-tree-loop-distribute-patterns)
 RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fplt -fvisibility=hidden \
 	-ffreestanding -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -ffunction-sections \
-	$(RUNTIME_FLAGS_$(ARCH)) -fasynchronous-unwind-tables -ftls-model=initial-exec
+	-D__NO_INLINE__ $(RUNTIME_FLAGS_$(ARCH)) -fasynchronous-unwind-tables -ftls-model=initial-exec
 RUNTIME_FLAGS_x86_64 = -fcf-protection=full
 RUNTIME_FLAGS_aarch64 = -mbranch-protection=standard -mno-outline-atomics
 

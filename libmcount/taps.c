@@ -112,7 +112,7 @@ static void observe_process(enum tap tap, uint64_t first, uint64_t second, uint6
 		stream_expect_child(true);
 		return stream_expect_guest(sp);
 	case TAP_NAME_THREAD:
-		if (first == (uint64_t)__builtin_thread_pointer())
+		if (first == arch_thread_pointer())
 			note_text(NOTE_RENAME, second, THREAD_NAME_SIZE - 1);
 		return;
 	case TAP_PRCTL:

@@ -1,5 +1,6 @@
 #include "utils/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -51,4 +52,18 @@ bool file_is_at(const struct stat *file, const char *path)
 	struct stat named;
 
 	return !stat(path, &named) && file_is_same(file, &named);
+}
+
+void file_close_all_but(int one, int other)
+{
+	DIR *open_ones = opendir("/proc/self/fd");
+
+	for (const struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (*entry->d_name != '.' && fd != one && fd != other && fd != dirfd(open_ones))
+			close(fd);
+	}
+	if (open_ones)
+		closedir(open_ones);
 }

@@ -17,3 +17,6 @@ bool file_write_text(int directory, const char *path, int flags, const char *tex
 /* By device and inode. A path that leads nowhere is no file. */
 bool file_is_same(const struct stat *a, const struct stat *b);
 bool file_is_at(const struct stat *file, const char *path);
+
+/* Closes every other descriptor of this process. */
+void file_close_all_but(int one, int other);

@@ -68,6 +68,11 @@ static inline uint64_t arch_signed_address(uint64_t address, uint64_t sp, unsign
 	return pointer;
 }
 
+static inline uint64_t arch_thread_pointer(void)
+{
+	return (uint64_t)__builtin_thread_pointer();
+}
+
 static inline uint64_t arch_ticks(void)
 {
 	uint64_t ticks;

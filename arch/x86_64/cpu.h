@@ -64,6 +64,14 @@ static inline uint64_t arch_signed_address(uint64_t address, uint64_t sp, unsign
 	return address;
 }
 
+static inline uint64_t arch_thread_pointer(void)
+{
+	uint64_t pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
 static inline uint64_t arch_ticks(void)
 {
 	return __builtin_ia32_rdtsc();

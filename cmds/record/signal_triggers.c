@@ -1,5 +1,6 @@
 #include "cmds/record/signal_triggers.h"
 
+#include <libiberty/libiberty.h>
 #include <signal.h>
 
 #include "utils/mistake.h"
@@ -19,7 +20,7 @@ static long signal_number(const char *text, size_t length)
 	if (length > 3 && !strncasecmp(text, "SIG", 3))
 		text += 3;
 	for (int number = 1; number < SIGRTMIN; number++)
-		if (is_word(text, (size_t)(end - text), sigabbrev_np(number)))
+		if (is_word(text, (size_t)(end - text), strsigno(number) + strlen("SIG")))
 			return number;
 	if (!strncasecmp(text, "RTMIN", 5) || !strncasecmp(text, "RTMAX", 5)) {
 		base = (text[4] | ' ') == 'n' ? SIGRTMIN : SIGRTMAX;

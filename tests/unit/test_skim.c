@@ -67,17 +67,17 @@ static struct verdict aarch64_verdict(const cs_insn *instruction)
 	static const char *const names[] = {
 		[FLOW_NEXT] = "",
 		[FLOW_CALL] = " bl ",
-		[FLOW_JUMP] = " b b.al b.nv ",
-		[FLOW_INDIRECT_CALL] = " blr ",
-		[FLOW_RETURN] = " ret ",
-		[FLOW_INDIRECT_JUMP] = " br ",
+		[FLOW_JUMP] = " b b.al b.nv bc.al bc.nv ",
+		[FLOW_INDIRECT_CALL] = " blr blraa blrab blraaz blrabz ",
+		[FLOW_RETURN] = " ret retaa retab ",
+		[FLOW_INDIRECT_JUMP] = " br braa brab braaz brabz ",
 		[FLOW_TRAP] = " brk ",
 		[FLOW_BRANCH] = " cbz cbnz tbz tbnz ",
 	};
 	const char *last = strrchr(instruction->op_str, '#');
-	struct verdict verdict = { strncmp(instruction->mnemonic, "b.", 2) ? FLOW_NEXT
-									   : FLOW_BRANCH,
-				   0 };
+	bool is_conditional = !strncmp(instruction->mnemonic, "b.", 2) ||
+			      !strncmp(instruction->mnemonic, "bc.", 3);
+	struct verdict verdict = { is_conditional ? FLOW_BRANCH : FLOW_NEXT, 0 };
 
 	for (size_t flow = 0; flow < ARRAY_SIZE(names); flow++)
 		if (is_named(instruction, names[flow]))

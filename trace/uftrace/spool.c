@@ -81,7 +81,7 @@ size_t spool_file(struct spool *spool, const char *format, ...)
 
 	va_end(args);
 	if (!*number) {
-		vec_push(&spool->files, { .name = take_pointer(name) });
+		vec_push(&spool->files, { take_pointer(name), .waiting = {} });
 		*number = spool->files.count;
 	}
 	return *number - 1;

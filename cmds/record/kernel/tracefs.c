@@ -106,14 +106,6 @@ static void undo(int top, const struct undoing *undoing)
 	}
 }
 
-static void close_all_but(int one, int other)
-{
-	for (int fd = 0; fd < MAX(one, other); fd++)
-		if (fd != one && fd != other)
-			close(fd);
-	closefrom(MAX(one, other) + 1);
-}
-
 static _Noreturn void run_undoer(int top, int socket)
 {
 	VEC(struct undoing) undoings = {};
@@ -123,7 +115,7 @@ static _Noreturn void run_undoer(int top, int socket)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
-	close_all_but(top, socket);
+	file_close_all_but(top, socket);
 	while (recv(socket, &undoing, sizeof(undoing), 0) == sizeof(undoing))
 		vec_push(&undoings, undoing);
 	while (undoings.count)

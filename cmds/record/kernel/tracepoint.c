@@ -20,7 +20,9 @@ struct tracepoint *tracepoint_parse(const char *format)
 		xasprintf("%.*sprint fmt: \"\"\n", (int)(end ? (size_t)(end - format) : 0), format);
 	struct tracepoint *tracepoint = xcalloc(1, sizeof(*tracepoint));
 
+#ifdef HAVE_TEP_SET_LOGLEVEL
 	tep_set_loglevel(TEP_LOG_NONE);
+#endif
 	tracepoint->parser = tep_alloc();
 	if (tracepoint->parser) {
 		tep_set_long_size(tracepoint->parser, sizeof(long));
@@ -59,13 +61,15 @@ static struct cursor bytes_of(const struct tep_format_field *field, struct curso
 		size = cursor_left(&data) - MIN(offset, cursor_left(&data));
 
 	struct cursor bytes = bytes_at(data, offset, size);
+	bool is_relative =
+		text_starts_with(field->type, "__rel_loc"); /* old versions have no flag */
 
-	if (!(field->flags & TEP_FIELD_IS_DYNAMIC) || bytes.failed)
+	if ((!(field->flags & TEP_FIELD_IS_DYNAMIC) && !is_relative) || bytes.failed)
 		return bytes;
 
 	uint64_t start = cursor_uint(&bytes, 2);
 
-	if (field->flags & TEP_FIELD_IS_RELATIVE)
+	if (is_relative)
 		start += offset + size;
 	return bytes_at(data, start, cursor_uint(&bytes, 2));
 }
