@@ -1,6 +1,6 @@
 #include "libmcount/taps.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -18,7 +18,7 @@ from support.process import run
 
 SKIP_STATUS = 77
 DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "libflags",
-              "options", "spared", "cpu")
+              "gccflags", "options", "spared", "cpu")
 
 # name: C compiler, C++ compiler, flags, flags for the executable alone
 BUILDS = {
@@ -49,6 +49,7 @@ def every_build_of_every_case():
 def compile_case(source, says, build, folder):
     cc, cxx, flags, executable_flags = BUILDS[build]
     command = [cxx if source.suffix == ".cpp" else cc, source, *flags.split(), *says["flags"]]
+    command += says["gccflags"] * ("clang" not in cc)
     for name in says["library"]:
         compiler.build(*command, "-fPIC", "-shared", "-DLIBRARY", f"-DLIB_{name}",
                        *says["libflags"], output=folder / f"lib{name}.so")

@@ -13,7 +13,7 @@ OWN_IMPORTS, OWN_EXPORTS, MARKS = {
     "x86_64": (set(), {"__fentry__"}, "IBT, SHSTK"),
     "aarch64": ({"_setjmp"}, set(), "BTI, PAC"),
 }[CPU]
-SYMBOL = re.compile(r"^ *\d+: \w+ +\w+ \w+ +(GLOBAL|WEAK|UNIQUE) +\w+ +(\w+) (\S+)", re.M)
+SYMBOL = re.compile(r"^ *\d+: .*? (GLOBAL|WEAK|UNIQUE) +\w+ +(\w+) (\S+)", re.M)
 
 
 def assert_fits_every_libc(library: Path) -> None:

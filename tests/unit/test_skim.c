@@ -71,7 +71,7 @@ static struct verdict aarch64_verdict(const cs_insn *instruction)
 		[FLOW_INDIRECT_CALL] = " blr blraa blrab blraaz blrabz ",
 		[FLOW_RETURN] = " ret retaa retab ",
 		[FLOW_INDIRECT_JUMP] = " br braa brab braaz brabz ",
-		[FLOW_TRAP] = " brk ",
+		[FLOW_TRAP] = " brk udf ",
 		[FLOW_BRANCH] = " cbz cbnz tbz tbnz ",
 	};
 	const char *last = strrchr(instruction->op_str, '#');

@@ -2,6 +2,7 @@
 // calls: work=2 leaf=400000
 #include "hazard.h"
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 KEEP void *work(void *seed)
 {
@@ -17,7 +18,7 @@ int main(void)
 		close(fd);
 	CHECK(chdir("/") == 0);
 	for (int fd = 3; fd < 40; fd++)
-		CHECK(memfd_create("private", 0) == fd);
+		CHECK(syscall(SYS_memfd_create, "private", 0) == fd);
 	printf("%lu\n", (u64)work(NULL));
 	printf("%lu\n", join_thread(start_thread(work, 1)));
 	for (int fd = 3; fd < 40; fd++)

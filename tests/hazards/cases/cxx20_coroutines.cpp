@@ -2,6 +2,7 @@
 // calls: advance=42 leaf=40
 // nests: main>advance advance>leaf
 // flags: -std=c++20
+// gccflags: -fcoroutines
 #include "hazard.h"
 #include <coroutine>
 
