@@ -50,7 +50,7 @@ all: $(if $(HOST),,$(MANUAL))
 find_sources = $(sort $(shell find $(wildcard $1) -name '*.[cS]'))
 objects_in = $(patsubst %,$(BUILD)/$1/%.o,$(basename $2))
 
-SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/*/code/*.c arch/$(ARCH)/*.c)
+SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/*/code/*.c arch/$(ARCH)/*.[cS])
 TOOL_SOURCES := $(call find_sources,cmds trace binary utils) $(SHARED_SOURCES)
 RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/runtime/*.[cS])
 UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/$(ARCH)/*.c)
@@ -109,6 +109,9 @@ $(BUILD)/flags: always
 $(BUILD)/tool/%.o: %.c $(CONFIG) $(BUILD)/flags
 	$(call show,CC) $(CC) $(TOOL_FLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/tool/%.o: %.S $(CONFIG) $(BUILD)/flags
+	$(call show,AS) $(CC) $(TOOL_FLAGS) -MMD -MP -c -o $@ $<
+
 $(BUILD)/runtime/%.o: %.c $(CONFIG) $(BUILD)/flags
 	$(call show,CC) $(CC) $(RUNTIME_FLAGS) $(NO_LIBC_IDIOMS) -MMD -MP -c -o $@ $<
 
@@ -144,9 +147,10 @@ $(BUILD)/tests/unit/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
 
 # These run the runtime's capture programs.
 $(BUILD)/tests/unit/test_capture $(BUILD)/tests/unit/test_arguments: \
-	$(call objects_in,runtime,$(wildcard libmcount/capture*.c))
+	$(call objects_in,runtime,$(wildcard libmcount/capture*.c) libmcount/kernel.c)
 
-$(BUILD)/tests/unit/test_code_pages: $(BUILD)/runtime/libmcount/code_pages.o
+$(BUILD)/tests/unit/test_code_pages: $(call objects_in,runtime,libmcount/code_pages.c \
+	libmcount/kernel.c libmcount/own_memory.c)
 
 -include $(patsubst %.o,%.d,$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) \
 	$(RUNTIME_SHARED_OBJECTS) $(UNIT_OBJECTS))

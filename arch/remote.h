@@ -1,22 +1,30 @@
 /*
  * remote: the registers of a thread that ptrace has stopped, and how to make it call a function.
  *
- * Such a call returns to a few bytes of code that ask the kernel to return from a signal, with a
- * frame that holds the thread's own state. The tracer normally steps in at that point. If it has
- * died, the thread still goes on where it was.
+ * Such a call returns to a few bytes of code that call getpid(), and then ask the kernel to return
+ * from a signal, with a frame that holds the thread's own state. The tracer normally steps in
+ * between the two. If it has died, the thread still goes on where it was. No system call is ever
+ * cancelled, for a seccomp filter would see it as number -1.
  */
 #pragma once
 
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/user.h>
 
 #include "arch/sampled.h"
 
+/* Older headers lack these, and newer CPUs the last. */
+#define CALL_IO_URING_ENTER 426
+#define CALL_EPOLL_PWAIT2 441
+#ifndef SYS_epoll_wait
+#define SYS_epoll_wait SYS_epoll_pwait
+#endif
+
 struct arch_thread {
 	struct user_regs_struct registers; /* as NT_PRSTATUS has them */
 
-	/* The system call that it was in just before it was stopped, if ARCH_FORGETS_SYSTEM_CALL.
-	 */
+	/* The system call that it was in just before it was stopped, which some CPUs forget. */
 	struct {
 		uint64_t number, first_argument, sp, next_pc;
 	} seen;
@@ -25,8 +33,10 @@ struct arch_thread {
 /* Goes with each change of the registers, where they do not say whether a call is under way. */
 void arch_thread_drop_system_call(pid_t tid);
 
-/* For each CPU's remote.c. */
+/* It fails with EINTR when its thread is merely stopped, and has then done nothing. */
 bool system_call_fails_on_stop(uint64_t number);
+
+/* For each CPU's remote.c. */
 bool system_call_waits_for_lock(uint64_t number, uint64_t second, uint64_t third);
 
 /* The register set with all the rest, and a bound on its size. */
@@ -51,8 +61,31 @@ void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARC
  */
 bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc);
 
-/* Some system calls fail when their thread is merely stopped. This has them restarted. */
-bool arch_thread_undo_interruption(struct arch_thread *thread);
+struct arch_call {
+	uint64_t number, arguments[6];
+	int64_t result;
+	uint64_t pc, sp, flags; /* at its instruction */
+};
+
+enum arch_call_state {
+	CALL_NONE, /* only the registers are filled in, as if one had just ended */
+	CALL_ENDED,
+	CALL_RESTARTS,
+	CALL_COUNTS_DOWN, /* it goes on by restart_syscall(), with the time that is left */
+};
+
+/* The system call that the stop has met. */
+enum arch_call_state arch_thread_call(const struct arch_thread *thread, struct arch_call *out);
+
+/* It is to make the call, which fails with EINTR if a signal's handler runs first. */
+void arch_thread_begin_call(struct arch_thread *thread, const struct arch_call *call);
+void arch_thread_end_call(struct arch_thread *thread, const struct arch_call *call);
+
+/* For CALL_COUNTS_DOWN, where the kernel has forgotten that. */
+void arch_thread_keep_count(struct arch_thread *thread);
+
+/* What the register of a call's result holds before the call. */
+uint64_t arch_call_opening(const struct arch_call *call);
 
 /* The same thread, outside any system call: about to make the one that it was in, if any. */
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread);
@@ -76,7 +109,8 @@ uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
 struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint64_t sp,
 				       uint64_t function, const uint64_t arguments[4]);
 
-/* Of a thread that is stopped at a system call: whether that is the way back's, and the result. */
+/* Of a thread that is stopped at a system call: whether that is the way back's first, and the
+ * result. */
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back,
 			      uint64_t *result);
 

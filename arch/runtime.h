@@ -31,6 +31,8 @@ void arch_start(void);
 
 /* Hooks. A stub's serial is a page number, then 16 bits of index. */
 
+struct arch_hook;
+
 typedef void arch_handler(void); /* never called from C */
 
 arch_handler arch_enter;        /* writes the events */
@@ -38,6 +40,9 @@ arch_handler arch_enter_slowly; /* goes straight to the callback */
 
 /* arch_enter, or a faster one that heeds arch_is_untimed. */
 arch_handler *arch_plain_handler(void);
+
+/* For TAP_PROFILER: arch_enter_slowly, or a faster one. */
+arch_handler *arch_profiler_handler(const struct arch_hook *hook);
 
 /* Only runs the function of this stub. */
 arch_handler *arch_skipping_handler(uint64_t stub);
@@ -92,6 +97,9 @@ static inline uint32_t *arch_bucket(uint64_t return_address, uint32_t serial)
 
 bool arch_can_unwind_slots(void);
 
+/* How far the caller's sp lies above that of a thread at this offset in a slot. */
+unsigned arch_slot_pushed(unsigned offset);
+
 /* Writes at `out` the code that belongs in arch_slots[index]. */
 void arch_write_slot(uint8_t *out, size_t index);
 
@@ -121,6 +129,13 @@ long arch_set_signal_handler(int number, void (*handler)(int));
 /* The sp of a call made at the place to which a jump or a switch of context leads. */
 uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
 uint64_t arch_context_sp(const ucontext_t *context);
+
+/* Where a signal's frame keeps these, for an unwinder that has reached its way back at `sp`. */
+struct arch_signal_place {
+	uint64_t *sp, *pc; /* they follow each other */
+};
+
+struct arch_signal_place arch_signal_place(uint64_t sp);
 
 /* This is an address that no call precedes only if the context has yet to run. It may be 0. */
 uint64_t arch_context_pc(const ucontext_t *context);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "trace/store_format.h"
+#include "utils/file.h"
 #include "utils/text.h"
 
 /* One that is safe in a path, and in a shell command that forgets its quotes. */
@@ -25,18 +26,6 @@ static int open_directory(const char *name)
 	return open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static char *first_free_name(const char *stem)
-{
-	struct stat status;
-	char *name = xstrdup(stem);
-
-	for (unsigned number = 2; !lstat(name, &status); number++) {
-		free(name);
-		name = xasprintf("%s.%u", stem, number);
-	}
-	return name;
-}
-
 static void set_aside_if_finished(const char *name)
 {
 	auto_close int directory = open_directory(name);
@@ -46,7 +35,7 @@ static void set_aside_if_finished(const char *name)
 		return;
 
 	auto_free char *stem = xasprintf("%s.old", name);
-	auto_free char *old = first_free_name(stem);
+	auto_free char *old = file_free_name(stem);
 
 	/* If it stays, the new recording takes another name. */
 	(void)rename(name, old);
@@ -61,7 +50,7 @@ struct error *inbox_take_place(const char *wanted, struct inbox_place *out)
 	if (inbox < 0 || flock(inbox, LOCK_EX))
 		return error_errno("cannot lock the directory for recordings");
 	set_aside_if_finished(name);
-	out->name = first_free_name(name);
+	out->name = file_free_name(name);
 	if (!mkdir(out->name, 0700))
 		out->directory = open_directory(out->name);
 	if (out->directory >= 0 && !flock(out->directory, LOCK_EX))

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "cmds/pager.h"
 #include "utils/clock.h"
@@ -51,9 +53,16 @@ struct error *output_open_file(struct output *output, const char *path)
 {
 	*output = (struct output){ .fd = STDOUT_FILENO, .path = path };
 	if (path)
-		output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+		output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (output->fd < 0)
 		return error_errno("cannot create %s", path);
+	if (path && isfdtype(output->fd, S_IFREG) == 1 &&
+	    (fchmod(output->fd, 0600) || ftruncate(output->fd, 0))) {
+		struct error *err = error_errno("cannot make %s private; remove it first", path);
+
+		close(output->fd);
+		return err;
+	}
 	output->is_on_screen = isatty(output->fd);
 	return NULL;
 }

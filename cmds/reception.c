@@ -5,6 +5,7 @@
 
 #include "trace/store_format.h"
 #include "trace/transfer.h"
+#include "utils/clock.h"
 #include "utils/log.h"
 #include "utils/memory.h"
 
@@ -14,6 +15,7 @@ struct reception {
 	int socket;
 	struct inbox_place place;
 	uint64_t size; /* up to the end of the last whole chunk */
+	struct reception_progress *progress;
 };
 
 static struct error *store(const struct reception *reception, const void *data, size_t size)
@@ -31,6 +33,7 @@ static struct error *take(const struct reception *reception, void *data, size_t 
 {
 	if (!transfer_receive(reception->socket, data, size))
 		return error_new("the connection ended before the recording did");
+	*reception->progress = (struct reception_progress){ clock_ns(CLOCK_MONOTONIC), false };
 	return NULL;
 }
 
@@ -58,6 +61,7 @@ static struct error *copy_chunk(struct reception *reception, uint64_t most_size,
 	}
 	if (!err)
 		reception->size = end;
+	reception->progress->is_between_chunks = !err;
 	*is_last = chunk.type == STORE_END;
 	return err;
 }
@@ -88,7 +92,8 @@ void reception_refuse(int socket, struct error *err)
 	error_free(err);
 }
 
-bool reception_run(int socket, uint64_t most_size, struct inbox_place *place)
+bool reception_run(int socket, uint64_t most_size, struct inbox_place *place,
+		   struct reception_progress *progress)
 {
 	auto_free char *peer = transfer_address(socket, true);
 	char wanted[TRANSFER_NAME_SIZE];
@@ -103,7 +108,7 @@ bool reception_run(int socket, uint64_t most_size, struct inbox_place *place)
 	log_notice("%s: receiving from %s", place->name, peer);
 	transfer_answer(socket, NULL);
 
-	struct reception reception = { socket, *place, 0 };
+	struct reception reception = { socket, *place, 0, progress };
 
 	err = copy_recording(&reception, most_size);
 	log_notice("%s: stored %" PRIu64 " bytes%s%s", place->name, reception.size,

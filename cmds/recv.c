@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,9 +11,16 @@
 #include "cmds/command.h"
 #include "cmds/reception.h"
 #include "trace/transfer.h"
+#include "utils/clock.h"
 #include "utils/log.h"
 
-#define MOST_SENDERS 64
+#define MOST_SENDERS 1024
+
+/* In memory that recv shares with its receivers. */
+struct sender {
+	pid_t receiver; /* 0 if the entry is free */
+	struct reception_progress progress;
+};
 
 struct recv_args {
 	const char *address, *port, *command;
@@ -41,44 +49,104 @@ static void interrupt_accept(int number)
 	(void)number;
 }
 
-static _Noreturn void become_receiver(const struct recv_args *args, int listener, int socket)
+static int own_sender;
+
+static void hang_up(int number)
 {
+	(void)number;
+	shutdown(own_sender, SHUT_RD);
+}
+
+static _Noreturn void become_receiver(const struct recv_args *args, int listener, int socket,
+				      struct reception_progress *progress)
+{
+	sigset_t none;
+
+	own_sender = socket;
+	signal(SIGUSR1, hang_up);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 	close(listener);
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGXFSZ, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 
 	auto_cleanup(inbox_leave_place) struct inbox_place place;
-	bool is_stored = reception_run(socket, args->most_size, &place);
+	bool is_stored = reception_run(socket, args->most_size, &place, progress);
 
+	signal(SIGUSR1, SIG_IGN);
 	close(socket);
 	if (is_stored && args->command)
 		run_command(args->command, place.name);
 	_exit(0);
 }
 
+/* A sender that is between two chunks may only have a quiet program, so it goes last. */
+static bool is_more_stalled(const struct reception_progress *a, const struct reception_progress *b)
+{
+	return a->is_between_chunks != b->is_between_chunks ? b->is_between_chunks
+							    : a->time < b->time;
+}
+
+/* When all are taken, the sender that has been silent longest makes way. */
+static struct sender *make_room(struct sender *senders)
+{
+	struct sender *worst = senders;
+
+	for (struct sender *each = senders; each < senders + MOST_SENDERS; each++) {
+		if (!each->receiver)
+			return each;
+		if (is_more_stalled(&each->progress, &worst->progress))
+			worst = each;
+	}
+	log_notice("%d senders are connected: dropping the one that has stalled longest",
+		   MOST_SENDERS);
+	kill(worst->receiver, SIGUSR1);
+	return worst;
+}
+
+static void reap(struct sender *senders)
+{
+	for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) > 0;)
+		for (size_t i = 0; i < MOST_SENDERS; i++)
+			if (senders[i].receiver == ended)
+				senders[i].receiver = 0;
+}
+
 static struct error *serve(const struct recv_args *args, int listener)
 {
+	struct sender *senders = mmap(NULL, MOST_SENDERS * sizeof(*senders), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	sigset_t until_handled;
+
+	if (senders == MAP_FAILED)
+		return error_errno("cannot make the table of senders");
+	sigemptyset(&until_handled);
+	sigaddset(&until_handled, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &until_handled, NULL);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = interrupt_accept }, NULL);
-	for (unsigned senders = 0;;) {
+	for (;;) {
 		auto_close int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-		pid_t child = -1;
 
 		/* Any other failure is that of one connection. */
 		if (socket < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
 			return error_errno("cannot accept a sender");
-		while (senders && waitpid(-1, NULL, WNOHANG) > 0)
-			senders--;
+		reap(senders);
 		if (socket < 0)
 			continue;
-		if (senders == MOST_SENDERS)
-			reception_refuse(socket,
-					 error_new("%d senders are being served", MOST_SENDERS));
-		else if ((child = fork()) < 0)
+
+		struct sender *sender = make_room(senders);
+
+		*sender = (struct sender){ .progress.time = clock_ns(CLOCK_MONOTONIC) };
+
+		pid_t child = fork();
+
+		if (child < 0)
 			reception_refuse(socket, error_errno("cannot start a process"));
 		else if (!child)
-			become_receiver(args, listener, socket);
-		senders += child > 0;
+			become_receiver(args, listener, socket, &sender->progress);
+		else
+			sender->receiver = child;
 	}
 }
 

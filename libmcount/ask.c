@@ -7,6 +7,10 @@
 /* More than the gaps that the loader leaves around a library, which its stubs may need. */
 #define ROOM_STEP (256 << 10)
 
+/* In multiples of the longest wait for a recorder that does nothing. */
+#define PATIENCE_FOR_PLANNING 20
+#define PATIENCE_IN_AN_ORDER 100000
+
 static bool make_room(struct message *message, size_t wanted)
 {
 	if (wanted <= message->room)
@@ -40,7 +44,7 @@ void message_free(struct message *message)
 	*message = (struct message){};
 }
 
-static bool take_turns(uint32_t number, size_t piece_size)
+static bool take_turns(uint32_t number, size_t piece_size, struct wait *wait)
 {
 	struct block_header *header = &blocks_at(number)->header;
 
@@ -50,12 +54,16 @@ static bool take_turns(uint32_t number, size_t piece_size)
 	while (shared_load(&header->turn) != TURN_PROGRAM) {
 		if (!blocks_are_read())
 			return false;
-		blocks_sleep_on(&header->turn, TURN_RECORDER);
+		if (blocks_sleep_on(&header->turn, TURN_RECORDER, wait))
+			continue;
+		if (wait->patience > 1 || !shared_load(&header->is_taken_up))
+			return shared_load(&header->turn) == TURN_PROGRAM;
+		wait->patience = PATIENCE_FOR_PLANNING;
 	}
 	return true;
 }
 
-static bool converse(uint32_t number, struct message *message)
+static bool converse(uint32_t number, struct message *message, struct wait *wait)
 {
 	struct block *block = blocks_at(number);
 
@@ -63,7 +71,7 @@ static bool converse(uint32_t number, struct message *message)
 	for (size_t sent = 0, size; sent < message->size; sent += size) {
 		size = MIN(message->size - sent, BLOCK_MESSAGE_ROOM);
 		memcpy(block->message, message->bytes + sent, size);
-		if (!take_turns(number, size))
+		if (!take_turns(number, size, wait))
 			return false;
 	}
 
@@ -73,22 +81,23 @@ static bool converse(uint32_t number, struct message *message)
 	do
 		message_add(message, block->message,
 			    MIN(block->header.piece_size, BLOCK_MESSAGE_ROOM));
-	while (!message->failed && message->size < whole_size && take_turns(number, 0));
+	while (!message->failed && message->size < whole_size && take_turns(number, 0, wait));
 	return message->size == whole_size;
 }
 
-bool ask_recorder(struct message *message)
+bool ask_recorder(struct message *message, bool is_borrowed)
 {
+	struct wait wait = { .patience = is_borrowed ? PATIENCE_IN_AN_ORDER : 1 };
 	uint32_t number;
 
 	if (message->failed || !blocks_are_read())
 		return false;
 	while (!(number = blocks_take()))
-		if (!blocks_wait())
+		if (!blocks_wait(&wait))
 			return false;
 	blocks_sign(&blocks_at(number)->header, BLOCK_MESSAGE);
 
-	bool answered = converse(number, message);
+	bool answered = converse(number, message, &wait);
 
 	shared_store(&blocks_at(number)->header.turn, TURN_OVER);
 	blocks_announce(number);

@@ -13,5 +13,8 @@ struct message {
 void message_add(struct message *message, const void *data, size_t size);
 void message_free(struct message *message);
 
-/* Turns the request into its answer. False if there is none. */
-bool ask_recorder(struct message *message);
+/*
+ * Turns the request into its answer. False if there is none, or none in time. A thread that the
+ * recorder has borrowed waits as long as it takes.
+ */
+bool ask_recorder(struct message *message, bool is_borrowed);

@@ -4,15 +4,28 @@
 #include <linux/futex.h>
 #include <time.h>
 
+#include "libmcount/clock.h"
+#include "libmcount/identity.h"
 #include "libmcount/kernel.h"
+#include "libmcount/own_memory.h"
 
 #define OUT_OF_THE_WAY (1ULL << 37)
 
 /* A waiter looks this often whether the recorder still lives. */
 #define PATIENCE_NS 50000000
 
+/* So many rounds without a block mean that threads hold all that this process can use. */
+#define FRUITLESS_ROUNDS 3
+
 static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
 static uint32_t block_count, image, block_flags;
+static uint32_t frugal_count = POOL_MAX_BLOCKS; /* blocks beyond it are a last resort */
+static uint64_t longest_wait_ns, deadline_ns;
+
+static struct {
+	bool is_on, is_late;
+	uint32_t releases; /* when it began */
+} lack;
 
 /* Room for a row of extents, aligned, and for one page before it. */
 static uint8_t *reserve_extents(uint64_t hint, size_t count)
@@ -70,7 +83,10 @@ static bool reach_extent(size_t wanted, int descriptor)
 		uint8_t *extent = reserve_extents(0, 1);
 		bool is_mapped = extent && map_extent(extent, descriptor, i);
 
-		if (extent && !(is_mapped && shared_replace(&extents[i], NULL, extent)))
+		if (is_mapped && shared_replace(&extents[i], NULL, extent))
+			own_memory_add(extent - kernel_page_size(),
+				       kernel_page_size() + POOL_EXTENT_SIZE);
+		else if (extent)
 			kernel_call(SYS_munmap, extent - kernel_page_size(),
 				    kernel_page_size() + POOL_EXTENT_SIZE);
 		if (!is_mapped)
@@ -106,11 +122,15 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 	block_count = MIN(welcome->block_count, POOL_MAX_BLOCKS);
 	image = welcome->image;
 	block_flags = welcome->block_flags;
+	longest_wait_ns = welcome->longest_wait_ns;
+	deadline_ns = 0;
+	lack.is_on = false;
 	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
 		if (!map_extent(extents[i], descriptor, i))
 			return false;
 	if (!reach_extent(0, descriptor))
 		return false;
+	kernel_count_refusals_in(&blocks_pool()->refused);
 	if (!extents[1] && !can_duplicate_pages())
 		map_rest_of_pool(descriptor);
 	return true;
@@ -137,23 +157,38 @@ bool blocks_are_read(void)
 	struct pool *pool = blocks_pool();
 
 	return pool && !shared_load(&pool->stopped) &&
-	       !(shared_load(&pool->recorder) & FUTEX_OWNER_DIED);
+	       !(shared_load(&pool->recorder) & FUTEX_OWNER_DIED) &&
+	       (!deadline_ns || clock_read(CLOCK_MONOTONIC) < deadline_ns);
+}
+
+void blocks_set_duration(uint64_t ns)
+{
+	deadline_ns = ns ? clock_read(CLOCK_MONOTONIC) + ns : 0;
+}
+
+void blocks_be_frugal(void)
+{
+	size_t mapped = 1;
+
+	while (mapped < ARRAY_SIZE(extents) && extents[mapped])
+		mapped++;
+	frugal_count = (uint32_t)mapped * POOL_EXTENT_BLOCKS;
 }
 
 /* The lowest, which is the likeliest to be in the cache. 0 if there is none. */
 static uint32_t first_free(void)
 {
 	struct pool *pool = blocks_pool();
-	uint32_t limit = shared_load(&pool->block_limit);
+	uint32_t limit = MIN(shared_load(&pool->block_limit), MIN(block_count, frugal_count));
 
-	for (uint32_t first = 0; first < MIN(limit, block_count); first += 64) {
+	for (uint32_t first = 0; first < limit; first += 64) {
 		uint64_t free_bits =
 			~shared_load(&pool->taken[first / 64]) & (first ? ~0ULL : ~1ULL);
 
 		if (free_bits) {
 			uint32_t number = first + (uint32_t)__builtin_ctzll(free_bits);
 
-			return number < MIN(limit, block_count) ? number : 0;
+			return number < limit ? number : 0;
 		}
 	}
 	return 0;
@@ -195,30 +230,71 @@ static void look_for_recorder(struct pool *pool)
 		shared_store(&pool->recorder, FUTEX_OWNER_DIED);
 }
 
-void blocks_sleep_on(uint32_t *futex, uint32_t value)
+bool blocks_sleep_on(uint32_t *futex, uint32_t value, struct wait *wait)
 {
-	struct timespec patience = { 0, PATIENCE_NS };
+	uint64_t now = clock_read(CLOCK_MONOTONIC);
+
+	wait->start_ns = wait->start_ns ?: now;
+
+	uint64_t end =
+		longest_wait_ns ? wait->start_ns + wait->patience * longest_wait_ns : UINT64_MAX;
+	struct timespec patience = { 0, (long)MIN(end - MIN(now, end), PATIENCE_NS) };
 
 	if (kernel_call(SYS_futex, futex, FUTEX_WAIT, value, &patience) == -ETIMEDOUT &&
 	    blocks_pool()->unguarded && !(block_flags & BLOCK_FOREIGN_IDS))
 		look_for_recorder(blocks_pool());
+	wait->end_ns = clock_read(CLOCK_MONOTONIC);
+	return wait->end_ns < end;
 }
 
-bool blocks_wait(void)
+static bool begin_lack(uint32_t releases, bool is_late)
+{
+	lack.releases = releases;
+	lack.is_late = is_late;
+	shared_store(&lack.is_on, true);
+	return false;
+}
+
+bool blocks_are_lacking(void)
+{
+	if (!shared_load(&lack.is_on))
+		return false;
+	if (shared_load(&blocks_pool()->releases) == lack.releases || !first_free())
+		return true;
+	lack.is_on = false;
+	return false;
+}
+
+bool blocks_are_late(void)
+{
+	return lack.is_on && lack.is_late;
+}
+
+bool blocks_wait(struct wait *wait)
 {
 	struct pool *pool = blocks_pool();
 	uint32_t releases = shared_load(&pool->releases);
 
+	if (blocks_are_lacking())
+		return false;
 	if (first_free())
 		return true;
 	if (!blocks_are_read() || shared_load(&pool->exhausted))
 		return false;
 	if (!shared_exchange(&pool->starved, 1))
 		ring();
-	blocks_sleep_on(&pool->releases, releases);
+	if (!blocks_sleep_on(&pool->releases, releases, wait))
+		return begin_lack(releases, true);
 
-	/* The recorder may be offering blocks that this process has no room to map. */
-	return shared_load(&pool->block_limit) <= block_count + POOL_EXTENT_BLOCKS || first_free();
+	/* The recorder may be offering blocks that this process would not map, or cannot. */
+	if (first_free() || shared_load(&pool->releases) == releases ||
+	    shared_load(&pool->block_limit) <= MIN(block_count, frugal_count) ||
+	    ++wait->rounds % FRUITLESS_ROUNDS)
+		return true;
+	if (frugal_count >= block_count)
+		return begin_lack(releases, false);
+	frugal_count += POOL_EXTENT_BLOCKS;
+	return true;
 }
 
 struct block *blocks_at(uint32_t number)
@@ -239,8 +315,8 @@ void blocks_sign(struct block_header *header, enum block_kind kind)
 	header->kind = kind;
 	header->flags = block_flags;
 	header->image = image;
-	header->pid = (uint32_t)kernel_call(SYS_getpid);
-	header->tid = (uint32_t)kernel_call(SYS_gettid);
+	header->pid = identity_pid();
+	header->tid = identity_tid();
 }
 
 void blocks_note_foreign_ids(void)

@@ -14,14 +14,33 @@ bool blocks_open(int descriptor, const struct welcome *welcome);
 void blocks_close(void);
 struct pool *blocks_pool(void);
 
-/* False once the recorder has stopped or died. */
+/* False once the recorder has stopped or died, or its time is up. */
 bool blocks_are_read(void);
 
 /* Takes a free block without waiting. Returns its number, or 0. */
 uint32_t blocks_take(void);
 
-/* Waits a while for a free block. False if that is useless. */
-bool blocks_wait(void);
+/* For a block or an answer. */
+struct wait {
+	unsigned patience; /* a multiple of the longest that the process may wait */
+	uint64_t start_ns, end_ns;
+	unsigned rounds; /* of the recorder's, that brought no block */
+};
+
+/* Waits a while for a free block. False if that is useless, or has taken too long. */
+bool blocks_wait(struct wait *wait);
+
+/* After such a failure, until the recorder has caught up. Nobody waits meanwhile. */
+bool blocks_are_lacking(void);
+
+/* Whether events are lost because the process may not wait, and not for want of memory. */
+bool blocks_are_late(void);
+
+/* From now on, more of the pool is mapped only when waiting does not help. */
+void blocks_be_frugal(void);
+
+/* 0 is for ever. */
+void blocks_set_duration(uint64_t ns);
 
 struct block *blocks_at(uint32_t number);
 
@@ -40,8 +59,8 @@ void blocks_announce(uint32_t number);
 /* Wakes the recorder if it is in a long sleep. */
 void blocks_nudge(void);
 
-/* Sleeps while a futex in the pool holds `value`, but not for long. */
-void blocks_sleep_on(uint32_t *futex, uint32_t value);
+/* Sleeps a while, if a futex in the pool holds `value`. False once the wait has taken too long. */
+bool blocks_sleep_on(uint32_t *futex, uint32_t value, struct wait *wait);
 
 static inline void blocks_count(enum pool_counter counter)
 {

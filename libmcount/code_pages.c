@@ -1,7 +1,10 @@
 #include "libmcount/code_pages.h"
 
+#include <sys/resource.h>
+
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
+#include "libmcount/own_memory.h"
 
 #define LOWEST_ADDRESS 0x100000
 #define SEARCH_STEP (1 << 20)
@@ -65,7 +68,7 @@ static void *search_around(struct code_span module, uint64_t lowest, uint64_t hi
 	return pages;
 }
 
-void *code_pages_near(struct code_span code, struct code_span module, size_t size)
+static void *find_near(struct code_span code, struct code_span module, size_t size)
 {
 	uint64_t lowest = MAX(lowest_within(ARCH_JUMP_REACH, code.end),
 			      lowest_within(ARCH_DATA_REACH, module.end));
@@ -78,10 +81,47 @@ void *code_pages_near(struct code_span code, struct code_span module, size_t siz
 	return search_around(module, lowest, highest, size);
 }
 
+void *code_pages_near(struct code_span code, struct code_span module, size_t size)
+{
+	void *pages = find_near(code, module, size);
+
+	if (pages)
+		own_memory_add(pages, size);
+	return pages;
+}
+
+/* A process that may not make its memory executable may still map a file so. */
+static bool seal_as_file(void *code, size_t size)
+{
+	long file = kernel_call(SYS_memfd_create, "calltrail-hooks", MFD_CLOEXEC);
+
+	if (kernel_failed(file))
+		return false;
+
+	bool is_mapped = kernel_call(SYS_pwrite64, file, code, size, 0) == (long)size &&
+			 kernel_call(SYS_mmap, code, size, PROT_READ | PROT_EXEC,
+				     MAP_PRIVATE | MAP_FIXED, file, 0) == (long)code;
+
+	kernel_call(SYS_close, file);
+	return is_mapped;
+}
+
+/* Writing past this limit would bring SIGXFSZ. */
+static bool fits_in_file(size_t size)
+{
+	struct rlimit limit = {};
+
+	kernel_call(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+	return size <= limit.rlim_cur;
+}
+
 long code_pages_seal(void *code, size_t size)
 {
 	arch_sync_code(code, size);
-	return kernel_call(SYS_mprotect, code, size, PROT_READ | PROT_EXEC);
+
+	long error = kernel_call(SYS_mprotect, code, size, PROT_READ | PROT_EXEC);
+
+	return error && fits_in_file(size) && seal_as_file(code, size) ? 0 : error;
 }
 
 long code_pages_install(void *code, size_t size, uint64_t address)
@@ -97,8 +137,23 @@ long code_pages_install(void *code, size_t size, uint64_t address)
 	return result;
 }
 
-long code_pages_open(uint64_t start, uint64_t end)
+/* PR_SET_MDWE or a filter may let code become writable, and never executable again. */
+static long try_making_executable(int protection)
 {
+	void *page = kernel_allocate(1);
+	long error = page ? kernel_call(SYS_mprotect, page, 1, protection) : -ENOMEM;
+
+	if (page)
+		kernel_call(SYS_munmap, page, 1);
+	return error;
+}
+
+long code_pages_open(uint64_t start, uint64_t end, int protection)
+{
+	long error = try_making_executable(protection);
+
+	if (error)
+		return error;
 	start = align_down(start, kernel_page_size());
 	return kernel_call(SYS_mprotect, start, end - start, PROT_READ | PROT_WRITE);
 }

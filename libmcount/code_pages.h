@@ -18,6 +18,6 @@ long code_pages_seal(void *code, size_t size);
 /* Seals memory from kernel_allocate(), and moves it over what lies at `address`, or frees it. */
 long code_pages_install(void *code, size_t size, uint64_t address);
 
-/* Makes a module's code writable. No thread may run it until it is closed. */
-long code_pages_open(uint64_t start, uint64_t end);
+/* Makes a module's code writable. No thread may run it until it is closed with `protection`. */
+long code_pages_open(uint64_t start, uint64_t end, int protection);
 void code_pages_close(uint64_t start, uint64_t end, int protection);

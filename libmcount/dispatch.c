@@ -52,7 +52,8 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 		return true;
 	}
 
-	bool is_ordinary = modules_find_origin(site->return_address, &origin);
+	bool is_ordinary =
+		modules_find_origin(site->return_address, &origin) && sites_allow_slots();
 
 	site->link = site_rank_for(origin);
 	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);

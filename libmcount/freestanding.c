@@ -1,6 +1,7 @@
 #include "libmcount/freestanding.h"
 
 #include "libmcount/kernel.h"
+#include "libmcount/own_memory.h"
 
 /* Parameters are named for readers, not as in libc's headers. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -90,6 +91,7 @@ void *malloc(size_t size)
 
 		if (!fresh)
 			return NULL;
+		own_memory_add(fresh, step);
 		next = fresh;
 		left = step;
 	}

@@ -1,6 +1,7 @@
 /*
  * kernel: system calls without libc, which may be traced, replaced or not yet started.
- * A failure is a negative errno; the program's own errno is never touched.
+ * A failure is a negative errno; the program's own errno is never touched. A call that the
+ * program's seccomp filter might punish is not made, and fails with EPERM.
  */
 #pragma once
 
@@ -11,8 +12,24 @@
 
 #include "arch/arch.h"
 
+long kernel_call_if_safe(long number, long a, long b, long c, long d, long e, long f);
+
+/* These are masks of wire/sandbox.h. What is forbidden stays so. */
+void kernel_forbid(uint64_t uses);
+uint64_t kernel_forbidden(void);
+
+/* Each use that is left out from now on is added there. */
+void kernel_count_refusals_in(uint64_t *uses);
+
+/* Until other threads have made the calls that they had found safe, but not for long. */
+void kernel_await_calls(void);
+
+/* How many of these bytes can be read, up to and with a NUL if `is_text`. */
+size_t kernel_readable_size(const void *start, size_t size, bool is_text);
+
 #define KERNEL_CALL_PADDED(number, a, b, c, d, e, f, ...)                                          \
-	arch_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	kernel_call_if_safe(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e),         \
+			    (long)(f))
 
 /* kernel_call(SYS_name, up to six arguments) */
 #define kernel_call(...) KERNEL_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
@@ -41,12 +58,15 @@ static inline void *kernel_allocate(size_t size)
 	return kernel_failed(address) ? NULL : (void *)address;
 }
 
+/* No mask is this, for SIGKILL cannot be blocked. */
+#define SIGNALS_NOT_HELD UINT64_MAX
+
 /* Returns the mask to restore. Faults stay deliverable: the kernel kills for a blocked one. */
 static inline uint64_t signals_hold(void)
 {
 	const uint64_t faults = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE |
 				1 << SIGTRAP | 1U << SIGSYS;
-	uint64_t held = ~(faults >> 1), before = 0;
+	uint64_t held = ~(faults >> 1), before = SIGNALS_NOT_HELD;
 
 	kernel_call(SYS_rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
 	return before;
@@ -54,5 +74,6 @@ static inline uint64_t signals_hold(void)
 
 static inline void signals_restore(uint64_t mask)
 {
-	kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
+	if (mask != SIGNALS_NOT_HELD)
+		kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
 }

@@ -1,9 +1,11 @@
 #include "libmcount/loader.h"
 
+#include "libmcount/blocks.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
 #include "libmcount/patch.h"
+#include "libmcount/sites.h"
 
 #define MAX_NAME 4096
 
@@ -127,6 +129,7 @@ static struct module *module_for(const struct plan *plan, const struct listed_mo
 		*module = (struct module){ .plan = memcpy(module + 1, plan, plan->size) };
 		modules_add(module);
 	}
+	module->is_put_off = false;
 	module->bias = listed->bias;
 	module->base = listed->bias + plan->base;
 	module->dynamic = listed->dynamic;
@@ -150,14 +153,32 @@ static void carry_out(const struct message *plans, const struct message *fresh)
 
 		at += plan->size;
 		if (module) {
+			if (plan->flags & PLAN_FORBIDS_SLOTS)
+				sites_forbid_slots();
 			shared_store(&module->is_loaded, true);
 			if (patch_prepare(module, is_running, &failures) && !is_running)
 				patch_apply(module, &failures);
 		}
 	}
 	if (failures.size > sizeof(uint64_t))
-		ask_recorder(&failures);
+		ask_recorder(&failures, is_running);
 	message_free(&failures);
+}
+
+/* Their code is about to run, so it will be for the recorder to change. */
+static void put_off(const struct message *fresh)
+{
+	static const struct plan none = { .size = sizeof(none), .module = NO_MODULE };
+	const struct listed_module *listed = (const void *)fresh->bytes;
+
+	for (size_t i = 0; i < fresh->size / sizeof(*listed); i++) {
+		struct module *module = module_for(&none, &listed[i]);
+
+		if (module)
+			module->is_put_off = module->is_loaded = true;
+	}
+	if (fresh->size && blocks_are_read())
+		shared_store(&blocks_pool()->has_put_off_modules, 1);
 }
 
 static void update(void)
@@ -168,7 +189,12 @@ static void update(void)
 	begin_request(&request, REQUEST_PLANS);
 	for (const struct module_list *each = first_list; each; each = next_list(each))
 		list_namespace(each, &request, &fresh);
-	if ((list_gone(&request) || fresh.size) && !fresh.failed && ask_recorder(&request)) {
+
+	bool has_news = (list_gone(&request) || fresh.size) && !fresh.failed;
+
+	if (has_news && !ask_recorder(&request, is_running)) {
+		put_off(&fresh);
+	} else if (has_news) {
 		/* A handler might run code that is not executable just now. */
 		uint64_t mask = signals_hold();
 
@@ -187,6 +213,14 @@ static void find_lists(void)
 	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
 			first_list = (const struct module_list *)entry->d_un.d_ptr;
+}
+
+const char *loader_own_path(void)
+{
+	for (const struct link_map *map = first_list->debug.r_map; map; map = map->l_next)
+		if (is_own_address((uint64_t)map->l_ld))
+			return map->l_name;
+	return "";
 }
 
 bool loader_is_idle(void)
@@ -213,13 +247,15 @@ void loader_start(const char *executable, bool has_threads)
 	if (!has_threads)
 		return arch_call_preserving_vectors(update);
 	begin_request(&request, REQUEST_ATTACH);
-	ask_recorder(&request);
+	ask_recorder(&request, false);
 	message_free(&request);
 }
 
 void loader_prepare(void)
 {
 	find_lists();
+	for (struct module *module = modules_first(); module; module = module->next)
+		module->is_loaded &= !module->is_put_off;
 	is_running = true;
 	update();
 	is_running = false;

@@ -20,6 +20,9 @@ void loader_update(void);
 /* For a process that runs already, while its lists are held still: changes no code. */
 void loader_prepare(void);
 
+/* As the loader was given it. */
+const char *loader_own_path(void);
+
 /* These are for when all other threads are stopped. */
 bool loader_is_idle(void);
 bool loader_is_up_to_date(void);

@@ -1,5 +1,7 @@
 #include "libmcount/module.h"
 
+#include "libmcount/own_memory.h"
+
 /* The linker's names for the bounds of this library. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
@@ -59,6 +61,8 @@ static void skip(const struct module *module, size_t index)
 
 static arch_handler *choose_handler(struct arch_hook *hook, const struct plan_patch *patch)
 {
+	if (patch->tap == TAP_PROFILER && !(patch->flags & PATCH_TRACED))
+		return arch_profiler_handler(hook);
 	if (!(patch->flags & PATCH_TRACED) || patch->tap)
 		return arch_enter_slowly;
 	if (!patch->programs)
@@ -127,6 +131,11 @@ const struct plan_patch *module_patch_before(const struct module *module, uint64
 			high = middle;
 	}
 	return low ? &patches[low - 1] : NULL;
+}
+
+void module_note_own_image(void)
+{
+	own_memory_add(__ehdr_start, (size_t)(_end - __ehdr_start));
 }
 
 bool is_own_address(uint64_t address)

@@ -26,6 +26,7 @@ struct module {
 	uint64_t base; /* what the plan's offsets count from */
 	uint64_t dynamic;
 	bool is_loaded, is_listed;
+	bool is_put_off; /* the recorder did not answer in time, so it has no plan yet */
 	bool is_changed; /* its code has `changes` */
 
 	/* A hook and a piece for each patch. Each stub is followed by the code that it leads to. */
@@ -95,4 +96,5 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin);
 /* Which instruction of the program an address in our stubs stands for. False if it is not there. */
 bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed);
 
+void module_note_own_image(void);
 bool is_own_address(uint64_t address);

@@ -1,8 +1,11 @@
 /* orders: obeys a recorder that has borrowed a thread of this process (wire/order.h). */
+#include "arch/resumption.h"
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
+#include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
+#include "libmcount/own_memory.h"
 #include "libmcount/patch.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
@@ -33,6 +36,8 @@ static enum order_result join(struct order *order)
 		return blocks_are_read() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
 	}
 
+	own_memory_expect_locks();
+
 	int descriptor = connect_by_invitation(order->invitation, order->socket, &welcome);
 
 	return descriptor >= 0 && session_open(descriptor, &welcome, order->vdso) ? ORDER_DONE
@@ -41,8 +46,8 @@ static enum order_result join(struct order *order)
 
 static void list_changes(const struct module *module)
 {
-	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool),
-				    .is_flag = true, .after = { 1 } };
+	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool), STAGE_FLAG,
+				    .after = { 1 } };
 
 	message_add(&changes, &flag, sizeof(flag));
 	message_add(&changes, module->changes, module->change_count * sizeof(*module->changes));
@@ -89,8 +94,8 @@ static uint64_t adopt_frame(const struct return_place *place)
 		return place->word;
 
 	/* Wrong CFI may have led to a function pointer, which no call precedes. */
-	if (arch_has_shadow_stack() || !modules_find_origin(address, &origin) ||
-	    origin == ORIGIN_MADE_UP ||
+	if (arch_has_shadow_stack() || !sites_allow_slots() ||
+	    !modules_find_origin(address, &origin) || origin == ORIGIN_MADE_UP ||
 	    arch_signed_address(address, place->sp, place->key) != place->word)
 		return 0;
 	model.link = site_rank_for(origin);
@@ -111,6 +116,7 @@ static enum order_result begin(const struct order *order)
 		return ORDER_TOO_EARLY;
 	for (size_t i = 0; i < order->places.count; i++)
 		places[i].word = adopt_frame(&places[i]);
+	blocks_set_duration(order->duration_ns);
 	stream_pause(false);
 	return ORDER_DONE;
 }
@@ -149,9 +155,12 @@ static enum order_result carry_out(struct order *order)
 static int obey(void *unused, size_t also_unused, void *untyped)
 {
 	struct order *order = untyped;
-	uint32_t pid = (uint32_t)kernel_call(SYS_getpid);
 
 	(void)unused, (void)also_unused;
+	kernel_forbid(order->forbidden);
+
+	uint32_t pid = identity_pid();
+
 	if (shared_exchange(&busy_mark, pid) == pid) {
 		if (order->type == ORDER_JOIN)
 			kernel_call(SYS_close, order->socket);
@@ -172,4 +181,4 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 	return 1;
 }
 
-const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, obey };
+const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, obey, arch_resumption };

@@ -1,5 +1,7 @@
 #include "libmcount/patch.h"
 
+#include <fcntl.h>
+
 #include "libmcount/code_pages.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
@@ -312,37 +314,72 @@ static bool make_code(struct patcher *patcher)
 	return !error;
 }
 
-static struct code_change *add_change(const struct patcher *patcher, uint32_t offset, size_t size)
+static struct code_change *add_change(const struct patcher *patcher, uint32_t offset, size_t size,
+				      enum change_stage stage)
 {
 	struct code_change *change = &patcher->module->changes[patcher->module->change_count++];
 
-	*change = (struct code_change){ (uint64_t)code_at(patcher, offset), .size = (uint8_t)size };
+	*change = (struct code_change){ (uint64_t)code_at(patcher, offset), .size = (uint8_t)size,
+					stage };
 	memcpy(change->before, code_at(patcher, offset), size);
 	return change;
 }
 
 static void add_jump(const struct patcher *patcher, uint32_t offset, uint64_t target,
-		     bool is_island)
+		     bool is_island, enum change_stage stage)
 {
-	struct code_change *change = add_change(patcher, offset, ARCH_JUMP_SIZE);
+	struct code_change *change = add_change(patcher, offset, ARCH_JUMP_SIZE, stage);
 
 	arch_write_jump(change->after, change->address, target);
 	change->island_jump = is_island ? (int32_t)(target - change->address) : 0;
 }
 
+/* Its copy is redirected in its place. */
+static bool lies_under_jump(const struct patcher *patcher, const struct plan_edit *edit)
+{
+	const struct plan_patch *patch =
+		module_patch_before(patcher->module, (uint64_t)code_at(patcher, edit->address));
+
+	return patch && patch->moved && is_wanted(patcher, (size_t)(patch - patcher->patches)) &&
+	       edit->address - patch->address - patch->kept < patch->overwritten;
+}
+
+/*
+ * Such an island takes the place of code that runs until the function's jump is there, and that
+ * jump the place of code that the branch leads to. So the three must be written at once.
+ */
+static bool has_inner_island(const struct patcher *patcher, const struct plan_edit *edit)
+{
+	const struct plan_patch *patch = &patcher->patches[edit->patch];
+
+	return edit->island && edit->island - patch->address - patch->kept < patch->overwritten;
+}
+
+static bool spans_pages(const struct patcher *patcher, const struct plan_edit *edit)
+{
+	uint32_t start = MIN(patcher->patches[edit->patch].address, edit->address);
+	uint32_t end = MAX(edit->island + ARCH_JUMP_SIZE, edit->address + edit->size);
+
+	return start / ARCH_PAGE_SIZE != (end - 1) / ARCH_PAGE_SIZE;
+}
+
+/* No two of them overlap. */
 static void list_changes(const struct patcher *patcher)
 {
 	const struct plan_edit *edit = plan_edits(patcher->plan);
 
 	for (size_t i = 0; i < patcher->plan->edit_count; i++, edit++) {
-		struct code_change *change = add_change(patcher, edit->address, edit->size);
+		bool is_inner = has_inner_island(patcher, edit);
+		struct code_change *change = add_change(patcher, edit->address, edit->size,
+							is_inner ? STAGE_ENTRY : STAGE_BRANCH);
 		uint64_t target =
 			redirect(patcher, edit, memcpy(change->after, change->before, edit->size));
 
-		if (!target)
+		if (!target || lies_under_jump(patcher, edit))
 			patcher->module->change_count--;
-		else if (edit->island)
-			add_jump(patcher, edit->island, target, true);
+		if (target && edit->island)
+			add_jump(patcher, edit->island, target, true,
+				 is_inner ? STAGE_ENTRY : STAGE_ISLAND);
 	}
 	for (size_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
@@ -351,9 +388,11 @@ static void list_changes(const struct patcher *patcher)
 		if (!is_wanted(patcher, i) || !patch->moved)
 			continue;
 		add_jump(patcher, patch->form == FORM_HOP ? patch->island : start,
-			 arch_stub_entry(stub_of(patcher, i)), patch->form == FORM_HOP);
+			 arch_stub_entry(stub_of(patcher, i)), patch->form == FORM_HOP,
+			 patch->form == FORM_HOP ? STAGE_ISLAND : STAGE_ENTRY);
 		if (patch->form == FORM_HOP) {
-			struct code_change *change = add_change(patcher, start, ARCH_HOP_SIZE);
+			struct code_change *change =
+				add_change(patcher, start, ARCH_HOP_SIZE, STAGE_ENTRY);
 
 			arch_write_hop(change->after, change->address,
 				       (uint64_t)code_at(patcher, patch->island));
@@ -397,6 +436,13 @@ bool patch_prepare(struct module *module, bool is_running, struct message *failu
 	for (size_t i = 0; is_running && i < count; i++)
 		if (is_wanted(&patcher, i) && returns_into_window(&patcher, &patcher.patches[i]))
 			give_up(&patcher, i, FAILURE_IN_USE);
+	for (size_t i = 0; is_running && i < module->plan->edit_count; i++) {
+		const struct plan_edit *edit = &plan_edits(module->plan)[i];
+
+		if (is_wanted(&patcher, edit->patch) && has_inner_island(&patcher, edit) &&
+		    spans_pages(&patcher, edit))
+			give_up(&patcher, edit->patch, FAILURE_SPANS_PAGES);
+	}
 	if (!module->changes)
 		module->changes =
 			malloc(2 * (count + module->plan->edit_count) * sizeof(*module->changes));
@@ -409,9 +455,32 @@ bool patch_prepare(struct module *module, bool is_running, struct message *failu
 	return true;
 }
 
-void patch_apply(struct module *module, struct message *failures)
+/* As a debugger does, with no change of protection. False if nothing was written. */
+static bool write_through_kernel(const struct module *module)
 {
-	struct patcher patcher = { module, module->plan, .failures = failures };
+	long memory = kernel_call(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+	size_t done = 0;
+
+	if (kernel_failed(memory))
+		return false;
+	for (const struct code_change *change = module->changes;
+	     done < module->change_count &&
+	     kernel_call(SYS_pwrite64, memory, change->after, change->size, change->address) ==
+		     change->size;
+	     change++)
+		done++;
+
+	bool is_whole = done == module->change_count;
+
+	while (!is_whole && done--)
+		kernel_call(SYS_pwrite64, memory, module->changes[done].before,
+			    module->changes[done].size, module->changes[done].address);
+	kernel_call(SYS_close, memory);
+	return is_whole;
+}
+
+static long write_directly(const struct module *module)
+{
 	const struct plan_range *ranges = plan_ranges(module->plan);
 	size_t opened = 0;
 	long error = 0;
@@ -419,20 +488,29 @@ void patch_apply(struct module *module, struct message *failures)
 	for (; opened < module->plan->range_count && !error; opened += !error)
 		if (ranges[opened].kind == RANGE_CODE)
 			error = code_pages_open(module->base + ranges[opened].start,
-						module->base + ranges[opened].end);
-	if (error)
-		fail(&patcher, EVERY_PATCH, FAILURE_NOT_WRITABLE, error);
+						module->base + ranges[opened].end,
+						(int)ranges[opened].protection);
 	for (size_t i = 0; !error && i < module->change_count; i++) {
 		const struct code_change *change = &module->changes[i];
 
 		arch_sync_code(memcpy((void *)change->address, change->after, change->size),
 			       change->size);
 	}
-	module->is_changed = !error;
 	for (size_t i = 0; i < opened; i++)
 		if (ranges[i].kind == RANGE_CODE)
 			code_pages_close(module->base + ranges[i].start,
 					 module->base + ranges[i].end, (int)ranges[i].protection);
+	return error;
+}
+
+void patch_apply(struct module *module, struct message *failures)
+{
+	long error = write_directly(module);
+
+	module->is_changed = !error || write_through_kernel(module);
+	if (!module->is_changed)
+		fail(&(struct patcher){ module, module->plan, .failures = failures }, EVERY_PATCH,
+		     FAILURE_NOT_WRITABLE, error);
 }
 
 void patch_list_moves(const struct module *module, struct message *moves)

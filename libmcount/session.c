@@ -1,8 +1,11 @@
 #include "libmcount/session.h"
 
 #include "libmcount/blocks.h"
+#include "libmcount/clock.h"
 #include "libmcount/dispatch.h"
+#include "libmcount/identity.h"
 #include "libmcount/kernel.h"
+#include "libmcount/memory_limits.h"
 #include "libmcount/module.h"
 #include "libmcount/stream.h"
 
@@ -55,18 +58,25 @@ static void measure_call_cost(void)
 
 bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 {
+	kernel_forbid(welcome->forbidden);
+	clock_start(welcome, vdso);
+	identity_start();
+	if (!blocks_pool())
+		module_note_own_image();
+	memory_limits_fit_address_space();
+
 	bool is_open = blocks_open(descriptor, welcome);
 
 	has_session = true;
 	kernel_call(SYS_close, descriptor);
-	if (!is_open || !stream_start(welcome, vdso, modules_turn_off))
+	if (!is_open || !stream_start(welcome, modules_turn_off))
 		return false;
 	arch_start();
 	modules_note_vdso(vdso);
 	dispatch_start();
 	make_first_hook();
 	arch_is_untimed = welcome->is_untimed;
-	if (welcome->uses_ticks && !blocks_pool()->call_cost)
+	if (welcome->uses_ticks && stream_may_read_clock() && !blocks_pool()->call_cost)
 		measure_call_cost();
 	return true;
 }

@@ -21,6 +21,13 @@ static inline uint32_t site_rank_for(enum arch_origin origin)
 
 bool sites_are_plenty(void);
 
+/* Gives back the address space of all but about so many. */
+void sites_shrink(uint32_t count);
+
+/* The program must find every return address true. */
+void sites_forbid_slots(void);
+bool sites_allow_slots(void);
+
 /* One more than the highest index in use. */
 uint32_t sites_end(void);
 
@@ -30,6 +37,14 @@ static inline const struct arch_site *site_of_slot(uint64_t address)
 	uint64_t offset = address - (uint64_t)arch_slots;
 
 	return offset < sizeof(arch_slots) ? &arch_sites[offset / SLOT_SIZE] : NULL;
+}
+
+/* What a return address would be untraced. */
+static inline uint64_t sites_true_address(uint64_t address)
+{
+	for (const struct arch_site *site; (site = site_of_slot(address));)
+		address = site->return_address;
+	return address;
 }
 
 /* Where a call from the site goes on after its event. */

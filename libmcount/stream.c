@@ -5,22 +5,31 @@
 
 #include "arch/runtime.h"
 #include "libmcount/blocks.h"
+#include "libmcount/clock.h"
 #include "libmcount/freestanding.h"
+#include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
+#include "libmcount/own_memory.h"
 
 #define MAX_STREAMS POOL_MAX_BLOCKS
+#define STREAMS_IN_GROUP 512
 
 struct stream {
 	_Alignas(128) volatile uint64_t cursor; /* alone in its pair of cache lines */
 	struct block *block;
 	uint64_t ticket;
 	uint32_t pid, tid; /* 0 after a fork */
+
+	/* What its next block is to begin with. Times are those of events. */
+	uint64_t wait_start, wait_end;
+	uint64_t lost_count, lost_since;
 };
 
+/* A forked child finds these zero. */
+static struct stream *groups[MAX_STREAMS / STREAMS_IN_GROUP];
 static struct wiped {
 	uint32_t pid;
-	struct stream streams[MAX_STREAMS];
 } * wiped;
 
 static uint32_t streams_used, next_to_check;
@@ -30,7 +39,6 @@ static bool is_paused = true;
 
 static bool uses_ticks;
 static clockid_t clock_id;
-static int (*read_clock)(clockid_t clock, struct timespec *time);
 
 static __thread struct {
 	struct stream *own, *guest;
@@ -38,28 +46,51 @@ static __thread struct {
 	uint64_t ticket;
 } thread;
 
-static int read_clock_slowly(clockid_t clock, struct timespec *time)
+static void *allocate_wiped(size_t size)
 {
-	return (int)kernel_call(SYS_clock_gettime, clock, time);
+	void *memory = kernel_allocate(size);
+
+	if (memory && kernel_call(SYS_madvise, memory, size, MADV_WIPEONFORK)) {
+		kernel_call(SYS_munmap, memory, size);
+		return NULL;
+	}
+	return memory;
 }
 
-bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(void))
+/* NULL while its group has no memory. */
+static struct stream *stream_at(uint32_t index)
+{
+	struct stream *group = shared_load(&groups[index / STREAMS_IN_GROUP]);
+
+	return group ? group + index % STREAMS_IN_GROUP : NULL;
+}
+
+static struct stream *make_stream_at(uint32_t index)
+{
+	const size_t size = STREAMS_IN_GROUP * sizeof(struct stream);
+	struct stream *group = stream_at(index) ? NULL : allocate_wiped(size);
+
+	if (group && shared_replace(&groups[index / STREAMS_IN_GROUP], NULL, group))
+		own_memory_add(group, size);
+	else if (group)
+		kernel_call(SYS_munmap, group, size);
+	return stream_at(index);
+}
+
+bool stream_start(const struct welcome *welcome, void (*on_stop)(void))
 {
 	uses_ticks = welcome->uses_ticks;
 	clock_id = welcome->clock;
-	read_clock = read_clock_slowly;
-	if (vdso && welcome->vdso_offset)
-		read_clock = (__typeof__(read_clock))(vdso + welcome->vdso_offset);
 	stop_tracing = on_stop;
-	wiped = wiped ?: kernel_allocate(sizeof(*wiped));
+	wiped = wiped ?: allocate_wiped(sizeof(*wiped));
 
 	/* An old qemu-user ignores the advice, even for shared memory, where a kernel refuses. */
-	if (!wiped || kernel_call(SYS_madvise, wiped, sizeof(*wiped), MADV_WIPEONFORK) ||
+	if (!wiped || !make_stream_at(0) ||
 	    !kernel_call(SYS_madvise, blocks_pool(), BLOCK_SIZE, MADV_WIPEONFORK)) {
 		blocks_count(COUNT_UNFIT_PROCESSES);
 		return false;
 	}
-	wiped->pid = known_pid = (uint32_t)kernel_call(SYS_getpid);
+	wiped->pid = known_pid = identity_pid();
 	stream_rewind();
 	return true;
 }
@@ -71,20 +102,37 @@ void stream_pause(bool pauses)
 
 void stream_rewind(void)
 {
-	for (uint32_t i = 0; wiped && i < MIN(streams_used, MAX_STREAMS); i++) {
-		wiped->streams[i].cursor = 0;
-		wiped->streams[i].block = NULL;
+	for (uint32_t i = 0; i < MIN(streams_used, MAX_STREAMS); i++) {
+		struct stream *stream = stream_at(i);
+
+		if (stream) {
+			stream->cursor = stream->wait_start = stream->lost_count = 0;
+			stream->block = NULL;
+		}
 	}
+}
+
+void stream_give_up_clock(void)
+{
+	blocks_count(COUNT_CLOCKLESS_PROCESSES);
+	clock_give_up();
+	arch_cursor = NULL;
+	stop_tracing();
+}
+
+bool stream_may_read_clock(void)
+{
+	int setting = PR_TSC_ENABLE;
+
+	kernel_call(SYS_prctl, PR_GET_TSC, &setting);
+	if (setting == PR_TSC_SIGSEGV || clock_is_given_up())
+		stream_give_up_clock();
+	return !clock_is_given_up();
 }
 
 uint64_t stream_now(void)
 {
-	struct timespec time = {};
-
-	if (likely(uses_ticks))
-		return arch_ticks();
-	read_clock(clock_id, &time);
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+	return likely(uses_ticks && !clock_is_given_up()) ? arch_ticks() : clock_read(clock_id);
 }
 
 /* Threads end unseen, so each new one looks at a few streams for one whose thread has gone. */
@@ -94,8 +142,8 @@ static struct stream *claim_stream(uint32_t tid)
 
 	used = MIN(used, MAX_STREAMS);
 	for (uint32_t tries = MIN(used, 4); tries; tries--) {
-		struct stream *stream = &wiped->streams[shared_add(&next_to_check, 1) % used];
-		uint32_t owner = shared_load(&stream->tid);
+		struct stream *stream = stream_at(shared_add(&next_to_check, 1) % used);
+		uint32_t owner = stream ? shared_load(&stream->tid) : 0;
 
 		if (owner && kernel_call(SYS_tkill, owner, 0) == -ESRCH &&
 		    shared_replace(&stream->tid, owner, tid))
@@ -103,15 +151,19 @@ static struct stream *claim_stream(uint32_t tid)
 	}
 	if (used == MAX_STREAMS || (used = shared_add(&streams_used, 1)) >= MAX_STREAMS)
 		return NULL;
-	return &wiped->streams[used];
+	return make_stream_at(used);
 }
 
 static struct stream *begin_stream(struct stream *stream, uint32_t tid)
 {
+	if (!tid || !stream_may_read_clock())
+		return NULL;
+	if (!wiped->pid)
+		identity_note_fork();
 	if (stream || (stream = claim_stream(tid)))
 		*stream = (struct stream){
 			.ticket = thread.ticket,
-			.pid = (uint32_t)kernel_call(SYS_getpid),
+			.pid = identity_pid(),
 			.tid = tid,
 		};
 	return stream;
@@ -125,8 +177,8 @@ static struct stream *guest_stream(uint32_t tid)
 	if (stream && stream->tid == tid && (lasting || stream->ticket == thread.ticket))
 		return stream;
 	for (uint32_t i = 0; lasting && i < MIN(streams_used, MAX_STREAMS); i++)
-		if (wiped->streams[i].tid == tid)
-			return thread.guest = &wiped->streams[i];
+		if (stream_at(i) && stream_at(i)->tid == tid)
+			return thread.guest = stream_at(i);
 	return thread.guest = begin_stream(NULL, tid);
 }
 
@@ -139,9 +191,7 @@ static void resume_fast_path(void)
 /* Under a seccomp filter that refuses the question, a thread stays who it was. */
 static uint32_t current_tid(const struct stream *known)
 {
-	long tid = kernel_call(SYS_gettid);
-
-	return tid <= 0 && known && known->tid ? known->tid : (uint32_t)tid;
+	return identity_tid() ?: known ? known->tid : 0;
 }
 
 static struct stream *find_stream(uint64_t sp)
@@ -194,6 +244,23 @@ static size_t cells_left(uint64_t cursor)
 	return offset < BLOCK_HEADER_SIZE ? 0 : (BLOCK_SIZE - offset) / EVENT_SIZE;
 }
 
+static void add_note(struct stream *stream, enum event_note note, uint64_t time, uint64_t sp)
+{
+	fill((struct event *)stream->cursor, time, sp & EVENT_FIELD_MASK,
+	     event_word(EVENT_NOTE, note));
+	stream->cursor += EVENT_SIZE;
+}
+
+/* Before the recorder can reach the block, so that nothing else takes the place of that time. */
+static void tell_of_gap(struct stream *stream)
+{
+	if (stream->wait_start)
+		add_note(stream, NOTE_WAIT, stream->wait_start, stream->wait_end);
+	if (stream->lost_count)
+		add_note(stream, NOTE_LOST, stream->lost_since, stream->lost_count);
+	stream->wait_start = stream->lost_count = 0;
+}
+
 /* With signals held. */
 static bool switch_block(struct stream *stream)
 {
@@ -209,6 +276,7 @@ static bool switch_block(struct stream *stream)
 		fill((struct event *)cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
 	stream->block = block;
 	stream->cursor = (uint64_t)block->cells;
+	tell_of_gap(stream);
 	if (old) {
 		shared_store(&old->header.next, number);
 		blocks_nudge();
@@ -228,15 +296,29 @@ static __attribute__((noinline)) void probe_stack(void)
 	(void)room[0];
 }
 
-/* True if it is worth trying again. */
-static bool find_room(struct stream *stream, uint64_t cursor)
+static bool wait_for_block(struct stream *stream, struct wait *wait)
 {
-	if (shared_load(&is_paused))
-		return false;
+	uint64_t start = stream_now(), waited = wait->end_ns - wait->start_ns;
+	bool is_worth_trying = blocks_wait(wait);
+
+	waited = wait->end_ns - wait->start_ns - waited;
+	if (waited) {
+		shared_add(&blocks_pool()->counters[COUNT_WAITED_NS], waited);
+		stream->wait_end = stream_now();
+		stream->wait_start = stream->wait_start ?: start;
+	}
+	return is_worth_trying;
+}
+
+/* True if it is worth trying again. */
+static bool find_room(struct stream *stream, uint64_t cursor, struct wait *wait)
+{
 	if (!blocks_are_read()) {
 		stop_tracing();
 		return false;
 	}
+	if (blocks_are_lacking())
+		return false;
 	probe_stack();
 	modules_follow_culls(blocks_pool());
 	if (stream->tid != current_tid(stream)) {
@@ -251,17 +333,33 @@ static bool find_room(struct stream *stream, uint64_t cursor)
 	bool moved_on = stream->cursor != cursor || !stream->tid || switch_block(stream);
 
 	signals_restore(mask);
-	return moved_on || blocks_wait();
+	return moved_on || wait_for_block(stream, wait);
+}
+
+/* The rest of the block is given up too, so that no smaller event comes before the word of it. */
+static void count_loss(struct stream *stream)
+{
+	blocks_count(blocks_are_late() ? COUNT_DROPPED_EVENTS : COUNT_LOST_EVENTS);
+	if (!stream || stream->lost_count++)
+		return;
+
+	uint64_t cursor = stream->cursor;
+
+	stream->lost_since = stream_now();
+	if (cells_left(cursor) &&
+	    arch_swap_if_same(&stream->cursor, cursor, align_up(cursor, BLOCK_SIZE)))
+		fill((struct event *)cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
 }
 
 static bool reserve(struct draft *draft)
 {
 	/* A function has returned if its own return is being written. */
 	uint64_t sp = draft->sp + (event_kind_of(draft->word) == EVENT_RETURN);
+	struct wait wait = { .patience = 1 };
+	struct stream *stream = NULL;
 
-	for (;;) {
-		struct stream *stream = thread.own;
-
+	while (!shared_load(&is_paused) && !clock_is_given_up()) {
+		stream = thread.own;
 		if (unlikely(!stream || !stream->tid || thread.shared_until) &&
 		    !(stream = find_stream(event_kind_of(draft->word) == EVENT_NOTE ? 0 : sp)))
 			break;
@@ -269,7 +367,7 @@ static bool reserve(struct draft *draft)
 		uint64_t cursor = stream->cursor;
 
 		if (unlikely(cells_left(cursor) < draft->cells)) {
-			if (!find_room(stream, cursor))
+			if (!find_room(stream, cursor, &wait))
 				break;
 		} else if (arch_swap_if_same(&stream->cursor, cursor,
 					     cursor + draft->cells * EVENT_SIZE)) {
@@ -278,8 +376,8 @@ static bool reserve(struct draft *draft)
 			return true;
 		}
 	}
-	if (!is_paused && blocks_are_read())
-		blocks_count(COUNT_LOST_EVENTS);
+	if (!is_paused && !clock_is_given_up() && blocks_are_read())
+		count_loss(stream);
 	return false;
 }
 

@@ -12,13 +12,19 @@
 #include "wire/welcome.h"
 
 /* `on_stop` is called when the recorder turns out to have gone. */
-bool stream_start(const struct welcome *welcome, uint64_t vdso, void (*on_stop)(void));
+bool stream_start(const struct welcome *welcome, void (*on_stop)(void));
 
 /* While paused, as at first, a thread that needs a block drops its event. */
 void stream_pause(bool pauses);
 
 /* Makes every thread forget its block. */
 void stream_rewind(void);
+
+/* Ends the tracing of this process, for the calling thread's clock is about to fault. */
+void stream_give_up_clock(void);
+
+/* Asks the kernel, for the calling thread, and gives the clock up if need be. */
+bool stream_may_read_clock(void);
 
 uint64_t stream_now(void);
 

@@ -1,40 +1,28 @@
 #include "libmcount/taps.h"
 
-#include <linux/limits.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
 
 #include "libmcount/ask.h"
+#include "libmcount/confinement.h"
+#include "libmcount/exec.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
+#include "libmcount/memory_limits.h"
 #include "libmcount/module.h"
+#include "libmcount/sanitizer.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
+#include "libmcount/unwind_cursors.h"
 #include "libmcount/unwinding.h"
 
-/* Its length, up to `limit`. A bad pointer must fail in the program's own call, not here. */
-static size_t readable_length(const char *text, size_t limit)
+static void note_name(uint64_t name)
 {
-	size_t length = 0;
+	size_t size = kernel_readable_size((const char *)name, THREAD_NAME_SIZE - 1, true);
 
-	for (; length < limit; length++) {
-		uint64_t address = (uint64_t)text + length;
-
-		/* With an invalid first argument, this only tries to read a word. */
-		if ((!length || address % ARCH_PAGE_SIZE == 0) &&
-		    kernel_call(SYS_rt_sigprocmask, -1, align_down(address, 8) ?: 1, 0, 8) ==
-			    -EFAULT)
-			break;
-		if (!text[length])
-			break;
-	}
-	return length;
-}
-
-static void note_text(enum event_note note, uint64_t text, size_t limit)
-{
-	stream_write_note(note, 0, (const char *)text, readable_length((const char *)text, limit));
+	stream_write_note(NOTE_RENAME, 0, (const char *)name, size);
 }
 
 static void on_exit_call(uint64_t status)
@@ -43,7 +31,7 @@ static void on_exit_call(uint64_t status)
 	struct message request = {};
 
 	message_add(&request, words, sizeof(words));
-	ask_recorder(&request);
+	ask_recorder(&request, false);
 	message_free(&request);
 }
 
@@ -95,15 +83,46 @@ static void on_announcement(const struct module *module, enum event_kind kind, u
 		stream_write(event_word(kind, patch->id), sp);
 }
 
-static void observe_process(enum tap tap, uint64_t first, uint64_t second, uint64_t sp)
+static void on_prctl(uint64_t option, uint64_t second, uint64_t third)
 {
+	if ((int)option == PR_SET_NAME)
+		note_name(second);
+	confinement_see_prctl((int)option, second, third);
+}
+
+static void on_system_call(uint64_t number, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 1), second = *arch_argument(registers, 2);
+	uint64_t third = *arch_argument(registers, 3);
+
+	if (number == SYS_seccomp)
+		confinement_see_seccomp((unsigned)first, (unsigned)second, third);
+	else if (number == SYS_prctl)
+		on_prctl(first, second, third);
+	else if (number == SYS_execve)
+		exec_prepare(AT_FDCWD, (const char *)first, arch_argument(registers, 3));
+}
+
+static void observe_process(enum tap tap, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 0), second = *arch_argument(registers, 1);
+	uint64_t *third = arch_argument(registers, 2), sp = arch_sp(registers);
+
 	switch (tap) {
 	case TAP_EXEC:
-		return note_text(NOTE_EXEC, first, PATH_MAX);
+		return exec_prepare(AT_FDCWD, (const char *)first, third);
 	case TAP_EXEC_AT:
-		return note_text(NOTE_EXEC, second, PATH_MAX);
+		return exec_prepare((int)first, (const char *)second, arch_argument(registers, 3));
 	case TAP_EXEC_OPEN_FILE:
-		return stream_write_note(NOTE_EXEC, 0, NULL, 0);
+		return exec_prepare((int)first, NULL, third);
+	case TAP_SYSTEM_CALL:
+		return on_system_call(first, registers);
+	case TAP_SET_LIMIT:
+		return memory_limits_see_new_limit((int)first, second);
+	case TAP_SET_LIMIT_OF:
+		if (!(int)first)
+			memory_limits_see_new_limit((int)second, *third);
+		return;
 	case TAP_EXIT:
 		return on_exit_call(first);
 	case TAP_FORK:
@@ -113,12 +132,10 @@ static void observe_process(enum tap tap, uint64_t first, uint64_t second, uint6
 		return stream_expect_guest(sp);
 	case TAP_NAME_THREAD:
 		if (first == arch_thread_pointer())
-			note_text(NOTE_RENAME, second, THREAD_NAME_SIZE - 1);
+			note_name(second);
 		return;
 	case TAP_PRCTL:
-		if ((int)first == PR_SET_NAME)
-			note_text(NOTE_RENAME, second, THREAD_NAME_SIZE - 1);
-		return;
+		return on_prctl(first, second, *third);
 	default:
 		return;
 	}
@@ -146,6 +163,22 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		    !(hook->patch->flags & PATCH_TRACED))
 			stream_write_note(NOTE_JUMP, sp, NULL, 0);
 		return;
+	case TAP_PROFILER:
+		*arch_argument(registers, 0) = sites_true_address(first);
+		return;
+	case TAP_RAISE:
+	case TAP_SET_IP:
+		return unwind_cursors_note_throw(hook->patch->tap == TAP_RAISE);
+	case TAP_SANITIZER_UNWIND:
+		*arch_argument(registers, 1) = sanitizer_true_address(second);
+		return;
+	case TAP_SANITIZER_WALK:
+		*arch_argument(registers, 5) =
+			sanitizer_pack(hook, (uint32_t)*arch_argument(registers, 5));
+		return;
+	case TAP_LOCK_ALL:
+	case TAP_STEP_GNU:
+	case TAP_STEP_LLVM:
 	case TAP_GET_CFA:
 		*arch_argument(registers, 1) = (uint64_t)hook;
 		return;
@@ -159,13 +192,21 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_ANNOUNCE_RETURN:
 		return on_announcement(hook->module, EVENT_INLINE_RETURN, first, sp);
 	default:
-		return observe_process(hook->patch->tap, first, second, sp);
+		return observe_process(hook->patch->tap, registers);
 	}
 }
 
 uint64_t tap_target(const struct arch_hook *hook)
 {
 	switch (hook->patch->tap) {
+	case TAP_LOCK_ALL:
+		return (uint64_t)memory_limits_lock_all;
+	case TAP_SANITIZER_WALK:
+		return (uint64_t)sanitizer_walk_frames;
+	case TAP_STEP_GNU:
+		return (uint64_t)unwind_cursors_step_gnu;
+	case TAP_STEP_LLVM:
+		return (uint64_t)unwind_cursors_step_llvm;
 	case TAP_BACKTRACE:
 		return (uint64_t)unwinding_backtrace;
 	case TAP_GET_CFA:

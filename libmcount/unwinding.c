@@ -42,11 +42,9 @@ int unwinding_backtrace(unwind_visitor *visit, void *argument, const struct arch
 
 uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook)
 {
-	uint64_t caller = (uint64_t)__builtin_return_address(0);
+	uint64_t caller = sites_true_address((uint64_t)__builtin_return_address(0));
 	uint64_t cfa = ((uint64_t(*)(void *))hook->target)(context);
 
-	for (const struct arch_site *site; (site = site_of_slot(caller));)
-		caller = site->return_address;
 	if (caller - hook->module->base < hook->module->plan->extent)
 		return cfa;
 	return cfa & ~(uint64_t)SITE_RANK_MASK;

@@ -112,7 +112,7 @@ void activity_take(struct activity *activity, uint32_t task, const struct record
 	} else if (record->kind == RECORD_EVENT) {
 		enum event_role role = recording_event(activity->recording, record->id)->role;
 
-		thread->is_off_cpu = role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED;
+		thread->is_off_cpu = event_leaves_cpu(role);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "trace/catalog.h"
 
 #define CALL_COST_FACT "call_cost_ns"
+#define WAITED_FACT "waited_for_recorder_ns"
 
 /* In ns; 0 if the recording does not say. */
 double call_cost_of(const struct catalog *catalog);

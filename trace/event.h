@@ -19,6 +19,7 @@
  *				stack. It directly follows the entry, and is never stored
  *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
  *				cpu: VALUE_SIGNED, hidden
+ *	calltrail:wait, calltrail:wait-end
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
  *	linux:sample		see trace/sample.h
@@ -33,6 +34,7 @@ enum event_role {
 	EVENT_CALLSITE,
 	EVENT_SWITCH_OUT,
 	EVENT_PREEMPTED,
+	EVENT_WAIT, /* for the recorder. A switch in ends it */
 	EVENT_SWITCH_IN,
 	EVENT_TASK_NAME,
 	EVENT_TASK_NEW,
@@ -46,15 +48,22 @@ enum event_role {
 #define EVENT_NAME_SWITCH_OUT "linux:sched-out"
 #define EVENT_NAME_PREEMPTED "linux:sched-out (pre-empted)"
 #define EVENT_NAME_SWITCH_IN "linux:sched-in"
+#define EVENT_NAME_WAIT "calltrail:wait"
+#define EVENT_NAME_WAIT_END "calltrail:wait-end"
 #define EVENT_NAME_TASK_NAME "linux:task-name"
 #define EVENT_NAME_TASK_NEW "linux:task-new"
 #define EVENT_NAME_TASK_EXIT "linux:task-exit"
 #define EVENT_NAME_SAMPLE "linux:sample"
 #define EVENT_NAME_EXTERNAL "external-data"
 
+static inline bool event_leaves_cpu(enum event_role role)
+{
+	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_WAIT;
+}
+
 static inline bool event_is_switch(enum event_role role)
 {
-	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_SWITCH_IN;
+	return event_leaves_cpu(role) || role == EVENT_SWITCH_IN;
 }
 
 enum event_role event_role_of(const char *name);

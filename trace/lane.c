@@ -143,7 +143,7 @@ static void show_event(struct lane *lane, const struct record *event)
 	if (is_muted(lane, role)) {
 		lane->off_cpu.is_muted = event_is_switch(role) && role != EVENT_SWITCH_IN;
 		deliver(lane, STEP_MUTED);
-	} else if (role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED) {
+	} else if (event_leaves_cpu(role)) {
 		lane->off_cpu.is_shown = true;
 		lane->off_cpu.frame.mark = current_mark(lane);
 		show_switch(lane, event, STEP_ENTRY);
@@ -252,12 +252,11 @@ static void note_event(struct lane *lane, const struct record *event, enum event
 		bytes_add(&lane->name, value.data, value.data_size);
 		lane->task.name = text_string(&lane->name);
 	}
-	if (role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED) {
+	if (event_leaves_cpu(role)) {
 		lane->off_cpu.is_open = true;
 		lane->off_cpu.frame = (struct walk_frame){
 			.entry_time = event->time,
-			.function = role == EVENT_PREEMPTED ? recording->preempted
-							    : recording->switched_out,
+			.function = recording_stand_in_for(recording, role),
 		};
 	}
 }

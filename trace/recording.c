@@ -102,6 +102,7 @@ static void add_stand_ins(struct recording *recording)
 		catalog_add_function(catalog, events, UFTRACE_SWITCH_OUT, SWITCHED_OUT_NAME);
 	recording->preempted =
 		catalog_add_function(catalog, events, UFTRACE_PREEMPTED, PREEMPTED_NAME);
+	recording->waited = catalog_add_function(catalog, events, 0, WAITED_NAME);
 	recording->unknown_function =
 		catalog_add_function(catalog, unknown, 0, UNKNOWN_FUNCTION_NAME);
 }

@@ -37,6 +37,7 @@ struct stated_frame {
 
 #define SWITCHED_OUT_NAME "linux:schedule"
 #define PREEMPTED_NAME "linux:schedule (pre-empted)"
+#define WAITED_NAME "linux:schedule (waiting for calltrail)"
 #define UNKNOWN_FUNCTION_NAME "<unknown>"
 
 struct recording {
@@ -53,7 +54,7 @@ struct recording {
 	VEC(struct idle_symbol) idle_symbols;
 
 	/* Functions that stand for the time a task was off its CPU, and for a lost frame. */
-	uint32_t switched_out, preempted, unknown_function;
+	uint32_t switched_out, preempted, waited, unknown_function;
 };
 
 /* Whether the directory holds a recording of either format. */
@@ -96,4 +97,13 @@ static inline const struct event_type *recording_event(const struct recording *r
 static inline bool recording_is_stand_in(const struct recording *recording, uint32_t function)
 {
 	return function >= recording->switched_out && function <= recording->unknown_function;
+}
+
+/* The function as which the time after a switch is shown. */
+static inline uint32_t recording_stand_in_for(const struct recording *recording,
+					      enum event_role role)
+{
+	if (role == EVENT_WAIT)
+		return recording->waited;
+	return role == EVENT_PREEMPTED ? recording->preempted : recording->switched_out;
 }

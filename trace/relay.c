@@ -21,6 +21,7 @@ uint32_t relay_start(struct relay *relay)
 
 	recording->switched_out = add_stand_in(&recording->catalog, SWITCHED_OUT_NAME);
 	recording->preempted = add_stand_in(&recording->catalog, PREEMPTED_NAME);
+	recording->waited = add_stand_in(&recording->catalog, WAITED_NAME);
 	recording->unknown_function = add_stand_in(&recording->catalog, UNKNOWN_FUNCTION_NAME);
 	return (uint32_t)recording->catalog.functions.count;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -271,8 +272,11 @@ static struct error *start(char *path, int fd, struct store_writer **out)
 struct error *store_writer_create(const char *directory, struct store_writer **out)
 {
 	char *path = xasprintf("%s/%s", directory, STORE_FILE_NAME);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	return start(path, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), out);
+	if (fd >= 0)
+		flock(fd, LOCK_EX | LOCK_NB);
+	return start(path, fd, out);
 }
 
 struct error *store_writer_create_unnamed(struct store_writer **out, int *fd)

@@ -12,7 +12,7 @@
 
 struct store_writer;
 
-/* Creates the file, for its owner only, in a directory that exists. */
+/* Creates the file, for its owner only, in a directory that exists. It stays locked. */
 struct error *store_writer_create(const char *directory, struct store_writer **out);
 
 /* The same in a temporary file without a name. `fd` reads it, and is the caller's to close. */

@@ -54,16 +54,37 @@ bool file_is_at(const struct stat *file, const char *path)
 	return !stat(path, &named) && file_is_same(file, &named);
 }
 
+bool file_list_numbers(const char *directory, struct ids *out)
+{
+	DIR *entries = opendir(directory);
+
+	if (!entries)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		if (entry->d_name[0] != '.')
+			vec_push(out, (int)strtol(entry->d_name, NULL, 10));
+	closedir(entries);
+	return true;
+}
+
 void file_close_all_but(int one, int other)
 {
-	DIR *open_ones = opendir("/proc/self/fd");
+	auto_vec struct ids open_ones = {};
 
-	for (const struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
+	file_list_numbers("/proc/self/fd", &open_ones);
+	vec_for_each(fd, &open_ones)
+		if (*fd != one && *fd != other)
+			close(*fd);
+}
 
-		if (*entry->d_name != '.' && fd != one && fd != other && fd != dirfd(open_ones))
-			close(fd);
+char *file_free_name(const char *stem)
+{
+	struct stat status;
+	char *name = xstrdup(stem);
+
+	for (unsigned number = 2; !lstat(name, &status); number++) {
+		free(name);
+		name = xasprintf("%s.%u", stem, number);
 	}
-	if (open_ones)
-		closedir(open_ones);
+	return name;
 }

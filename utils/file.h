@@ -20,3 +20,15 @@ bool file_is_at(const struct stat *file, const char *path);
 
 /* Closes every other descriptor of this process. */
 void file_close_all_but(int one, int other);
+
+/* A new string: `stem`, or else the first of STEM.2, STEM.3 and so on that does not exist. */
+char *file_free_name(const char *stem) NEVER_NULL;
+
+/* Of threads, processes or descriptors. */
+struct ids {
+	int *items;
+	size_t count, capacity;
+};
+
+/* Appends the names in a directory of /proc. False if it cannot be read. */
+bool file_list_numbers(const char *directory, struct ids *out);

@@ -57,9 +57,21 @@ enum event_note {
 	NOTE_SWITCH,    /* likewise, with a struct event_switch */
 	NOTE_NO_RETURN, /* the frames at sp will not report their return */
 	NOTE_FORK,      /* sp is the ticket that a child's first block will show */
-	NOTE_EXEC,      /* the payload is the path */
+	NOTE_EXEC,      /* the payload is the path, and sp an exec_obstacle */
 	NOTE_SIGNAL,    /* sp is the number of a signal that the user gave a meaning */
 	NOTE_RENAME,    /* the payload is the thread's new name */
+	NOTE_WAIT,      /* it waited for a block from now on, until the time in sp */
+	NOTE_LOST,      /* sp events are missing from now on */
+};
+
+/* Why libmcount was taken out of the environment of an exec. */
+enum exec_obstacle {
+	EXEC_TRACEABLE,
+	EXEC_SANDBOXED,
+	EXEC_RUNTIME_UNREADABLE,
+	EXEC_OTHER_CPU,
+	EXEC_LITTLE_ADDRESS_SPACE,
+	EXEC_OBSTACLES
 };
 
 struct event_payload {

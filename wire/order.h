@@ -18,6 +18,7 @@ struct runtime_mark {
 	uint64_t version;
 	/* Fit for dl_iterate_phdr(), which holds the lists of modules still. Returns 1. */
 	int (*obey)(void *unused, size_t also_unused, void *order);
+	const void *resumption; /* arch_resumption of arch/resumption.h */
 };
 
 enum order_type {
@@ -47,6 +48,9 @@ struct order {
 	uint32_t type, result;
 	int64_t socket;
 	uint64_t vdso;
+	uint64_t forbidden; /* by the filters of the threads that are stopped (wire/sandbox.h) */
+	uint64_t
+		duration_ns; /* with ORDER_BEGIN: tracing stops by itself after so long, unless 0 */
 	/* Comes back: the address of a uint32_t to clear if the order is cut off. */
 	uint64_t busy_mark;
 	char invitation[INVITATION_SIZE + 8];
@@ -65,12 +69,21 @@ struct return_place {
 
 #define CODE_CHANGE_ROOM 16
 
+/* The code is sound with any part of one stage written, once all earlier stages are. */
+enum change_stage {
+	STAGE_FLAG,   /* a byte of libmcount's own, which says that a module has been changed */
+	STAGE_ISLAND, /* in padding, to which nothing leads yet */
+	STAGE_BRANCH,
+	STAGE_ENTRY,
+	STAGE_COUNT
+};
+
 /* `before` is what was there before any change. */
 struct code_change {
 	uint64_t address;
 	int32_t island_jump; /* if this is an island (wire/plan.h), how far it leads; else 0 */
 	uint8_t size;
-	uint8_t is_flag; /* a byte of libmcount's own, which says that a module has been changed */
+	uint8_t stage;
 	uint8_t before[CODE_CHANGE_ROOM], after[CODE_CHANGE_ROOM];
 };
 

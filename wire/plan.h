@@ -41,6 +41,11 @@ struct plan {
 	uint32_t extent;   /* the offset of its end */
 	uint32_t module;   /* or NO_MODULE */
 	uint32_t range_count, patch_count, edit_count, programs_size;
+	uint64_t flags;
+};
+
+enum plan_flags {
+	PLAN_FORBIDS_SLOTS = 1, /* it walks stacks in a way that cannot be told of them */
 };
 
 enum range_kind {
@@ -95,6 +100,17 @@ enum tap {
 	TAP_ANNOUNCE_RETURN,
 	TAP_NAME_THREAD,
 	TAP_PRCTL,
+	TAP_SYSTEM_CALL,
+	TAP_SET_LIMIT,
+	TAP_SET_LIMIT_OF,
+	TAP_LOCK_ALL,
+	TAP_PROFILER, /* what mcount calls, with the caller's return address */
+	TAP_STEP_GNU,
+	TAP_STEP_LLVM, /* `companion` is unw_get_reg, and unw_set_reg its neighbour */
+	TAP_RAISE,
+	TAP_SET_IP,
+	TAP_SANITIZER_WALK,
+	TAP_SANITIZER_UNWIND,
 };
 
 /* Patches are sorted by address. */
@@ -110,7 +126,7 @@ struct plan_patch {
 	uint8_t kept;        /* bytes at `address` that stay: a landing pad */
 	uint8_t moved;       /* bytes after those that move */
 	uint8_t overwritten; /* bytes after those that change */
-	uint8_t unused[2];
+	int16_t neighbour;   /* how far a second companion lies from the first */
 };
 
 enum edit_kind {
@@ -140,6 +156,7 @@ enum failure_cause {
 	FAILURE_IMMOVABLE,
 	FAILURE_SHADOW_STACK,
 	FAILURE_IN_USE,
+	FAILURE_SPANS_PAGES,
 	FAILURE_TOO_MANY,
 	FAILURE_CAUSES
 };

@@ -57,6 +57,7 @@ struct block_header {
 	uint32_t turn; /* a futex */
 	uint32_t piece_size;
 	uint64_t whole_size;
+	uint32_t is_taken_up; /* the recorder has begun to work on it */
 };
 
 struct block {
@@ -73,6 +74,9 @@ struct block {
 /* What the traced processes count as missing. */
 enum pool_counter {
 	COUNT_LOST_EVENTS,
+	COUNT_DROPPED_EVENTS, /* by a process that may not wait for the recorder */
+	COUNT_WAITED_NS,
+	COUNT_CLOCKLESS_PROCESSES, /* those that made the clock fault */
 	COUNT_CALLS_WITHOUT_SLOT,
 	COUNT_SHARED_THREAD_POINTERS, /* threads found writing to another's block */
 	COUNT_UNFIT_PROCESSES,        /* those whose kernel cannot tell them of a fork */
@@ -93,6 +97,8 @@ struct pool {
 	uint32_t has_news;
 	uint32_t call_cost; /* ticks that tracing adds to POOL_COST_CALLS calls, once measured */
 	uint32_t culled_count;
+	uint32_t has_put_off_modules; /* some process went on without its plans */
+	uint64_t forbidden, refused;  /* by any process's filter, and left out for that reason */
 	uint64_t counters[POOL_COUNTERS];
 
 	_Alignas(64) uint64_t taken[POOL_MAX_BLOCKS / 64];

@@ -10,6 +10,9 @@
 
 #define RUNTIME_NAME "libmcount.so"
 
+/* Under a lower limit, mapping it might leave no room for the program and its libraries. */
+#define RUNTIME_LEAST_ADDRESS_SPACE (64 << 20)
+
 /* The value joins the socket's name, the secret and the recorder's uid, all in hex. */
 #define INVITATION_VARIABLE "CALLTRAIL_RECORDER"
 #define INVITATION_NAME_SIZE 16
@@ -32,10 +35,12 @@ struct welcome {
 	uint32_t image;
 	uint32_t block_count;
 	uint32_t block_flags;
-	uint32_t uses_ticks;  /* otherwise events carry ns of `clock` */
-	int32_t clock;        /* a clockid_t */
-	uint32_t vdso_offset; /* of clock_gettime in the vDSO, or 0 */
-	uint32_t is_untimed;  /* events need not carry a time */
-	uint32_t has_threads; /* besides the one that has greeted */
-	uint64_t signals;     /* bit N - 1: report signal N in place of delivering it */
+	uint32_t uses_ticks;      /* otherwise events carry ns of `clock` */
+	int32_t clock;            /* a clockid_t */
+	uint32_t vdso_offset;     /* of clock_gettime in the vDSO, or 0 */
+	uint32_t is_untimed;      /* events need not carry a time */
+	uint32_t has_threads;     /* besides the one that has greeted */
+	uint64_t forbidden;       /* by seccomp filters that it may have (wire/sandbox.h) */
+	uint64_t longest_wait_ns; /* for the recorder, or 0 for no limit */
+	uint64_t signals;         /* bit N - 1: report signal N in place of delivering it */
 };

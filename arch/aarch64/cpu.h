@@ -16,7 +16,11 @@
 #define ARCH_STUB_SIZE 36
 #define ARCH_MOVED_ALIGNMENT A64_SIZE
 #define ARCH_CALL_PUSHES 0
-#define ARCH_FORGETS_SYSTEM_CALL true
+#define ARCH_SYSTEM_CALL_SIZE 4
+
+/* glibc keeps a thread's id between these offsets from its thread pointer. */
+#define ARCH_THREAD_ID_FROM (-0x6e0)
+#define ARCH_THREAD_ID_TO (-0x500)
 
 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND, and its bit for BTI. */
 #define ARCH_GUARD_PROPERTY 0xc0000000

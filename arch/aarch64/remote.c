@@ -7,18 +7,16 @@
 #include "arch/remote.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
 
 #include "arch/aarch64/code/emit.h"
 
-#define WAY_BACK_SIZE (2 * A64_SIZE)
+#define WAY_BACK_PAUSE_SIZE (2 * A64_SIZE)
 #define BRANCH_TYPE_FLAGS 0xc00
 #define VECTOR_COUNT 32
 
@@ -100,20 +98,50 @@ static bool counts_down(const unsigned long long *x)
 	       (x[A64_X8] == SYS_futex && (x[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && x[3]);
 }
 
-bool arch_thread_undo_interruption(struct arch_thread *thread)
+enum arch_call_state arch_thread_call(const struct arch_thread *thread, struct arch_call *out)
 {
-	unsigned long long *x = thread->registers.regs;
+	const struct user_regs_struct *r = &thread->registers;
+	const unsigned long long *x = r->regs;
 
-	if (will_restart(thread) && counts_down(x)) {
-		x[A64_X8] = SYS_restart_syscall;
-		return true;
-	}
-	if (!is_in_seen_call(thread, thread->registers.pc) || -x[0] != EINTR ||
-	    !system_call_fails_on_stop(x[A64_X8]))
-		return false;
-	x[0] = thread->seen.first_argument;
-	thread->registers.pc -= A64_SIZE;
-	return true;
+	*out = (struct arch_call){ x[A64_X8],     { x[0], x[1], x[2], x[3], x[4], x[5] },
+				   (int64_t)x[0], r->pc,
+				   r->sp,         r->pstate };
+	if (will_restart(thread))
+		return counts_down(x) ? CALL_COUNTS_DOWN : CALL_RESTARTS;
+	out->pc -= A64_SIZE;
+	out->arguments[0] = thread->seen.first_argument;
+	return is_in_seen_call(thread, r->pc) ? CALL_ENDED : CALL_NONE;
+}
+
+void arch_thread_begin_call(struct arch_thread *thread, const struct arch_call *call)
+{
+	struct user_regs_struct *r = &thread->registers;
+
+	r->regs[A64_X8] = call->number;
+	for (size_t i = 0; i < ARRAY_SIZE(call->arguments); i++)
+		r->regs[i] = call->arguments[i];
+	r->pc = call->pc;
+	r->sp = call->sp;
+	r->pstate = call->flags;
+	thread->seen = (__typeof__(thread->seen)){ call->number, call->arguments[0], call->sp,
+						   call->pc + A64_SIZE };
+}
+
+void arch_thread_end_call(struct arch_thread *thread, const struct arch_call *call)
+{
+	arch_thread_begin_call(thread, call);
+	thread->registers.regs[0] = (uint64_t)call->result;
+	thread->registers.pc += A64_SIZE;
+}
+
+void arch_thread_keep_count(struct arch_thread *thread)
+{
+	thread->registers.regs[A64_X8] = SYS_restart_syscall;
+}
+
+uint64_t arch_call_opening(const struct arch_call *call)
+{
+	return call->arguments[0];
 }
 
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
@@ -125,6 +153,8 @@ size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
 {
 	struct a64_emitter emitter = { .out = out };
 
+	a64_emit(&emitter, A64_CALL_NUMBER(SYS_getpid));
+	a64_emit(&emitter, A64_SVC);
 	a64_emit(&emitter, A64_CALL_NUMBER(SYS_rt_sigreturn));
 	a64_emit(&emitter, A64_SVC);
 	return emitter.size;
@@ -199,7 +229,7 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
 {
 	*result = thread->registers.regs[0];
-	return thread->registers.pc == way_back + WAY_BACK_SIZE;
+	return thread->registers.pc == way_back + WAY_BACK_PAUSE_SIZE;
 }
 
 /* The record of the floating-point registers follows it closely. */

@@ -18,7 +18,11 @@
 #define X86_STUB_SKIP_AT 15
 #define ARCH_MOVED_ALIGNMENT 16
 #define ARCH_CALL_PUSHES X86_CALL_PUSHES
-#define ARCH_FORGETS_SYSTEM_CALL false
+#define ARCH_SYSTEM_CALL_SIZE 2
+
+/* glibc keeps a thread's id between these offsets from its thread pointer. */
+#define ARCH_THREAD_ID_FROM 0x2c0
+#define ARCH_THREAD_ID_TO 0x300
 
 /* GNU_PROPERTY_X86_FEATURE_1_AND, and its bit for IBT. */
 #define ARCH_GUARD_PROPERTY 0xc0000002

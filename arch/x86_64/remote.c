@@ -2,13 +2,10 @@
 
 #include <cpuid.h>
 #include <elf.h>
-#include <errno.h>
-#include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include "arch/x86_64/code/emit.h"
 
-#define SYSCALL_SIZE 2
 #define NO_SYSTEM_CALL (-1ULL)
 #define TRAP_AND_DIRECTION_FLAGS 0x500
 
@@ -17,8 +14,10 @@
 #define RESTART_UNLESS_HANDLED 514
 #define RESTART_BY_BLOCK 516
 
-/* mov %rax, %rdi; mov $SYS_rt_sigreturn, %eax; syscall */
-#define WAY_BACK "\x48\x89\xc7\xb8\x0f\0\0\0\x0f\x05"
+/* mov %rax, %rdi; push $SYS_getpid; pop %rax; syscall */
+#define WAY_BACK_PAUSE "\x48\x89\xc7\x6a\x27\x58\x0f\x05"
+/* push $SYS_rt_sigreturn; pop %rax; syscall */
+#define WAY_BACK WAY_BACK_PAUSE "\x6a\x0f\x58\x0f\x05"
 
 #define CONTEXT_AT 16
 #define VECTORS_AT 1088
@@ -49,7 +48,7 @@ static bool will_restart(const struct arch_thread *thread)
 
 uint64_t arch_thread_pc(const struct arch_thread *thread)
 {
-	return thread->registers.rip - (will_restart(thread) ? SYSCALL_SIZE : 0);
+	return thread->registers.rip - (will_restart(thread) ? ARCH_SYSTEM_CALL_SIZE : 0);
 }
 
 void arch_thread_move(struct arch_thread *thread, uint64_t pc)
@@ -92,13 +91,52 @@ bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_p
 	return will_restart(thread) && !system_call_waits_for_lock(r->orig_rax, r->rsi, r->rdx);
 }
 
-bool arch_thread_undo_interruption(struct arch_thread *thread)
+enum arch_call_state arch_thread_call(const struct arch_thread *thread, struct arch_call *out)
 {
-	if (-thread->registers.rax != EINTR ||
-	    !system_call_fails_on_stop(thread->registers.orig_rax))
-		return false;
+	const struct user_regs_struct *r = &thread->registers;
+
+	*out = (struct arch_call){
+		r->orig_rax,     { r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 },
+		(int64_t)r->rax, r->rip - ARCH_SYSTEM_CALL_SIZE,
+		r->rsp,          r->eflags
+	};
+	if (!will_restart(thread))
+		return is_in_system_call(thread) ? CALL_ENDED : CALL_NONE;
+	return -r->rax == RESTART_BY_BLOCK ? CALL_COUNTS_DOWN : CALL_RESTARTS;
+}
+
+void arch_thread_end_call(struct arch_thread *thread, const struct arch_call *call)
+{
+	struct user_regs_struct *r = &thread->registers;
+
+	r->orig_rax = call->number;
+	r->rdi = call->arguments[0];
+	r->rsi = call->arguments[1];
+	r->rdx = call->arguments[2];
+	r->r10 = call->arguments[3];
+	r->r8 = call->arguments[4];
+	r->r9 = call->arguments[5];
+	r->rax = (uint64_t)call->result;
+	r->rip = call->pc + ARCH_SYSTEM_CALL_SIZE;
+	r->rsp = call->sp;
+	r->eflags = call->flags;
+}
+
+void arch_thread_begin_call(struct arch_thread *thread, const struct arch_call *call)
+{
+	arch_thread_end_call(thread, call);
 	thread->registers.rax = -(uint64_t)RESTART_UNLESS_HANDLED;
-	return true;
+}
+
+/* rax says it. */
+void arch_thread_keep_count(struct arch_thread *thread)
+{
+	(void)thread;
+}
+
+uint64_t arch_call_opening(const struct arch_call *call)
+{
+	return call->number;
 }
 
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
@@ -106,7 +144,7 @@ struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
 	struct arch_thread rewound = *thread;
 
 	if (will_restart(thread)) {
-		rewound.registers.rip -= SYSCALL_SIZE;
+		rewound.registers.rip -= ARCH_SYSTEM_CALL_SIZE;
 		rewound.registers.rax = -thread->registers.rax == RESTART_BY_BLOCK
 						? SYS_restart_syscall
 						: thread->registers.orig_rax;
@@ -217,7 +255,7 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
 {
 	*result = thread->registers.rdi;
-	return thread->registers.rip == way_back + sizeof(WAY_BACK) - 1;
+	return thread->registers.rip == way_back + sizeof(WAY_BACK_PAUSE) - 1;
 }
 
 /* The flags follow it, and then the code segment. */

@@ -37,18 +37,20 @@ struct error *errand_begin(struct errand *errand)
 	pid_t pid = errand->halt->pid;
 
 	errand->data = align_down(
-		arch_thread_sp(&errand->thread->state) - ARCH_BELOW_STACK - errand->data_size, 64);
+		arch_thread_sp(&errand->thread->actual) - ARCH_BELOW_STACK - errand->data_size, 64);
 	errand->frame = (struct arch_call_frame){
-		.thread = &errand->thread->state,
+		.thread = &errand->thread->actual,
 		.way_back = errand->way_back,
 		.address = align_down(errand->data - ARCH_CALL_FRAME_ROOM, 64),
 	};
 	if (!save_thread(errand))
 		return error_errno("cannot read the registers of process %d", pid);
 	errand->entry_sp = arch_write_call_frame(frame, &errand->frame);
-	if (!process_write(errand->memory, errand->frame.address, frame, ARCH_CALL_FRAME_ROOM) ||
-	    !process_read(errand->memory, errand->way_back, errand->covered, ARCH_WAY_BACK_ROOM) ||
-	    !process_write(errand->memory, errand->way_back, way_back, way_back_size))
+	if (!process_write(errand->halt->memory, errand->frame.address, frame,
+			   ARCH_CALL_FRAME_ROOM) ||
+	    !process_read(errand->halt->memory, errand->way_back, errand->covered,
+			  ARCH_WAY_BACK_ROOM) ||
+	    !halt_write_code(errand->halt, errand->way_back, way_back, way_back_size))
 		return error_errno("cannot write to the memory of process %d", pid);
 	errand->has_begun = true;
 	return NULL;
@@ -66,6 +68,7 @@ static struct error *run_until_return(struct errand *errand, uint64_t *result)
 {
 	pid_t tid = errand->thread->tid, pid = errand->halt->pid;
 	struct arch_thread now;
+	bool has_returned = false;
 
 	for (int signal = 0;;) {
 		ptrace(PTRACE_SYSCALL, tid, 0, signal);
@@ -83,9 +86,10 @@ static struct error *run_until_return(struct errand *errand, uint64_t *result)
 		if (is_fault(tid, code))
 			return error_new("a call in process %d met %s, and was taken back", pid,
 					 code == SIGSYS ? "its seccomp filter" : strsignal(code));
-		if (code == SYSTEM_CALL_STOP && halted_load(tid, &now) &&
-		    arch_thread_has_returned(&now, errand->way_back, result))
+		if (code == SYSTEM_CALL_STOP && has_returned)
 			return NULL;
+		if (code == SYSTEM_CALL_STOP && halted_load(tid, &now))
+			has_returned = arch_thread_has_returned(&now, errand->way_back, result);
 		signal = code < SIGRTMIN ? code : 0;
 	}
 }
@@ -112,7 +116,7 @@ struct error *errand_call_with(struct errand *errand, uint64_t *result, uint64_t
 static void restore_thread(struct errand *errand)
 {
 	struct halted_thread *thread = errand->thread;
-	struct arch_thread rewound = arch_thread_rewound(&thread->state);
+	struct arch_thread rewound = arch_thread_rewound(&thread->actual);
 
 	ptrace(PTRACE_SETREGSET, thread->tid, arch_thread_vector_set(),
 	       &(struct iovec){ errand->vectors.items, errand->vectors.count });
@@ -124,7 +128,7 @@ static void restore_thread(struct errand *errand)
 	int code = halt_await_interrupt(errand->halt, thread->tid, RETURN_PATIENCE_NS);
 
 	thread->has_gone = code == HALT_GONE;
-	thread->has_stopped = code >= 0 && halted_store(thread->tid, &thread->state);
+	thread->has_stopped = code >= 0 && halted_store(thread->tid, &thread->actual);
 }
 
 void errand_end(struct errand *errand)
@@ -141,7 +145,7 @@ void errand_end(struct errand *errand)
 		restore_thread(errand);
 	}
 	if (errand->has_begun && !errand->is_stuck)
-		process_write(errand->memory, errand->way_back, errand->covered,
-			      ARCH_WAY_BACK_ROOM);
+		halt_write_code(errand->halt, errand->way_back, errand->covered,
+				ARCH_WAY_BACK_ROOM);
 	vec_free(&errand->vectors);
 }

@@ -15,7 +15,6 @@ struct errand {
 	/* The caller's to fill in. */
 	const struct halt *halt;
 	struct halted_thread *thread;
-	int memory;
 	uint64_t way_back; /* ARCH_WAY_BACK_ROOM bytes that are executable and unused */
 	size_t data_size;  /* wanted at `data` */
 	struct halt_patience patience;

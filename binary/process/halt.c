@@ -1,33 +1,20 @@
 #include "binary/process/halt.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 
+#include "binary/process/cut_call.h"
+#include "binary/process/filters.h"
 #include "utils/clock.h"
 #include "utils/file.h"
 
 #define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
 #define STRAGGLER_PATIENCE_NS (10 * NS_PER_SECOND)
 #define NAP_NS 200000
-
-bool halted_load(pid_t tid, struct arch_thread *state)
-{
-	return !ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
-		       &(struct iovec){ &state->registers, sizeof(state->registers) });
-}
-
-bool halted_store(pid_t tid, const struct arch_thread *state)
-{
-	arch_thread_drop_system_call(tid);
-	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
-		       &(struct iovec){ (void *)&state->registers, sizeof(state->registers) });
-}
 
 /* 0 if nothing has happened. */
 static int poll_thread(const struct halt *halt, pid_t tid)
@@ -123,12 +110,26 @@ struct error *halt_check_permission(pid_t pid, pid_t tid)
 	return explain_refusal(pid, tid, failure);
 }
 
+static void hold_terminal_stops(int how)
+{
+	sigset_t stops;
+
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTSTP);
+	sigaddset(&stops, SIGTTIN);
+	sigaddset(&stops, SIGTTOU);
+	sigprocmask(how, &stops, NULL);
+}
+
 static struct error *seize(struct halt *halt, pid_t tid)
 {
+	if (!halt->seized.count)
+		hold_terminal_stops(SIG_BLOCK);
 	if ((*map_insert(&halt->seized, (uint64_t)tid))++)
 		return NULL;
 	if (!ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
-		vec_push(&halt->threads, { .tid = tid });
+		vec_push(&halt->threads,
+			 { .tid = tid, .has_filter = process_status_number(tid, "Seccomp") });
 		return NULL;
 	}
 
@@ -140,26 +141,18 @@ static struct error *seize(struct halt *halt, pid_t tid)
 		       : explain_refusal(halt->pid, tid, failure);
 }
 
-static void settle(const struct halt *halt, struct halted_thread *thread, uint64_t patience_ns)
+static void settle(struct halt *halt, struct halted_thread *thread, uint64_t patience_ns)
 {
 	int code = halt_await_interrupt(halt, thread->tid, patience_ns);
 
-	thread->has_stopped = code >= 0 && halted_load(thread->tid, &thread->state);
+	thread->has_stopped = code >= 0 && halted_load(thread->tid, &thread->actual);
 	thread->has_gone = code != HALT_TIMED_OUT && !thread->has_stopped;
-	if (thread->has_stopped && arch_thread_undo_interruption(&thread->state))
-		halted_store(thread->tid, &thread->state);
-}
-
-static void interrupt(struct halted_thread *thread)
-{
-	auto_free char *path = xasprintf("/proc/%d/syscall", thread->tid);
-	auto_free char *text = ARCH_FORGETS_SYSTEM_CALL ? file_read_text(AT_FDCWD, path) : NULL;
-	__typeof__(thread->state.seen) *seen = &thread->state.seen;
-
-	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
-	if (!text || sscanf(text, "%lu %lx %*x %*x %*x %*x %*x %lx %lx", &seen->number,
-			    &seen->first_argument, &seen->sp, &seen->next_pc) != 4)
-		seen->next_pc = 0;
+	if (!thread->has_stopped)
+		return;
+	if (!filters_read(thread->tid, &thread->forbidden) && thread->has_filter)
+		thread->forbidden = halt->forbidden_if_unread;
+	cut_call_find(halt, thread);
+	cut_call_arrange(halt, thread);
 }
 
 /* Stops those from `first` on, and forgets the ones that have gone. */
@@ -169,7 +162,9 @@ static struct error *stop_seized(struct halt *halt, size_t first)
 	size_t kept = first;
 
 	for (size_t i = first; i < halt->threads.count; i++)
-		interrupt(&halt->threads.items[i]);
+		cut_call_look(&halt->threads.items[i]);
+	for (size_t i = first; i < halt->threads.count; i++)
+		ptrace(PTRACE_INTERRUPT, halt->threads.items[i].tid, 0, 0);
 	for (size_t i = first; i < halt->threads.count; i++) {
 		struct halted_thread *thread = &halt->threads.items[i];
 
@@ -199,7 +194,7 @@ struct error *halt_all(struct halt *halt)
 	struct error *err = NULL;
 
 	for (size_t known = SIZE_MAX; !err && known != halt->seized.count;) {
-		auto_vec struct thread_ids tids = {};
+		auto_vec struct ids tids = {};
 		size_t first = halt->threads.count;
 
 		known = halt->seized.count;
@@ -219,6 +214,10 @@ struct error *halt_all(struct halt *halt)
 void halt_release(struct halt *halt)
 {
 	vec_for_each(thread, &halt->threads)
+		if (thread->has_stopped && thread->cut.is_set)
+			cut_call_arrange(halt, thread);
+	cut_call_tidy(halt);
+	vec_for_each(thread, &halt->threads)
 		if (thread->has_stopped && ptrace(PTRACE_DETACH, thread->tid, 0, 0))
 			thread->has_stopped = false;
 	vec_for_each(thread, &halt->threads) {
@@ -227,6 +226,9 @@ void halt_release(struct halt *halt)
 			ptrace(PTRACE_DETACH, thread->tid, 0, 0);
 		}
 	}
+	if (halt->seized.count)
+		hold_terminal_stops(SIG_UNBLOCK);
+	vec_free(&halt->covered);
 	vec_free(&halt->threads);
 	map_free(&halt->seized);
 }

@@ -1,27 +1,12 @@
 /*
  * halt: stops threads of another process through ptrace, and lets them go again.
  *
- * No signal is sent or lost, and a system call that was blocked is restarted. If the tool dies,
- * the kernel lets the threads go.
+ * No signal is sent or lost, and a system call that was blocked goes on. If the tool dies, the
+ * kernel lets the threads go. Ctrl-Z waits until they run again.
  */
 #pragma once
 
-#include "arch/remote.h"
-#include "binary/process/process.h"
-#include "utils/map.h"
-
-struct halted_thread {
-	pid_t tid;
-	struct arch_thread state;
-	bool has_stopped, has_gone;
-};
-
-struct halt {
-	pid_t pid;
-	bool is_child; /* of ours, so that its end is for someone else to wait for */
-	VEC(struct halted_thread) threads;
-	struct map seized;
-};
+#include "binary/process/halted_thread.h"
 
 /* Finds what would stand in the way, without stopping anything. `tid` is any live thread. */
 struct error *halt_check_permission(pid_t pid, pid_t tid);
@@ -32,9 +17,6 @@ struct error *halt_all(struct halt *halt);
 
 /* Also frees what the halt holds, which may then be used again. */
 void halt_release(struct halt *halt);
-
-bool halted_load(pid_t tid, struct arch_thread *state);
-bool halted_store(pid_t tid, const struct arch_thread *state);
 
 #define HALT_GONE (-1)
 #define HALT_TIMED_OUT (-2)

@@ -1,22 +1,29 @@
 #include "binary/process/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 
 #include "utils/file.h"
 #include "utils/sort.h"
 
-void process_list_threads(pid_t pid, struct thread_ids *out)
+/* Older headers lack it. Every CPU has the same number. */
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+
+bool process_list_descriptors(pid_t pid, struct ids *out)
+{
+	auto_free char *path = xasprintf("/proc/%d/fd", pid);
+
+	return file_list_numbers(path, out);
+}
+
+void process_list_threads(pid_t pid, struct ids *out)
 {
 	auto_free char *path = xasprintf("/proc/%d/task", pid);
-	DIR *directory = opendir(path);
 
-	for (const struct dirent *entry; directory && (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			vec_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
-	if (directory)
-		closedir(directory);
+	file_list_numbers(path, out);
 }
 
 char *process_status(pid_t tid, const char *key)
@@ -91,6 +98,13 @@ void process_maps_free(struct process_maps *maps)
 {
 	vec_free(&maps->ranges);
 	free(take_pointer(maps->text));
+}
+
+int process_take_descriptor(pid_t pid, int fd)
+{
+	auto_close int handle = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	return handle < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, handle, fd, 0);
 }
 
 int process_open_memory(pid_t pid)

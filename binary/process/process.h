@@ -4,15 +4,13 @@
 #include <sys/types.h>
 
 #include "binary/address_space.h"
-#include "utils/vec.h"
-
-struct thread_ids {
-	pid_t *items;
-	size_t count, capacity;
-};
+#include "utils/file.h"
 
 /* Appends them in the order of their creation. */
-void process_list_threads(pid_t pid, struct thread_ids *out);
+void process_list_threads(pid_t pid, struct ids *out);
+
+/* Appends them. False if they cannot be listed. */
+bool process_list_descriptors(pid_t pid, struct ids *out);
 
 /* What follows "KEY:" in a thread's status, as a new string; or NULL. */
 char *process_status(pid_t tid, const char *key);
@@ -31,6 +29,9 @@ struct process_maps {
 struct error *process_maps_read(pid_t pid, struct process_maps *out);
 const struct mapped_range *process_maps_find(const struct process_maps *maps, uint64_t address);
 void process_maps_free(struct process_maps *maps);
+
+/* A descriptor of ours for the same open file, or -1. It takes Linux 5.6. */
+int process_take_descriptor(pid_t pid, int fd);
 
 /* Through /proc/PID/mem, which reaches code too. False with errno set. */
 int process_open_memory(pid_t pid);

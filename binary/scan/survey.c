@@ -35,6 +35,7 @@ const char *obstacle_text(enum obstacle obstacle)
 		[OBSTACLE_IMMOVABLE] = "its first instructions cannot be moved",
 		[OBSTACLE_HOLDS_DATA] = "it holds bytes that are not instructions",
 		[OBSTACLE_NOT_CALLED] = "no call enters it",
+		[OBSTACLE_SMALL_STACK] = "OCaml 5 runs it on stacks that have no room for a hook",
 		[OBSTACLE_THUNK] = "a thunk that jumps by changing a return address",
 		[OBSTACLE_FOREIGN] = "it has no unwind table and breaks the C calling convention",
 	};
@@ -269,12 +270,68 @@ static void survey_whole(struct elf_file *file, struct frames *frames,
 		survey_cache_store(file, symbols->count, out);
 }
 
+static bool has_suffix(const char *name, const char *suffix)
+{
+	size_t length = strlen(name);
+
+	return length > strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
+}
+
+/*
+ * From version 5 on, OCaml runs its own code on stacks that have no guard page and grow only when
+ * that code asks. It calls C on the thread's stack. Labels mark where each unit's code lies.
+ */
+static void spare_small_stacks(struct elf_file *file, const struct symbols *symbols,
+			       struct survey *survey)
+{
+	const char *grower = "caml_call_realloc_stack";
+	const struct symbol *symbol = symbols->items, *end = symbol + symbols->count;
+	bool is_ocaml = linkage_needs(file, grower);
+	int open_units = 0;
+
+	for (const struct symbol *each = symbol; !is_ocaml && each < end; each++)
+		is_ocaml = !strcmp(each->name, grower);
+	if (!is_ocaml)
+		return;
+	vec_for_each(function, &survey->functions) {
+		for (; symbol < end && symbol->address <= function->address; symbol++)
+			if (text_starts_with(symbol->name, "caml"))
+				open_units += has_suffix(symbol->name, "code_begin") -
+					      has_suffix(symbol->name, "code_end");
+		if (open_units > 0)
+			*function =
+				(struct survey_function){ function->address, .size = function->size,
+							  .obstacle = OBSTACLE_SMALL_STACK };
+	}
+}
+
+uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount)
+{
+	struct cursor code = elf_file_bytes(file, mcount);
+	struct arch_instruction instruction;
+
+	/* Where a call leaves its return address in a register, mcount gets it as an argument. */
+	if (!cpu_of(file)->call_pushes)
+		return mcount;
+	for (uint64_t at = mcount;
+	     cpu_of(file)->skim(code.at, cursor_left(&code), at, &instruction) &&
+	     !arch_flow_ends(instruction.flow);
+	     at += instruction.size) {
+		if (instruction.flow == FLOW_CALL)
+			return instruction.target;
+		cursor_take(&code, instruction.size);
+	}
+	return 0;
+}
+
 void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
 		   struct survey *out)
 {
 	survey_whole(file, frames, symbols, out);
-	if (out->functions.count)
-		excuse_unused_finaliser(file, out);
+	if (!out->functions.count)
+		return;
+	excuse_unused_finaliser(file, out);
+	spare_small_stacks(file, symbols, out);
 }
 
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,

@@ -21,6 +21,7 @@ enum obstacle {
 	OBSTACLE_NOT_CALLED,
 	OBSTACLE_THUNK,
 	OBSTACLE_FOREIGN,
+	OBSTACLE_SMALL_STACK,
 	OBSTACLE_COUNT
 };
 
@@ -72,6 +73,9 @@ void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *a
 
 /* The patch_flags that a call of this function needs, with all that it tail-calls. */
 uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t address);
+
+/* The function of glibc's that `mcount` gives its caller's return address to, or 0. */
+uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount);
 
 const struct survey_function *survey_find(const struct survey *survey, uint64_t address);
 void survey_free(struct survey *survey);

@@ -4,7 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
+#include <sys/file.h>
+
+#include "utils/file.h"
+#include "utils/log.h"
+#include "utils/text.h"
+
+#define LOCK_TRIES 200
+#define LOCK_PAUSE_US 5000
 
 enum content {
 	CONTENT_ABSENT,
@@ -81,19 +88,71 @@ static void empty_out(const char *path)
 		unlinkat(fd, name, 0);
 }
 
-static struct error *set_aside(const char *path)
+static bool is_locked(int directory, const char *name)
+{
+	auto_close int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+/* A recorder locks the file, and recv the directory. */
+static bool is_being_written(const char *path)
+{
+	auto_close int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return is_locked(directory, STORE_FILE_NAME) || is_locked(directory, ".");
+}
+
+/* Recorders that start at once take turns. The lock ends with the descriptor, which may be -1. */
+static int lock_parent(const char *path)
+{
+	auto_free char *parent = xasprintf("%.*s.", (int)(path_base(path) - path), path);
+	int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* Anyone who can read the folder can hold this lock, so it is not waited for long. */
+	for (int tries = 0;
+	     fd >= 0 && tries < LOCK_TRIES && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+	     tries++)
+		usleep(LOCK_PAUSE_US);
+	return fd;
+}
+
+static struct error *check_room(const char *path, enum content content)
 {
 	auto_free char *old = xasprintf("%s.old", path);
 
-	if (content_of(old) == CONTENT_OTHER)
+	if (content == CONTENT_OTHER && access(path, R_OK) != 0)
+		return error_errno("cannot use %s", path);
+	if (content == CONTENT_OTHER)
+		return error_new("%s holds something other than a recording; choose another "
+				 "directory with -d",
+				 path);
+	if (content == CONTENT_RECORDING && content_of(old) == CONTENT_OTHER)
 		return error_new("%s holds a recording, and %s, where that would go, holds "
 				 "something else; move one of them, or choose another directory "
 				 "with -d",
 				 path, old);
-	empty_out(old);
-	if (rename(path, old) != 0)
-		return error_errno("cannot move the last recording from %s to %s", path, old);
 	return NULL;
+}
+
+static struct error *move(const char *from, const char *to)
+{
+	if (rename(from, to) != 0)
+		return error_errno("cannot move the recording in %s to %s", from, to);
+	return NULL;
+}
+
+static struct error *set_aside(const char *path)
+{
+	auto_free char *old = xasprintf("%s.old", path);
+
+	if (is_being_written(old)) {
+		auto_free char *spare = file_free_name(old);
+
+		return move(old, spare) ?: move(path, old);
+	}
+	empty_out(old);
+	return move(path, old);
 }
 
 static void give_to_user(const char *path)
@@ -123,31 +182,108 @@ static char *plain_path(const char *directory)
 	return target ?: path;
 }
 
-struct error *directory_start_recording(const char *directory, struct store_writer **out)
+static struct error *create_in(const char *path, bool exists, struct store_writer **out)
 {
-	auto_free char *path = plain_path(directory);
 	auto_free char *file = xasprintf("%s/%s", path, STORE_FILE_NAME);
-	enum content content = content_of(path);
-	struct error *err = content == CONTENT_RECORDING ? set_aside(path) : NULL;
 
-	if (err)
+	if (!exists && mkdir(path, 0700) != 0) {
+		struct error *err = error_errno("cannot create %s", path);
+
+		err->code = 0;
 		return err;
-	if (content == CONTENT_OTHER && access(path, R_OK) != 0)
-		return error_errno("cannot use %s", path);
-	if (content == CONTENT_OTHER)
-		return error_new("%s holds something other than a recording; choose another "
-				 "directory with -d",
-				 path);
-	if (content != CONTENT_EMPTY) {
-		if (mkdir(path, 0700) != 0) {
-			err = error_errno("cannot create %s", path);
-			err->code = 0;
-			return err;
-		}
-		give_to_user(path);
 	}
-	err = store_writer_create(path, out);
+	if (!exists)
+		give_to_user(path);
+
+	struct error *err = store_writer_create(path, out);
+
 	if (!err)
 		give_to_user(file);
 	return err;
+}
+
+struct error *directory_stage_recording(const char *directory, struct staged_recording *staged,
+					struct store_writer **out)
+{
+	auto_free char *path = plain_path(directory);
+	auto_close int lock = lock_parent(path);
+	auto_free char *stem = xasprintf("%s.new", path);
+	enum content content = content_of(path);
+	auto_free char *staging = content == CONTENT_RECORDING ? file_free_name(stem) : NULL;
+	struct error *err = check_room(path, content)
+				    ?: create_in(staging ?: path, content == CONTENT_EMPTY, out);
+
+	if (err)
+		return err;
+	staged->folder = open(staging ?: path, O_PATH | O_CLOEXEC);
+	staged->path = take_pointer(path);
+	staged->staging = take_pointer(staging);
+	return NULL;
+}
+
+static struct error *publish(struct staged_recording *staged)
+{
+	auto_free char *staging = take_pointer(staged->staging);
+
+	if (!staging)
+		return NULL;
+
+	auto_close int lock = lock_parent(staged->path);
+	enum content content = content_of(staged->path);
+	struct error *err = check_room(staged->path, content);
+
+	if (!err && content == CONTENT_RECORDING)
+		err = set_aside(staged->path);
+	return err ?: move(staging, staged->path);
+}
+
+void directory_publish(struct staged_recording *staged)
+{
+	struct error *err = publish(staged);
+
+	if (err)
+		log_notice("%s", err->message);
+	error_free(err);
+}
+
+static void forget(struct staged_recording *staged)
+{
+	cleanup_close(&staged->folder);
+	free(staged->path);
+	free(staged->staging);
+	*staged = (struct staged_recording){};
+}
+
+void directory_finish(struct staged_recording *staged, bool is_worthless)
+{
+	struct stat folder;
+
+	if (!staged->path)
+		return;
+
+	auto_free char *link = xasprintf("/proc/self/fd/%d", staged->folder);
+	auto_free char *now = realpath(link, NULL);
+
+	if (staged->staging || is_worthless)
+		unlinkat(staged->folder, STORE_FILE_NAME, 0);
+	if (staged->staging) {
+		rmdir(staged->staging);
+		log_notice("nothing was recorded, so %s still holds the recording before",
+			   staged->path);
+	} else if (now && !fstat(staged->folder, &folder) && !file_is_at(&folder, staged->path)) {
+		log_notice("this recording is in %s, for its name was taken meanwhile", now);
+	}
+	forget(staged);
+}
+
+struct error *directory_start_recording(const char *directory, struct store_writer **out)
+{
+	struct staged_recording staged = {};
+	struct error *err = directory_stage_recording(directory, &staged, out);
+
+	if (err)
+		return err;
+	directory_publish(&staged);
+	forget(&staged);
+	return NULL;
 }

@@ -1,6 +1,7 @@
 #include "cmds/record/drain.h"
 
 #include "cmds/record/sprint.h"
+#include "trace/event.h"
 
 #define LOOK_AHEAD 4
 #define MOST_HOLES 256
@@ -65,7 +66,8 @@ static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_
 }
 
 /* The process may be elsewhere, or gone, by the time that the path is needed. */
-static void remember_exec(struct traced_thread *thread, const struct payload *payload)
+static void remember_exec(struct traced_thread *thread, const struct payload *payload,
+			  uint64_t obstacle)
 {
 	auto_free char *path = xstrndup(payload->data ?: "", payload->size);
 	auto_free char *from_there = xasprintf("/proc/%u/cwd/%s", thread->process->pid, path);
@@ -75,6 +77,37 @@ static void remember_exec(struct traced_thread *thread, const struct payload *pa
 	if (!thread->exec_path)
 		thread->exec_path = take_pointer(path);
 	thread->exec_time = thread->last_time;
+	thread->exec_obstacle = obstacle < EXEC_OBSTACLES ? obstacle : EXEC_TRACEABLE;
+}
+
+static void add_event(struct traced_thread *thread, const char *name)
+{
+	feed_add(&thread->feed, &(struct record){ thread->last_time,
+						  ledger_event_type(thread->tracees->ledger, name),
+						  .kind = RECORD_EVENT });
+}
+
+/* It takes the place of the context switches that the wait has caused. */
+static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
+{
+	const struct timebase *timebase = &thread->tracees->timebase;
+	uint64_t end = MIN(timebase_ns(timebase, end_ticks), clock_ns(timebase->clock));
+
+	if (timebase->is_untimed || !thread->feed.has_begun)
+		return;
+	add_event(thread, EVENT_NAME_WAIT);
+	thread->last_time = MAX(MIN(end, thread->tracees->deadline), thread->last_time);
+	add_event(thread, EVENT_NAME_WAIT_END);
+	if (thread->mailbox)
+		thread->mailbox->no_switches_before = end;
+}
+
+static void take_loss(struct traced_thread *thread, uint64_t count)
+{
+	nesting_lose_events(&thread->nesting, thread->last_time);
+	feed_add(&thread->feed,
+		 &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
+				   .kind = RECORD_LOST });
 }
 
 static void take_note(struct traced_thread *thread, enum event_note note, uint64_t sp,
@@ -97,7 +130,11 @@ static void take_note(struct traced_thread *thread, enum event_note note, uint64
 	case NOTE_FORK:
 		return sp ? remember_fork(thread, sp, thread->last_time) : (void)0;
 	case NOTE_EXEC:
-		return remember_exec(thread, payload);
+		return remember_exec(thread, payload, sp);
+	case NOTE_WAIT:
+		return take_wait(thread, sp);
+	case NOTE_LOST:
+		return take_loss(thread, sp);
 	case NOTE_SIGNAL:
 		feed_settle(&thread->feed);
 		return signal_triggers_fire(tracees->signals, sp, tracees->ledger->switches,
@@ -322,6 +359,7 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 	if (thread->is_being_read)
 		return 0;
 	thread->is_being_read = true;
+	until = MIN(until, thread->tracees->deadline);
 	kernel_catch_up(thread->tracees->kernel, until);
 	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
 		uint32_t before = thread->cell;
@@ -389,7 +427,7 @@ static size_t drain_in_order(struct tracees *tracees)
 			second = MIN(second, MAX(times[i], times[first]));
 			first = times[i] < times[first] ? i : first;
 		}
-		if (times[first] > tracees->now)
+		if (times[first] > MIN(tracees->now, tracees->deadline))
 			return cells;
 		cells += drain_thread(tracees->threads.items[first], second);
 		times[first] = next_time(tracees->threads.items[first], &cells);

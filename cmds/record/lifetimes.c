@@ -153,8 +153,18 @@ static bool is_calltrail(const struct image *image)
 /* `successor` is the program that has greeted from this process since, or NULL. */
 static void explain_exec(struct traced_thread *thread, const struct module_file *successor)
 {
+	static const char *const obstacles[EXEC_OBSTACLES] = {
+		[EXEC_SANDBOXED] = "its seccomp filter might kill it as libmcount.so starts",
+		[EXEC_RUNTIME_UNREADABLE] =
+			"it could not have read libmcount.so, after a change of user or root",
+		[EXEC_OTHER_CPU] = OTHER_CPU_REFUSAL,
+		[EXEC_LITTLE_ADDRESS_SPACE] = ADDRESS_SPACE_REFUSAL,
+	};
 	const char *path = thread->exec_path;
 
+	if (thread->exec_obstacle)
+		return ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s",
+				  *path ? path : "a program", obstacles[thread->exec_obstacle]);
 	if (!*path || is_file(path, successor) || access(path, X_OK) != 0)
 		return;
 
@@ -210,7 +220,8 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	if (thread->ticket || tracees->keeps_order)
 		drain_all(tracees);
 	drain_remains(thread);
-	if (is_in_exec(thread) && !shared_load(&tracees->pool.header->stopped))
+	if (is_in_exec(thread) &&
+	    (tracees->is_attached || !shared_load(&tracees->pool.header->stopped)))
 		explain_exec(thread, successor);
 	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
 	if (tracees->ring)

@@ -26,7 +26,8 @@ struct module_file {
 	bool has_symbols, has_survey;
 
 	/* The planner's. */
-	bool is_chosen;           /* its functions have been */
+	bool is_chosen; /* its functions have been */
+	bool forbids_slots;
 	struct bytes own_patches; /* struct plan_patch, for its functions */
 	struct bytes programs;    /* that they refer to */
 	size_t traced_count;

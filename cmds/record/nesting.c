@@ -445,6 +445,12 @@ void nesting_lose_return(struct nesting *nesting, uint64_t sp)
 	}
 }
 
+void nesting_lose_events(struct nesting *nesting, uint64_t time)
+{
+	keep_segments(nesting, 1, time);
+	abandon(nesting, top_segment(nesting)->floor, true, time);
+}
+
 void nesting_adopt(struct nesting *nesting, uint32_t id, uint64_t sp, bool has_slot, uint64_t time)
 {
 	struct open_frame frame = frame_for(id | (has_slot ? 0 : EVENT_NO_SLOT), sp);

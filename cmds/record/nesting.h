@@ -51,6 +51,10 @@ void nesting_switch(struct nesting *nesting, const struct event_switch *details,
 		    uint64_t time);
 void nesting_lose_return(struct nesting *nesting, uint64_t sp);
 
+/* Events are missing from now on. The frames are suspended, so that none is charged with the gap.
+ */
+void nesting_lose_events(struct nesting *nesting, uint64_t time);
+
 /* Opens a frame that the thread was in when the recorder attached. */
 void nesting_adopt(struct nesting *nesting, uint32_t id, uint64_t sp, bool has_slot, uint64_t time);
 

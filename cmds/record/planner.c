@@ -137,6 +137,7 @@ static void add_taps(struct choosing *choosing)
 	if (sites.count && !module->has_survey && !module->survey.functions.count)
 		survey_some(module->file, module_file_frames(module), addresses.items,
 			    addresses.count, &module->survey);
+	module->forbids_slots = tap_table_is_sanitizer(module);
 	vec_for_each(site, &sites) {
 		struct plan_patch *patch = patch_at(choosing, site->address);
 
@@ -149,12 +150,20 @@ static void add_taps(struct choosing *choosing)
 			log_debug("plan", 1, "no tap %u in %s", site->tap, module->path);
 			continue;
 		}
+		module->forbids_slots &= site->tap != TAP_SANITIZER_WALK;
 		patch->tap = site->tap;
+		patch->neighbour = site->neighbour;
 		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}
+	if (module->forbids_slots)
+		ledger_gap(
+			choosing->planner->ledger, 1,
+			"the ends of calls are estimated: the sanitizer in %s must see true return "
+			"addresses, and has no symbols by which to tell it of ours",
+			path_base(module->path));
 }
 
 static int compare_patches(const void *a, const void *b)

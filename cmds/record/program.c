@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "binary/scan/survey.h"
+#include "utils/log.h"
 #include "utils/text.h"
+#include "wire/welcome.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define DEEPEST_SCRIPT 4
@@ -35,13 +38,15 @@ struct error *program_locate(const char *name, char **path)
 {
 	bool is_bare = !strchr(name, '/');
 
-	*path = is_bare && *name && !is_runnable(name) ? search_path(name) : NULL;
+	*path = is_bare && *name ? search_path(name) : NULL;
 	if (*path)
 		return NULL;
 	if (access(name, F_OK) != 0)
 		return error_errno(is_bare ? "cannot find %s here or on PATH" : "cannot find %s",
 				   name);
 	*path = xasprintf("%s%s", is_bare ? "./" : "", name);
+	if (is_bare && is_runnable(name))
+		log_notice("%s is not on PATH, so %s is run", name, *path);
 	return NULL;
 }
 
@@ -121,7 +126,7 @@ const char *program_hook_refusal(const char *path)
 
 	error_free(err);
 	if (is_32_bit || (file && !survey_is_for_this_cpu(file)))
-		return "it is built for another CPU";
+		return OTHER_CPU_REFUSAL;
 	if (file && is_static(elf_file_facts(file)))
 		return elf_file_facts(file)->is_go ? GO_REFUSAL : STATIC_REFUSAL;
 	if (file && program_uses_musl(file))
@@ -143,6 +148,17 @@ static struct error *check_executable(const char *path, const struct elf_file *f
 		return error_new("cannot run %s: its loader %s is missing", path,
 				 facts->interpreter);
 	return NULL;
+}
+
+static bool lacks_address_space(const struct elf_facts *facts)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	uint64_t needed = RUNTIME_LEAST_ADDRESS_SPACE;
+
+	getrlimit(RLIMIT_AS, &limit);
+	for (size_t i = 0; i < facts->segment_count; i++)
+		needed += facts->segments[i].memory_size;
+	return limit.rlim_cur < needed;
 }
 
 static struct error *examine(struct program *program)
@@ -168,6 +184,7 @@ static struct error *examine(struct program *program)
 	program->build_id = xstrdup(facts->build_id);
 	program->is_static = is_static(facts);
 	program->is_go = facts->is_go;
+	program->lacks_address_space = lacks_address_space(facts);
 	program->has_old_tunables = loader_has_text(facts, OLD_HWCAPS_TUNABLE);
 	for (size_t i = 0; i < facts->needed_count; i++)
 		program->needs_asan_first |= text_starts_with(facts->needed[i], "libasan.") ||

@@ -5,7 +5,6 @@
 #include "cmds/record/attach/attach.h"
 #include "cmds/record/attach/target.h"
 #include "cmds/record/control.h"
-#include "cmds/record/directory.h"
 #include "cmds/record/kernel/event_choice.h"
 #include "cmds/record/remote.h"
 #include "cmds/record/signals.h"
@@ -19,6 +18,7 @@ struct run {
 	struct launch launch;
 	struct recorder *recorder;
 	struct run_outcome outcome;
+	bool prints_nothing; /* on its standard output */
 };
 
 static void pass_on_status(struct invocation *invocation, int status)
@@ -58,7 +58,7 @@ static struct error *open_store(const struct run *run, int *unnamed_file, struct
 	if (run->args->host)
 		return store_writer_create_remote(run->args->host, run->args->port,
 						  run->invocation->directory, out);
-	return directory_start_recording(run->invocation->directory, out);
+	return directory_stage_recording(run->invocation->directory, &run->recorder->staged, out);
 }
 
 static void explain_silence(const struct run *run)
@@ -68,7 +68,8 @@ static void explain_silence(const struct run *run)
 	const char *refusal = NULL;
 
 	if (program->is_static || !run->recorder->tracees.image_count)
-		refusal = program_hook_refusal(program->path);
+		refusal = program->lacks_address_space ? ADDRESS_SPACE_REFUSAL
+						       : program_hook_refusal(program->path);
 	if (refusal)
 		ledger_gap(ledger, 1, "%s ran untraced: %s", program->path, refusal);
 	else if (!ledger->session_count && !ledger->gaps_told.count)
@@ -111,7 +112,8 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	pid_t pid;
 
 	recorder->ledger.store = store;
-	launch_invite(&run->launch, recorder->door.invitation);
+	if (!run->program.lacks_address_space)
+		launch_invite(&run->launch, recorder->door.invitation);
 
 	struct error *err =
 		keeps_pid ? launch_step_aside(&run->launch, &pid) : launch_fork(&run->launch, &pid);
@@ -127,6 +129,7 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	err = launch_release(&run->launch);
 	if (err)
 		return err;
+	inherited_files_let_go(&recorder->inherited, run->prints_nothing);
 	facts_store_start(recorder, &run->program, run->invocation->command_line);
 	if (keeps_pid)
 		supervise_stranger(recorder, pid, &run->outcome);
@@ -177,6 +180,7 @@ static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *h
 	err = err ?: recorder_new(run->args, &run->recorder);
 	if (err)
 		return err;
+	run->prints_nothing = !unnamed_file && !run->args->relay && !run->args->script.path;
 	if (run->program.is_static && !run->program.is_go && !run->args->is_forced)
 		return run_untraced(run);
 	err = open_store(run, unnamed_file, &store)
@@ -199,7 +203,7 @@ static struct error *find_subject(const struct record_args *args,
 	if (args->signals.mask || args->launch.keeps_pid)
 		return error_new("-p cannot go with %s",
 				 args->signals.mask ? "--signal" : "--keep-pid");
-	return target_vet((pid_t)MIN(args->pid, INT32_MAX), out);
+	return target_vet((pid_t)MIN(args->pid, INT32_MAX), args->is_forced, out);
 }
 
 static struct error *list_events(const char *name)
@@ -237,6 +241,8 @@ struct error *record_program(const struct record_args *args, struct invocation *
 		err = prepare_and_run(&run, unnamed_file, has_recorded);
 		if (run.recorder) {
 			control_close(run.recorder);
+			directory_finish(&run.recorder->staged,
+					 err && !run.recorder->ledger.task_count);
 			recorder_free(run.recorder);
 		}
 		launch_free(&run.launch);

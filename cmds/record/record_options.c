@@ -79,7 +79,9 @@ const struct option_spec record_option_table[] = {
 	RECORD("with-syms", 0, "DIR", parse_text, symbol_directory,
 	       "look in DIR for files with symbols or debug information"),
 	RECORD("force", 0, NULL, parse_flag, is_forced,
-	       "record a static program, for the sake of the programs that it starts"),
+	       "record a static program, for the sake of the programs that it starts; with -p, "
+	       "trust "
+	       "a seccomp filter that cannot be read"),
 	RECORD("keep-cet", 0, NULL, parse_flag, launch.keeps_cet, "leave GLIBC_TUNABLES alone"),
 	RECORD("keep-pid", 0, NULL, parse_flag, launch.keeps_pid,
 	       "the program takes over the tool's process id"),

@@ -1,13 +1,14 @@
 #include "cmds/record/recorder.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <sys/auxv.h>
 
+#include "binary/process/filters.h"
 #include "binary/process/process.h"
 #include "cmds/record/drain.h"
 #include "cmds/record/lifetimes.h"
+#include "cmds/record/losses.h"
 #include "cmds/record/signals.h"
 #include "trace/call_cost.h"
 #include "utils/log.h"
@@ -17,6 +18,7 @@
 #define QUIET_ROUNDS 4
 #define DOZE_NS (10 * NS_PER_MS)
 #define IMAGE_CHECK_NS (50 * NS_PER_MS)
+#define LONGEST_WAIT_NS (50 * NS_PER_MS) /* of an attached process */
 #define CELLS_WORTH_HURRYING (16 * BLOCK_CELLS)
 
 /* A function is traced for as far as the program is ahead of the recorder that culls it. */
@@ -100,6 +102,7 @@ static void connect_parts(struct recorder *recorder)
 		.is_dormant = can_lie_dormant(recorder),
 		.taps_exit = args->launch.keeps_pid,
 	};
+	recorder->tracees.deadline = UINT64_MAX;
 	recorder->tracees.ledger = &recorder->ledger;
 	recorder->tracees.signals = &args->signals;
 	recorder->tracees.is_attached = args->pid;
@@ -120,6 +123,8 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 
 	recorder->args = args;
 	recorder->door.fd = -1;
+	inherited_files_find(&recorder->inherited);
+	filters_forbid_here();
 	recorder->threads_at_start = process_status_number(getpid(), "Threads");
 
 	struct error *err = resolve_options(recorder);
@@ -163,6 +168,27 @@ static uint32_t vdso_clock_offset(void)
 	return function ? (uint32_t)((uintptr_t)function - getauxval(AT_SYSINFO_EHDR)) : 0;
 }
 
+uint64_t recorder_time_left(const struct recorder *recorder)
+{
+	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX;
+	uint64_t since = recorder->supervised_since;
+
+	return duration - MIN(since ? clock_ns(CLOCK_MONOTONIC) - since : 0, duration);
+}
+
+uint64_t recorder_forbidden(const struct recorder *recorder)
+{
+	return filters_forbid_here() | shared_load(&recorder->tracees.pool.header->forbidden);
+}
+
+/* A process that is attached to is told by the order to join. */
+static uint64_t forbidden_for(const struct recorder *recorder, pid_t pid)
+{
+	if (recorder->args->pid || !recorder_forbidden(recorder))
+		return 0;
+	return filters_are_like_ours(pid) ? filters_forbid_here() : recorder_forbidden(recorder);
+}
+
 static void admit(struct recorder *recorder, const struct visitor *visitor)
 {
 	struct tracees *tracees = &recorder->tracees;
@@ -178,10 +204,12 @@ static void admit(struct recorder *recorder, const struct visitor *visitor)
 		.block_flags = (uint32_t)visitor->pid != visitor->own_pid ? BLOCK_FOREIGN_IDS : 0,
 		.uses_ticks = tracees->timebase.uses_ticks,
 		.clock = tracees->timebase.clock,
-		.vdso_offset = tracees->timebase.uses_ticks ? 0 : vdso_clock_offset(),
+		.vdso_offset = vdso_clock_offset(),
 		.is_untimed = tracees->timebase.is_untimed,
 		.has_threads =
 			process_status_number(visitor->pid, "Threads") > recorder->threads_at_start,
+		.forbidden = forbidden_for(recorder, visitor->pid),
+		.longest_wait_ns = tracees->is_attached ? LONGEST_WAIT_NS : 0,
 		.signals = tracees->signals->mask,
 	};
 	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);
@@ -239,6 +267,12 @@ static void stop_if_useless(struct recorder *recorder)
 		shared_pool_stop(pool);
 }
 
+static void publish_if_begun(struct recorder *recorder)
+{
+	if (recorder->staged.staging && recorder->ledger.task_count)
+		directory_publish(&recorder->staged);
+}
+
 void recorder_work(struct recorder *recorder)
 {
 	struct tracees *tracees = &recorder->tracees;
@@ -266,6 +300,7 @@ void recorder_work(struct recorder *recorder)
 						   recorder->requests.conversations.count);
 	if (recorder->ledger.relay)
 		relay_tick(recorder->ledger.relay, tracees->now);
+	publish_if_begun(recorder);
 	flight_work(&recorder->flight, tracees);
 	stop_if_useless(recorder);
 	if (recorder->ledger.scripting.script)
@@ -297,44 +332,6 @@ bool recorder_has_tracees(struct recorder *recorder)
 	return lifetimes_await_exec(tracees);
 }
 
-static void tell_losses(struct recorder *recorder)
-{
-	const struct tracees *tracees = &recorder->tracees;
-	const uint64_t *counters = tracees->pool.header->counters;
-	struct ledger *ledger = &recorder->ledger;
-
-	if (store_writer_is_full(ledger->store))
-		ledger_gap(ledger, 1, "later calls are missing: the recording reached --max-size");
-	if (counters[COUNT_LOST_EVENTS])
-		ledger_gap(ledger, counters[COUNT_LOST_EVENTS],
-			   "%" PRIu64 " events are lost: there was no memory for them",
-			   counters[COUNT_LOST_EVENTS]);
-	if (counters[COUNT_CALLS_WITHOUT_SLOT])
-		ledger_gap(ledger, counters[COUNT_CALLS_WITHOUT_SLOT],
-			   "the ends of %" PRIu64 " calls are estimated: the program has more call "
-			   "sites than there are return slots",
-			   counters[COUNT_CALLS_WITHOUT_SLOT]);
-	if (counters[COUNT_SHARED_THREAD_POINTERS])
-		ledger_gap(
-			ledger, counters[COUNT_SHARED_THREAD_POINTERS],
-			"some calls may be shown in the wrong thread, or be missing: the program "
-			"made threads that share their thread-local storage");
-	if (counters[COUNT_UNFIT_PROCESSES])
-		ledger_gap(ledger, counters[COUNT_UNFIT_PROCESSES],
-			   "a process is not traced: madvise(MADV_WIPEONFORK) is not permitted, or "
-			   "the kernel is older than Linux 4.14");
-	if (counters[COUNT_LATE_STARTS])
-		ledger_gap(
-			ledger, counters[COUNT_LATE_STARTS],
-			"calls made by the constructors of libraries are missing: a library with "
-			"-z initfirst made them run before libmcount.so");
-	if (tracees->nonsense_count)
-		ledger_gap(ledger, tracees->nonsense_count,
-			   "%" PRIu64 " events made no sense: the program wrote over the tracer's "
-			   "memory",
-			   tracees->nonsense_count);
-}
-
 static void store_call_cost(struct recorder *recorder)
 {
 	double cost_ns = tracees_call_cost(&recorder->tracees);
@@ -352,7 +349,8 @@ void recorder_stop(struct recorder *recorder)
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
 	kernel_stop(recorder->tracees.kernel);
-	tell_losses(recorder);
+	publish_if_begun(recorder);
+	losses_tell(&recorder->tracees);
 	store_call_cost(recorder);
 	if (ledger->session_count) {
 		selection_report_unmatched(&recorder->selection);
@@ -382,6 +380,7 @@ void recorder_free(struct recorder *recorder)
 	signals_listen(NULL);
 	error_free(scripting_finish(&ledger->scripting));
 	door_close(&recorder->door);
+	vec_free(&recorder->inherited.others);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);
 	shared_pool_close(&recorder->tracees.pool);

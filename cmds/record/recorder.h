@@ -1,8 +1,10 @@
 /* recorder: serves traced processes and stores their events, a round at a time, in one thread. */
 #pragma once
 
+#include "cmds/record/directory.h"
 #include "cmds/record/door.h"
 #include "cmds/record/flight.h"
+#include "cmds/record/inherited_files.h"
 #include "cmds/record/record_options.h"
 #include "cmds/record/requests.h"
 
@@ -17,12 +19,15 @@ struct recorder {
 	struct requests requests;
 	struct door door;
 	struct flight flight;
+	struct staged_recording staged; /* if the store is in a directory */
+	struct inherited_files inherited;
 	struct control *control;      /* which the caller serves between rounds, or NULL */
 	struct filter_options filter; /* as at the start */
 	struct filter_rules
 		*first_rules;      /* once replaced: what is captured still depends on them */
 	uint64_t supervised_since; /* --duration counts from here */
-	uint64_t next_image_check;
+	uint64_t next_image_check, next_file_check;
+	pid_t child;           /* the program, while it is ours to wait for */
 	long threads_at_start; /* of any new process: an emulator adds its own */
 	uint32_t rung;
 	unsigned quiet_rounds;
@@ -40,6 +45,12 @@ void recorder_work(struct recorder *recorder);
 
 /* Until there may be more to do, or a signal comes, or `longest_ns` have passed. */
 void recorder_rest(struct recorder *recorder, uint64_t longest_ns);
+
+/* Of --duration. */
+uint64_t recorder_time_left(const struct recorder *recorder);
+
+/* What any seccomp filter that it knows of forbids (wire/sandbox.h). */
+uint64_t recorder_forbidden(const struct recorder *recorder);
 
 /* Whether any traced process is left. */
 bool recorder_has_tracees(struct recorder *recorder);

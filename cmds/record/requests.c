@@ -139,6 +139,7 @@ static void take_failure(struct requests *requests, const struct plan_failure *f
 		[FAILURE_CHANGED] =
 			"its code in memory is not that of the file, as under a debugger",
 		[FAILURE_IN_USE] = "a call in progress may return into its first bytes",
+		[FAILURE_SPANS_PAGES] = "its patch spans two pages, and cannot be written at once",
 		[FAILURE_IMMOVABLE] = "its first instructions cannot be moved",
 		[FAILURE_SHADOW_STACK] = "it begins with a call, which the shadow stack pins down",
 	};
@@ -148,6 +149,7 @@ static void take_failure(struct requests *requests, const struct plan_failure *f
 	if (!module || failure->cause >= FAILURE_CAUSES)
 		return;
 	if (failure->id == EVERY_PATCH) {
+		requests->tracees->has_unpatched_modules = true;
 		ledger_gap(ledger, 1, "%s is not traced: %s%s%s", module->path,
 			   causes[failure->cause], failure->error ? ": " : "",
 			   failure->error ? strerror(failure->error) : "");
@@ -201,7 +203,9 @@ static void send_piece(struct requests *requests, struct conversation *conversat
 	block->header.piece_size = (uint32_t)size;
 	if (conversation->is_answered)
 		block->header.whole_size = conversation->reply.count;
-	shared_store(&block->header.turn, TURN_PROGRAM);
+
+	/* The program may have given up meanwhile. */
+	shared_replace(&block->header.turn, TURN_RECORDER, TURN_PROGRAM);
 	futex_wake_all(&block->header.turn);
 }
 
@@ -234,10 +238,12 @@ void requests_take_turn(struct requests *requests, uint32_t block,
 
 	if (header->turn == TURN_OVER) {
 		shared_pool_release(pool, block,
-				    BLOCK_HEADER_SIZE + MAX(conversation->request.count,
+				    BLOCK_HEADER_SIZE + MAX(MAX(conversation->request.count,
+								header->piece_size),
 							    conversation->reply.count));
 		return end_conversation(requests, conversation);
 	}
+	shared_store(&shared_pool_block(pool, block)->header.is_taken_up, 1);
 	if (!conversation->is_answered) {
 		bytes_add(&conversation->request, shared_pool_block(pool, block)->message,
 			  MIN(header->piece_size, BLOCK_MESSAGE_ROOM));

@@ -7,7 +7,7 @@
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
-	return word && strlen(word) == length && !strncasecmp(text, word, length);
+	return strlen(word) == length && !strncasecmp(text, word, length);
 }
 
 /* USR1, SIGUSR1, RTMIN+2 or 10; else 0. */
@@ -20,7 +20,8 @@ static long signal_number(const char *text, size_t length)
 	if (length > 3 && !strncasecmp(text, "SIG", 3))
 		text += 3;
 	for (int number = 1; number < SIGRTMIN; number++)
-		if (is_word(text, (size_t)(end - text), strsigno(number) + strlen("SIG")))
+		if (strsigno(number) &&
+		    is_word(text, (size_t)(end - text), strsigno(number) + strlen("SIG")))
 			return number;
 	if (!strncasecmp(text, "RTMIN", 5) || !strncasecmp(text, "RTMAX", 5)) {
 		base = (text[4] | ' ') == 'n' ? SIGRTMIN : SIGRTMAX;

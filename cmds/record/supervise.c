@@ -5,24 +5,19 @@
 
 #include "cmds/record/attach/attach.h"
 #include "cmds/record/control.h"
+#include "cmds/record/signal_witness.h"
 #include "cmds/record/signals.h"
 #include "utils/log.h"
 
-/* A signal that was sent to the whole group has ended the program by then, if it is going to. */
+/* Whoever signals a whole service, one process after another, has finished by then. */
 #define FORWARD_AFTER_NS (200 * NS_PER_MS)
 #define PATIENCE_NS NS_PER_SECOND
 #define LOOK_AGAIN_NS NS_PER_MS
+#define WATCH_FILES_NS (100 * NS_PER_MS)
 
 static uint64_t now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
-}
-
-static uint64_t time_left(const struct recorder *recorder)
-{
-	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX;
-
-	return duration - MIN(now_ns() - recorder->supervised_since, duration);
 }
 
 /* An attached process is left instead, and its recording never claims to cover a whole run. */
@@ -30,10 +25,25 @@ static void stop_if_time_is_up(struct recorder *recorder)
 {
 	struct shared_pool *pool = &recorder->tracees.pool;
 
-	if (recorder->args->pid || time_left(recorder) || !recorder_has_tracees(recorder))
+	if (recorder->args->pid || recorder_time_left(recorder) || !recorder_has_tracees(recorder))
 		return;
 	shared_pool_stop(pool);
 	ledger_gap(&recorder->ledger, 1, "later calls are missing: --duration ended the tracing");
+}
+
+static void watch_files(struct recorder *recorder)
+{
+	const struct tracees *tracees = &recorder->tracees;
+	auto_vec struct ids users = {};
+
+	if (!recorder->inherited.watches_errors || tracees->now < recorder->next_file_check)
+		return;
+	recorder->next_file_check = tracees->now + WATCH_FILES_NS;
+	if (recorder->child)
+		vec_push(&users, recorder->child);
+	vec_for_each(process, &tracees->processes)
+		vec_push(&users, traced_process_host_pid(*process));
+	inherited_files_watch(&recorder->inherited, &users);
 }
 
 static void work(struct recorder *recorder)
@@ -42,6 +52,7 @@ static void work(struct recorder *recorder)
 	attach_serve_requests(recorder);
 	control_serve(recorder);
 	stop_if_time_is_up(recorder);
+	watch_files(recorder);
 }
 
 /* Processes that outlive the program, such as a daemon. */
@@ -71,7 +82,10 @@ void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome 
 	uint64_t start = recorder->supervised_since = now_ns(), forward_at = 0;
 	bool was_interrupted = false;
 	int to_forward = 0;
+	struct signal_witness witness;
 
+	recorder->child = child;
+	signal_witness_start(&witness, child);
 	for (;; recorder_rest(recorder, UINT64_MAX)) {
 		work(recorder);
 
@@ -87,10 +101,17 @@ void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome 
 			forward_at = now_ns() + FORWARD_AFTER_NS;
 		}
 		if (to_forward && now_ns() >= forward_at) {
-			kill(child, to_forward);
+			if (!signal_witness_take(&witness, to_forward))
+				kill(child, to_forward);
 			to_forward = 0;
 		}
+		if (interruption.is_from_terminal)
+			signal_witness_take(&witness, interruption.number);
+		if (!to_forward)
+			signal_witness_follow(&witness);
 	}
+	recorder->child = 0;
+	signal_witness_stop(&witness);
 	outcome->has_status = outcome->has_usage = true;
 	outcome->elapsed_ns = now_ns() - start;
 	await_the_rest(recorder, was_interrupted);
@@ -120,15 +141,23 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 	}
 }
 
+/* What the process does while it is being left is the tracer's doing, and is not read. */
 void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 {
+	struct tracees *tracees = &recorder->tracees;
 	uint64_t start = recorder->supervised_since = now_ns();
+	uint64_t duration = recorder->args->duration_ns;
 
-	for (;; recorder_rest(recorder, time_left(recorder))) {
+	if (duration && !tracees->timebase.is_untimed)
+		tracees->deadline = timebase_update(&tracees->timebase) + duration;
+	for (;; recorder_rest(recorder, recorder_time_left(recorder))) {
 		work(recorder);
-		if (!time_left(recorder) || signals_take_interruption().number ||
+		if (!recorder_time_left(recorder) || signals_take_interruption().number ||
 		    (recorder->quiet_rounds && !recorder_has_tracees(recorder)))
 			break;
 	}
-	outcome->elapsed_ns = now_ns() - start;
+	if (!tracees->timebase.is_untimed)
+		tracees->deadline = MIN(tracees->deadline, timebase_update(&tracees->timebase));
+	shared_pool_stop(&tracees->pool);
+	outcome->elapsed_ns = MIN(now_ns() - start, duration ?: UINT64_MAX);
 }

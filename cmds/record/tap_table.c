@@ -31,10 +31,28 @@ static const struct tap_row libc_rows[] = {
 	{ "swapcontext", TAP_SWAP_CONTEXT },
 	{ "pthread_setname_np", TAP_NAME_THREAD },
 	{ "prctl", TAP_PRCTL },
+	{ "syscall", TAP_SYSTEM_CALL },
+	{ "setrlimit", TAP_SET_LIMIT },
+	{ "prlimit", TAP_SET_LIMIT_OF },
+	{ "mlockall", TAP_LOCK_ALL },
 	{ "dlopen", TAP_NONE },
 	{ "dlmopen", TAP_NONE },
 	{ "dlsym", TAP_NONE },
 	{ "dlvsym", TAP_NONE },
+};
+
+#define STACK_TRACE "_ZN11__sanitizer18BufferedStackTrace"
+
+/* With their names before 2019. */
+static const struct tap_row sanitizer_walks[] = {
+	{ STACK_TRACE "10UnwindFastEmmmmj", TAP_SANITIZER_WALK },
+	{ STACK_TRACE "15FastUnwindStackEmmmmj", TAP_SANITIZER_WALK },
+};
+static const struct tap_row sanitizer_unwinders[] = {
+	{ STACK_TRACE "10UnwindSlowEmj", TAP_SANITIZER_UNWIND },
+	{ STACK_TRACE "10UnwindSlowEmPvj", TAP_SANITIZER_UNWIND },
+	{ STACK_TRACE "15SlowUnwindStackEmj", TAP_SANITIZER_UNWIND },
+	{ STACK_TRACE "26SlowUnwindStackWithContextEmPvj", TAP_SANITIZER_UNWIND },
 };
 
 static bool is_among(const char *name, const char *const *names)
@@ -77,8 +95,81 @@ static bool add_sites(struct module_file *module, struct tap_row row, uint64_t c
 	size_t count = find_function(module, row.name, addresses);
 
 	for (size_t i = 0; i < count; i++)
-		vec_push(out, { addresses[i], companion, (uint8_t)row.tap });
+		vec_push(out, { addresses[i], companion, (uint8_t)row.tap, 0 });
 	return count;
+}
+
+static bool add_rows(struct module_file *module, const struct tap_row *rows, size_t count,
+		     struct tap_sites *out)
+{
+	bool has_any = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_any |= add_sites(module, rows[i], 0, out);
+	return has_any;
+}
+
+static bool add_llvm_step(struct module_file *module, struct tap_sites *out)
+{
+	uint64_t get[MOST_VERSIONS], set[MOST_VERSIONS];
+
+	if (!find_function(module, "unw_get_reg", get) ||
+	    !find_function(module, "unw_set_reg", set) ||
+	    (int64_t)(*set - *get) != (int16_t)(*set - *get) ||
+	    !add_sites(module, (struct tap_row){ "unw_step", TAP_STEP_LLVM }, *get, out))
+		return false;
+	vec_last(out).neighbour = (int16_t)(*set - *get);
+	return true;
+}
+
+static void add_libunwind(struct module_file *module, struct tap_sites *out)
+{
+	static const struct tap_row steps[] = {
+		{ "_UL" CALLTRAIL_CPU "_step", TAP_STEP_GNU },
+		{ "_U" CALLTRAIL_CPU "_step", TAP_STEP_GNU },
+	};
+	static const struct tap_row throws[] = {
+		{ "_Unwind_RaiseException", TAP_RAISE },
+		{ "_Unwind_ForcedUnwind", TAP_RAISE },
+		{ "_Unwind_SetIP", TAP_SET_IP },
+	};
+
+	/* Every unwinder asks for the list of modules, and few others do. */
+	if (!linkage_needs(module->file, "dl_iterate_phdr"))
+		return;
+	if (!linkage_exports(module->file, "_Unwind_GetIP", &(struct export){}, 1) &&
+	    elf_file_section(module->file, ".symtab"))
+		module_file_symbols(module);
+	if (add_rows(module, steps, ARRAY_SIZE(steps), out) || add_llvm_step(module, out))
+		add_rows(module, throws, ARRAY_SIZE(throws), out);
+}
+
+bool tap_table_is_sanitizer(struct module_file *module)
+{
+	uint64_t found[MOST_VERSIONS];
+
+	return find_function(module, "__sanitizer_print_stack_trace", found) ||
+	       find_function(module, "__sanitizer_set_report_path", found);
+}
+
+static void add_sanitizer(struct module_file *module, struct tap_sites *out)
+{
+	if (!tap_table_is_sanitizer(module))
+		return;
+	module_file_symbols(module);
+	add_rows(module, sanitizer_walks, ARRAY_SIZE(sanitizer_walks), out);
+	add_rows(module, sanitizer_unwinders, ARRAY_SIZE(sanitizer_unwinders), out);
+}
+
+static void add_profiler(struct module_file *module, struct tap_sites *out)
+{
+	uint64_t mcount[MOST_VERSIONS];
+	uint64_t counter = find_function(module, "_mcount", mcount)
+				   ? survey_arc_counter(module->file, *mcount)
+				   : 0;
+
+	if (counter)
+		vec_push(out, { counter, .tap = TAP_PROFILER });
 }
 
 static void add_unwinder(struct module_file *module, struct tap_sites *out)
@@ -98,10 +189,12 @@ void tap_table_find(struct module_file *module, bool taps_exit, struct tap_sites
 {
 	size_t kept = 0;
 
+	add_libunwind(module, out);
 	add_unwinder(module, out);
+	add_sanitizer(module, out);
 	if (is_part_of_libc(module)) {
-		for (size_t i = 0; i < ARRAY_SIZE(libc_rows); i++)
-			add_sites(module, libc_rows[i], 0, out);
+		add_rows(module, libc_rows, ARRAY_SIZE(libc_rows), out);
+		add_profiler(module, out);
 
 		/* _Fork runs after the handlers of pthread_atfork, which may be traced. */
 		if (!add_sites(module, (struct tap_row){ "_Fork", TAP_FORK }, 0, out))

@@ -6,7 +6,8 @@
 struct tap_site {
 	uint64_t address;
 	uint64_t companion;
-	uint8_t tap; /* TAP_NONE for one that only needs to see its true return address */
+	uint8_t tap;       /* TAP_NONE for one that only needs to see its true return address */
+	int16_t neighbour; /* see struct plan_patch */
 };
 
 struct tap_sites {
@@ -25,3 +26,6 @@ bool import_is_plumbing(const char *name);
 
 /* The patch_flags that go with a name, whatever the code behind it. */
 uint8_t import_flags_by_name(const char *name);
+
+/* Whether it holds the runtime of a sanitizer. */
+bool tap_table_is_sanitizer(struct module_file *module);

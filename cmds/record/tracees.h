@@ -42,6 +42,7 @@ struct traced_thread {
 
 	char *exec_path; /* of an exec that is its last event so far */
 	uint64_t exec_time;
+	enum exec_obstacle exec_obstacle;
 	uint64_t next_check, unflushed_since;
 
 	struct traced_process *process;
@@ -65,6 +66,8 @@ struct tracees {
 	bool keeps_order;   /* one thread's events may switch tracing for all */
 	bool closes_unseen; /* -e */
 	bool is_attached;
+	bool has_unpatched_modules;
+	uint64_t deadline; /* later events are not read */
 
 	VEC(struct image *) images;
 	uint32_t image_count;
@@ -85,4 +88,10 @@ static inline double tracees_call_cost(const struct tracees *tracees)
 	double ticks = (double)shared_load(&tracees->pool.header->call_cost) / POOL_COST_CALLS;
 
 	return timebase_call_cost(&tracees->timebase, ticks);
+}
+
+/* For one in another pid namespace, only the first process of its image is known. */
+static inline pid_t traced_process_host_pid(const struct traced_process *process)
+{
+	return process->has_foreign_ids ? process->image->host_pid : (pid_t)process->pid;
 }

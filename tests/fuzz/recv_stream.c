@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 
 	uint64_t most_size = data[size] * sizeof(struct store_header);
-	bool is_stored = reception_run(ends[1], most_size, &place);
+	bool is_stored = reception_run(ends[1], most_size, &place, &(struct reception_progress){});
 
 	check_answers(ends[0], is_stored);
 	if (is_stored) {

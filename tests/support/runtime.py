@@ -7,11 +7,10 @@ from .compiler import CPU
 from .process import run
 
 IMPORTS = {"_r_debug", "__libc_single_threaded", "calltrail_relocated"}
-EXPORTS = {"mcount", "_mcount", "__monstartup", "monstartup", "_mcleanup",
-           "__asan_default_options", "calltrail_relocated@CALLTRAIL"}
-OWN_IMPORTS, OWN_EXPORTS, MARKS = {
-    "x86_64": (set(), {"__fentry__"}, "IBT, SHSTK"),
-    "aarch64": ({"_setjmp"}, set(), "BTI, PAC"),
+EXPORTS = {"__asan_default_options", "calltrail_relocated@CALLTRAIL"}
+OWN_IMPORTS, MARKS = {
+    "x86_64": (set(), "IBT, SHSTK"),
+    "aarch64": ({"_setjmp"}, "BTI, PAC"),
 }[CPU]
 SYMBOL = re.compile(r"^ *\d+: .*? (GLOBAL|WEAK|UNIQUE) +\w+ +(\w+) (\S+)", re.M)
 
@@ -24,7 +23,7 @@ def assert_fits_every_libc(library: Path) -> None:
     exports = {name for _, section, name in symbols if section not in ("UND", "ABS")}
     problems = [
         ("imports", imports ^ {("WEAK", name) for name in IMPORTS | OWN_IMPORTS}),
-        ("exports", exports ^ (EXPORTS | OWN_EXPORTS)),
+        ("exports", exports ^ EXPORTS),
         ("entries", set(re.findall(r"\((NEEDED|VERNEED|RELR|TEXTREL)\)", listing))),
         ("marks", set() if MARKS in listing else {MARKS}),
     ]

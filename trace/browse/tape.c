@@ -86,7 +86,7 @@ void tape_convert_switch(const struct recording *recording, struct record *recor
 	if (!event_is_switch(role))
 		return;
 	record->kind = role == EVENT_SWITCH_IN ? RECORD_EXIT : RECORD_ENTRY;
-	record->id = role == EVENT_PREEMPTED ? recording->preempted : recording->switched_out;
+	record->id = recording_stand_in_for(recording, role);
 	record->payload_size = 0;
 }
 

@@ -98,6 +98,24 @@ bool arch_can_unwind_slots(void)
 	return arch_plain_address(all) == all;
 }
 
+arch_handler *arch_profiler_handler(const struct arch_hook *hook)
+{
+	(void)hook;
+	return arch_enter_slowly;
+}
+
+unsigned arch_slot_pushed(unsigned offset)
+{
+	return offset < SLOT_RETURN_AT ? 16 : 0;
+}
+
+struct arch_signal_place arch_signal_place(uint64_t sp)
+{
+	mcontext_t *machine = &((ucontext_t *)(sp + sizeof(siginfo_t)))->uc_mcontext;
+
+	return (struct arch_signal_place){ (uint64_t *)&machine->sp, (uint64_t *)&machine->pc };
+}
+
 void arch_write_slot(uint8_t *out, size_t index)
 {
 	struct a64_emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };

@@ -419,6 +419,20 @@ function report_late, 8
 	ret
 end_function report_late
 
+/* Gives gprof the true caller, in rdi. Its mcount has saved the registers that C may change. */
+function enter_profiler
+	endbr64
+	lea	arch_slots(%rip), %rcx
+1:	mov	%rdi, %rax
+	sub	%rcx, %rax
+	cmp	$SITE_COUNT * SLOT_SIZE, %rax
+	jae	2f
+	and	$-SLOT_SIZE, %rax
+	mov	SLOT_TO_SITE(%rcx,%rax), %rdi
+	jmp	1b
+2:	pop_and	jmp *profiler_target(%rip)
+end_function enter_profiler
+
 function arch_sample_stub, 8
 	endbr64
 	push	$0

@@ -6,7 +6,8 @@
 #include "arch/x86_64/code/emit.h"
 
 #pragma GCC visibility push(hidden)
-arch_handler arch_enter_untimed, arch_leave, arch_leave_untimed, return_from_signal;
+arch_handler arch_enter_untimed, arch_leave, arch_leave_untimed, return_from_signal, enter_profiler;
+uint64_t profiler_target;
 #pragma GCC visibility pop
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
@@ -30,6 +31,26 @@ arch_handler *arch_plain_handler(void)
 arch_handler *arch_skipping_handler(uint64_t stub)
 {
 	return (arch_handler *)(stub + X86_STUB_SKIP_AT);
+}
+
+arch_handler *arch_profiler_handler(const struct arch_hook *hook)
+{
+	profiler_target = hook->target;
+	return enter_profiler;
+}
+
+unsigned arch_slot_pushed(unsigned offset)
+{
+	return 8 *
+	       ((offset < SLOT_CALL_AT) + (offset >= SLOT_PUSH_WORD_AT) + (offset >= SLOT_JUMP_AT));
+}
+
+struct arch_signal_place arch_signal_place(uint64_t sp)
+{
+	greg_t *registers = ((ucontext_t *)sp)->uc_mcontext.gregs;
+
+	return (struct arch_signal_place){ (uint64_t *)&registers[REG_RSP],
+					   (uint64_t *)&registers[REG_RIP] };
 }
 
 void arch_write_slot(uint8_t *out, size_t index)

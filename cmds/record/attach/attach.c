@@ -10,6 +10,7 @@
 
 #define MOST_TRIES 200
 #define RETRY_AFTER_US 2000
+#define OWN_LIMIT_MARGIN_NS (250 * NS_PER_MS)
 
 struct patching {
 	struct recorder *recorder;
@@ -27,6 +28,12 @@ static struct error *give_up(const struct target *target, enum order_result last
 				 target->pid);
 	return error_new("process %d keeps loading and unloading libraries; try again later",
 			 target->pid);
+}
+
+/* The filters that a traced process has loaded are known through libmcount. */
+static struct error *open_target(const struct recorder *recorder, struct target *target, pid_t pid)
+{
+	return target_open(target, pid, recorder_forbidden(recorder));
 }
 
 static void wait_and_work(struct recorder *recorder)
@@ -56,7 +63,9 @@ static struct error *withdraw(struct recorder *recorder, struct target *target,
 		uint64_t start = clock_ns(CLOCK_MONOTONIC);
 		struct error *err = halt_with_maps(target);
 
-		err = err ?: order_give_halted(target, type, NULL, 0, &outcome);
+		err = err
+			      ?: order_give_halted(target, (struct order){ .type = type }, NULL, 0,
+						   &outcome);
 		if (!err && outcome.result == ORDER_DONE)
 			rewrite_take_back(target, &outcome);
 		halt_release(&target->halt);
@@ -74,7 +83,7 @@ static struct error *prepare(struct patching *patching)
 {
 	struct target *target = patching->target;
 	struct halted_thread *thread;
-	struct error *err = safe_thread_halt(target, &thread);
+	struct error *err = safe_thread_halt(target, 0, &thread);
 
 	if (err)
 		return err;
@@ -116,6 +125,14 @@ static void ready_threads(struct patching *patching, const struct image *image,
 	}
 }
 
+/* An attached process ends its tracing by itself, if the recorder is not there to. */
+static uint64_t own_limit(const struct recorder *recorder)
+{
+	if (!recorder->args->pid || !recorder->args->duration_ns)
+		return 0;
+	return recorder_time_left(recorder) + OWN_LIMIT_MARGIN_NS;
+}
+
 static struct error *write_while_halted(struct patching *patching, enum order_result *result)
 {
 	struct recorder *recorder = patching->recorder;
@@ -138,7 +155,9 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 			place->word = 0;
 	err = err
 		      ?: order_give_halted(
-				 target, ORDER_BEGIN, opening->places.items,
+				 target,
+				 (struct order){ ORDER_BEGIN, .duration_ns = own_limit(recorder) },
+				 opening->places.items,
 				 recorder->args->estimates_returns ? 0 : opening->places.count,
 				 &begun);
 	*result = begun.result;
@@ -207,7 +226,7 @@ static struct error *join(struct recorder *recorder, struct target *target, cons
 struct error *attach_process(struct recorder *recorder, pid_t pid, const char *runtime)
 {
 	auto_cleanup(target_close) struct target target;
-	struct error *err = target_open(&target, pid) ?: join(recorder, &target, runtime);
+	struct error *err = open_target(recorder, &target, pid) ?: join(recorder, &target, runtime);
 
 	if (err)
 		return err;
@@ -221,7 +240,7 @@ struct error *attach_process(struct recorder *recorder, pid_t pid, const char *r
 static void attach_starting(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;
-	struct error *err = target_open(&target, pid);
+	struct error *err = open_target(recorder, &target, pid);
 
 	target.waiting_tid = pid;
 	err = err ?: patch(recorder, &target, true);
@@ -238,10 +257,37 @@ static void attach_starting(struct recorder *recorder, pid_t pid)
 	error_free(err);
 }
 
+static void patch_put_off_modules(struct recorder *recorder)
+{
+	auto_vec struct ids pids = {};
+
+	ledger_gap(&recorder->ledger, 1,
+		   "the first calls in a library may be missing: it was loaded while the recorder "
+		   "was busy or stopped, and the process did not wait");
+	vec_for_each(process, &recorder->tracees.processes)
+		vec_push(&pids, traced_process_host_pid(*process));
+	vec_for_each(pid, &pids) {
+		auto_cleanup(target_close) struct target target;
+		struct error *err = open_target(recorder, &target, *pid);
+
+		if (!err && target.obey)
+			err = patch(recorder, &target, false);
+		if (err && process_state(*pid) != 'X')
+			ledger_gap(&recorder->ledger, 1, "a library is not traced: %s",
+				   err->message);
+		error_free(err);
+	}
+}
+
 void attach_serve_requests(struct recorder *recorder)
 {
 	struct requests *requests = &recorder->requests;
+	struct pool *pool = recorder->tracees.pool.header;
 
+	if (shared_load(&pool->has_put_off_modules) &&
+	    shared_exchange(&pool->has_put_off_modules, 0) && recorder->args->pid &&
+	    recorder_time_left(recorder))
+		patch_put_off_modules(recorder);
 	while (requests->to_attach.count) {
 		struct attach_request request =
 			requests->to_attach.items[--requests->to_attach.count];
@@ -254,7 +300,7 @@ void attach_serve_requests(struct recorder *recorder)
 static void leave(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;
-	struct error *err = target_open(&target, pid);
+	struct error *err = open_target(recorder, &target, pid);
 
 	if (!err && target.obey)
 		err = withdraw(recorder, &target, ORDER_LEAVE);
@@ -283,7 +329,7 @@ void attach_leave_all(struct recorder *recorder, pid_t pid)
 struct error *attach_replan(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;
-	struct error *err = target_open(&target, pid);
+	struct error *err = open_target(recorder, &target, pid);
 
 	if (err)
 		return err;

@@ -11,12 +11,8 @@
 #include "cmds/record/attach/safe_thread.h"
 #include "utils/file.h"
 #include "utils/text.h"
+#include "wire/sandbox.h"
 #include "wire/welcome.h"
-
-/* Older headers lack it. Every CPU has the same number. */
-#ifndef SYS_pidfd_getfd
-#define SYS_pidfd_getfd 438
-#endif
 
 #define DLOPEN_OF_LIBC 0x80000000 /* the flag that __libc_dlopen_mode() wants */
 
@@ -32,6 +28,12 @@ struct injection {
 	errand_call(&(injection)->errand, result, target_libc_function((injection)->target, name), \
 		    __VA_ARGS__)
 
+static bool is_forbidden(const struct injection *injection, long number, long first)
+{
+	return injection->errand.thread->forbidden &
+	       sandbox_use_of(number, (const long[6]){ first });
+}
+
 static bool lead_to_one_file(const char *first, const char *second)
 {
 	struct stat file;
@@ -42,7 +44,7 @@ static bool lead_to_one_file(const char *first, const char *second)
 static struct error *put_text(const struct injection *injection, const char *text)
 {
 	if (strlen(text) < PATH_MAX &&
-	    process_write(injection->target->memory, injection->errand.data, text,
+	    process_write(injection->target->halt.memory, injection->errand.data, text,
 			  strlen(text) + 1))
 		return NULL;
 	return error_errno("cannot write to the memory of process %d", injection->target->pid);
@@ -65,7 +67,7 @@ static struct error *try_loading(struct injection *injection, const char *path)
 	if (!err && !handle && has_dlopen)
 		err = call_libc(injection, &complaint, "dlerror", 0);
 	if (complaint && !*injection->complaint)
-		process_read(target->memory, complaint, injection->complaint,
+		process_read(target->halt.memory, complaint, injection->complaint,
 			     sizeof(injection->complaint) - 1);
 	return err;
 }
@@ -85,6 +87,10 @@ static bool copy_runtime(const struct injection *injection, const char *path, in
 static struct error *load_from_memory(struct injection *injection)
 {
 	uint64_t result = 0;
+
+	if (is_forbidden(injection, SYS_memfd_create, 0))
+		return NULL;
+
 	struct error *err = put_text(injection, RUNTIME_NAME);
 
 	err = err
@@ -157,16 +163,17 @@ static struct error *bring_door(struct injection *injection, struct door *door, 
 
 	if (shares_namespace(target->live_tid, "net") && shares_namespace(target->live_tid, "user"))
 		return NULL;
+	if (is_forbidden(injection, SYS_socketpair, AF_UNIX))
+		return NULL;
 
 	struct error *err = call_libc(injection, &result, "socketpair", AF_UNIX,
 				      SOCK_SEQPACKET | SOCK_CLOEXEC, 0, injection->errand.data);
 
 	if (err || (int)result ||
-	    !process_read(target->memory, injection->errand.data, pair, sizeof(pair)))
+	    !process_read(target->halt.memory, injection->errand.data, pair, sizeof(pair)))
 		return err;
 
-	auto_close int handle = (int)syscall(SYS_pidfd_open, target->pid, 0);
-	int ours = handle < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, handle, pair[1], 0);
+	int ours = process_take_descriptor(target->pid, pair[1]);
 
 	err = call_libc(injection, NULL, "syscall", SYS_close, (uint64_t)pair[1]);
 	if (ours < 0)
@@ -205,7 +212,9 @@ struct error *inject_runtime(struct target *target, struct recorder *recorder, c
 	struct halted_thread *thread;
 	uint64_t errno_place = 0;
 	int own_errno;
-	struct error *err = safe_thread_halt(target, &thread);
+	struct error *err = safe_thread_halt(
+		target, NEEDED_TO_START | NEEDED_TO_TRACE | (target->obey ? 0 : NEEDED_TO_LOAD),
+		&thread);
 
 	if (err)
 		return err;
@@ -217,9 +226,9 @@ struct error *inject_runtime(struct target *target, struct recorder *recorder, c
 			target->pid);
 	err = err ?: errand_begin(&injection.errand);
 	err = err ?: call_libc(&injection, &errno_place, "__errno_location", 0);
-	if (!err && process_read(target->memory, errno_place, &own_errno, sizeof(own_errno))) {
+	if (!err && process_read(target->halt.memory, errno_place, &own_errno, sizeof(own_errno))) {
 		err = join(&injection, recorder, result);
-		process_write(target->memory, errno_place, &own_errno, sizeof(own_errno));
+		process_write(target->halt.memory, errno_place, &own_errno, sizeof(own_errno));
 	}
 	errand_end(&injection.errand);
 	halt_release(&target->halt);

@@ -121,7 +121,7 @@ void opening_add_thread(struct opening *opening, struct target *target, const st
 void opening_write_slots(struct opening *opening, const struct target *target)
 {
 	vec_for_each(place, &opening->places)
-		if (place->word && !process_write(target->memory, place->address, &place->word,
+		if (place->word && !process_write(target->halt.memory, place->address, &place->word,
 						  sizeof(place->word)))
 			place->word = 0;
 }

@@ -1,5 +1,7 @@
 #include "cmds/record/attach/orders.h"
 
+#include "wire/sandbox.h"
+
 #define LONGEST_LIST (1 << 26)
 #define STACK_FOR_AN_ORDER (8 << 10)
 
@@ -36,9 +38,11 @@ static void clear_busy_mark(int memory, const struct errand *errand)
 struct error *order_give(const struct target *target, struct errand *errand, struct order *order,
 			 bool holds_lists, struct order_outcome *out)
 {
-	int memory = target->memory;
+	int memory = target->halt.memory;
 	struct error *err = NULL;
 
+	vec_for_each(thread, &target->halt.threads)
+		order->forbidden |= thread->forbidden;
 	if (!process_write(memory, errand->data, order, sizeof(*order)))
 		return error_errno("cannot write to the memory of process %d", target->pid);
 	if (holds_lists)
@@ -64,20 +68,26 @@ static struct halted_thread *choose_thread(const struct target *target, size_t d
 	struct halted_thread *chosen = NULL;
 
 	vec_for_each(thread, &target->halt.threads)
-		if (target_stack_room(target, thread) >=
+		if (!(thread->forbidden & sandbox_needed(NEEDED_TO_BORROW)) &&
+		    target_stack_room(target, thread) >=
 			    ERRAND_STACK_SIZE + STACK_FOR_AN_ORDER + data_size &&
 		    (!chosen || arch_thread_is_waiting(&thread->state, 0)))
 			chosen = thread;
 	return chosen;
 }
 
-struct error *order_give_halted(struct target *target, enum order_type type,
+struct error *order_give_halted(struct target *target, struct order order,
 				struct return_place *places, size_t place_count,
 				struct order_outcome *out)
 {
 	size_t places_size = place_count * sizeof(*places);
 	struct halted_thread *thread = choose_thread(target, sizeof(struct order) + places_size);
+	uint64_t forbidden = target->halt.threads.count ? sandbox_needed(NEEDED_TO_BORROW) : 0;
 
+	vec_for_each(each, &target->halt.threads)
+		forbidden &= each->forbidden;
+	if (forbidden)
+		return target_explain_sandbox(target, forbidden);
 	out->result = ORDER_TOO_EARLY;
 	if (!thread)
 		return target->halt.threads.count ? NULL
@@ -86,14 +96,15 @@ struct error *order_give_halted(struct target *target, enum order_type type,
 	auto_cleanup(errand_end) struct errand errand =
 		target_errand(target, thread, sizeof(struct order) + places_size);
 	struct error *err = errand_begin(&errand);
-	struct order order = { type, .places = { errand.data + sizeof(order), place_count } };
 
+	order.places = (struct order_list){ errand.data + sizeof(order), place_count };
 	if (err)
 		return err;
-	if (!process_write(target->memory, order.places.address, places, places_size))
+	if (!process_write(target->halt.memory, order.places.address, places, places_size))
 		return error_errno("cannot write to the memory of process %d", target->pid);
 	err = order_give(target, &errand, &order, false, out);
-	if (!err && !process_read(target->memory, errand.data + sizeof(order), places, places_size))
+	if (!err &&
+	    !process_read(target->halt.memory, errand.data + sizeof(order), places, places_size))
 		return error_errno("cannot read the memory of process %d", target->pid);
 	return err;
 }

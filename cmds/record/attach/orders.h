@@ -20,6 +20,6 @@ struct error *order_give(const struct target *target, struct errand *errand, str
 			 bool holds_lists, struct order_outcome *out);
 
 /* While all threads are halted. `places` go with ORDER_BEGIN, and come back changed. */
-struct error *order_give_halted(struct target *target, enum order_type type,
+struct error *order_give_halted(struct target *target, struct order order,
 				struct return_place *places, size_t place_count,
 				struct order_outcome *out);

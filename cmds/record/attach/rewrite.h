@@ -10,5 +10,5 @@ bool rewrite_apply(struct target *target, const struct order_outcome *orders);
 void rewrite_take_back(struct target *target, const struct order_outcome *orders);
 
 /* `moves` has each code_move. Also moves the place to which a signal's handler will return. */
-void rewrite_move_thread(const struct target *target, struct halted_thread *thread,
+void rewrite_move_thread(struct target *target, struct halted_thread *thread,
 			 const struct bytes *stack, const struct map *moves);

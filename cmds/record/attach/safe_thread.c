@@ -3,6 +3,7 @@
 #include "binary/linkage.h"
 #include "utils/clock.h"
 #include "utils/text.h"
+#include "wire/sandbox.h"
 
 #define STACK_FOR_LOADING (64 << 10)
 #define PATIENCE_NS (5 * NS_PER_SECOND)
@@ -82,7 +83,7 @@ static bool is_safe(struct target *target, const struct halted_thread *thread, b
 	uint64_t bias, pc = arch_thread_pc(&thread->state);
 	uint32_t code_at_pc;
 
-	if (process_read(target->memory, pc, &code_at_pc, sizeof(code_at_pc)) &&
+	if (process_read(target->halt.memory, pc, &code_at_pc, sizeof(code_at_pc)) &&
 	    arch_thread_is_waiting(&thread->state, code_at_pc))
 		return true;
 
@@ -93,36 +94,50 @@ static bool is_safe(struct target *target, const struct halted_thread *thread, b
 }
 
 /* A thread that sleeps is the likeliest to be safe, and the least missed. */
-static struct error *try_threads(struct target *target, bool only_sleeping, bool is_desperate)
+static struct error *try_threads(struct target *target, uint64_t needed, bool only_sleeping,
+				 bool is_desperate)
 {
-	auto_vec struct thread_ids tids = {};
+	auto_vec struct ids tids = {};
+	uint64_t forbidden = 0;
+	size_t sandboxed = 0;
 
 	process_list_threads(target->pid, &tids);
 	if (!tids.count)
 		return error_new("process %d has ended", target->pid);
-	if (target->waiting_tid)
-		return halt_thread(&target->halt, target->waiting_tid);
+	if (target->waiting_tid) {
+		tids.items[0] = target->waiting_tid;
+		tids.count = 1;
+	}
 	for (size_t i = tids.count; i--;) {
 		if (only_sleeping && process_state(tids.items[i]) != 'S')
 			continue;
 
 		struct error *err = halt_thread(&target->halt, tids.items[i]);
+		const struct halted_thread *thread =
+			target->halt.threads.count ? target->halt.threads.items : NULL;
 
-		if (err || (target->halt.threads.count &&
-			    is_safe(target, target->halt.threads.items, is_desperate)))
+		if (err)
 			return err;
+		if (thread && (thread->forbidden & needed)) {
+			forbidden |= thread->forbidden & needed;
+			sandboxed++;
+		} else if (thread &&
+			   (target->waiting_tid || is_safe(target, thread, is_desperate))) {
+			return NULL;
+		}
 		halt_release(&target->halt);
 	}
-	return NULL;
+	return sandboxed == tids.count ? target_explain_sandbox(target, forbidden) : NULL;
 }
 
-struct error *safe_thread_halt(struct target *target, struct halted_thread **out)
+struct error *safe_thread_halt(struct target *target, unsigned needs, struct halted_thread **out)
 {
 	uint64_t start = clock_ns(CLOCK_MONOTONIC), waited = 0;
 	struct error *err = NULL;
 
 	for (unsigned round = 0; !err && waited < PATIENCE_NS; round++) {
-		err = try_threads(target, !round, waited > PATIENCE_NS / 5);
+		err = try_threads(target, sandbox_needed(needs | NEEDED_TO_BORROW), !round,
+				  waited > PATIENCE_NS / 5);
 		*out = target->halt.threads.items;
 		if (!err && target->halt.threads.count)
 			return NULL;

@@ -3,5 +3,8 @@
 
 #include "cmds/record/attach/target.h"
 
-/* Leaves it as the only one of the target's halt. The others run on, and so free what they hold. */
-struct error *safe_thread_halt(struct target *target, struct halted_thread **out);
+/*
+ * Leaves it as the only one of the target's halt. The others run on, and so free what they hold.
+ * Its seccomp filters allow what has any of these sandbox_need bits.
+ */
+struct error *safe_thread_halt(struct target *target, unsigned needs, struct halted_thread **out);

@@ -2,9 +2,13 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 
 #include "binary/linkage.h"
+#include "binary/process/cut_call.h"
+#include "binary/process/filters.h"
+#include "binary/process/sequence.h"
 #include "binary/scan/survey.h"
 #include "utils/clock.h"
 #include "utils/text.h"
@@ -15,7 +19,7 @@
 
 static pid_t live_thread(pid_t pid)
 {
-	auto_vec struct thread_ids tids = {};
+	auto_vec struct ids tids = {};
 
 	process_list_threads(pid, &tids);
 	vec_for_each(tid, &tids)
@@ -47,10 +51,28 @@ static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *
 		return error_new("cannot attach to process %d: it has a shadow stack; start it "
 				 "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
 				 pid);
-	if (process_status_number(tid, "Seccomp") == 1)
-		return error_new("cannot attach to process %d: strict seccomp would kill it; start "
-				 "the program with `calltrail record` instead",
-				 pid);
+	return NULL;
+}
+
+static struct error *check_sandbox(pid_t pid, bool is_forced)
+{
+	auto_vec struct ids tids = {};
+	bool is_known = is_forced || filters_can_be_read();
+
+	process_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		if (process_status_number(*tid, "Seccomp") == SECCOMP_MODE_STRICT)
+			return error_new(
+				"cannot attach to process %d: strict seccomp would kill it; "
+				"start the program with `calltrail record` instead",
+				pid);
+		if (!is_known && !filters_are_like_ours(*tid))
+			return error_new(
+				"cannot attach to process %d: its seccomp filter might kill "
+				"it, and only root outside any sandbox can read that; use "
+				"sudo, or --force if the filter never kills",
+				pid);
+	}
 	return NULL;
 }
 
@@ -69,7 +91,7 @@ static struct error *check_presence(pid_t pid, pid_t tid)
 	return tid ? NULL : error_new("process %d has ended, and waits for its parent", pid);
 }
 
-struct error *target_vet(pid_t pid, struct program *out)
+struct error *target_vet(pid_t pid, bool is_forced, struct program *out)
 {
 	pid_t tid = live_thread(pid);
 	auto_free char *link = xasprintf("/proc/%d/exe", tid);
@@ -89,6 +111,7 @@ struct error *target_vet(pid_t pid, struct program *out)
 	if (err)
 		return error_wrap(err, "cannot attach to process %d", pid);
 	err = check_program(pid, tid, file) ?: halt_check_permission(pid, tid);
+	err = err ?: check_sandbox(pid, is_forced);
 	if (!err)
 		*out = (struct program){ xstrdup(path), xstrdup(path),
 					 xstrdup(elf_file_facts(file)->build_id), .is_go = false };
@@ -96,10 +119,10 @@ struct error *target_vet(pid_t pid, struct program *out)
 }
 
 /* The rest of the last page of some code is executable, and belongs to nothing. */
-static uint64_t find_way_back(const struct target *target)
+static uint64_t find_spare_code(const struct target *target, size_t size)
 {
 	vec_for_each(range, &target->maps.ranges) {
-		uint64_t bias, place = range->end - ARCH_WAY_BACK_ROOM;
+		uint64_t bias, place = range->end - size;
 		const struct code_file *file =
 			range->inode && range->is_executable
 				? address_space_file(target->unwinder.space, range->start, &bias)
@@ -128,8 +151,8 @@ static struct error *find_runtime(struct target *target)
 		Elf64_Ehdr header;
 
 		if (range->offset || !strstr(range->path, "libmcount") ||
-		    !process_read(target->memory, range->start, &header, sizeof(header)) ||
-		    !process_read(target->memory, range->start + header.e_entry, &mark,
+		    !process_read(target->halt.memory, range->start, &header, sizeof(header)) ||
+		    !process_read(target->halt.memory, range->start + header.e_entry, &mark,
 				  sizeof(mark)) ||
 		    memcmp(mark.magic, RUNTIME_MAGIC, sizeof(mark.magic)) != 0)
 			continue;
@@ -138,6 +161,7 @@ static struct error *find_runtime(struct target *target)
 					 "calltrail; use that version",
 					 target->pid);
 		target->obey = (uint64_t)mark.obey;
+		target->halt.resumption = (uint64_t)mark.resumption;
 	}
 	return NULL;
 }
@@ -152,26 +176,30 @@ struct error *target_refresh(struct target *target)
 		return err;
 	vec_for_each(range, &target->maps.ranges)
 		address_space_map(target->unwinder.space, range);
-	target->way_back = find_way_back(target);
+	target->way_back = find_spare_code(target, ARCH_WAY_BACK_ROOM);
+	if (!target->halt.covered.count)
+		target->halt.spare_code =
+			find_spare_code(target, RESUMPTION_ROOM + ARCH_WAY_BACK_ROOM);
 	return find_runtime(target);
 }
 
-struct error *target_open(struct target *target, pid_t pid)
+struct error *target_open(struct target *target, pid_t pid, uint64_t forbidden_if_unread)
 {
 	pid_t tid = live_thread(pid);
 
 	*target = (struct target){
 		.pid = pid,
 		.live_tid = tid,
-		.memory = tid ? process_open_memory(tid) : -1,
-		.halt = { pid, process_status_number(pid, "PPid") == getpid(), .seized = {} },
+		.halt = { pid, process_status_number(pid, "PPid") == getpid(),
+			  tid ? process_open_memory(tid) : -1,
+			  .forbidden_if_unread = forbidden_if_unread },
 		.files = code_files_new(NULL),
 		.unwinder.pid = (uint32_t)tid,
 	};
 	target->unwinder.space = address_space_new(target->files, (uint32_t)tid);
 	if (!tid)
 		return error_new("process %d has ended", pid);
-	if (target->memory < 0)
+	if (target->halt.memory < 0)
 		return error_errno("cannot open the memory of process %d", pid);
 	return target_refresh(target);
 }
@@ -179,7 +207,7 @@ struct error *target_open(struct target *target, pid_t pid)
 void target_close(struct target *target)
 {
 	halt_release(&target->halt);
-	cleanup_close(&target->memory);
+	cleanup_close(&target->halt.memory);
 	process_maps_free(&target->maps);
 	unwinder_free(&target->unwinder);
 	address_space_free(target->unwinder.space);
@@ -214,7 +242,7 @@ uint64_t target_find_mapping(const struct target *target, const char *name)
 
 uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread)
 {
-	uint64_t sp = arch_thread_sp(&thread->state);
+	uint64_t sp = arch_thread_sp(&thread->actual);
 	const struct mapped_range *range = process_maps_find(&target->maps, sp);
 
 	if (!range)
@@ -231,7 +259,7 @@ void target_read_stack(const struct target *target, const struct halted_thread *
 
 	out->count = 0;
 	vec_resize(out, size > LONGEST_STACK ? LONGEST_STACK_IN_HEAP : size);
-	if (!process_read(target->memory, sp, out->items, out->count))
+	if (!process_read(target->halt.memory, sp, out->items, out->count))
 		out->count = 0;
 }
 
@@ -244,9 +272,23 @@ void target_unwind(struct target *target, const struct halted_thread *thread,
 	unwind_sample(&target->unwinder, &sample, out);
 }
 
-struct errand target_errand(const struct target *target, struct halted_thread *thread,
-			    size_t data_size)
+struct errand target_errand(struct target *target, struct halted_thread *thread, size_t data_size)
 {
-	return (struct errand){ &target->halt,    thread,    target->memory,
-				target->way_back, data_size, .patience.ns = ERRAND_PATIENCE_NS };
+	uint64_t way_out = sequence_way_out(&target->halt, thread, target->unwinder.space);
+
+	if (way_out) {
+		arch_thread_move(&thread->state, way_out);
+		cut_call_arrange(&target->halt, thread);
+	}
+	return (struct errand){ &target->halt, thread, target->way_back, data_size,
+				.patience.ns = ERRAND_PATIENCE_NS };
+}
+
+struct error *target_explain_sandbox(const struct target *target, uint64_t uses)
+{
+	auto_free char *names = filters_name_uses(uses);
+
+	return error_new("process %d is left alone: its seccomp filter might kill it for %s, which "
+			 "calltrail would make it call",
+			 target->pid, names);
 }

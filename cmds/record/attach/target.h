@@ -10,7 +10,6 @@ struct target {
 	pid_t pid;
 	pid_t live_tid;    /* the first thread may have exited */
 	pid_t waiting_tid; /* a thread that holds no lock while it waits for us, or 0 */
-	int memory;
 	struct halt halt;
 	struct code_files *files;
 	struct unwinder unwinder;
@@ -20,10 +19,10 @@ struct target {
 };
 
 /* Says what the process runs, or why it cannot be attached to. Touches nothing. */
-struct error *target_vet(pid_t pid, struct program *out);
+struct error *target_vet(pid_t pid, bool is_forced, struct program *out);
 
-/* The target must be closed even on failure. */
-struct error *target_open(struct target *target, pid_t pid);
+/* The target must be closed even on failure. The mask is for struct halt. */
+struct error *target_open(struct target *target, pid_t pid, uint64_t forbidden_if_unread);
 void target_close(struct target *target);
 
 /* Reads its maps again, and finds libmcount there. */
@@ -45,5 +44,7 @@ void target_unwind(struct target *target, const struct halted_thread *thread,
 		   const struct bytes *stack, struct unwound_frames *out);
 
 /* Not yet begun. */
-struct errand target_errand(const struct target *target, struct halted_thread *thread,
-			    size_t data_size);
+struct errand target_errand(struct target *target, struct halted_thread *thread, size_t data_size);
+
+/* For uses of wire/sandbox.h that its filters forbid. */
+struct error *target_explain_sandbox(const struct target *target, uint64_t uses);

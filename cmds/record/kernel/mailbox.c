@@ -164,6 +164,11 @@ uint64_t mailbox_deliver(struct mailbox *mailbox, uint64_t earliest, record_sink
 	struct delivery delivery = { mailbox, earliest, sink, context };
 	const struct letter *letter = &mailbox->letters.items[mailbox->next];
 
+	if (letter->time < mailbox->no_switches_before &&
+	    (letter->kind == LETTER_SWITCH_OUT || letter->kind == LETTER_SWITCH_IN)) {
+		mailbox->next++;
+		return earliest;
+	}
 	if (!mailbox->has_seen_call && letter->kind != LETTER_EVENT) {
 		if (letter->kind == LETTER_SWITCH_IN)
 			note_arrival(mailbox, letter);

@@ -41,6 +41,7 @@ struct mailbox {
 	bool is_unsorted;
 	bool is_closing; /* no more will come */
 	bool has_seen_call;
+	uint64_t no_switches_before; /* earlier ones are dropped */
 	VEC(struct letter) open_calls;
 	struct letter arrival; /* the latest switch in before the first call; its time may be 0 */
 	struct bytes arrival_payload;

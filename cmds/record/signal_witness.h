@@ -1,0 +1,26 @@
+/*
+ * signal_witness: tells whether a signal that the tool got has reached the program too.
+ *
+ * The kernel does not say if a signal was sent to a whole process group or service. So an idle
+ * process stands beside the program with all signals blocked, and what it gets stays pending.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "utils/base.h"
+
+struct signal_witness {
+	pid_t pid; /* or 0 if it could not be started */
+	pid_t program;
+	int input; /* it ends when this closes */
+};
+
+void signal_witness_start(struct signal_witness *witness, pid_t program);
+void signal_witness_stop(struct signal_witness *witness);
+
+/* To be called now and then: it leaves the tool's process group when the program does. */
+void signal_witness_follow(struct signal_witness *witness);
+
+/* Each signal is told of once. */
+bool signal_witness_take(struct signal_witness *witness, int number);

@@ -1,0 +1,36 @@
+#include "libmcount/clock.h"
+
+#include "libmcount/kernel.h"
+
+static int read_slowly(clockid_t clock, struct timespec *time)
+{
+	return (int)kernel_call(SYS_clock_gettime, clock, time);
+}
+
+static int (*read_quickly)(clockid_t clock, struct timespec *time) = read_slowly;
+static bool is_given_up;
+
+void clock_start(const struct welcome *welcome, uint64_t vdso)
+{
+	if (vdso && welcome->vdso_offset)
+		read_quickly = (__typeof__(read_quickly))(vdso + welcome->vdso_offset);
+}
+
+void clock_give_up(void)
+{
+	is_given_up = true;
+}
+
+bool clock_is_given_up(void)
+{
+	return is_given_up;
+}
+
+uint64_t clock_read(clockid_t clock)
+{
+	struct timespec time = {};
+
+	if (!is_given_up)
+		read_quickly(clock, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}

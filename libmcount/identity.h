@@ -1,0 +1,13 @@
+/* identity: the ids of the calling thread, also under a seccomp filter that keeps them back. */
+#pragma once
+
+#include "utils/base.h"
+
+void identity_start(void);
+
+/* 0 if there is no way to know. */
+uint32_t identity_tid(void);
+uint32_t identity_pid(void);
+
+/* To be called by the first thread of a forked child. */
+void identity_note_fork(void);
