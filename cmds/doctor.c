@@ -112,6 +112,16 @@ static bool may_trace_any_process(void)
 	return !syscall(SYS_capget, &header, data) && data[0].effective >> CAP_SYS_PTRACE & 1;
 }
 
+/* Attaching falls back on this where proc_mem.force_override keeps /proc from doing it. */
+static bool can_write_code(pid_t child)
+{
+	const uint64_t *code =
+		(const uint64_t *)align_down((uint64_t)can_write_code, sizeof(*code));
+
+	return !ptrace(PTRACE_INTERRUPT, child, NULL, NULL) && waitpid(child, NULL, 0) == child &&
+	       !ptrace(PTRACE_POKETEXT, child, code, *code);
+}
+
 static struct error *try_ptrace(void)
 {
 	long scope = setting("/proc/sys/kernel/yama/ptrace_scope");
@@ -134,6 +144,8 @@ static struct error *try_ptrace(void)
 
 	if (ptrace(PTRACE_SEIZE, child, NULL, NULL))
 		err = error_errno("ptrace is refused (in a container, add CAP_SYS_PTRACE)");
+	else if (!can_write_code(child))
+		err = error_errno("code cannot be written through ptrace");
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	return err;

@@ -14,10 +14,10 @@
 #define RESTART_UNLESS_HANDLED 514
 #define RESTART_BY_BLOCK 516
 
-/* mov %rax, %rdi; push $SYS_getpid; pop %rax; syscall */
-#define WAY_BACK_PAUSE "\x48\x89\xc7\x6a\x27\x58\x0f\x05"
-/* push $SYS_rt_sigreturn; pop %rax; syscall */
-#define WAY_BACK WAY_BACK_PAUSE "\x6a\x0f\x58\x0f\x05"
+/* xchg %rax, %rdi; mov $SYS_getpid, %eax; syscall */
+#define WAY_BACK_PAUSE "\x48\x97\xb8\x27\0\0\0\x0f\x05"
+/* mov $SYS_rt_sigreturn, %eax; syscall */
+#define WAY_BACK WAY_BACK_PAUSE "\xb8\x0f\0\0\0\x0f\x05"
 
 #define CONTEXT_AT 16
 #define VECTORS_AT 1088

@@ -216,6 +216,7 @@ struct error *directory_stage_recording(const char *directory, struct staged_rec
 	if (err)
 		return err;
 	staged->folder = open(staging ?: path, O_PATH | O_CLOEXEC);
+	staged->is_new = content == CONTENT_ABSENT;
 	staged->path = take_pointer(path);
 	staged->staging = take_pointer(staging);
 	return NULL;
@@ -266,7 +267,9 @@ void directory_finish(struct staged_recording *staged, bool is_worthless)
 
 	if (staged->staging || is_worthless)
 		unlinkat(staged->folder, STORE_FILE_NAME, 0);
-	if (staged->staging) {
+	if (is_worthless && staged->is_new) {
+		rmdir(staged->path);
+	} else if (staged->staging) {
 		rmdir(staged->staging);
 		log_notice("nothing was recorded, so %s still holds the recording before",
 			   staged->path);

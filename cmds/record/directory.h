@@ -15,6 +15,7 @@ struct staged_recording {
 	char *path;    /* its name */
 	char *staging; /* where it is until then, or NULL */
 	int folder;    /* open, if there is a path */
+	bool is_new;   /* nothing had its name */
 };
 
 struct error *directory_stage_recording(const char *directory, struct staged_recording *staged,

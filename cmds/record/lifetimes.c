@@ -5,6 +5,7 @@
 
 #include "cmds/record/drain.h"
 #include "cmds/record/program.h"
+#include "cmds/record/signal_witness.h"
 #include "trace/ring.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -165,7 +166,8 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 	if (thread->exec_obstacle)
 		return ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s",
 				  *path ? path : "a program", obstacles[thread->exec_obstacle]);
-	if (!*path || is_file(path, successor) || access(path, X_OK) != 0)
+	if (!*path || !strcmp(path, SIGNAL_WITNESS_PATH) || is_file(path, successor) ||
+	    access(path, X_OK) != 0)
 		return;
 
 	const char *reason = program_hook_refusal(path);

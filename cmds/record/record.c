@@ -18,7 +18,6 @@ struct run {
 	struct launch launch;
 	struct recorder *recorder;
 	struct run_outcome outcome;
-	bool prints_nothing; /* on its standard output */
 };
 
 static void pass_on_status(struct invocation *invocation, int status)
@@ -111,7 +110,7 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	bool keeps_pid = run->args->launch.keeps_pid;
 	pid_t pid;
 
-	recorder->ledger.store = store;
+	recorder_take_store(recorder, store);
 	if (!run->program.lacks_address_space)
 		launch_invite(&run->launch, recorder->door.invitation);
 
@@ -129,7 +128,8 @@ static struct error *record_run(struct run *run, struct store_writer *store)
 	err = launch_release(&run->launch);
 	if (err)
 		return err;
-	inherited_files_let_go(&recorder->inherited, run->prints_nothing);
+	inherited_files_let_go(&recorder->inherited,
+			       run->args->prints_nothing && !run->args->script.path);
 	facts_store_start(recorder, &run->program, run->invocation->command_line);
 	if (keeps_pid)
 		supervise_stranger(recorder, pid, &run->outcome);
@@ -145,7 +145,7 @@ static struct error *record_attached(struct run *run, struct store_writer *store
 	struct recorder *recorder = run->recorder;
 	pid_t pid = (pid_t)run->args->pid;
 
-	recorder->ledger.store = store;
+	recorder_take_store(recorder, store);
 
 	struct error *err = start_script(run);
 
@@ -180,7 +180,6 @@ static struct error *prepare_and_run(struct run *run, int *unnamed_file, bool *h
 	err = err ?: recorder_new(run->args, &run->recorder);
 	if (err)
 		return err;
-	run->prints_nothing = !unnamed_file && !run->args->relay && !run->args->script.path;
 	if (run->program.is_static && !run->program.is_go && !run->args->is_forced)
 		return run_untraced(run);
 	err = open_store(run, unnamed_file, &store)
@@ -263,11 +262,13 @@ struct error *record_relay(struct record_args *args, struct invocation *invocati
 	return record_program(args, invocation, NULL, &has_recorded);
 }
 
-static struct error *record_command_run(void *args, struct invocation *invocation)
+static struct error *record_command_run(void *untyped, struct invocation *invocation)
 {
+	struct record_args *args = untyped;
 	bool has_recorded;
 
-	((struct record_args *)args)->flight.directory = invocation->directory;
+	args->flight.directory = invocation->directory;
+	args->prints_nothing = true;
 	return record_program(args, invocation, NULL, &has_recorded);
 }
 

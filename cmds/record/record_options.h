@@ -24,6 +24,7 @@ struct record_args {
 	struct signal_triggers signals;
 	struct script_option script;
 	struct relay *relay; /* set by a command that shows the calls at once, or NULL */
+	bool prints_nothing; /* set by a command that has no use for its standard output */
 	const char *symbol_directory;
 	const char *host, *port; /* of `recv`, or NULL */
 	uint64_t buffer_size, duration_ns;

@@ -18,7 +18,10 @@
 #define QUIET_ROUNDS 4
 #define DOZE_NS (10 * NS_PER_MS)
 #define IMAGE_CHECK_NS (50 * NS_PER_MS)
-#define LONGEST_WAIT_NS (50 * NS_PER_MS) /* of an attached process */
+
+/* Of an attached process. With the time to wake up, it stays under 50 ms. */
+#define LONGEST_WAIT_NS (45 * NS_PER_MS)
+
 #define CELLS_WORTH_HURRYING (16 * BLOCK_CELLS)
 
 /* A function is traced for as far as the program is ahead of the recorder that culls it. */
@@ -139,16 +142,21 @@ struct error *recorder_new(const struct record_args *args, struct recorder **out
 		       ?: door_open(&recorder->door);
 }
 
-void recorder_start(struct recorder *recorder)
+void recorder_take_store(struct recorder *recorder, struct store_writer *store)
 {
-	struct sched_param priority = { (int)recorder->args->priority };
-
+	recorder->ledger.store = store;
 	if (recorder->ledger.relay)
 		store_writer_listen(recorder->ledger.store,
 				    (struct store_listener){ recorder->ledger.relay,
 							     .take_entry = relay_take_entry });
 	flight_start(&recorder->flight, &recorder->ledger);
 	recorder->tracees.ring = recorder->flight.ring;
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	struct sched_param priority = { (int)recorder->args->priority };
+
 	shared_pool_guard(&recorder->tracees.pool);
 	if (recorder->args->culls)
 		recorder->ledger.cull.pool = recorder->tracees.pool.header;

@@ -37,7 +37,10 @@ struct recorder {
 struct error *recorder_new(const struct record_args *args, struct recorder **out);
 void recorder_free(struct recorder *recorder);
 
-/* In the process that will do the recording, once the ledger has its store. */
+/* Before anything can add to it: a live view or a ring must hear of every entry. */
+void recorder_take_store(struct recorder *recorder, struct store_writer *store);
+
+/* In the process that will do the recording. */
 void recorder_start(struct recorder *recorder);
 
 /* Does what there is to do. */

@@ -1,11 +1,13 @@
 #include "cmds/record/signal_witness.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
 #include "binary/process/process.h"
+#include "utils/thread.h"
 
 /* Another program than ours, which `pkill calltrail` and the like pass by. */
 static pid_t spawn_reader(int input, bool in_own_group)
@@ -24,7 +26,7 @@ static pid_t spawn_reader(int input, bool in_own_group)
 	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, input, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, input, STDERR_FILENO);
-	if (posix_spawn(&pid, "/bin/cat", &actions, &attributes, (char *[]){ "cat", NULL },
+	if (posix_spawn(&pid, SIGNAL_WITNESS_PATH, &actions, &attributes, (char *[]){ "cat", NULL },
 			(char *[]){ NULL }))
 		pid = 0;
 	posix_spawn_file_actions_destroy(&actions);
@@ -37,25 +39,39 @@ static bool has_left_our_group(pid_t pid)
 	return getpgid(pid) != getpgrp();
 }
 
+/* In a thread of its own, so that the program stays the only child of the tool's first thread. */
+static void *be_parent(void *untyped)
+{
+	struct signal_witness *witness = untyped;
+	pid_t pid = witness->pid =
+		spawn_reader(witness->input[0], has_left_our_group(witness->program));
+
+	sem_post(&witness->has_started);
+	if (pid)
+		waitid(P_PID, (id_t)pid, &(siginfo_t){}, WEXITED | WNOWAIT);
+	return NULL;
+}
+
 void signal_witness_start(struct signal_witness *witness, pid_t program)
 {
-	int ends[2];
-
-	*witness = (struct signal_witness){ .program = program, .input = -1 };
-	if (pipe2(ends, O_CLOEXEC))
-		return;
-	witness->pid = spawn_reader(ends[0], has_left_our_group(program));
-	witness->input = ends[1];
-	close(ends[0]);
+	*witness = (struct signal_witness){ .program = program, .input = { -1, -1 } };
+	sem_init(&witness->has_started, false, 0);
+	witness->has_parent = !pipe2(witness->input, O_CLOEXEC) &&
+			      thread_start(&witness->parent, be_parent, witness);
+	if (witness->has_parent)
+		TEMP_FAILURE_RETRY(sem_wait(&witness->has_started));
 }
 
 void signal_witness_stop(struct signal_witness *witness)
 {
-	if (witness->pid) {
+	if (witness->pid)
 		kill(witness->pid, SIGKILL);
+	if (witness->has_parent)
+		pthread_join(witness->parent, NULL);
+	if (witness->pid)
 		waitpid(witness->pid, NULL, 0);
-	}
-	cleanup_close(&witness->input);
+	cleanup_close(&witness->input[0]);
+	cleanup_close(&witness->input[1]);
 }
 
 static void restart(struct signal_witness *witness)

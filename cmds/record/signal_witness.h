@@ -6,14 +6,21 @@
  */
 #pragma once
 
-#include <sys/types.h>
+#include <pthread.h>
+#include <semaphore.h>
 
 #include "utils/base.h"
+
+/* Spelt so that a calltrail which traces this one can tell it from a program of the user's. */
+#define SIGNAL_WITNESS_PATH "/bin/./cat"
 
 struct signal_witness {
 	pid_t pid; /* or 0 if it could not be started */
 	pid_t program;
-	int input; /* it ends when this closes */
+	int input[2]; /* it ends when this pipe closes */
+	pthread_t parent;
+	sem_t has_started;
+	bool has_parent;
 };
 
 void signal_witness_start(struct signal_witness *witness, pid_t program);
