@@ -208,6 +208,9 @@ static void add_trace(const struct sheet *sheet, const struct recording *recordi
 		add_formatted(sheet, "pauses", "%.2f / %.2f ms (attaching / detaching)",
 			      (double)catalog_number(sheet->catalog, "attach_pause_ns") / 1e6,
 			      (double)catalog_number(sheet->catalog, "detach_pause_ns") / 1e6);
+	if (catalog_fact(sheet->catalog, WAITED_FACT))
+		add_formatted(sheet, "waits for calltrail", "%.2f ms",
+			      (double)catalog_number(sheet->catalog, WAITED_FACT) / 1e6);
 	if (losses && losses->lost_records)
 		add_formatted(sheet, "lost events", "%" PRIu64, losses->lost_records);
 	vec_for_each(gap, &sheet->catalog->gaps)

@@ -1,6 +1,8 @@
 """Tracing with little room and few rights. Mounts are made in a namespace of the test's own."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -138,8 +140,8 @@ def test_a_program_in_new_namespaces_with_its_own_network_is_named(plain_cc, in_
 
 
 @pytest.mark.parametrize("call, mask, notice", [
-    ("mprotect", "PROT_EXEC", "prog is not traced: mprotect refused to make the hooks executable"),
-    ("mprotect", "PROT_WRITE", "prog is not traced: mprotect refused to make its code writable"),
+    ("mprotect", "PROT_EXEC", None),
+    ("mprotect", "PROT_WRITE", None),
     ("mprotect", "(PROT_WRITE|PROT_EXEC)", None),
     ("madvise", "MADV_WIPEONFORK", "a process is not traced: madvise"),
     ("pidfd_open", "0", None),
@@ -153,6 +155,36 @@ def test_a_refused_system_call_spares_the_program(cc, call, mask, notice):
         assert call_tree(result.stdout) != CHAIN_TREE
     else:
         assert (call_tree(result.stdout), result.notices) == (CHAIN_TREE, "")
+
+
+@pytest.mark.parametrize("other, mask, notice", [
+    ("memfd_create", "PROT_EXEC", "mprotect refused to make the hooks executable"),
+    ("pwrite64", "PROT_WRITE", "mprotect refused to make its code writable"),
+])
+def test_a_refused_system_call_with_no_way_around_it_is_named(plain_cc, other, mask, notice):
+    first = plain_cc(REFUSE, "-DCALL=SYS_mprotect", f"-DMASK={mask}", name="first")
+    second = plain_cc(REFUSE, f"-DCALL=SYS_{other}", "-DMASK=0", name="second")
+    result = run(CALLTRAIL, "-P", ".@prog", first, second, plain_cc(CHAIN)).checked()
+    assert result.stdout.startswith("in b\n")
+    assert f"prog is not traced: {notice}" in result.stderr
+
+
+@needs_root
+@pytest.mark.parametrize("change", ["chroot", "setuid"])
+def test_a_program_that_cannot_read_libmcount_starts_in_silence_and_is_named(
+        plain_cc, public_folder, change):
+    program = Compiler(public_folder)(CHAIN, name="service")
+    private = Path("private").resolve()
+    private.mkdir(0o700)
+    words = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", program]
+    if change == "chroot":
+        for file in re.findall(r"/\S+", run("ldd", program).stdout) + [program]:
+            run("cp", "--parents", "-L", file, public_folder).checked()
+        words = ["chroot", public_folder, program]
+    result = run(copy_calltrail(private), "record", *words).checked()
+    assert result.stdout == "in b\n"
+    assert all(line.startswith("calltrail: ") for line in result.stderr.splitlines())
+    assert mentions(result.stderr, "ran untraced", "could not have read libmcount")
 
 
 @pytest.mark.parametrize("limit", ["--as=300000000", "--nofile=32", "--stack=200000"])

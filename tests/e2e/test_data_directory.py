@@ -1,6 +1,7 @@
 """Where a recording goes, who may read it, and what becomes of what was there."""
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from support.output import mentions
 from support.process import run
-from support.programs import LOOP, PAUSING
+from support.programs import LOOP, PAUSING, SHAPE_LIBRARY, SHAPE_USER
 from support.tracer import CALLTRAIL, Recording
 
 
@@ -97,3 +98,36 @@ def test_under_sudo_the_recording_belongs_to_the_user(plain_cc, calltrail):
     trace = calltrail.record(plain_cc(LOOP), 3, env={"SUDO_UID": 1234, "SUDO_GID": 5678})
     for path in (trace.path, trace.path / "trace.ct"):
         assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def test_a_recording_in_progress_survives_any_number_of_later_ones(plain_cc, calltrail):
+    quick = plain_cc(LOOP, name="quick")
+    with calltrail.start("record", "-d", "out", plain_cc(PAUSING), 5) as first:
+        first.wait_for_output("ready")
+        for calls in (1, 2, 3):
+            calltrail("record", "-d", "out", quick, calls).checked()
+        Path("go").touch()
+        place = re.search("this recording is in (.*), for", first.wait().checked().stderr)[1]
+    assert [leaves_in(place), leaves_in("out"), leaves_in("out.old")] == [1005, 3, 2]
+
+
+@pytest.mark.parametrize("failure", ["a library is gone", "no such program", "no such process"])
+def test_a_run_that_records_nothing_displaces_no_recording(plain_cc, calltrail, failure):
+    library = plain_cc.library(SHAPE_LIBRARY, name="libshape.so")
+    words = {"a library is gone": [plain_cc(SHAPE_USER, library, name="user")],
+             "no such program": ["./absent"], "no such process": ["-p", 2 ** 22 + 1]}[failure]
+    library.unlink()
+    for calls in (1, 2):
+        calltrail("record", "-d", "out", plain_cc(LOOP), calls).checked()
+    for _ in range(2):
+        assert calltrail("record", "-d", "out", *words).status != 0
+    assert (leaves_in("out"), leaves_in("out.old")) == (2, 1)
+    assert sorted(map(str, Path().glob("out*"))) == ["out", "out.old"]
+
+
+def test_an_export_onto_a_file_that_all_could_read_is_private(plain_cc, calltrail):
+    Path("export.json").touch()
+    Path("export.json").chmod(0o666)
+    calltrail.record(plain_cc(LOOP), 1).view("dump", "--format=chrome", "-o", "export.json")
+    assert "leaf" in Path("export.json").read_text()
+    assert stat.S_IMODE(os.stat("export.json").st_mode) == 0o600

@@ -1,12 +1,13 @@
 """Programs that the compiler prepared for tracing."""
 
 import os
+import re
 
 import pytest
 
 from support.output import tree
 from support.process import run
-from support.programs import CHAIN, CHAIN_TREE, SHAPE_LIBRARY, SHAPE_USER
+from support.programs import CHAIN, CHAIN_TREE, SHAPE_LIBRARY, SHAPE_USER, LOOP
 
 # These call a hook from every function.
 CALLING = ["gcc -pg", "gcc -pg -mfentry", "gcc -pg -fno-pie -no-pie", "gcc -finstrument-functions",
@@ -88,9 +89,15 @@ def test_a_program_with_hooks_of_its_own_keeps_them(cc, calltrail):
     assert trace.counts("main", "a", "b") == [1, 1, 1]
 
 
-def test_a_pg_program_writes_no_empty_profile_while_traced(plain_cc, calltrail):
-    program = plain_cc(CHAIN, "-pg")
-    calltrail.record(program)
-    assert not os.path.exists("gmon.out")
-    run(program).checked()
-    assert os.path.exists("gmon.out")
+def test_a_pg_program_writes_the_profile_that_it_writes_untraced(cc, calltrail):
+    def arcs():
+        """Who called whom how often. The samples before them depend on time."""
+        graph = run("gprof", "--brief", "--graph", program).checked().stdout
+        os.unlink("gmon.out")
+        return re.findall(r"(\d+/\d+) +(\w+)", graph)
+
+    program = cc(LOOP, "-pg")
+    run(program, 1000).checked()
+    untraced = arcs()
+    assert calltrail.record(program, 1000).counts("leaf") == [1000]
+    assert sorted(arcs()) == sorted(untraced) == [("1000/1000", "leaf"), ("1000/1000", "main")]

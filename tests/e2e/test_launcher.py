@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -72,11 +73,51 @@ def test_arguments_and_input_reach_the_program_as_they_are(plain_cc, calltrail):
     assert trace.result.stdout == "<./prog><-P><--help><><two words><-->input"
 
 
-def test_a_bare_name_is_looked_for_here_and_then_on_the_path(plain_cc, calltrail):
+def test_a_bare_name_is_looked_for_on_the_path_and_only_then_here(plain_cc, calltrail):
     plain_cc(CHAIN, name="echo")
-    assert calltrail.record("echo", "on the path").result.stdout == "in b\n"
-    os.unlink("echo")
     assert calltrail.record("echo", "on the path").result.stdout == "on the path\n"
+    result = calltrail.record(plain_cc(CHAIN, name="only-here").name).result
+    assert result.stdout == "in b\n"
+    assert "only-here is not on PATH, so ./only-here is run" in result.stderr
+
+
+COUNTS_SIGNALS = r"""
+    #include "hazard.h"
+    static void note(int number) { CHECK(write(1, number == SIGUSR2 ? "!" : "x", 1) == 1); }
+    int main(int argc, char **argv)
+    {
+        signal(atoi(argv[1]), note);
+        signal(SIGUSR2, note);
+        if (argc > 2)
+            setpgid(0, 0);
+        dprintf(1, "ready ");
+        while (access("go", F_OK))
+            usleep(1000);
+    }
+"""
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
+@pytest.mark.parametrize("target", ["the group", "the tool", "a group that the program has left"])
+def test_a_signal_reaches_the_program_once(plain_cc, calltrail, name, target):
+    number = signal.Signals[name]
+    words = [plain_cc(COUNTS_SIGNALS), int(number), *["alone"] * ("left" in target)]
+    with calltrail.start("record", *words) as tool:
+        tool.wait_for_output("ready ")
+        (os.kill if target == "the tool" else os.killpg)(tool.pid, number)
+        tool.wait_for_output("x")
+        # The tool passes signals on in order, so a copy would come before this one.
+        os.kill(tool.pid, signal.SIGUSR2)
+        tool.wait_for_output("!")
+        Path("go").touch()
+        assert tool.wait().checked().stdout == "ready x!"
+
+
+@pytest.mark.parametrize("descriptor", [1, 2, 7])
+def test_a_reader_sees_the_end_when_the_program_closes_its_output(descriptor):
+    program = f"exec {descriptor}>&-; until [ -e go ]; do sleep 0.01; done"
+    script = f'mkfifo out; "$0" record sh -c "$1" {descriptor}>out & cat out; touch go; wait $!'
+    assert run("sh", "-c", script, CALLTRAIL, program, timeout=20).status == 0
 
 
 @pytest.mark.parametrize("name", ["two words", "new\nline", "a@b;c", "größe"])

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import signal
 import socket
 import struct
@@ -152,16 +153,16 @@ def test_bad_input_is_answered_and_recv_goes_on(plain_cc, calltrail, recv, data,
     assert [path.read_bytes() for path in Path("inbox").glob("x/*")] == [kept] * bool(kept)
 
 
-def test_silent_senders_hold_up_nobody_and_their_number_is_bounded(plain_cc, calltrail, recv):
+def test_stalled_senders_lock_nobody_out_and_their_number_is_bounded(plain_cc, calltrail, recv):
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with contextlib.ExitStack() as stack:
-        def connect(times):
-            for _ in range(times):
-                stack.enter_context(socket.create_connection((LOOPBACK, int(recv.port))))
-
-        connect(63)
+        for number in range(1030):
+            sender = stack.enter_context(socket.create_connection((LOOPBACK, int(recv.port))))
+            sender.sendall(HEADER[:number % len(HEADER)])
+        recv.await_notice("1024 senders are connected")
         calltrail("record", *recv.options, plain_cc(CHAIN)).checked()
-        connect(2)
-        recv.await_notice("64 senders")
+    assert received().tree() == CHAIN_TREE
 
 
 def wait_for_first_calls(sender):

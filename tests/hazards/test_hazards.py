@@ -73,8 +73,9 @@ def nearest_named_callers(replay, named):
     return found
 
 
-def check_case(source, build, calltrail, tmp_path, *options):
+def check_case(source, build, calltrail, tmp_path, *options, link=()):
     says = directives(source)
+    says["link"] += link
     program = compile_case(source, says, build, tmp_path)
     untraced = run(program)
     if untraced.status == SKIP_STATUS:

@@ -1,0 +1,109 @@
+"""The cases that unwind, under each unwinder that a program may have loaded."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support.attaching import attached
+from support.compiler import CC, HAZARD_CASES
+from support.process import Process, run, wait_until
+from test_hazards import check_case, compile_case, directives, expected_status
+
+# Linked before libgcc_s, each takes over its functions. tcmalloc brings in the second.
+UNWINDERS = {"libgcc": None, "libunwind": "libunwind.so.8", "LLVM": "libunwind.so.1"}
+CASES = sorted(path.name for path in HAZARD_CASES.iterdir() if re.match(
+    "throw_(?!static)|backtrace|cleanup_attr|.*_cancel|thread_exit|profiler_sig|unwinder_",
+    path.name))
+
+GATE = """
+    #define LIBRARY
+    #include "hazard.h"
+    UNMANGLED int __real_main(int, char **);
+    UNMANGLED int __wrap_main(int argc, char **argv)
+    {
+        close(creat("waiting", 0600));
+        while (access("go", F_OK))
+            usleep(1000);
+        return __real_main(argc, argv);
+    }
+"""
+
+
+def link_flags(unwinder):
+    library = UNWINDERS[unwinder]
+    if library and not Path(run(CC, f"-print-file-name={library}").stdout.strip()).exists():
+        pytest.skip(f"this compiler has no {library}")
+    return ["-Wl,--no-as-needed", f"-l:{library}"] if library else []
+
+
+def build_case(case, flags, folder):
+    says = directives(HAZARD_CASES / case)
+    says["link"] += flags
+    program = compile_case(HAZARD_CASES / case, says, "ubuntu", folder)
+    untraced = run(program)
+    if untraced.shell_status != expected_status(says):
+        pytest.skip("with this unwinder, the case fails untraced too")
+    return program, says, untraced
+
+
+@pytest.mark.parametrize("unwinder", ["libunwind", "LLVM"])
+@pytest.mark.parametrize("case", CASES)
+def test_at_launch(case, unwinder, calltrail, tmp_path):
+    flags = link_flags(unwinder)
+    usual = build_case(case, [], tmp_path)[2]
+    program, _, untraced = build_case(case, flags, tmp_path)
+    if untraced.stdout == usual.stdout:
+        check_case(HAZARD_CASES / case, "ubuntu", calltrail, tmp_path, link=flags)
+    else:
+        # glibc cancels a thread with libgcc, and the two together skip its clean-ups, untraced too.
+        assert calltrail.record_unchanged(program, options="-P .").counts("main") == [1]
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+@pytest.mark.parametrize("case", CASES)
+def test_in_an_attached_process(case, unwinder, tmp_path):
+    Path("gate.c").write_text(GATE)
+    Path("go").touch()
+    program, says, untraced = build_case(
+        case, [*link_flags(unwinder), "gate.c", "-Wl,--wrap=main"], tmp_path)
+    Path("go").unlink()
+    Path("waiting").unlink()
+    with Process(program) as process:
+        wait_until(Path("waiting").exists, "the program")
+        with attached(process.pid, "-P", ".", *says["options"], until_exit=True) as trace:
+            Path("go").touch()
+        result = process.wait()
+    assert (result.status, result.stdout) == (untraced.status, untraced.stdout)
+    assert trace.counts("main") == [1]
+
+
+OWN_BACKTRACE = r"""
+    #include "hazard.h"
+    int unw_backtrace(void **, int);
+    KEEP void show(void)
+    {
+        void *frames[32];
+        Dl_info place;
+        for (int i = 0, count = unw_backtrace(frames, 32); i < count; i++) {
+            CHECK(dladdr(frames[i], &place));
+            printf("%s+%lx\n", basename(place.dli_fname), frames[i] - place.dli_fbase);
+        }
+    }
+    KEEP void descend(int depth) { depth ? descend(depth - 1) : show(); NO_TAIL_CALL(); }
+    KEEP void by_tail_call(int depth) { descend(depth); }
+    KEEP void on_signal(int number) { by_tail_call(1); NO_TAIL_CALL(); }
+    int main(void)
+    {
+        by_tail_call(3);
+        by_tail_call(3);
+        signal(SIGUSR1, on_signal);
+        return raise(SIGUSR1);
+    }
+"""
+
+
+def test_unw_backtrace_gives_the_frames_that_it_gives_untraced(cc, calltrail):
+    trace = calltrail.record_unchanged(cc(OWN_BACKTRACE, *link_flags("libunwind")), options="-P .")
+    assert trace.result.stdout.count("prog+") > 15
+    assert trace.counts("show", "descend") == [3, 10]
