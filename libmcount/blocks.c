@@ -17,6 +17,9 @@
 /* So many rounds without a block mean that threads hold all that this process can use. */
 #define FRUITLESS_ROUNDS 3
 
+/* A recorder that makes an attached process wait longer than this for each event is too slow. */
+#define FAIR_WAIT_NS 250
+
 static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
 static uint32_t block_count, image, block_flags;
 static uint32_t frugal_count = POOL_MAX_BLOCKS; /* blocks beyond it are a last resort */
@@ -26,6 +29,11 @@ static struct {
 	bool is_on, is_late;
 	uint32_t releases; /* when it began */
 } lack;
+
+/* Waiting that later blocks have not made up for. Threads that race here only blur it a little. */
+static struct {
+	uint64_t ns, until_ns;
+} excess;
 
 /* Room for a row of extents, aligned, and for one page before it. */
 static uint8_t *reserve_extents(uint64_t hint, size_t count)
@@ -125,6 +133,7 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 	longest_wait_ns = welcome->longest_wait_ns;
 	deadline_ns = 0;
 	lack.is_on = false;
+	excess.ns = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
 		if (!map_extent(extents[i], descriptor, i))
 			return false;
@@ -203,9 +212,15 @@ uint32_t blocks_take(void)
 			block_count = (uint32_t)align_down(number, POOL_EXTENT_BLOCKS);
 			return 0;
 		}
-		if (!(__atomic_fetch_or(&blocks_pool()->taken[number / 64], bit, __ATOMIC_SEQ_CST) &
-		      bit))
-			return number;
+		if (__atomic_fetch_or(&blocks_pool()->taken[number / 64], bit, __ATOMIC_SEQ_CST) &
+		    bit)
+			continue;
+
+		uint64_t owed = shared_load(&excess.ns);
+
+		if (owed)
+			shared_store(&excess.ns, owed - MIN(owed, BLOCK_CELLS * FAIR_WAIT_NS));
+		return number;
 	}
 	return 0;
 }
@@ -270,6 +285,19 @@ bool blocks_are_late(void)
 	return lack.is_on && lack.is_late;
 }
 
+/* False if there has been too much of it: in this wait, or in many that were shorter. */
+static bool sleep_until_release(uint32_t releases, struct wait *wait)
+{
+	if (longest_wait_ns && !wait->start_ns && shared_load(&excess.ns) >= longest_wait_ns)
+		return false;
+
+	bool is_in_time = blocks_sleep_on(&blocks_pool()->releases, releases, wait);
+	uint64_t from = MAX(wait->start_ns, shared_exchange(&excess.until_ns, wait->end_ns));
+
+	shared_add(&excess.ns, wait->end_ns - MIN(from, wait->end_ns));
+	return is_in_time;
+}
+
 bool blocks_wait(struct wait *wait)
 {
 	struct pool *pool = blocks_pool();
@@ -283,7 +311,7 @@ bool blocks_wait(struct wait *wait)
 		return false;
 	if (!shared_exchange(&pool->starved, 1))
 		ring();
-	if (!blocks_sleep_on(&pool->releases, releases, wait))
+	if (!sleep_until_release(releases, wait))
 		return begin_lack(releases, true);
 
 	/* The recorder may be offering blocks that this process would not map, or cannot. */

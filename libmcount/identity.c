@@ -12,12 +12,13 @@ static uint32_t word_at(int offset)
 
 void identity_start(void)
 {
-	long tid = kernel_call(SYS_gettid);
-
-	for (int at = ARCH_THREAD_ID_FROM; tid > 0 && !tid_offset && at < ARCH_THREAD_ID_TO;
-	     at += 4)
-		tid_offset = word_at(at) == tid ? at : 0;
 	known_pid = identity_pid();
+
+	/* Without gettid(), the search succeeds in a process's first thread only. */
+	uint32_t tid = identity_tid() ?: known_pid;
+
+	for (int at = ARCH_THREAD_ID_FROM; tid && !tid_offset && at < ARCH_THREAD_ID_TO; at += 4)
+		tid_offset = word_at(at) == tid ? at : 0;
 }
 
 uint32_t identity_tid(void)

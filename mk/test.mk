@@ -30,7 +30,11 @@ test-e2e: all
 test-timing: all
 	$(RUN_PYTHON) -m pytest -m timing
 
-test-slow: all
+# Unpacked and not installed, so that no service is set up on this machine.
+$(BUILD)/services/packages: UNPACK = $(@D) '?essential' mount nginx apache2-utils postgresql \
+	openssh-server openssh-client
+
+test-slow: all $(if $(shell grep -s '^ID=debian' /etc/os-release),$(BUILD)/services/packages)
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
 
 # What a command allocates for its whole life is never freed, so leaks are not looked for.

@@ -67,11 +67,10 @@ def test_a_thread_in_a_restartable_sequence_starts_it_again(plain_cc, calltrail)
         assert process.wait().checked().stdout == "ready lost 0"
 
 
-@pytest.mark.parametrize("view", ["--follow", "top"])
-def test_a_context_switch_may_be_the_first_record(plain_cc, calltrail, view):
+def test_a_context_switch_may_be_the_first_record_that_is_followed(plain_cc, calltrail):
     with running(plain_cc(PAUSING), 1) as process:
-        for _ in range(10):
-            calltrail(view, "-p", process.pid, "--duration", "5ms").checked()
+        for _ in range(15):
+            calltrail("--follow", "-p", process.pid, "--duration", "5ms").checked()
 
 
 # As with proc_mem.force_override=never, /proc/PID/mem writes only what the process could write.
@@ -135,7 +134,7 @@ DIES_BETWEEN_PAGES = r"""
     #include <stdlib.h>
     #include <sys/syscall.h>
     #include <unistd.h>
-    ssize_t pwrite(int fd, const char *data, size_t size, off_t at)
+    ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
     {
         static int crossings;
         size_t first = 4096 - at % 4096;

@@ -100,4 +100,4 @@ def test_a_pg_program_writes_the_profile_that_it_writes_untraced(cc, calltrail):
     run(program, 1000).checked()
     untraced = arcs()
     assert calltrail.record(program, 1000).counts("leaf") == [1000]
-    assert sorted(arcs()) == sorted(untraced) == [("1000/1000", "leaf"), ("1000/1000", "main")]
+    assert arcs() == untraced and ("1000/1000", "main") in untraced

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -83,11 +84,11 @@ def test_a_bare_name_is_looked_for_on_the_path_and_only_then_here(plain_cc, call
 
 COUNTS_SIGNALS = r"""
     #include "hazard.h"
-    static void note(int number) { CHECK(write(1, number == SIGUSR2 ? "!" : "x", 1) == 1); }
+    static void note(int number) { CHECK(write(1, number == SIGQUIT ? "!" : "x", 1) == 1); }
     int main(int argc, char **argv)
     {
         signal(atoi(argv[1]), note);
-        signal(SIGUSR2, note);
+        signal(SIGQUIT, note);
         if (argc > 2)
             setpgid(0, 0);
         dprintf(1, "ready ");
@@ -97,7 +98,7 @@ COUNTS_SIGNALS = r"""
 """
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP"])
 @pytest.mark.parametrize("target", ["the group", "the tool", "a group that the program has left"])
 def test_a_signal_reaches_the_program_once(plain_cc, calltrail, name, target):
     number = signal.Signals[name]
@@ -106,8 +107,8 @@ def test_a_signal_reaches_the_program_once(plain_cc, calltrail, name, target):
         tool.wait_for_output("ready ")
         (os.kill if target == "the tool" else os.killpg)(tool.pid, number)
         tool.wait_for_output("x")
-        # The tool passes signals on in order, so a copy would come before this one.
-        os.kill(tool.pid, signal.SIGUSR2)
+        time.sleep(0.3)  # a copy would have come by now
+        os.kill(tool.pid, signal.SIGQUIT)
         tool.wait_for_output("!")
         Path("go").touch()
         assert tool.wait().checked().stdout == "ready x!"

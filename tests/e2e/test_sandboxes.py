@@ -1,6 +1,7 @@
 """No system call of the tracer's may be the one that a sandbox kills the program for."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,9 @@ from support.attaching import NOBODY, attached, running
 from support.compiler import Compiler
 from support.output import mentions
 from support.pipe_server import SERVER, ask, await_next_read, ends_well
-from support.process import run
+from support.process import run, wait_until
 from support.programs import CHAIN, SHAPE_LIBRARY
+from support.tracer import Recording
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can read another's filter")
 
@@ -72,7 +74,7 @@ def test_a_sandbox_that_allows_almost_nothing_is_survived(cc, calltrail):
         write(1, "ok", 2)
     """))
     assert trace.counts("work", "leaf") == [1, 300_000]
-    assert mentions(trace.remarks(), "seccomp filter might kill it for")
+    assert trace.is_whole()
 
 
 @pytest.mark.parametrize("call", ["socket", "connect", "recvmsg", "getpid"])
@@ -127,7 +129,7 @@ def test_a_library_is_loaded_again_and_again_without_writable_code(cc, calltrail
 def confined_server(cc, confinement):
     source = SERVER.replace("EXTRA", "").replace('#include "hazard.h"', FILTER)
     return cc(source.replace('CHECK(write(1, "ready', f"""
-        setvbuf(stdout, (char[99]){{}}, _IOFBF, 99); {confinement}; CHECK(write(1, "ready"""), "-w")
+        setvbuf(stdout, malloc(99), _IOFBF, 99); {confinement}; CHECK(write(1, "ready"""), "-w")
 
 
 # Docker refuses what it does not list. systemd kills for what SystemCallFilter= leaves out.
@@ -168,14 +170,17 @@ def test_an_attach_that_could_kill_is_refused_untouched(plain_cc, calltrail, con
 
 
 @needs_root
-def test_a_filter_that_comes_during_the_recording_is_obeyed_at_the_detach(plain_cc):
+def test_a_filter_that_comes_during_the_recording_is_obeyed_at_the_detach(plain_cc, calltrail):
     source = SERVER.replace('#include "hazard.h"', FILTER).replace(
         "EXTRA", "if (request == 'f') confine(ALLOW, KILL, SYS_read, SYS_write, SYS_exit_group)")
     with running(plain_cc(source, "-w")) as process:
         ask(process, "a")
-        with attached(process.pid) as trace:
+        with calltrail.start("record", "-p", process.pid) as recorder:
+            wait_until(lambda: "attached" in recorder.stderr, "the recorder")
             ask(process, "fb")
-        assert trace.counts("handle") == [2]
+            recorder.signal_group(signal.SIGINT)
+            assert mentions(recorder.wait().checked().stderr, "switched off", "seccomp")
+        assert Recording(Path("calltrail.data").resolve()).counts("handle") == [2]
         assert ends_well(process)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import select
 import signal
 import socket
 import time
@@ -17,21 +18,22 @@ from support.process import Process, state_of, wait_until
 from support.programs import PAUSING, SHAPE_LIBRARY
 from support.tracer import CALLTRAIL, Recording
 
-CALLS = 20_000_000  # more than the buffers hold
+CALLS = 2_000_000  # more than the buffers hold
 BUSY = f"for (int i = 0; request == 'w' && i < {CALLS}; i++) leaf(i)"
+NOISE = "for (u64 i = 0, x = 1; i < 3000000; i++) x = leaf(x)"  # its values do not compress
 WAIT = "linux:schedule (waiting for calltrail)"
 
 
 @contextlib.contextmanager
-def recorder_of(process, *options):
-    with Process(CALLTRAIL, "record", "-p", process.pid, *options) as recorder:
+def recorder_of(process, *options, env=None):
+    with Process(CALLTRAIL, "record", "-p", process.pid, *options, env=env) as recorder:
         wait_until(lambda: "attached" in recorder.stderr, "the recorder")
         yield recorder
 
 
 @contextlib.contextmanager
-def stopped(recorder, number=signal.SIGSTOP):
-    os.kill(recorder.pid, number)
+def stopped(recorder):
+    os.kill(recorder.pid, signal.SIGSTOP)
     wait_until(lambda: state_of(recorder.pid) == "T", "the recorder to stop")
     yield
     os.kill(recorder.pid, signal.SIGCONT)
@@ -74,10 +76,10 @@ def test_a_library_is_loaded_while_the_recorder_is_stopped(plain_cc):
 def test_a_process_goes_on_while_nobody_reads_the_tools_output(plain_cc):
     os.mkfifo("unread")
     with running(server(plain_cc, extra=BUSY)) as process, \
-            open(os.open("unread", os.O_RDWR)), \
+            open(os.open("unread", os.O_RDWR)) as unread, \
             Process("sh", "-c", 'exec "$@" >unread', "-", CALLTRAIL, "--follow", "-p",
-                    process.pid, "-P", ".") as recorder:
-        wait_until(lambda: "attached" in recorder.stderr, "the recorder")
+                    process.pid, "-P", "."):
+        wait_until(lambda: select.select([unread], [], [], 0)[0] or ask(process, "a"), "a call")
         ask(process, "ww")
         assert ends_well(process)
 
@@ -85,15 +87,31 @@ def test_a_process_goes_on_while_nobody_reads_the_tools_output(plain_cc):
 def test_a_process_goes_on_while_the_host_takes_nothing(plain_cc):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    noise = "for (u64 i = 0, x = 1; i < 9000000; i++) x = leaf(x)"
-    with running(server(plain_cc, extra=noise)) as process, \
+    with running(server(plain_cc, extra=NOISE)) as process, \
             Process(CALLTRAIL, "recv", "-d", "inbox", "--port", port) as recv:
         wait_until(lambda: "listening" in recv.stderr, "recv")
         with recorder_of(process, "--host", "127.0.0.1", "--port", port, "-A", "leaf@arg1") as tool:
-            with stopped(recv):
-                ask(process, "ab")
+            recv.signal_group(signal.SIGSTOP)
+            ask(process, "a")
+            recv.signal_group(signal.SIGCONT)
             assert mentions(detach(tool)[0].stderr, "events are lost")
         assert ends_well(process)
+
+
+def test_many_short_waits_count_as_a_long_one(plain_cc):
+    slow_disk = plain_cc.for_the_tool(r"""
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
+        {
+            usleep(size / 10);
+            return syscall(SYS_pwrite64, fd, data, size, at);
+        }
+    """, name="libslow.so")
+    with running(server(plain_cc, extra=NOISE)) as process:
+        with recorder_of(process, "-A", "leaf@arg1", env={"LD_PRELOAD": slow_disk}) as recorder:
+            ask(process, "w")
+            assert mentions(detach(recorder)[0].stderr, "events are lost", "too slow")
 
 
 def test_the_duration_holds_while_the_recorder_is_stopped(plain_cc):
@@ -127,6 +145,6 @@ def test_the_wait_lasts_50_ms_at_most(plain_cc):
     with running(server(plain_cc, extra=BUSY)) as process:
         with recorder_of(process, "-P", ".") as recorder:
             with stopped(recorder):
-                ask(process, "www")
+                ask(process, "w")
             trace = detach(recorder)[1]
-    assert 40_000_000 < trace.rows()[WAIT]["total_ns"] <= 50_000_000
+    assert 40 < float(trace.info()["waits for calltrail"].split()[0]) <= 50

@@ -18,18 +18,25 @@ NOT_ON_AARCH64 = {
     "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
     "musl-gcc builds for the host's CPU only": r"musl",
     "this CPU's patch is a single jump": r"through_an_island",
+    "this CPU's instructions never span two pages": r"spans_two_pages",
+    "only x86-64 can forbid reading the clock": r"PR_SET_TSC",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
 }
 
 # These get the mark "system", and "make test-aarch64-attach" runs them on a whole machine.
 NOT_UNDER_QEMU_USER = {
     "qemu-user has no ptrace": [
-        "test_attach.py", "patched_from_outside", "test_killed_recorder.py", "test_a_debugger", "an_attached_process",
+        "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
+        "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
+        "an_attached_process",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell"],
     "qemu-user has no seccomp": [
-        "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call"],
+        "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call",
+        "test_sandboxes.py"],
+    "qemu-user keeps limits on memory to itself": ["test_memory_limits.py"],
+    "sanitizers take minutes to start under qemu-user": ["test_sanitizers.py"],
     "qemu-user can hang, untraced too, if a thread ends during a fork": ["fork_while_threads_run"],
     "qemu-user takes most of a minute for so many": ["short_lived_threads"],
     "qemu-user shares memory only between threads": ["clone_shared_memory"],
@@ -40,7 +47,7 @@ NOT_UNDER_QEMU_USER = {
         "test_a_process_is_named_even", "test_slower_names_the_real_callers"],
     "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
     "the namespace that starts aarch64 programs has one user": [
-        "another_user", "test_an_unprivileged_user", "test_under_sudo",
+        "another_user", "cannot_read_libmcount", "test_an_unprivileged_user", "test_under_sudo",
         r"confines_itself.*setuid"],
     "the host's rustc has no library for aarch64": ["test_rust_"],
 }
