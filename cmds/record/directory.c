@@ -202,14 +202,26 @@ static struct error *create_in(const char *path, bool exists, struct store_write
 	return err;
 }
 
+/* Hidden, beside the path. What a recorder that was killed early has left there is removed. */
+static char *staging_name(const char *path)
+{
+	const char *base = path_base(path);
+	auto_free char *stem = xasprintf("%.*s.%s.new", (int)(base - path), path, base);
+
+	if (content_of(stem) != CONTENT_OTHER && !is_being_written(stem)) {
+		empty_out(stem);
+		rmdir(stem);
+	}
+	return file_free_name(stem);
+}
+
 struct error *directory_stage_recording(const char *directory, struct staged_recording *staged,
 					struct store_writer **out)
 {
 	auto_free char *path = plain_path(directory);
 	auto_close int lock = lock_parent(path);
-	auto_free char *stem = xasprintf("%s.new", path);
 	enum content content = content_of(path);
-	auto_free char *staging = content == CONTENT_RECORDING ? file_free_name(stem) : NULL;
+	auto_free char *staging = content == CONTENT_RECORDING ? staging_name(path) : NULL;
 	struct error *err = check_room(path, content)
 				    ?: create_in(staging ?: path, content == CONTENT_EMPTY, out);
 

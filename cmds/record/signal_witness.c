@@ -92,7 +92,12 @@ bool signal_witness_take(struct signal_witness *witness, int number)
 	auto_free char *pending = witness->pid ? process_status(witness->pid, "ShdPnd") : NULL;
 	bool has_got = pending && (strtoull(pending, NULL, 16) >> (number - 1) & 1);
 
-	if (has_got)
-		restart(witness);
-	return has_got;
+	if (!has_got)
+		return false;
+
+	/* The program may have left the group since the last look. */
+	bool was_beside = has_left_our_group(witness->program) == has_left_our_group(witness->pid);
+
+	restart(witness);
+	return was_beside;
 }

@@ -167,3 +167,23 @@ def test_a_patch_that_spans_two_pages_is_never_left_half_made(plain_cc, calltrai
             assert ends_well(process)
         if result.status != -signal.SIGKILL:
             break
+
+
+def test_a_process_that_lives_in_a_handler_is_attached_to(plain_cc):
+    """As do PostgreSQL's workers, which are forked in one."""
+    source = SERVER.replace("EXTRA", "").replace("int main(void)", "KEEP void work(int number)")
+    with running(plain_cc(source + """
+        int main(void)
+        {
+            signal(SIGUSR1, work);
+            sigset_t signals = {};
+            sigaddset(&signals, SIGUSR1);
+            sigprocmask(SIG_BLOCK, &signals, NULL);
+            raise(SIGUSR1);
+            sigsuspend(&(sigset_t){});
+        }
+    """)) as process:
+        with attached(process.pid) as trace:
+            ask(process, "a")
+        assert trace.counts("handle") == [1]
+        assert ends_well(process)

@@ -122,7 +122,7 @@ def test_a_run_that_records_nothing_displaces_no_recording(plain_cc, calltrail, 
     for _ in range(2):
         assert calltrail("record", "-d", "out", *words).status != 0
     assert (leaves_in("out"), leaves_in("out.old")) == (2, 1)
-    assert sorted(map(str, Path().glob("out*"))) == ["out", "out.old"]
+    assert sorted(map(str, Path().glob("*out*"))) == ["out", "out.old"]
 
 
 def test_an_export_onto_a_file_that_all_could_read_is_private(plain_cc, calltrail):

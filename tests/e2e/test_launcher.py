@@ -92,7 +92,7 @@ COUNTS_SIGNALS = r"""
         if (argc > 2)
             setpgid(0, 0);
         dprintf(1, "ready ");
-        while (access("go", F_OK))
+        for (alarm(60); access("go", F_OK);)
             usleep(1000);
     }
 """

@@ -53,6 +53,30 @@ static enum code_kind kind_of(const struct target *target, uint64_t address)
 	return linkage_exports(file, "malloc", &found, 1) ? CODE_OF_LIBC : CODE_PLAIN;
 }
 
+/*
+ * A signal's handler may have interrupted anything. But one that came during a wait is as safe as
+ * the wait, and PostgreSQL's workers, which are forked in one, never leave it.
+ */
+static bool was_waiting(const struct target *target, const struct unwound_frame *frame,
+			const struct unwound_frame *end)
+{
+	static const char *const waits[] = {
+		"select",      "pselect",    "poll",  "ppoll",       "epoll_wait",
+		"epoll_pwait", "sigsuspend", "pause", "sigprocmask", "pthread_sigmask",
+	};
+	uint64_t bias;
+
+	for (; frame < end && kind_of(target, frame->address) == CODE_OF_LIBC; frame++) {
+		const struct code_file *code =
+			address_space_file(target->unwinder.space, frame->address, &bias);
+
+		for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+			if (lies_in_export(code_file_elf(code), frame->address - bias, waits[i]))
+				return true;
+	}
+	return false;
+}
+
 /* A process that has only just started maps its libraries while we look at it. */
 static bool knows_its_code(const struct target *target, const struct halted_thread *thread)
 {
@@ -74,10 +98,10 @@ static bool is_safe(struct target *target, const struct halted_thread *thread, b
 	target_read_stack(target, thread, &stack);
 	target_unwind(target, thread, &stack, &frames);
 
-	/* A signal's handler may have interrupted anything. */
 	vec_for_each(frame, &frames)
-		if ((frame->is_interrupted && frame != frames.items) || frame->is_runtime ||
-		    kind_of(target, frame->address) == CODE_LOCKED)
+		if (frame->is_runtime || kind_of(target, frame->address) == CODE_LOCKED ||
+		    (frame->is_interrupted && frame != frames.items &&
+		     !was_waiting(target, frame, frames.items + frames.count)))
 			return false;
 
 	uint64_t bias, pc = arch_thread_pc(&thread->state);
@@ -151,7 +175,6 @@ struct error *safe_thread_halt(struct target *target, unsigned needs, struct hal
 	return err
 		       ?: error_new("no thread of process %d is at a point where it could load a "
 				    "library: each is inside libc, the allocator or a signal's "
-				    "handler; "
-				    "try again later",
+				    "handler; try again later",
 				    target->pid);
 }
