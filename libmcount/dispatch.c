@@ -114,13 +114,15 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 	const struct plan_patch *patch = hook->patch;
 	bool was_restored =
 		(patch->flags & PATCH_READS_RETURN) && restore_return_address(registers);
+	bool is_traced = (patch->flags & PATCH_TRACED) &&
+			 !(patch->tap && hook->module->pieces[hook - hook->module->hooks].was_left);
 	uint64_t next = 0;
 
 	/* A site for such a tail call would let the next one take the fast path. */
-	if ((patch->flags & PATCH_TRACED) && was_restored)
+	if (is_traced && was_restored)
 		write_event(hook, registers,
 			    event_word(EVENT_TAIL_CALL, patch->id) | EVENT_NO_SLOT);
-	else if (patch->flags & PATCH_TRACED)
+	else if (is_traced)
 		next = trace_call(hook, registers, serial);
 	if (patch->tap)
 		tap_observe(hook, registers);

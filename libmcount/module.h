@@ -17,6 +17,7 @@ struct module_piece {
 	bool is_far;     /* the area is `far_code` */
 	bool is_broken;  /* it has no copy of the moved code */
 	bool is_skipped; /* this time */
+	bool was_left;   /* its jump stayed at a withdrawal, so its id is an earlier recording's */
 };
 
 struct module {

@@ -44,13 +44,12 @@ static enum order_result join(struct order *order)
 										  : ORDER_FAILED;
 }
 
-static void list_changes(const struct module *module)
+static void list_flag(const struct module *module)
 {
 	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool), STAGE_FLAG,
 				    .after = { 1 } };
 
 	message_add(&changes, &flag, sizeof(flag));
-	message_add(&changes, module->changes, module->change_count * sizeof(*module->changes));
 }
 
 /* A call may be in flight from the time of another plan, whose ids meant other functions. */
@@ -71,7 +70,9 @@ static enum order_result prepare(void)
 	renumber_returns();
 	for (const struct module *module = modules_first(); module; module = module->next) {
 		if (module->is_loaded && !module->is_changed) {
-			list_changes(module);
+			list_flag(module);
+			message_add(&changes, module->changes,
+				    module->change_count * sizeof(*module->changes));
 			patch_list_moves(module, &moves);
 		}
 	}
@@ -126,8 +127,10 @@ static enum order_result withdraw(bool leaves)
 	if (!loader_is_idle())
 		return ORDER_TOO_EARLY;
 	for (struct module *module = modules_first(); module; module = module->next) {
-		if (module->is_changed)
-			list_changes(module);
+		if (module->is_changed) {
+			list_flag(module);
+			patch_list_withdrawals(module, &changes);
+		}
 		module->is_loaded = false;
 	}
 	if (leaves)

@@ -513,6 +513,35 @@ void patch_apply(struct module *module, struct message *failures)
 		     FAILURE_NOT_WRITABLE, error);
 }
 
+/* Slots stay on stacks after a withdrawal, and these stack walks fail at one without their taps. */
+static bool must_stay(const struct module *module, const struct plan_patch *patch)
+{
+	const struct plan_edit *edits = plan_edits(module->plan);
+
+	if (patch->form != FORM_JUMP ||
+	    (patch->tap != TAP_STEP_GNU && patch->tap != TAP_STEP_LLVM &&
+	     patch->tap != TAP_SANITIZER_UNWIND && patch->tap != TAP_SANITIZER_WALK))
+		return false;
+	for (size_t i = 0; i < module->plan->edit_count; i++)
+		if (&plan_patches(module->plan)[edits[i].patch] == patch)
+			return false;
+	return true;
+}
+
+void patch_list_withdrawals(struct module *module, struct message *changes)
+{
+	for (size_t i = 0; i < module->change_count; i++) {
+		const struct code_change *change = &module->changes[i];
+		const struct plan_patch *patch = module_patch_before(module, change->address);
+
+		if (patch && change->address == module->base + patch->address + patch->kept &&
+		    must_stay(module, patch))
+			module->pieces[patch - plan_patches(module->plan)].was_left = true;
+		else
+			message_add(changes, change, sizeof(*change));
+	}
+}
+
 void patch_list_moves(const struct module *module, struct message *moves)
 {
 	for (size_t i = 0; module->change_count && i < module->plan->patch_count; i++) {

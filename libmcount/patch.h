@@ -20,3 +20,6 @@ void patch_apply(struct module *module, struct message *failures);
 
 /* Adds a struct code_move for each instruction that the changes take away. */
 void patch_list_moves(const struct module *module, struct message *moves);
+
+/* Adds the changes to take back: all but the taps that let an unwinder pass slots. */
+void patch_list_withdrawals(struct module *module, struct message *changes);

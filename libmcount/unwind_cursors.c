@@ -70,6 +70,8 @@ int unwind_cursors_step_gnu(void *untyped, const struct arch_hook *hook)
 	unsigned pushed;
 	int result;
 
+	/* The step before may have been under way when this tap was made. */
+	cursor->ip = sites_true_address(cursor->ip);
 	do {
 		result = step_from(cursor, cursor->ip, cursor->sp, hook);
 		if (result <= 0)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.attaching import attached
+from support.attaching import attached, running
 from support.compiler import CC, HAZARD_CASES
+from support.pipe_server import SERVER, ask, ends_well
 from support.process import Process, run, wait_until
 from test_hazards import check_case, compile_case, directives, expected_status
 
@@ -107,3 +108,21 @@ def test_unw_backtrace_gives_the_frames_that_it_gives_untraced(cc, calltrail):
     trace = calltrail.record_unchanged(cc(OWN_BACKTRACE, *link_flags("libunwind")), options="-P .")
     assert trace.result.stdout.count("prog+") > 15
     assert trace.counts("show", "descend") == [3, 10]
+
+
+THROWS_ON_REQUEST = SERVER.replace("EXTRA", "if (request == 't') throw 1").replace("serve(fd);", """
+    for (;;)
+        try { enter(fd); break; } catch (int) { dprintf(1, "t"); }
+""").replace("int main", "KEEP void enter(int fd) { serve(fd); NO_TAIL_CALL(); } int main")
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_an_exception_passes_frames_that_outlive_the_recording(plain_cc, unwinder):
+    with running(plain_cc(THROWS_ON_REQUEST, *link_flags(unwinder), cxx=True)) as process:
+        for selection in (".", "serve|handle", "."):
+            with attached(process.pid, "-P", selection) as trace:
+                ask(process, "t")
+                ask(process, "a")
+            assert trace.counts("handle") == [2]
+            ask(process, "t")
+        assert ends_well(process)

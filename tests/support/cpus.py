@@ -28,7 +28,7 @@ NOT_UNDER_QEMU_USER = {
     "qemu-user has no ptrace": [
         "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
         "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
-        "an_attached_process",
+        "an_attached_process", "outlive_the_recording",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell"],
