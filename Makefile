@@ -33,7 +33,11 @@ else
 .DELETE_ON_ERROR:
 .SECONDARY:
 MANUAL := $(BUILD)/man/calltrail.1
-all: $(BUILD)/calltrail $(BUILD)/libmcount.so
+all: $(BUILD)/calltrail $(BUILD)/libmcount.so $(BUILD)/scripts
+
+# `-S locks.lua` finds the scripts beside the tool.
+$(BUILD)/scripts:
+	@mkdir -p $(@D) && ln -sfn $(abspath scripts) $@
 
 # These need nothing of this system but apt.
 ifneq ($(filter-out clean bundle,$(or $(MAKECMDGOALS),all)),)

@@ -132,6 +132,14 @@ struct arch_cpu {
 	bool (*pointer_is_only_called)(struct arch_decoder *decoder, const uint8_t *function,
 				       size_t size, size_t load);
 
+	/*
+	 * The same for a retpoline, where the CPU has them: whether `code`, which starts with the
+	 * load, leaves the pointer alone for `thunk`, which makes it the return address and
+	 * returns.
+	 */
+	bool (*pointer_feeds_thunk)(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+				    const uint8_t *thunk, size_t room);
+
 	/* Or else: the pointer to which the indirect branch at `at` surely leads, or 0. */
 	uint64_t (*slot_in_register)(const uint8_t *function, size_t size, uint64_t address,
 				     size_t at);

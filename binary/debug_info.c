@@ -260,3 +260,32 @@ bool debug_info_enum(struct debug_info *info, const char *name, uint64_t near, D
 			return true;
 	return false;
 }
+
+static bool is_inlined_namesake(void *name, Dwarf_Die *die)
+{
+	return dwarf_tag(die) == DW_TAG_subprogram && dwarf_hasattr(die, DW_AT_inline) &&
+	       !strcmp(die_text(die, DW_AT_name) ?: "", name);
+}
+
+bool debug_info_has_inlined(struct debug_info *info, const char *name)
+{
+	vec_for_each(unit, &info->units)
+		if (visit_unit(unit, is_inlined_namesake, (void *)name))
+			return true;
+	return false;
+}
+
+bool debug_info_lacks_split_unit(struct debug_info *info)
+{
+	Dwarf_Die split;
+	uint8_t type;
+
+	/* Asking for the split unit opens its file, so one has to stand for all. */
+	vec_for_each(unit, &info->units)
+		if (!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
+		    type == DW_UT_skeleton)
+			return dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL,
+					     NULL) ||
+			       !split.addr;
+	return false;
+}

@@ -30,6 +30,12 @@ bool debug_info_function_around(struct debug_info *info, uint64_t address, Dwarf
 /* An enum, or a typedef of one, by its name. The unit that covers `near` is searched first. */
 bool debug_info_enum(struct debug_info *info, const char *name, uint64_t near, Dwarf_Die *out);
 
+/* Whether some function of this unqualified name has been inlined. It reads every unit. */
+bool debug_info_has_inlined(struct debug_info *info, const char *name);
+
+/* Whether it was built with -gsplit-dwarf, and the other part cannot be read. */
+bool debug_info_lacks_split_unit(struct debug_info *info);
+
 /* What lies behind typedefs, qualifiers and references to type units. False for void. */
 bool die_peel(Dwarf_Die *type, Dwarf_Die *out);
 

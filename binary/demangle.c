@@ -1,8 +1,11 @@
 #include "binary/demangle.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <setjmp.h>
 
-#include "utils/bytes.h"
+#include "binary/mangled_outline.h"
+#include "utils/text.h"
 
 /* Keeps out the rest of libiberty, which has its own xmalloc, basename and ARRAY_SIZE. */
 #define LIBIBERTY_H
@@ -13,6 +16,7 @@
 enum {
 	/* libiberty works on the stack, and on its own refuses names of over 1024 bytes. */
 	LONGEST_NAME = 8192,
+	LONGEST_D_NAME = 1024,
 	DEEPEST_NESTING = 256,
 	/* A name may refer to its own parts, and so double its text with every few bytes. */
 	LONGEST_TEXT = 64 << 10,
@@ -291,8 +295,114 @@ static char *demangle_cxx(const char *name, enum demangle_style style)
 		    : drop_arguments(printed(cplus_demangle_v3_callback, name, NULL, 0), "<");
 }
 
+static char *demangle_outline(const char *name)
+{
+	auto_free char *outline = mangled_outline(name);
+
+	return outline ? demangle_cxx(outline, DEMANGLE_SIMPLE) : NULL;
+}
+
+/* Leaves out what lies within more than `kept` pairs of brackets. */
+static char *cut_nested(char *text, const char brackets[2], unsigned kept, bool keeps_brackets)
+{
+	char *end = text;
+	unsigned depth = 0;
+
+	for (const char *at = text; *at;) {
+		size_t length = 1;
+		bool is_kept = depth <= kept;
+
+		if (text_starts_with(at, "operator")) {
+			length = strlen("operator") + strspn(at + strlen("operator"), "<>=-");
+		} else if (*at == brackets[0]) {
+			is_kept = depth++ < kept + keeps_brackets;
+		} else if (*at == brackets[1] && depth) {
+			is_kept = --depth < kept + keeps_brackets;
+		}
+		if (is_kept)
+			end = (char *)memmove(end, at, length) + length;
+		at += length;
+	}
+	*end = '\0';
+	return text;
+}
+
+static bool is_of_d(const char *name)
+{
+	return text_starts_with(name, "_D") &&
+	       (isdigit((unsigned char)name[2]) || !strcmp(name, "_Dmain")) &&
+	       strlen(name) <= LONGEST_D_NAME;
+}
+
+static char *demangle_d(const char *name, enum demangle_style style)
+{
+	char *text = dlang_demangle(name, 0), *end = text;
+
+	if (!text || style == DEMANGLE_FULL)
+		return text;
+	if (strrchr(text, ')') && !strchr(strrchr(text, ')'), '.'))
+		strrchr(text, ')')[1] = '\0'; /* such as " const" */
+	for (const char *at = cut_nested(text, "()", 0, false); *at; at++)
+		if (*at != '!')
+			*end++ = *at;
+	*end = '\0';
+	return text;
+}
+
+/* The compiler makes several functions of one in the source. */
+static const char *variant_of(const char *name)
+{
+	static const char *const variants[][2] = {
+		{ "_ZT[hvc]*", "thunk" }, { "_ZN*D0Ev", "deleting" },    { "_ZN*D1Ev", "complete" },
+		{ "_ZN*D2Ev", "base" },   { "_ZN*C1[EI]*", "complete" }, { "_ZN*C2[EI]*", "base" },
+	};
+
+	if (strchr(name, '.'))
+		return strchr(name, '.') + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
+		if (!fnmatch(variants[i][0], name, 0))
+			return variants[i][1];
+	return NULL;
+}
+
+bool demangle_parts(const char *name, struct demangled_parts *out)
+{
+	const int options = DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+	auto_free char *whole = NULL, *bare = NULL;
+
+	if (is_of_d(name) && (whole = dlang_demangle(name, 0))) {
+		bare = xstrndup(whole, (size_t)((strrchr(whole, '(') ?: strchr(whole, 0)) - whole));
+	} else if (strlen(name) > LONGEST_NAME) {
+		return false;
+	} else if ((whole = printed(rust_demangle_callback, name, NULL, 0))) {
+		bare = xstrdup(whole);
+	} else {
+		whole = printed(cplus_demangle_v3_callback, name, NULL, options | DMGL_PARAMS);
+		bare = printed(cplus_demangle_v3_callback, name, NULL, options);
+	}
+	if (!whole || !bare)
+		return false;
+	*out = (struct demangled_parts){
+		.parameters = xstrdup(text_starts_with(whole, bare) ? whole + strlen(bare) : ""),
+		.brief_name = cut_nested(xstrdup(bare), "<>", 1, true),
+		.variant = variant_of(name),
+	};
+	out->name = take_pointer(bare);
+	return true;
+}
+
+void demangled_parts_free(struct demangled_parts *parts)
+{
+	free(parts->name);
+	free(parts->brief_name);
+	free(parts->parameters);
+}
+
 char *demangle(const char *name, enum demangle_style style)
 {
+	if (style != DEMANGLE_NONE && is_of_d(name))
+		return demangle_d(name, style);
+
 	bool is_initialiser = !strncmp(name, INITIALISER_PREFIX, strlen(INITIALISER_PREFIX));
 	const char *mangled = is_initialiser ? name + strlen(INITIALISER_PREFIX) : name;
 
@@ -307,8 +417,15 @@ char *demangle(const char *name, enum demangle_style style)
 	if (text && style == DEMANGLE_SIMPLE)
 		drop_arguments(text, "::<");
 	if (!text && mangled[1] == 'Z')
-		text = demangle_cxx(mangled, style);
+		text = demangle_cxx(mangled, style) ?: demangle_outline(mangled);
 	if (text && is_initialiser)
 		return xasprintf(INITIALISER_PREFIX "%s", text);
 	return take_pointer(text);
+}
+
+/* libiberty's code for D calls this. Its own would bring a second xmalloc with it. */
+void *xrealloc(void *memory, size_t size);
+void *xrealloc(void *memory, size_t size)
+{
+	return realloc(memory, size ?: 1) ?: (abort(), NULL);
 }

@@ -303,6 +303,24 @@ const struct type *dwarf_types_of(struct dwarf_types *types, Dwarf_Die *owner)
 	return dwarf_hasattr_integrate(owner, DW_AT_type) ? &unknown_type : &void_type;
 }
 
+/* A pointer to single bytes is a buffer, of which the first says little. */
+static bool is_number(const struct type *type)
+{
+	return type->kind == TYPE_BOOL || type->kind == TYPE_ENUM || type_is_float(type) ||
+	       (type->kind == TYPE_INTEGER && type->size > 1);
+}
+
+/* So it shows in braces, as a struct behind a pointer does, and not as a plain number. */
+static const struct type *array_of_one(struct dwarf_types *types, const struct type *element)
+{
+	struct type *array = xmalloc(sizeof(*array));
+
+	*array = (struct type){ TYPE_ARRAY, .size = element->size, .alignment = element->alignment,
+				.element = element };
+	vec_push(&types->all, array);
+	return array;
+}
+
 const struct type *dwarf_types_pointee_of(struct dwarf_types *types, Dwarf_Die *owner)
 {
 	Dwarf_Die pointer;
@@ -312,6 +330,8 @@ const struct type *dwarf_types_pointee_of(struct dwarf_types *types, Dwarf_Die *
 
 	const struct type *target = dwarf_types_of(types, &pointer);
 
+	if (is_number(target))
+		return array_of_one(types, target);
 	if (target->kind != TYPE_STRUCT && target->kind != TYPE_UNION)
 		return NULL;
 	/* A FILE is a handle, although glibc's headers show its insides. */

@@ -62,6 +62,7 @@ static void add_table(struct symbols_storage *storage, const struct elf_file *fi
 			.is_function = is_function,
 			.is_exported = ELF64_ST_BIND(entry.st_info) != STB_LOCAL,
 			.is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
+			.is_ifunc = type == STT_GNU_IFUNC,
 		};
 
 		vec_push(&storage->symbols, symbol);

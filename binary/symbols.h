@@ -14,6 +14,7 @@ struct symbol {
 	bool is_function; /* STT_FUNC or STT_GNU_IFUNC; otherwise a variable or a label */
 	bool is_exported; /* global or weak */
 	bool is_weak;
+	bool is_ifunc; /* the address is that of its resolver */
 };
 
 /*

@@ -4,8 +4,11 @@
 
 #include "trace/naming.h"
 #include "trace/sample.h"
+#include "utils/clock.h"
 #include "utils/log.h"
 #include "utils/text.h"
+
+#define LEAST_COST_TOLD_NS (100 * NS_PER_US)
 
 const char *analysis_directory(const struct invocation *invocation)
 {
@@ -53,6 +56,28 @@ static void resolve_idle_symbols(const struct recording *recording, struct filte
 	}
 }
 
+/* From the program's files, if they are still those that were recorded. */
+static char *explain_absence(void *context, const char *name)
+{
+	const struct catalog *catalog = context;
+	const char *executable = catalog_fact(catalog, "exename") ?: "";
+	struct absence_search search = { name, .explanation = NULL };
+
+	for (int executables = 1; executables >= 0; executables--) {
+		vec_for_each(module, &catalog->modules) {
+			auto_elf_file struct elf_file *file = NULL;
+
+			if (!*module->build_id ||
+			    (strcmp(module->path, executable) == 0) != executables)
+				continue;
+			error_free(elf_file_open(module->path, &file));
+			if (file && !strcmp(elf_file_facts(file)->build_id, module->build_id))
+				absence_search_module(&search, file, module->path, executables);
+		}
+	}
+	return search.explanation;
+}
+
 static struct error *make_rules(struct analysis *analysis, const struct filter_options *filter,
 				bool is_review)
 {
@@ -70,6 +95,10 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);
 	if (filter->items.count)
 		resolve_idle_symbols(recording, analysis->rules, filter->style.demangle);
+	filter_rules_explain_with(
+		analysis->rules,
+		(struct absence_explainer){ explain_absence, &analysis->recording->catalog },
+		catalog_fact(&recording->catalog, DEBUG_ADVICE_FACT));
 	analysis->walk.rules = analysis->rules;
 	return NULL;
 }
@@ -79,23 +108,33 @@ static uint64_t time_of(const struct recording *recording, const struct moment *
 	return moment->ns + (moment->is_elapsed ? recording->range_origin : 0);
 }
 
-/* Of -t and -r the later counts. Without either, the -t that uftrace recorded with does. */
+/* Without -t and -r, the -t that uftrace recorded with counts. */
 static void choose_times(struct analysis *analysis, const struct time_range *range,
 			 struct filter_options *filter)
 {
 	const struct recording *recording = analysis->recording;
 
-	if (range->order && filter->time_order)
-		log_notice("-t and -r exclude each other: %s is ignored",
-			   range->order > filter->time_order ? "-t" : "-r");
-	if (range->order > filter->time_order) {
-		filter->time_ns = 0;
+	if (range->is_given) {
 		analysis->walk.from = time_of(recording, &range->from);
 		if (range->until.is_given)
 			analysis->walk.until = MAX(time_of(recording, &range->until), 1);
-	} else if (!filter->time_order && recording->is_uftrace) {
+	} else if (!filter->has_time_option && recording->is_uftrace) {
 		filter->time_ns = (uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
 	}
+}
+
+static struct error *choose_cost(struct analysis *analysis, enum compensation compensation)
+{
+	const struct recording *recording = analysis->recording;
+
+	if (compensation != COMPENSATE_NEVER && !recording->has_no_times)
+		analysis->walk.cost = call_cost_of(&recording->catalog);
+	if (compensation != COMPENSATE_ALWAYS || call_cost_whole(analysis->walk.cost))
+		return NULL;
+	return analysis_need_times(recording, "--compensate")
+		       ?: error_new("--compensate: %s does not say what tracing a call cost%s",
+				    recording->directory,
+				    recording->is_uftrace ? "; uftrace does not measure that" : "");
 }
 
 static void choose_tasks(struct analysis *analysis, const struct tids *tids)
@@ -165,8 +204,13 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 		return error_new("--kernel-only: %s has no kernel functions that calltrail can "
 				 "read; `record -k` traces them",
 				 recording->directory);
-	if (recording->has_no_times && (filter.time_ns || options->range.order))
+	if (recording->has_no_times && (filter.time_ns || options->range.is_given))
 		return analysis_need_times(recording, filter.time_ns ? "-t" : "-r");
+
+	struct error *err = choose_cost(analysis, options->compensation);
+
+	if (err)
+		return err;
 	filter.hides_outer_kernel =
 		has_kernel_calls && !options->outside_kernel_calls && !filter.only_kernel;
 	choose_times(analysis, &options->range, &filter);
@@ -243,8 +287,32 @@ static struct error *explain_damage(const struct analysis *analysis)
 	return NULL;
 }
 
+char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns)
+{
+	if (removed_ns < LEAST_COST_TOLD_NS)
+		return NULL;
+	return xasprintf(
+		"%.1f ms of tracing is taken out (%.0f ns a call%s); ~ marks a time below the "
+		"error of that; --compensate=no keeps it in",
+		(double)removed_ns / NS_PER_MS, call_cost_ns(analysis->walk.cost),
+		catalog_fact(&analysis->recording->catalog, FILTERED_FACT)
+			? ", but not for calls that the recording's filters dropped"
+			: "");
+}
+
+void analysis_tell_cost(const struct analysis *analysis, struct output *output)
+{
+	auto_free char *text = analysis_describe_cost(analysis, analysis->losses.removed_ns);
+
+	if (text)
+		output_notice(output, text);
+}
+
 struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
+	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
+		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
+								   : "there are no calls to show");
 	if (!err && analysis->losses.lost_records)
 		log_notice("%" PRIu64 " events are lost; replay shows where",
 			   analysis->losses.lost_records);

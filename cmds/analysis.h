@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmds/command.h"
+#include "cmds/output.h"
 #include "cmds/view_options.h"
 #include "trace/walk.h"
 
@@ -11,6 +12,7 @@ struct analysis {
 	struct walk_options walk; /* a view adds its own wishes. It points into this struct */
 	struct walk_losses losses;
 	bool *wanted_tasks;
+	bool may_show_none; /* else closing gives a notice if the walk found no call */
 };
 
 /* -d or the default; or the current directory, if the default is absent and this is a recording. */
@@ -33,6 +35,12 @@ struct walk_options analysis_plain_walk(const struct view_options *options);
 
 /* An error if the recording has no times, without which `what` has no meaning. */
 struct error *analysis_need_times(const struct recording *recording, const char *what);
+
+/* One line on what a walk took out of its times, or NULL if that is too little to matter. */
+char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns);
+
+/* Gives that line for the last walk. */
+void analysis_tell_cost(const struct analysis *analysis, struct output *output);
 
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);

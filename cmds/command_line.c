@@ -1,5 +1,6 @@
 #include "cmds/command_line.h"
 
+#include "utils/log.h"
 #include "utils/suggest.h"
 #include "utils/text.h"
 
@@ -226,10 +227,12 @@ static void keep_operands(const struct source *source, struct words *operands)
 
 	if (!operands->count)
 		return;
+	if (line->operands.count)
+		command_line_tell_of_operands(line, "the words after the options replace them");
 	line->operands.count = 0;
 	vec_for_each(operand, operands)
 		vec_push(&line->operands, *operand);
-	line->operands_are_from_file = source->file != NULL;
+	line->operands_file = source->file;
 }
 
 static struct error *read_source(struct source *source)
@@ -254,7 +257,8 @@ static struct error *read_source(struct source *source)
 		} else {
 			vec_push(&operands, word);
 			may_be_command = false;
-			options_ended = source->line->command->runs_program || source->file;
+			options_ended = source->line->command->runs_program ||
+					!source->line->command->operands || source->file;
 		}
 		if (err)
 			return err;
@@ -277,6 +281,50 @@ struct error *command_line_parse(const struct grammar *grammar, char **words,
 	return err;
 }
 
+void command_line_tell_of_operands(const struct command_line *line, const char *reason)
+{
+	log_notice("%s%s'%s'%s ignored: %s", line->operands_file ?: "",
+		   line->operands_file ? ": " : "", line->operands.items[0],
+		   line->operands.count > 1 ? " and all after it are" : " is", reason);
+}
+
+static bool row_is_meant(const struct option_spec *row, const struct given_option *given)
+{
+	return given->by_letter ? row->letter == given->option->letter
+				: strcmp(row->name, given->option->name) == 0;
+}
+
+void command_line_tell_of_strangers(const struct command_line *line,
+				    const struct option_spec *general_options)
+{
+	auto_vec struct rows rows = {};
+	auto_vec struct bytes names = {};
+	const char *advice = "";
+
+	options_visit(general_options, collect_row, &rows);
+	options_visit(line->command->options, collect_row, &rows);
+	vec_for_each(given, &line->options) {
+		bool is_known = false;
+
+		vec_for_each(row, &rows)
+			is_known |= row_is_meant(*row, given);
+		if (is_known)
+			continue;
+		text_add(&names, names.count ? ", " : "");
+		if (given->by_letter)
+			text_printf(&names, "-%c", given->option->letter);
+		else
+			text_printf(&names, "--%s", given->option->name);
+		if (!strcmp(given->option->name, "output"))
+			advice = !strcmp(line->command->name, "record")
+					 ? "; -d names the recording"
+					 : "; use > to write to a file";
+	}
+	if (names.count)
+		log_notice("%s ignores %s, which other commands take%s", line->command->name,
+			   text_string(&names), advice);
+}
+
 void command_line_free(struct command_line *line)
 {
 	words_free(&line->file_words);
@@ -295,11 +343,9 @@ static void apply_to_row(void *context, const struct option_spec *row, size_t of
 {
 	struct application *application = context;
 	const struct given_option *given = application->given;
-	bool is_meant = given->by_letter ? row->letter == given->option->letter
-					 : strcmp(row->name, given->option->name) == 0;
 
 	(void)heading;
-	if (!is_meant || application->err)
+	if (!row_is_meant(row, given) || application->err)
 		return;
 	/* Before the command was known, another command's row may have said that it needs none. */
 	if (row->value_name && !given->value && !option_value_is_optional(row))

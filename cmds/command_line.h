@@ -2,7 +2,7 @@
  * command_line: sorts the words of a command line into a command, options and operands.
  *
  * Options may precede the command, so they are first only recognised, in any command's table, and
- * given their values once the command is known. One that the command lacks is thereby dropped.
+ * given their values once the command is known.
  */
 #pragma once
 
@@ -29,15 +29,20 @@ struct command_line {
 	const struct command *command;
 	bool command_given;
 	VEC(struct given_option) options;
-	struct words operands; /* followed by NULL */
-	bool operands_are_from_file;
-	struct words file_words; /* owns them */
+	struct words operands;     /* followed by NULL */
+	const char *operands_file; /* that they were read from, or NULL */
+	struct words file_words;   /* owns them */
 };
 
 /* `words` end with NULL and must outlive the result. */
 struct error *command_line_parse(const struct grammar *grammar, char **words,
 				 struct command_line *out);
 void command_line_free(struct command_line *line);
+
+/* Notices: of the options that only other commands have, and that the operands are ignored. */
+void command_line_tell_of_strangers(const struct command_line *line,
+				    const struct option_spec *general_options);
+void command_line_tell_of_operands(const struct command_line *line, const char *reason);
 
 /* Fills `args` from those options that `table` has, in the order given. */
 struct error *command_line_apply(const struct command_line *line, const struct option_spec *table,

@@ -1,4 +1,5 @@
 /* dump: prints a recording's records one by one, or converts it for another tool. */
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "cmds/analysis.h"
@@ -40,6 +41,25 @@ struct dump_args {
 	bool no_args;
 };
 
+/* NULL for a name that does not tell. */
+static const char *format_of_path(const char *path)
+{
+	static const char *const endings[][2] = {
+		{ "*.html", "html" },           { "*.htm", "html" },
+		{ "*.json", "chrome" },         { "*.pftrace", "perfetto" },
+		{ "*.perfetto*", "perfetto" },  { "*.pprof", "pprof" },
+		{ "*.pb.gz", "pprof" },         { "*.callgrind", "callgrind" },
+		{ "callgrind.*", "callgrind" }, { "*.csv", "csv" },
+		{ "*.folded", "flame-graph" },  { "*.dot", "graphviz" },
+		{ "*.gv", "graphviz" },         { "*.mmd", "mermaid" },
+	};
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++)
+		if (!fnmatch(endings[i][0], path_base(path), FNM_CASEFOLD))
+			return endings[i][1];
+	return NULL;
+}
+
 static struct error *choose_format(const struct dump_args *args, int *format)
 {
 	const char *names[ARRAY_SIZE(formats) + 1] = {};
@@ -47,7 +67,8 @@ static struct error *choose_format(const struct dump_args *args, int *format)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		names[i] = formats[i].name;
 
-	struct error *err = format_parse(args->format, "dump", names, format);
+	struct error *err =
+		format_parse(args->format ?: format_of_path(args->path), "dump", names, format);
 
 	if (err || args->path)
 		return err;
@@ -102,7 +123,13 @@ static struct error *dump_run(void *context, struct invocation *invocation)
 				  .sample_time = args->sample_time,
 				  .no_args = args->no_args };
 
-	return analysis_close(&analysis, write_out(&job, format, invocation));
+	err = write_out(&job, format, invocation);
+
+	auto_free char *cost = analysis_describe_cost(&analysis, analysis.losses.removed_ns);
+
+	if (cost)
+		log_notice("%s", cost);
+	return analysis_close(&analysis, err);
 }
 
 static struct error *parse_old_spelling(const struct option_spec *option, const char *value,
@@ -121,7 +148,8 @@ static const struct option_spec dump_options[] = {
 	DUMP("format", 0, "FORMAT", parse_text, format,
 	     "normal (default), perfetto, chrome, html, pprof, callgrind, csv, flame-graph, "
 	     "graphviz, mermaid or uftrace"),
-	DUMP("output", 'o', "PATH", parse_text, path, "write there, not to standard output"),
+	DUMP("output", 'o', "PATH", parse_text, path,
+	     "write there, in the format that its name suggests unless --format is given"),
 	DUMP("sample-time", 0, "TIME", parse_duration, sample_time,
 	     "what a count of flame-graph stands for (default: 1us or more)"),
 	DUMP("no-args", 0, NULL, parse_flag, no_args, "no arguments or return values"),
@@ -129,6 +157,7 @@ static const struct option_spec dump_options[] = {
 	DUMP("flame-graph", 0, NULL, parse_old_spelling, format, NULL),
 	DUMP("graphviz", 0, NULL, parse_old_spelling, format, NULL),
 	DUMP("mermaid", 0, NULL, parse_old_spelling, format, NULL),
+	OPTION_GROUP(NULL, compensation_option_table, struct dump_args, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct dump_args, view),
 	{},
 };

@@ -34,7 +34,10 @@ static struct error *parse_list(const char *text, const char *at, const char *wh
 		size_t length = strcspn(at, ",");
 		unsigned index = 0;
 
-		while (names[index] && !is_name(names[index], at, length))
+		/* The column's heading is "Calls". */
+		size_t name_length = length - is_name("calls", at, length);
+
+		while (names[index] && !is_name(names[index], at, name_length))
 			index++;
 		if (!names[index])
 			return unknown_name(text, at, what, names);

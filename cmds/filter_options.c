@@ -50,9 +50,14 @@ static struct error *parse_item(const struct option_spec *option, const char *va
 static struct error *parse_time(const struct option_spec *option, const char *value, void *field)
 {
 	struct filter_options *options = field;
+	struct error *err = duration_parse(value, &options->time_ns);
 
-	options->time_order = option_next_order();
-	return parse_duration(option, value, &options->time_ns);
+	(void)option;
+	options->has_time_option = true;
+	if (!err && options->time_ns && !duration_has_unit(value))
+		log_notice_once("-t %s is taken as %s ns; write %sus or %sms for more", value,
+				value, value, value);
+	return err;
 }
 
 static struct error *parse_trace(const struct option_spec *option, const char *value, void *field)
@@ -71,7 +76,7 @@ static struct error *parse_trace(const struct option_spec *option, const char *v
 static struct error *parse_disable(const struct option_spec *option, const char *value, void *field)
 {
 	(void)value;
-	log_notice("--disable is deprecated; use --trace=off");
+	log_notice_once("--disable is deprecated; use --trace=off");
 	return parse_trace(option, "off", field);
 }
 

@@ -52,11 +52,11 @@ static bool tick(void *context, uint64_t now)
 static struct error *check(const struct replay_args *args)
 {
 	const struct view_options *view = &args->view;
-	const char *option = args->is_flat        ? "--flat"
-			     : view->range.order  ? "-r"
-			     : view->tids.count   ? "--tid"
-			     : view->shows_source ? "--srcline"
-						  : NULL;
+	const char *option = args->is_flat          ? "--flat"
+			     : view->range.is_given ? "-r"
+			     : view->tids.count     ? "--tid"
+			     : view->shows_source   ? "--srcline"
+						    : NULL;
 
 	return option ? error_new("%s needs a finished recording: leave out --follow", option)
 		      : NULL;

@@ -113,6 +113,7 @@ static struct error *print_calls(struct graph_job *job, const struct analysis *a
 	};
 
 	call_tree_collect(recording, &analysis->walk, &options, &tree);
+	analysis_tell_cost(analysis, job->graph.output);
 	if (late_children)
 		log_notice(
 			"as in uftrace's graph, %u of the child processes are left out until they "
@@ -131,8 +132,6 @@ static struct error *print_calls(struct graph_job *job, const struct analysis *a
 	text_add(&job->graph.output->text, job->as_json ? "]}\n" : "");
 	if (!job->printed && job->function)
 		return explain_absence(recording, job->function);
-	if (!job->printed)
-		log_notice("there are no calls to show");
 	return NULL;
 }
 
@@ -173,11 +172,13 @@ static struct error *graph_run(void *context, struct invocation *invocation)
 	job.as_json = format == GRAPH_JSON;
 	output_open(&output, invocation, format == GRAPH_HTML);
 	output.hides_times = analysis.recording->has_no_times;
-	if (args->by_task)
+	if (args->by_task) {
 		graph_tasks_print(&output, analysis.recording, &analysis.walk, job.graph.fields,
 				  job.as_json);
-	else
+		analysis_tell_cost(&analysis, &output);
+	} else {
 		err = print_calls(&job, &analysis);
+	}
 	return analysis_close(&analysis, output_close(&output, err));
 }
 
@@ -190,6 +191,7 @@ static const struct option_spec graph_options[] = {
 	GRAPH("format", 0, "FORMAT", parse_text, format, "normal (default), html or json"),
 	GRAPH("task", 0, NULL, parse_flag, by_task,
 	      "the tree of processes and threads: total self tid"),
+	OPTION_GROUP(NULL, compensation_option_table, struct graph_args, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct graph_args, view),
 	{},
 };

@@ -96,6 +96,7 @@ static struct error *describe_recording(struct bytes *text, const struct info_ar
 
 	const struct catalog *catalog = &analysis.recording->catalog;
 
+	analysis.may_show_none = true;
 	if (args->lists_symbols) {
 		err = list_symbols(text, catalog, &args->view);
 	} else if (args->lists_tasks) {

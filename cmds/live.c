@@ -4,6 +4,7 @@
 #include "cmds/replay.h"
 #include "cmds/report.h"
 #include "cmds/views/replay_columns.h"
+#include "utils/log.h"
 
 struct live_args {
 	struct record_args record;
@@ -36,6 +37,10 @@ static struct error *check(const struct live_args *args)
 	bool is_html;
 	struct error *err = replay_layout(&args->replay, &is_html, &columns);
 
+	if (!args->reports && (args->report.sort || args->report.averages_total ||
+			       args->report.averages_self || args->replay.view.compensation))
+		log_notice("-s, --avg-total, --avg-self and --compensate are ignored without "
+			   "--report");
 	if (err || !args->reports)
 		return err;
 	if (args->follows)
@@ -66,6 +71,7 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 	review.directory_given = true;
 	review.no_pager |= args->reports;
 	args->replay.view.is_review = true;
+	args->replay.view.no_events = false; /* the recording has only those that were asked for */
 	return show(args, &review);
 }
 
@@ -78,6 +84,7 @@ static const struct option_spec live_options[] = {
 	       "in it, the mean, least and most total time of a call"),
 	OPTION("avg-self", 0, NULL, parse_flag, struct live_args, report.averages_self,
 	       "the same for self time"),
+	OPTION_GROUP(NULL, compensation_option_table, struct live_args, replay.view.compensation),
 	OPTION("follow", 0, NULL, parse_flag, struct live_args, follows,
 	       "print the calls while the program runs"),
 	OPTION_GROUP("Recording", record_option_table, struct live_args, record),

@@ -6,6 +6,7 @@
 
 #include "cmds/command_line.h"
 #include "cmds/general_options.h"
+#include "trace/recording.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
 #include "utils/text.h"
@@ -100,10 +101,14 @@ static struct error *run_command(const struct command_line *line, struct invocat
 
 	invocation->words = command->operands ? line->operands.items : no_words;
 	invocation->word_count = command->operands ? line->operands.count : 0;
-	if (!command->operands && line->operands.count && !line->operands_are_from_file)
-		return error_new("%s takes options only, not '%s'; a recording is named with -d",
-				 command->name, line->operands.items[0]);
-
+	if (!command->operands && line->operands.count) {
+		if (recording_exists(line->operands.items[0]))
+			return error_new(
+				"%s takes options only, not '%s'; a recording is named with -d",
+				command->name, line->operands.items[0]);
+		command_line_tell_of_operands(line, "this command takes options only");
+	}
+	command_line_tell_of_strangers(line, general_option_table);
 	args = xcalloc(1, MAX(command->args_size, 1));
 
 	struct error *err =
@@ -117,6 +122,11 @@ static struct error *run_command(const struct command_line *line, struct invocat
 static struct error *run(char **argv, struct general_args *general)
 {
 	auto_cleanup(command_line_free) struct command_line line;
+
+	/* A program of that name is run as ./help. */
+	if (argv[1] && !strcmp(argv[1], "help"))
+		argv[1] = "--help";
+
 	struct error *err = command_line_parse(&grammar, argv + 1, &line);
 
 	err = err ?: command_line_apply(&line, general_option_table, general);

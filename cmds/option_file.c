@@ -5,6 +5,7 @@
 #include "utils/text.h"
 
 #define LARGEST_FILE (16U << 20)
+#define PUNCTUATION_PREFIX "\xe2\x80" /* of U+2000 to U+203F */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct splitter {
@@ -28,30 +29,16 @@ static struct error *read_whole(const char *path, struct bytes *out)
 	return ferror(file) ? error_errno("cannot read %s", path) : NULL;
 }
 
-/* Leaves the text as it is unless it is whole UTF-16 with a byte-order mark. */
-static void convert_utf16(struct bytes *text)
+static bool is_utf8(struct bytes *text)
 {
-	const char *start = text_string(text);
+	iconv_t checker = iconv_open("UTF-8", "UTF-8");
+	auto_free char *copy = xmalloc(text->count + 1);
+	char *from = text_string(text), *to = copy;
+	size_t left = text->count, room = left;
+	bool is_valid = strlen(from) == left && !iconv(checker, &from, &left, &to, &room);
 
-	if (!text_starts_with(start, "\xff\xfe") && !text_starts_with(start, "\xfe\xff"))
-		return;
-
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	size_t left = text->count;
-	size_t room = 2 * left;
-
-	if ((intptr_t)converter == -1)
-		return;
-
-	auto_free char *converted = xmalloc(room);
-	char *from = (char *)text->items;
-	char *to = converted;
-
-	if (iconv(converter, &from, &left, &to, &room) != (size_t)-1) {
-		text->count = 0;
-		bytes_add(text, converted, (size_t)(to - converted));
-	}
-	iconv_close(converter);
+	iconv_close(checker);
+	return is_valid;
 }
 
 static void unify_line_ends(struct bytes *text)
@@ -88,32 +75,22 @@ static void skip_to_word(struct splitter *splitter)
 	}
 }
 
-/* Takes a quoted run, if one starts here. Editors for prose make the quotes curly. */
+/* Takes a quoted run, if one starts here. */
 static struct error *take_quoted(struct splitter *splitter, struct bytes *word, bool *found)
 {
-	static const char *const quotes[][2] = {
-		{ "'", "'" }, { "\"", "\"" }, { "\u2018", "\u2019" }, { "\u201c", "\u201d" }
-	};
+	const char quote = *splitter->at, *at = splitter->at + 1;
 
-	for (size_t i = 0; i < ARRAY_SIZE(quotes); i++) {
-		const char *closing = quotes[i][1];
-
-		*found = text_starts_with(splitter->at, quotes[i][0]);
-		if (!*found)
-			continue;
-
-		const char *at = splitter->at + strlen(quotes[i][0]);
-
-		for (; !text_starts_with(at, closing); at++) {
-			if (!*at || *at == '\n')
-				return error_new("line %u: the quote %s is not closed",
-						 splitter->line, quotes[i][0]);
-			at += *closing == '"' && at[0] == '\\' && (at[1] == '"' || at[1] == '\\');
-			text_add_char(word, *at);
-		}
-		splitter->at = at + strlen(closing);
-		break;
+	*found = quote == '\'' || quote == '"';
+	if (!*found)
+		return NULL;
+	for (; *at != quote; at++) {
+		if (!*at || *at == '\n')
+			return error_new("line %u: the quote %c is not closed", splitter->line,
+					 quote);
+		at += quote == '"' && at[0] == '\\' && (at[1] == '"' || at[1] == '\\');
+		text_add_char(word, *at);
 	}
+	splitter->at = at + 1;
 	return NULL;
 }
 
@@ -129,6 +106,12 @@ static struct error *take_word(struct splitter *splitter, struct words *out)
 			return err;
 		if (was_quoted)
 			continue;
+		/* Dashes and quotes of prose, which an editor or a web page has put in. */
+		if (text_starts_with(splitter->at, PUNCTUATION_PREFIX))
+			return error_new(
+				"line %u: %.3s is a typographic mark; type a plain ', \" or - "
+				"in its place, or put it between plain quotes",
+				splitter->line, splitter->at);
 		if (splitter->at[0] == '\\' && splitter->at[1] && strchr("'\" #", splitter->at[1]))
 			splitter->at++;
 		text_add_char(&word, *splitter->at++);
@@ -161,10 +144,11 @@ struct error *option_file_read(const char *path, struct words *out)
 
 	if (err)
 		return err;
-	convert_utf16(&text);
+	if (!is_utf8(&text))
+		return error_new("%s is not UTF-8 text; save it as that, or convert it, as with "
+				 "`iconv -f UTF-16 -t UTF-8`",
+				 path);
 	unify_line_ends(&text);
-	if (strlen(text_string(&text)) != text.count)
-		return error_new("%s is not a text file; save it as UTF-8", path);
 	err = words_split(text_string(&text), out);
 	return err ? error_wrap(err, "%s", path) : NULL;
 }

@@ -69,10 +69,19 @@ struct error *parse_size(const struct option_spec *option, const char *value, vo
 	return NULL;
 }
 
+bool duration_has_unit(const char *text)
+{
+	return text[strspn(text, "0123456789. ")];
+}
+
 struct error *parse_duration(const struct option_spec *option, const char *value, void *field)
 {
+	struct error *err = duration_parse(value, field);
+
 	(void)option;
-	return duration_parse(value, field);
+	if (!err && !duration_has_unit(value))
+		return error_new("%s needs a unit, as in %ss or %sms", value, value, value);
+	return err;
 }
 
 struct error *parse_port(const struct option_spec *option, const char *value, void *field)
@@ -86,13 +95,6 @@ struct error *parse_repeated(const struct option_spec *option, const char *value
 {
 	vec_push((struct option_uses *)field, (struct option_use){ option->letter, value });
 	return NULL;
-}
-
-unsigned option_next_order(void)
-{
-	static unsigned order;
-
-	return ++order;
 }
 
 struct error *option_choose(const char *value, const char *const *choices, int *index)

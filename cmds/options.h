@@ -59,12 +59,11 @@ option_parser parse_flag;     /* bool: set */
 option_parser parse_text;     /* const char * */
 option_parser parse_count;    /* unsigned, at least 1 */
 option_parser parse_size;     /* uint64_t: bytes, with K, M or G */
-option_parser parse_duration; /* uint64_t: ns, from 10us and the like */
+option_parser parse_duration; /* uint64_t: ns, from 10us and the like; a unit is needed */
 option_parser parse_port;     /* const char *: checked to be a TCP port */
 option_parser parse_repeated; /* struct option_uses: appended */
 
-/* A larger number at each call, by which parsers can tell which of two options came later. */
-unsigned option_next_order(void);
+bool duration_has_unit(const char *text);
 
 /* Finds `value` among `choices`, which end with NULL. The error lists them. */
 struct error *option_choose(const char *value, const char *const *choices, int *index);

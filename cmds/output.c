@@ -7,6 +7,7 @@
 
 #include "cmds/pager.h"
 #include "utils/clock.h"
+#include "utils/log.h"
 
 static const struct {
 	const char *terminal, *style;
@@ -65,6 +66,15 @@ struct error *output_open_file(struct output *output, const char *path)
 	}
 	output->is_on_screen = isatty(output->fd);
 	return NULL;
+}
+
+void output_notice(struct output *output, const char *notice)
+{
+	if (!output->wants_pager || !isatty(STDERR_FILENO))
+		return log_notice("%s", notice);
+	text_add(&output->text, "calltrail: ");
+	output_foreign(output, notice);
+	text_add_char(&output->text, '\n');
 }
 
 bool output_flush(struct output *output)
@@ -186,6 +196,17 @@ void output_duration(struct output *output, uint64_t ns)
 			  (uint64_t)' ' << 56;
 
 	bytes_add(&output->text, &number, sizeof(number));
+	add_unit(output, &time);
+}
+
+void output_uncertain_duration(struct output *output, uint64_t ns)
+{
+	struct scaled time = scale(ns);
+	auto_free char *number = xasprintf("~%u.%03u", (unsigned)time.whole, time.part);
+	const size_t width = DURATION_WIDTH - strlen(" ms");
+
+	/* A digit gives way to the mark where there is no room for both. */
+	text_printf(&output->text, "%*.*s ", (int)width, (int)width, number);
 	add_unit(output, &time);
 }
 

@@ -54,7 +54,7 @@ static struct error *examine(const struct patches_args *args, struct selection *
 
 	if (selection_concerns(selection, module))
 		selection_visit(selection, module, judge, &tally);
-	selection_report_unmatched(selection);
+	selection_report_unmatched(selection, &files);
 	printf("patchable: %zu of %zu functions\n", tally.patchable, tally.selected);
 	return NULL;
 }

@@ -54,7 +54,7 @@ static bool list_open_frame(void *context, const struct step *step)
 		begin_open_frames(replay, task);
 	replay->listed_task = step->task->id;
 	text_printf(&output->text, "[%u] ", step->depth);
-	output_label(output, recording_function(recording, step->id)->label);
+	output_label(output, recording_function(recording, step->id)->plain_label);
 	text_add(&output->text, step->depth ? "" : "\n");
 	return output_end_line(output);
 }
@@ -115,12 +115,11 @@ struct error *replay_layout(const struct replay_args *args, bool *is_html,
 	const struct time_range *range = &args->view.range;
 	enum replay_field clock =
 		range->from.is_elapsed || range->until.is_elapsed ? REPLAY_ELAPSED : REPLAY_TIME;
-	bool has_range = range->order > args->view.filter.time_order;
 	int format = REPLAY_NORMAL;
 	struct error *err = format_parse(args->format, "replay", formats, &format);
 
 	*is_html = format == REPLAY_HTML;
-	return err ?: replay_columns_choose(args->fields, has_range ? &clock : NULL, columns);
+	return err ?: replay_columns_choose(args->fields, range->is_given ? &clock : NULL, columns);
 }
 
 /* As in uftrace, a filter by name that leaves nothing leaves the header, and one by time does not.
@@ -147,8 +146,9 @@ struct error *replay_run(void *args, struct invocation *invocation)
 	if (err)
 		return err;
 	printer->recording = analysis.recording;
-	printer->columns.origin = printer->args->view.range.order ? analysis.recording->range_origin
-								  : analysis.recording->first_time;
+	printer->columns.origin = printer->args->view.range.is_given
+					  ? analysis.recording->range_origin
+					  : analysis.recording->first_time;
 	replay.ends_early = !analysis.recording->is_uftrace && analysis.walk.until &&
 			    analysis.walk.until < analysis.recording->last_time;
 	printer->rules = filter_rules_table(analysis.rules);

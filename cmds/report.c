@@ -7,7 +7,7 @@
 #include "cmds/views/report_histogram.h"
 #include "cmds/views/report_samples.h"
 #include "cmds/views/report_tasks.h"
-#include "trace/call_cost.h"
+#include "trace/namesakes.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
 
@@ -28,16 +28,6 @@ struct summary {
 	struct report_rows rows;
 };
 
-static struct error *read_call_cost(const struct recording *recording, double *cost)
-{
-	*cost = call_cost_of(&recording->catalog);
-	if (*cost > 0)
-		return NULL;
-	return error_new("--compensate: %s does not say what tracing a call cost%s",
-			 recording->directory,
-			 recording->is_uftrace ? "; uftrace does not measure that" : "");
-}
-
 /* What would go by times goes by the number of calls instead. */
 static struct error *do_without_times(struct report *report, const struct recording *recording)
 {
@@ -52,10 +42,7 @@ static struct error *do_without_times(struct report *report, const struct record
 		if (column_shows_time(&report_columns[field]))
 			report->layout.fields &= ~FIELD_BIT(field);
 	}
-	if (args->histogram || args->compensates)
-		return analysis_need_times(recording,
-					   args->histogram ? "--histogram" : "--compensate");
-	return NULL;
+	return args->histogram ? analysis_need_times(recording, "--histogram") : NULL;
 }
 
 static struct error *summary_make(struct summary *summary, struct report *report,
@@ -71,12 +58,13 @@ static struct error *summary_make(struct summary *summary, struct report *report
 
 	if (recording->has_no_times && (err = do_without_times(report, recording)))
 		return analysis_close(&summary->analysis, err);
-	if (report->args->compensates && (err = read_call_cost(recording, &options.call_cost)))
-		return analysis_close(&summary->analysis, err);
+	if (report->args->histogram)
+		namesakes_merge(&summary->analysis.recording->catalog, report->args->histogram);
 	options.wants_distribution |= report->args->histogram != NULL;
-	options.wants_sums_only &= !report->args->histogram && !report->args->compensates;
+	options.wants_sums_only &= !report->args->histogram;
 	statistics_collect(recording, &summary->analysis.walk, &options, &summary->statistics);
 	report_rows_make(recording, &summary->statistics, &summary->rows);
+	analysis_tell_cost(&summary->analysis, &report->output);
 	return NULL;
 }
 
@@ -120,7 +108,7 @@ static bool add_row(struct table *table, const struct report *report, const stru
 
 	table->marks_row = function->is_culled;
 
-	bool goes_on = table_add_row(table, cells, function->name, source);
+	bool goes_on = table_add_row(table, cells, function->title, source);
 
 	for (enum report_field field = REPORT_CPU_COUNT; field < REPORT_FIELD_COUNT; field++)
 		vec_free(&texts[field]);
@@ -137,7 +125,7 @@ static void print_functions(struct report *report, struct summary *summary)
 	};
 
 	if (!report->output.hides_times)
-		report_hint(summary->analysis.recording, &summary->rows);
+		report_hint(&report->output, summary->analysis.recording, &summary->rows);
 	report_rows_sort(&summary->rows, &report->layout.keys);
 	add_columns(&table, report->layout.fields, &summary->rows);
 	table_begin(&table);
@@ -154,7 +142,7 @@ static struct error *print_histogram(struct report *report, const struct summary
 	struct suggestions near = { .wanted = name };
 
 	vec_for_each(row, &summary->rows) {
-		if (strcmp(row->function->name, name) == 0 ||
+		if (strcmp(row->function->title, name) == 0 ||
 		    strcmp(row->function->symbol, name) == 0) {
 			report_histogram_print(&report->output, report->format, row);
 			return NULL;
@@ -209,6 +197,7 @@ static struct error *report_on_tasks(struct report *report, const char *director
 		return err;
 	report_tasks_print(&report->output, report->format, &report->layout, analysis.recording,
 			   &analysis.walk);
+	analysis_tell_cost(&analysis, &report->output);
 	return analysis_close(&analysis, NULL);
 }
 
@@ -226,10 +215,9 @@ static struct error *read_layout(struct report *report)
 		return error_new("--avg-total and --avg-self exclude each other");
 	if (args->by_task + !!args->other_directory + !!args->histogram > 1)
 		return error_new("--task, --diff and --histogram exclude each other");
-	if (args->by_task && args->compensates)
-		return error_new("--compensate works on functions, not with --task");
-	if (args->view.of_samples && (args->by_task || args->histogram || args->compensates ||
-				      args->averages_total || args->averages_self))
+	if (args->view.of_samples &&
+	    (args->by_task || args->histogram || args->view.compensation == COMPENSATE_ALWAYS ||
+	     args->averages_total || args->averages_self))
 		return error_new("--samples goes with none of --task, --histogram, --compensate "
 				 "and --avg-*");
 	if (args->view.of_samples && !args->other_directory)
@@ -311,8 +299,7 @@ const struct option_spec report_option_table[] = {
 	REPORT("avg-self", 0, NULL, parse_flag, averages_self, "the same for self time"),
 	REPORT("task", 0, NULL, parse_flag, by_task, "a row for each thread: total self tid func"),
 	REPORT("histogram", 0, "FUNC", parse_text, histogram, "how long the calls of FUNC took"),
-	REPORT("compensate", 0, NULL, parse_flag, compensates,
-	       "subtract what tracing cost, as measured while recording"),
+	OPTION_GROUP(NULL, compensation_option_table, struct report_args, view.compensation),
 	REPORT("diff", 0, "DIR", parse_text, other_directory, "compare with another recording"),
 	REPORT("diff-policy", 0, "LIST", parse_policy, diff,
 	       "abs or no-abs, compact or full, no-percent or percent"),

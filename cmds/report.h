@@ -23,7 +23,7 @@ struct report_args {
 	const char *other_directory; /* --diff */
 	struct diff_policy diff;
 	const char *histogram; /* a function's name */
-	bool averages_total, averages_self, by_task, compensates;
+	bool averages_total, averages_self, by_task;
 };
 
 /* Fills a struct report_args. */

@@ -235,7 +235,7 @@ static void choose_defaults(struct slower_args *args)
 		names_functions |= use->letter == 'P';
 	if (names_functions && !args->keeps_library_calls && !record->nests_library_calls)
 		record->filter.no_library_calls = true;
-	if (!record->filter.time_order)
+	if (!record->filter.has_time_option)
 		record->filter.time_ns = DEFAULT_THRESHOLD_NS;
 	record->kernel.no_events = true;
 }

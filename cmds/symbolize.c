@@ -5,6 +5,7 @@
 
 #include "binary/address_space.h"
 #include "binary/kernel_symbols.h"
+#include "binary/linkage.h"
 #include "cmds/analysis.h"
 #include "cmds/fields.h"
 #include "cmds/output.h"
@@ -13,6 +14,7 @@
 
 #define BLANKS " \t\r\n,"
 #define LONGEST_WORD 64
+#define LONGEST_LINE (64 << 10)
 
 struct symbolize_args {
 	const char *elf_path, *format, *symbol_directory;
@@ -30,6 +32,7 @@ struct symbolizer {
 
 	struct code_files *files;
 	struct recording *recording;
+	const char *symbol_directory;
 	enum demangle_style style;
 	int as_json;
 	struct output output;
@@ -211,6 +214,63 @@ static void print_json(struct symbolizer *symbolizer, const struct answer *answe
 	text_add(text, "]}");
 }
 
+static void print_answer(struct symbolizer *symbolizer, const struct answer *answer)
+{
+	(symbolizer->as_json ? print_json : print_text)(symbolizer, answer);
+	output_end_line(&symbolizer->output);
+}
+
+/* An offset in a file, from its start or from a symbol. Another file than --elf's is opened. */
+static void name_offset(struct symbolizer *symbolizer, const char *path, const char *symbol,
+			uint64_t offset)
+{
+	struct code_file *own = symbolizer->file;
+	struct answer answer = { .address = offset };
+	struct export found = {};
+	struct elf_file *other;
+
+	if (strcmp(path_base(path), path_base(code_file_path(own))) != 0) {
+		struct error *err = elf_file_open(path, &other);
+
+		symbolizer->file =
+			err ? NULL : code_file_new(other, path, symbolizer->symbol_directory);
+		error_free(err);
+	}
+	if (symbolizer->file &&
+	    (!*symbol || linkage_exports(code_file_elf(symbolizer->file), symbol, &found, 1)))
+		answer = look_up(symbolizer, found.address + offset);
+	print_answer(symbolizer, &answer);
+	if (symbolizer->file != own)
+		code_file_free(symbolizer->file);
+	symbolizer->file = own;
+}
+
+/* A line of glibc's backtrace_symbols(): FILE(SYMBOL+0x11de) [0x55d0c2a011de]. False if it is none.
+ */
+static bool name_frame(struct symbolizer *symbolizer, char *line)
+{
+	char *bracket = strrchr(line, '['), *end;
+	uint64_t address = bracket ? strtoull(bracket + 1, &end, 16) : 0;
+
+	if (!address || *end != ']')
+		return false;
+	*bracket = '\0';
+
+	char *parenthesis = strrchr(line, '('),
+	     *plus = parenthesis ? strrchr(parenthesis, '+') : NULL;
+
+	if (!symbolizer->file || !plus) {
+		struct answer answer = look_up(symbolizer, address);
+
+		print_answer(symbolizer, &answer);
+		return true;
+	}
+	*parenthesis = *plus = '\0';
+	name_offset(symbolizer, line + strspn(line, BLANKS), parenthesis + 1,
+		    strtoull(plus + 1, NULL, 16));
+	return true;
+}
+
 static struct error *name_word(struct symbolizer *symbolizer, const char *word)
 {
 	char *end;
@@ -226,9 +286,32 @@ static struct error *name_word(struct symbolizer *symbolizer, const char *word)
 
 	struct answer answer = look_up(symbolizer, address);
 
-	(symbolizer->as_json ? print_json : print_text)(symbolizer, &answer);
-	output_end_line(&symbolizer->output);
+	print_answer(symbolizer, &answer);
 	return NULL;
+}
+
+static struct error *name_line(struct symbolizer *symbolizer, char *line)
+{
+	struct error *err = NULL;
+
+	*strchrnul(line, '#') = '\0';
+	if (name_frame(symbolizer, line))
+		return NULL;
+	for (char *word; !err && (word = strsep(&line, BLANKS));)
+		err = *word ? name_word(symbolizer, word) : NULL;
+	return err;
+}
+
+/* Where a whole line ends, or else the last whole word of what can only be addresses. */
+static char *end_of_whole_part(char *text)
+{
+	char *end = strpbrk(text, "\r\n");
+
+	if (end || text[strspn(text, "0123456789abcdefABCDEFxX" BLANKS)])
+		return end;
+	for (char *at = text; (at = strpbrk(at, BLANKS)); at++)
+		end = at;
+	return end;
 }
 
 /* Takes the words that are whole, and leaves the rest in `input`. */
@@ -240,20 +323,20 @@ static struct error *name_whole_words(struct symbolizer *symbolizer, struct byte
 		return error_new("the input holds a NUL byte: expected addresses as plain text");
 	if (text_starts_with(word, BYTE_ORDER_MARK))
 		word += strlen(BYTE_ORDER_MARK);
-	for (size_t length; word[length = strcspn(word, BLANKS)]; word += length + 1) {
-		word[length] = '\0';
+	for (char *end; (end = end_of_whole_part(word)); word = end + 1) {
+		*end = '\0';
 
-		struct error *err = length ? name_word(symbolizer, word) : NULL;
+		struct error *err = name_line(symbolizer, word);
 
 		if (err)
 			return err;
 	}
 	input->count = strlen(word);
 	memmove(input->items, word, input->count + 1);
-	if (input->count <= LONGEST_WORD)
+	if (input->count <= LONGEST_LINE)
 		return NULL;
 	input->count = 0;
-	return name_word(symbolizer, (char *)input->items);
+	return name_line(symbolizer, (char *)input->items);
 }
 
 /* Answers go out before each wait for more, so that another program can hold a dialogue. */
@@ -277,7 +360,9 @@ static struct error *symbolize_run(void *context, struct invocation *invocation)
 {
 	static const char *const formats[] = { "normal", "json", NULL };
 	const struct symbolize_args *args = context;
-	auto_cleanup(close_source) struct symbolizer symbolizer = { .style = args->style.demangle };
+	auto_cleanup(close_source) struct symbolizer symbolizer = { .symbol_directory =
+									    args->symbol_directory,
+								    .style = args->style.demangle };
 	struct error *err = format_parse(args->format, "symbolize", formats, &symbolizer.as_json);
 
 	err = err ?: open_source(&symbolizer, args, invocation);
@@ -285,7 +370,7 @@ static struct error *symbolize_run(void *context, struct invocation *invocation)
 	if (err)
 		return err;
 	for (char **word = invocation->words; *word && !err; word++)
-		err = name_word(&symbolizer, *word);
+		err = name_frame(&symbolizer, *word) ? NULL : name_word(&symbolizer, *word);
 	if (!invocation->word_count)
 		err = name_input(&symbolizer);
 	output_flush(&symbolizer.output);

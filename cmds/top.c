@@ -5,6 +5,8 @@
 #include "cmds/output.h"
 #include "cmds/record/record.h"
 #include "cmds/tui/top_table.h"
+#include "cmds/view_options.h"
+#include "trace/namesakes.h"
 #include "trace/relay.h"
 #include "utils/clock.h"
 
@@ -18,6 +20,7 @@
 struct top_args {
 	struct record_args record;
 	uint64_t window_ns;
+	enum compensation compensation;
 };
 
 struct top {
@@ -25,8 +28,8 @@ struct top {
 	struct activity *activity;
 	struct top_table table;
 	uint64_t next_refresh, next_key_poll;
-	size_t thread_count;
-	bool has_quit;
+	size_t thread_count, named_count;
+	bool compensates, has_quit;
 
 	/* The program must not share the screen, so it writes to a file that is printed at the end.
 	 */
@@ -106,6 +109,11 @@ static void end_task(void *context, uint32_t task)
 
 static void refresh(struct top *top)
 {
+	struct catalog *catalog = &top->relay.recording.catalog;
+
+	if (top->named_count != catalog->functions.count)
+		namesakes_tell_apart(catalog);
+	top->named_count = catalog->functions.count;
 	if (!top->table.is_paused) {
 		activity_sum(top->activity, &top->table.all);
 		top->table.thread_count = top->thread_count;
@@ -126,6 +134,8 @@ static bool tick(void *context, uint64_t now)
 	struct top *top = context;
 
 	take_back_screen(top);
+	if (top->compensates)
+		activity_set_cost(top->activity, top->table.cost = top->relay.cost);
 	activity_advance(top->activity, now);
 	if (top->has_quit || now < top->next_key_poll)
 		return true;
@@ -190,6 +200,7 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 		.table = { &top.relay.recording, .title = invocation->word_count
 								  ? path_base(invocation->words[0])
 								  : "attached" },
+		.compensates = args->compensation != COMPENSATE_NEVER,
 	};
 
 	if (args->record.launch.keeps_pid)
@@ -213,6 +224,7 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 static const struct option_spec top_options[] = {
 	OPTION("window", 0, "TIME", parse_duration, struct top_args, window_ns,
 	       "how far back the figures reach (default: 5s)"),
+	OPTION_GROUP(NULL, compensation_option_table, struct top_args, compensation),
 	OPTION_GROUP("Recording", record_option_table, struct top_args, record),
 	{},
 };

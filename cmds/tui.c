@@ -70,6 +70,7 @@ static const struct option_spec tui_options[] = {
 	TUI("output-fields", 'f', "FIELDS", parse_text, fields,
 	    "the columns of the graphs or, with --report, of the report; as in those commands"),
 	TUI("sort", 's', "KEYS", parse_text, sort, "the order of the report; as in that command"),
+	OPTION_GROUP(NULL, compensation_option_table, struct tui_args, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct tui_args, view),
 	{},
 };

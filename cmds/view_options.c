@@ -56,7 +56,7 @@ static struct error *parse_range(const struct option_spec *option, const char *v
 	if (!err && range->until.is_given && range->from.is_elapsed == range->until.is_elapsed &&
 	    range->from.ns > range->until.ns)
 		return error_at(value, tilde + 1, "the range ends before it starts");
-	range->order = option_next_order();
+	range->is_given = true;
 	return err;
 }
 
@@ -77,6 +77,25 @@ static struct error *parse_tids(const struct option_spec *option, const char *va
 			return error_at(value, at, "expected a comma");
 	}
 }
+
+static struct error *parse_compensation(const struct option_spec *option, const char *value,
+					void *field)
+{
+	bool on = true;
+
+	(void)option;
+	if (value && !option_read_switch(value, &on))
+		return error_new("'%s' is neither yes nor no", value);
+	*(enum compensation *)field = on ? COMPENSATE_ALWAYS : COMPENSATE_NEVER;
+	return NULL;
+}
+
+const struct option_spec compensation_option_table[] = {
+	{ "compensate", 0, "[WHEN]", parse_compensation, 0,
+	  "yes (default) takes what tracing cost out of summed times; no gives the raw ones",
+	  NULL },
+	{},
+};
 
 #define VIEW(name, letter, value_name, parser, field, help)                                        \
 	OPTION(name, letter, value_name, parser, struct view_options, field, help)

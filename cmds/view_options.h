@@ -12,7 +12,7 @@ struct moment {
 
 struct time_range {
 	struct moment from, until;
-	unsigned order; /* not 0 if -r was given; larger for a later option */
+	bool is_given;
 };
 
 struct tids {
@@ -20,7 +20,17 @@ struct tids {
 	size_t count, capacity;
 };
 
+enum compensation {
+	COMPENSATE_IF_KNOWN,
+	COMPENSATE_ALWAYS,
+	COMPENSATE_NEVER,
+};
+
+/* --compensate, for the views that add times up. Fills an enum compensation. */
+extern const struct option_spec compensation_option_table[];
+
 struct view_options {
+	enum compensation compensation;
 	struct filter_options filter;
 	struct time_range range;
 	struct tids tids;

@@ -12,6 +12,8 @@
 /* This far to either side of a module, every page is tried before giving up. */
 #define NEIGHBOURHOOD (128 << 20)
 
+#define NEAR_DATA (1 << 30)
+
 /* To align a library, the loader needs up to this much more room than it keeps. */
 #define LOADER_SLACK (2 << 20)
 
@@ -85,6 +87,10 @@ void *code_pages_near(struct code_span code, struct code_span module, size_t siz
 {
 	void *pages = find_near(code, module, size);
 
+	/* A huge bss need not be in reach. A prologue that refers to its far end is left out. */
+	if (!pages && module.end > code.end + NEAR_DATA)
+		pages = find_near(code, (struct code_span){ module.start, code.end + NEAR_DATA },
+				  size);
 	if (pages)
 		own_memory_add(pages, size);
 	return pages;

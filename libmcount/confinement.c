@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "libmcount/blocks.h"
+#include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/stream.h"
 #include "wire/sandbox.h"
@@ -12,6 +13,7 @@ static void forbid(uint64_t uses)
 {
 	struct pool *pool = blocks_pool();
 
+	identity_tid(); /* while it can still be asked for */
 	kernel_forbid(uses);
 	__atomic_fetch_or(&pool->forbidden, uses, __ATOMIC_SEQ_CST);
 }

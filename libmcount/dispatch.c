@@ -2,6 +2,7 @@
 
 #include "libmcount/blocks.h"
 #include "libmcount/capture.h"
+#include "libmcount/late_slot.h"
 #include "libmcount/module.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
@@ -73,6 +74,8 @@ static const struct arch_site *make_site(const struct arch_hook *hook, struct ar
 		event_word(EVENT_RETURN, patch->id) | (captures_return ? EVENT_HAS_PAYLOAD : 0);
 	model->call_word = patch->id | (patch->flags & PATCH_NO_SLOT ? EVENT_NO_SLOT : 0) |
 			   (patch->flags & PATCH_CALLS_NOTHING ? EVENT_CALLS_NOTHING : 0);
+	if (patch->tap == TAP_LATE_SLOT && !late_slot_is_possible())
+		model->call_word |= EVENT_NO_SLOT;
 	if (describe_caller(model, captures_return) && (site = sites_add(model)))
 		return site;
 	if (!(model->call_word & EVENT_NO_SLOT))
@@ -105,7 +108,22 @@ static uint64_t trace_call(const struct arch_hook *hook, struct arch_registers *
 
 	if (serial)
 		write_event(hook, registers, site->call_word);
-	return site_next(site);
+	if (hook->patch->tap != TAP_LATE_SLOT || (site->call_word & EVENT_NO_SLOT))
+		return site_next(site);
+	late_slot_expect(arch_return_address(registers), site);
+	return site->target;
+}
+
+/* A slot's address must not get into the context that the function saves. */
+static void trace_call_and_return(const struct arch_hook *hook, struct arch_registers *registers)
+{
+	uint32_t id = hook->patch->id;
+	uint64_t *result = &registers->general[ARCH_RESULT_REGISTER], own = *result;
+
+	write_event(hook, registers, event_word(EVENT_CALL, id));
+	*result = 0;
+	write_event(hook, registers, event_word(EVENT_RETURN, id));
+	*result = own;
 }
 
 static uint64_t enter(struct arch_registers *registers, uint32_t serial)
@@ -122,6 +140,8 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 	if (is_traced && was_restored)
 		write_event(hook, registers,
 			    event_word(EVENT_TAIL_CALL, patch->id) | EVENT_NO_SLOT);
+	else if (is_traced && patch->tap == TAP_RETURNS_ZERO)
+		trace_call_and_return(hook, registers);
 	else if (is_traced)
 		next = trace_call(hook, registers, serial);
 	if (patch->tap)

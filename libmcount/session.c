@@ -1,6 +1,7 @@
 #include "libmcount/session.h"
 
 #include "libmcount/blocks.h"
+#include "libmcount/call_cost.h"
 #include "libmcount/clock.h"
 #include "libmcount/dispatch.h"
 #include "libmcount/identity.h"
@@ -8,8 +9,6 @@
 #include "libmcount/memory_limits.h"
 #include "libmcount/module.h"
 #include "libmcount/stream.h"
-
-#define COST_ROUNDS 8
 
 bool arch_is_untimed;
 static bool has_session;
@@ -23,37 +22,6 @@ static void make_first_hook(void)
 	hook = (struct arch_hook){ arch_enter, (uint64_t)arch_sample_function, &patch,
 				   .module = NULL };
 	arch_hook_pages[0] = &hook;
-}
-
-static uint64_t fastest_round(void (*volatile function)(void))
-{
-	static _Alignas(ARCH_PAGE_SIZE) uint8_t scratch[ARCH_PAGE_SIZE];
-	uint64_t fastest = UINT32_MAX;
-	volatile uint64_t cursor, *own = arch_cursor;
-
-	arch_cursor = &cursor;
-	for (int round = 0; round < COST_ROUNDS; round++) {
-		uint64_t start = arch_ticks();
-
-		cursor = (uint64_t)scratch + BLOCK_HEADER_SIZE;
-		for (int i = 0; i < POOL_COST_CALLS; i++)
-			function();
-
-		uint64_t ticks = arch_ticks() - start;
-
-		fastest = MIN(fastest, ticks);
-	}
-	arch_cursor = own;
-	return fastest;
-}
-
-/* Times calls through the real handlers, which write to a block that nobody reads. */
-static void measure_call_cost(void)
-{
-	uint64_t plain = fastest_round(arch_sample_function),
-		 traced = fastest_round(arch_sample_stub);
-
-	blocks_pool()->call_cost = (uint32_t)(MAX(traced, plain) - plain);
 }
 
 bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
@@ -76,8 +44,8 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	dispatch_start();
 	make_first_hook();
 	arch_is_untimed = welcome->is_untimed;
-	if (welcome->uses_ticks && stream_may_read_clock() && !blocks_pool()->call_cost)
-		measure_call_cost();
+	if (welcome->uses_ticks && stream_may_read_clock())
+		call_cost_start();
 	return true;
 }
 
@@ -89,6 +57,7 @@ bool session_is_open(void)
 void session_close(void)
 {
 	has_session = false;
+	call_cost_stop();
 	stream_pause(true);
 	stream_rewind();
 	modules_turn_off();

@@ -5,6 +5,7 @@
 
 #include "arch/runtime.h"
 #include "libmcount/blocks.h"
+#include "libmcount/call_cost.h"
 #include "libmcount/clock.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/identity.h"
@@ -270,6 +271,10 @@ static bool switch_block(struct stream *stream)
 		return false;
 
 	struct block *block = blocks_at(number), *old = stream->block;
+
+	if (old)
+		call_cost_sample(block);
+
 	uint64_t cursor = stream->cursor; /* once, for stream_rewind() may come between */
 
 	if (cells_left(cursor))
@@ -329,10 +334,11 @@ static bool find_room(struct stream *stream, uint64_t cursor, struct wait *wait)
 		return true;
 	}
 
-	uint64_t mask = signals_hold();
+	uint64_t start = stream->block ? call_cost_begin_switch() : 0, mask = signals_hold();
 	bool moved_on = stream->cursor != cursor || !stream->tid || switch_block(stream);
 
 	signals_restore(mask);
+	call_cost_end_switch(moved_on ? start : 0);
 	return moved_on || wait_for_block(stream, wait);
 }
 

@@ -9,6 +9,7 @@
 #include "libmcount/confinement.h"
 #include "libmcount/exec.h"
 #include "libmcount/kernel.h"
+#include "libmcount/late_slot.h"
 #include "libmcount/loader.h"
 #include "libmcount/memory_limits.h"
 #include "libmcount/module.h"
@@ -163,6 +164,8 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		    !(hook->patch->flags & PATCH_TRACED))
 			stream_write_note(NOTE_JUMP, sp, NULL, 0);
 		return;
+	case TAP_INSERT_SLOT:
+		return late_slot_insert(sp);
 	case TAP_PROFILER:
 		*arch_argument(registers, 0) = sites_true_address(first);
 		return;

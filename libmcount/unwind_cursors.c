@@ -7,6 +7,7 @@
 enum {
 	LLVM_IP = -1,
 	LLVM_SP = -2,
+	LLVM_LINK = 30,
 };
 
 /* How a cursor has begun in every release. Its interface cannot set these without side effects. */
@@ -70,8 +71,12 @@ int unwind_cursors_step_gnu(void *untyped, const struct arch_hook *hook)
 	unsigned pushed;
 	int result;
 
-	/* The step before may have been under way when this tap was made. */
-	cursor->ip = sites_true_address(cursor->ip);
+	/*
+	 * The step before may have been under way when this tap was made. unw_backtrace() asks
+	 * about the byte before a return address, and must find a slot's frame unfit for its cache.
+	 */
+	if (cursor->ip % SLOT_SIZE == SLOT_RETURN_AT)
+		cursor->ip = sites_true_address(cursor->ip);
 	do {
 		result = step_from(cursor, cursor->ip, cursor->sp, hook);
 		if (result <= 0)
@@ -102,6 +107,9 @@ int unwind_cursors_step_llvm(void *cursor, const struct arch_hook *hook)
 	do {
 		uint64_t sp = llvm_register(cursor, LLVM_SP, hook);
 
+		/* A slot's unwind entry reads the link register, which LLVM does not restore. */
+		if (!ARCH_CALL_PUSHES && site_of_slot(ip))
+			set_register(cursor, LLVM_LINK, ip);
 		result = step_from(cursor, ip, sp, hook);
 
 		/* Before version 14 it too takes the CFA for the stack pointer. */

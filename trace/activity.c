@@ -16,6 +16,7 @@ struct slice {
 
 struct frame {
 	uint64_t entry_time;
+	uint64_t removed_before; /* the thread's, at the entry */
 	uint32_t function;
 	bool is_call;
 };
@@ -23,12 +24,14 @@ struct frame {
 struct thread {
 	VEC(struct frame) frames;
 	uint64_t counted_until;
+	uint64_t owed, removed; /* of the tracer's cost: still to take out, and taken out */
 	bool is_off_cpu;
 };
 
 struct activity {
 	const struct recording *recording;
 	uint64_t slice_ns, now;
+	struct call_cost cost;
 	bool is_prompt;
 	struct slice slices[SLICES], *current;
 	VEC(struct thread) threads; /* by task */
@@ -73,19 +76,22 @@ static inline struct tally *tally_of(struct activity *activity, uint32_t functio
 
 static inline void count_until(struct activity *activity, struct thread *thread, uint64_t time)
 {
-	if (time <= thread->counted_until)
-		return;
+	uint64_t length = time - MIN(thread->counted_until, time);
+	uint64_t taken = call_cost_take(activity->cost, &thread->owed, length);
+
 	if (thread->frames.count && !thread->is_off_cpu)
-		tally_of(activity, vec_last(&thread->frames).function)->self +=
-			time - thread->counted_until;
-	thread->counted_until = time;
+		tally_of(activity, vec_last(&thread->frames).function)->self += length - taken;
+	thread->removed += taken;
+	thread->counted_until += length;
 }
 
-static inline void count_call(struct activity *activity, const struct frame *frame, uint64_t time)
+static inline void count_call(struct activity *activity, const struct thread *thread,
+			      const struct frame *frame, uint64_t time)
 {
 	struct tally *tally = tally_of(activity, frame->function);
 	uint64_t duration = time - frame->entry_time;
 
+	duration -= MIN(thread->removed - frame->removed_before, duration);
 	tally->calls++;
 	tally->total += duration;
 	tally->longest = MAX(tally->longest, duration);
@@ -99,21 +105,29 @@ void activity_take(struct activity *activity, uint32_t task, const struct record
 
 	struct thread *thread = &activity->threads.items[task];
 
+	if (record->kind <= RECORD_EXIT)
+		thread->owed +=
+			record->kind == RECORD_EXIT ? activity->cost.inner : activity->cost.outer;
 	count_until(activity, thread, record->time);
 	thread->is_off_cpu = false;
 	if (record->kind == RECORD_ENTRY) {
-		vec_push(&thread->frames,
-			 { record->time, record->id, record->cause == FRAME_NORMAL });
+		vec_push(&thread->frames, { record->time, thread->removed, record->id,
+					    record->cause == FRAME_NORMAL });
 	} else if (record->kind == RECORD_EXIT) {
 		const struct frame *frame = &thread->frames.items[--thread->frames.count];
 
 		if (frame->is_call && record->cause != FRAME_INHERITED)
-			count_call(activity, frame, record->time);
+			count_call(activity, thread, frame, record->time);
 	} else if (record->kind == RECORD_EVENT) {
 		enum event_role role = recording_event(activity->recording, record->id)->role;
 
 		thread->is_off_cpu = event_leaves_cpu(role);
 	}
+}
+
+void activity_set_cost(struct activity *activity, struct call_cost cost)
+{
+	activity->cost = cost;
 }
 
 void activity_end_task(struct activity *activity, uint32_t task)

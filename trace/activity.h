@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "trace/call_cost.h"
 #include "trace/record.h"
 #include "trace/recording.h"
 
@@ -27,6 +28,9 @@ struct activity;
 struct activity *activity_new(const struct recording *recording, uint64_t window_ns,
 			      bool is_prompt);
 void activity_free(struct activity *activity);
+
+/* It is taken out of the records that come from now on. */
+void activity_set_cost(struct activity *activity, struct call_cost cost);
 
 void activity_take(struct activity *activity, uint32_t task, const struct record *record);
 void activity_end_task(struct activity *activity, uint32_t task);

@@ -1,13 +1,53 @@
-/* call_cost: what tracing adds to each call, and what that makes of a limit on a call's time. */
+/* call_cost: what tracing adds to each call, and how that is taken out of a call's times. */
 #pragma once
 
 #include "trace/catalog.h"
 
 #define CALL_COST_FACT "call_cost_ns"
+#define INNER_COST_FACT "call_cost_inside_ns"
 #define WAITED_FACT "waited_for_recorder_ns"
 
-/* In ns; 0 if the recording does not say. */
-double call_cost_of(const struct catalog *catalog);
+/* A recording with this fact lacks calls that were traced, and so cost their callers time. */
+#define FILTERED_FACT "filtered"
+
+/* Costs are counted in parts of a nanosecond. */
+#define COST_BITS 6
+
+/* Zero takes nothing out. */
+struct call_cost {
+	uint32_t inner; /* between the call's two clock reads */
+	uint32_t outer; /* in its caller */
+};
+
+struct call_cost call_cost_from(double ns, double inner_ns);
+
+/* Zero if the recording does not say. */
+struct call_cost call_cost_of(const struct catalog *catalog);
+
+static inline uint32_t call_cost_whole(struct call_cost cost)
+{
+	return cost.inner + cost.outer;
+}
+
+static inline double call_cost_ns(struct call_cost cost)
+{
+	return (double)call_cost_whole(cost) / (1 << COST_BITS);
+}
+
+/*
+ * Returns how many ns of `time` go for what is `owed`. The clock ticks coarsely, so a short time
+ * may not cover that; up to one call's cost then stays in `owed`, for the next time to cover.
+ */
+static inline uint64_t call_cost_take(struct call_cost cost, uint64_t *owed, uint64_t time)
+{
+	uint64_t taken = MIN(*owed >> COST_BITS, time);
+
+	*owed = MIN(*owed - (taken << COST_BITS), call_cost_whole(cost));
+	return taken;
+}
+
+/* Whether a figure is smaller than the error of the correction that took `removed` ns from it. */
+bool call_cost_hides(uint64_t figure, uint64_t removed);
 
 /*
  * Even an empty function seems to take most of the cost. So a limit that suits an ordinary machine

@@ -106,6 +106,8 @@ static inline void add_times(struct call_node *node, const struct call_times *ti
 	node->spans++;
 	node->total += times->total;
 	node->self += times->self;
+	node->total_removed += times->total_removed;
+	node->self_removed += times->self_removed;
 	node->total_min = MIN(node->total_min, times->total);
 	node->total_max = MAX(node->total_max, times->total);
 	node->self_min = MIN(node->self_min, times->self);
@@ -119,6 +121,8 @@ static void add_sums(struct call_node *into, const struct call_node *from)
 	into->spans += from->spans;
 	into->total += from->total;
 	into->self += from->self;
+	into->total_removed += from->total_removed;
+	into->self_removed += from->self_removed;
 	into->total_min = MIN(into->total_min, from->spans ? from->total_min : UINT64_MAX);
 	into->total_max = MAX(into->total_max, from->total_max);
 	into->self_min = MIN(into->self_min, from->spans ? from->self_min : UINT64_MAX);
@@ -331,6 +335,7 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 	void *contexts[WALK_MOST_THREADS];
 	struct walk_options with_loop = *walk_options;
 
+	with_loop.compensates = true;
 	with_loop.plain_loop = take_plain_steps;
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
 		builders[i] =
@@ -348,8 +353,10 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 		absorb(&builders[0], &builders[i]);
 	finish(&builders[0], out);
 	vec_for_each(node, out) {
-		if (node->depth == 1)
-			out->items[node->parent].total += node->total;
+		if (node->depth != 1)
+			continue;
+		out->items[node->parent].total += node->total;
+		out->items[node->parent].total_removed += node->total_removed;
 	}
 }
 

@@ -14,6 +14,7 @@ struct call_node {
 	uint64_t calls;
 	uint64_t spans; /* how many durations went into the times */
 	uint64_t total, self;
+	uint64_t total_removed, self_removed; /* the tracer's cost, which is not in those */
 	uint64_t total_min, total_max, self_min, self_max;
 	uint64_t first_time; /* of its first call */
 	uint32_t function;   /* the first one called, of those that share its name. 0 in a root */

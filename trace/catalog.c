@@ -11,8 +11,15 @@ void catalog_free(struct catalog *catalog)
 		vec_free(&module->mappings);
 	}
 	vec_for_each(function, &catalog->functions) {
-		if (function->label != function->name)
+		vec_for_each(alias, &function->aliases)
+			free(*alias);
+		vec_free(&function->aliases);
+		if (function->label != function->plain_label)
 			free(function->label);
+		if (function->title != function->name)
+			free(function->title);
+		if (function->plain_label != function->name)
+			free(function->plain_label);
 		if (function->name != function->symbol)
 			free(function->name);
 		free(function->symbol);

@@ -16,6 +16,9 @@
 /* A recording with this fact has calls of the kernel's functions. */
 #define KERNEL_DEPTH_FACT "kernel_depth"
 
+/* Why the program's DWARF could not be read, if it has some. */
+#define DEBUG_ADVICE_FACT "debug_advice"
+
 struct mapping {
 	uint64_t session; /* first, as the key of a sort */
 	uint64_t time, bias, start, end;
@@ -27,17 +30,20 @@ struct module {
 	VEC(struct mapping) mappings; /* none if its functions' addresses are the program's own */
 };
 
-/* Where the first three texts are equal, they may be one. */
+/* Where the first five texts are equal, they may be one. */
 struct function {
 	char *symbol;            /* mangled, or empty */
 	char *name;              /* as shown: demangled, or ls+0x4a20 */
-	char *label;             /* the name, safe to print */
+	char *plain_label;       /* the name, safe to print */
+	char *title;             /* the name, with what tells it from others of that name */
+	char *label;             /* the title, safe to print */
+	VEC(char *) aliases;     /* other names by which filters know it */
 	char *library;           /* that defines a library call, or NULL */
 	char *source_file;       /* or NULL */
 	const char *source_name; /* the end of source_file, without the build directory */
 	uint64_t address, size;
 	uint32_t module, source_line;
-	uint32_t namesake; /* the first function with this name; report and graph merge by it */
+	uint32_t namesake; /* the first that is the same function; report and graph merge by it */
 	bool is_library_call, is_kernel;
 	bool is_culled;      /* it, or a namesake, stopped being traced during the run */
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */

@@ -33,6 +33,8 @@ struct filter_rules {
 	VEC(struct location) locations;
 	VEC(struct actions *) resolved; /* owns what the table points to */
 	bool saw_source;
+	struct absence_explainer explainer;
+	const char *source_advice;
 	struct filter_table table;
 };
 
@@ -264,6 +266,16 @@ static void merge_actions(struct actions *into, const struct actions *from)
 		into->condition = from->condition;
 }
 
+static bool names_function(const struct item *item, const struct function_facts *facts)
+{
+	bool matches = item_matches(item, facts->name, facts->module_path, facts->is_library_call);
+
+	for (size_t i = 0; !matches && i < facts->alias_count; i++)
+		matches = item->pattern.syntax == PATTERN_EXACT &&
+			  item_matches(item, facts->aliases[i], facts->module_path, false);
+	return matches || (facts->title && !strcmp(facts->title, item->text));
+}
+
 struct actions filter_rules_resolve(struct filter_rules *rules, const struct function_facts *facts)
 {
 	struct actions actions = {};
@@ -274,7 +286,7 @@ struct actions filter_rules_resolve(struct filter_rules *rules, const struct fun
 
 		if (outcome->is_dropped)
 			continue;
-		if (!item_matches(item, facts->name, facts->module_path, facts->is_library_call)) {
+		if (!names_function(item, facts)) {
 			if (!outcome->is_settled && strcmp(facts->name, item->pattern.text) != 0)
 				suggestions_offer(&outcome->near, facts->name);
 			continue;
@@ -384,17 +396,31 @@ static void report_outcome(struct filter_rules *rules, struct outcome *outcome, 
 		    outcome->is_dropped ? " and is ignored" : "", *other_hint ? other_hint : hint);
 }
 
+void filter_rules_explain_with(struct filter_rules *rules, struct absence_explainer explainer,
+			       const char *source_advice)
+{
+	rules->explainer = explainer;
+	rules->source_advice = source_advice;
+}
+
 char *filter_rules_take_unmatched(struct filter_rules *rules)
 {
-	const char *source_hint =
-		rules->saw_source ? "" : "; no source lines are known (build with -g)";
+	auto_free char *source_hint =
+		rules->saw_source ? xstrdup("")
+				  : xasprintf("; no source lines are known (%s)",
+					      rules->source_advice ?: DEBUG_INFO_ADVICE);
 	struct bytes report = {};
 
 	for (size_t i = 0; i < rules->items.count; i++) {
 		const struct item *item = &rules->items.items[i];
 		auto_free char *hint = item_suggest_action(item);
+		auto_free char *cause =
+			rules->outcomes.items[i].is_settled || item->module
+				? NULL
+				: absence_explain(rules->explainer, item->pattern.text);
 
-		report_outcome(rules, &rules->outcomes.items[i], item->text, hint, &report);
+		report_outcome(rules, &rules->outcomes.items[i], item->text, cause ?: hint,
+			       &report);
 	}
 	vec_for_each(location, &rules->locations)
 		report_outcome(rules, &location->outcome, location->pattern.text, source_hint,

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "binary/absence.h"
 #include "trace/event.h"
 #include "trace/spec.h"
 
@@ -19,7 +20,7 @@ struct filter_options {
 	VEC(struct filter_item) items; /* in the order given */
 	unsigned depth;
 	uint64_t time_ns;
-	unsigned time_order; /* not 0 if -t was given; larger for a later option */
+	bool has_time_option; /* -t was given, if only as 0 */
 	uint64_t size;
 	bool no_library_calls;
 	bool only_kernel;
@@ -40,6 +41,9 @@ struct function_facts {
 	const char *source_file; /* or NULL. Needed only if filter_rules_need_source() */
 	uint64_t size;           /* 0 if unknown, which no size filter drops */
 	bool is_library_call;
+	char *const *aliases; /* other names, likewise */
+	size_t alias_count;
+	const char *title; /* as in a report, or NULL */
 };
 
 struct filter_rules;
@@ -117,3 +121,7 @@ static inline enum event_role filter_role_of(const struct filter_table *table, u
 {
 	return id < table->events.count ? table->events.items[id] : EVENT_IN_CALL;
 }
+
+/* For the reports of what has not matched. `source_advice` may be NULL; both must outlive those. */
+void filter_rules_explain_with(struct filter_rules *rules, struct absence_explainer explainer,
+			       const char *source_advice);

@@ -284,6 +284,11 @@ void gate_take(void *context, const struct record *record)
 
 	if (unlikely(gate->is_finished || filter_is_finished_at(gate->switches, record->time)))
 		return;
+	if (unlikely(record->kind == RECORD_SWITCH))
+		return filter_switch(gate->switches,
+				     filter_rule_of(gate->table, record->id)->flags &
+					     ACTION_TRACE_ON,
+				     record->time);
 	gate->has_callsite = false;
 	if (record->kind == RECORD_ENTRY)
 		enter(gate, record, has_callsite);

@@ -8,8 +8,15 @@ void walker_init(struct walker *walker, const struct recording *recording,
 		 const struct walk_options *options, bool merges)
 {
 	*walker = (struct walker){ .recording = recording, .options = options };
+	walker->losses.has_shown_none = true;
+	if (options->compensates && !options->of_samples)
+		walker->cost = options->cost;
 	if (options->rules && !filter_rules_keep_all(options->rules))
 		walker->switches = filter_switches_new(options->rules);
+	walker->namesakes = xcalloc(recording->catalog.functions.count, sizeof(uint32_t));
+	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
+		walker->namesakes[id] =
+			recording->is_uftrace ? id : recording_function(recording, id)->namesake;
 	if (!merges)
 		walker->open_counts = xcalloc(recording->catalog.functions.count, sizeof(uint64_t));
 }
@@ -18,6 +25,7 @@ void walker_free(struct walker *walker)
 {
 	if (walker->switches)
 		filter_switches_free(walker->switches);
+	free(walker->namesakes);
 	free(walker->open_counts);
 	map_free(&walker->merged_open_counts);
 }
@@ -26,6 +34,7 @@ static inline uint64_t *open_count(struct lane *lane, uint32_t function)
 {
 	struct walker *walker = lane->walker;
 
+	function = walker->namesakes[function];
 	if (likely(walker->open_counts))
 		return &walker->open_counts[function];
 	return map_insert(&walker->merged_open_counts, (uint64_t)lane->task.id << 32 | function);
@@ -36,6 +45,7 @@ static inline void deliver(struct lane *lane, enum step_kind kind)
 	struct walker *walker = lane->walker;
 
 	lane->step.kind = kind;
+	walker->losses.has_shown_none &= !lane->is_live || kind != STEP_ENTRY;
 	if (likely(lane->is_live && !walker->is_stopped))
 		walker->is_stopped = !walker->visit(walker->context, &lane->step);
 }
@@ -167,7 +177,7 @@ static inline void show(void *context, const struct record *record)
 	} else if (record->kind == RECORD_EVENT) {
 		show_event(lane, record);
 	} else {
-		lane->walker->lost_records += lane->is_live ? record->id : 0;
+		lane->walker->losses.lost_records += lane->is_live ? record->id : 0;
 		describe(lane, record);
 		deliver(lane, STEP_LOST);
 	}
@@ -204,10 +214,13 @@ static inline void take_exit(struct lane *lane, const struct record *exit)
 			frame->callee_time = lane->stated.total - lane->stated.self;
 		}
 	}
-	if (unlikely(lane->frames.count <= lane->earlier_frames))
+	if (unlikely(lane->frames.count <= lane->earlier_frames)) {
 		vec_push(&lane->joints, { .part = *frame, .exit_time = exit->time });
-	else
-		lane->step.times = timed_frame_close(frame, exit->time, caller);
+	} else {
+		lane->step.times = timed_frame_close(frame, exit->time, caller, lane->walker->cost);
+		if (!caller && lane->is_live)
+			lane->walker->losses.removed_ns += lane->step.times.total_removed;
+	}
 	if (lane->gate)
 		gate_take(lane->gate, exit);
 	else
@@ -271,7 +284,7 @@ static void go_live(struct lane *lane, uint64_t time)
 	step->previous_time = 0;
 	vec_for_each(frame, &lane->frames) {
 		frame->start_time = time;
-		frame->callee_time = frame->off_cpu = frame->callees = frame->descendants = 0;
+		frame->callee_time = frame->off_cpu = frame->removed = frame->owed = 0;
 	}
 	vec_for_each(frame, &lane->shown) {
 		describe(lane, &(struct record){ time, frame->function, .cause = FRAME_INHERITED });
@@ -332,6 +345,15 @@ static void take_any(struct lane *lane, const struct record *record)
 	}
 }
 
+static void take_word_of_sieve(struct lane *lane, const struct record *record)
+{
+	if (record->kind == RECORD_SWITCH)
+		gate_take(lane->gate, record);
+	else if (lane->frames.count)
+		vec_last(&lane->frames).owed +=
+			(uint64_t)record->id * call_cost_whole(lane->walker->cost) / 2;
+}
+
 /* What most steps have in common: nothing filters them, and nothing is known but their times. */
 static bool is_plain(const struct lane *lane)
 {
@@ -354,6 +376,10 @@ __attribute__((flatten)) size_t lane_take(struct lane *lane, const struct record
 			record += plain(lane, record, (size_t)(end - record), limit);
 		if (record == end || record->time > limit)
 			break;
+		if (unlikely(record->kind >= RECORD_DROPPED)) {
+			take_word_of_sieve(lane, record);
+			continue;
+		}
 		lane->step.previous_time = lane->last_time;
 		lane->last_time = record->time;
 		if (unlikely(!lane->is_live || lane->off_cpu.is_open ||

@@ -18,15 +18,19 @@ struct walker {
 	void *context;
 	struct filter_switches *switches; /* NULL if everything passes the filter */
 	bool is_stopped;
-	uint64_t lost_records;
-	/* How many frames of a function are open: by function, or by task and function. */
+	struct call_cost cost;
+	struct walk_losses losses;
+	uint32_t *namesakes; /* by function */
+	/* How many frames of a function are open: by namesake, or by task and namesake. */
 	uint64_t *open_counts;
 	struct map merged_open_counts;
 };
 
 struct timed_frame {
 	uint64_t start_time;
-	uint64_t callee_time, off_cpu, callees, descendants;
+	uint64_t callee_time, off_cpu;
+	uint64_t removed; /* from its callees' times */
+	uint64_t owed;    /* by its self time, for tracing its callees; see COST_BITS */
 	uint32_t function;
 	uint8_t cause;
 	bool is_stated; /* its times are in lane->stated */
@@ -90,16 +94,17 @@ void lane_finish(struct lane *lane);
 
 /* The times of a frame that closes at `time`. They are added to its caller, if it has one. */
 static inline struct call_times timed_frame_close(const struct timed_frame *frame, uint64_t time,
-						  struct timed_frame *caller)
+						  struct timed_frame *caller, struct call_cost cost)
 {
 	uint64_t total = MAX(time - frame->start_time, frame->callee_time);
+	uint64_t self = total - frame->callee_time, owed = frame->owed + cost.inner;
+	uint64_t taken = call_cost_take(cost, &owed, self), removed = frame->removed + taken;
 
 	if (caller) {
 		caller->callee_time += total;
 		caller->off_cpu += frame->off_cpu;
-		caller->callees++;
-		caller->descendants += frame->descendants + 1;
+		caller->removed += removed;
+		caller->owed += owed + cost.outer;
 	}
-	return (struct call_times){ total, total - frame->callee_time, frame->off_cpu,
-				    frame->callees, frame->descendants };
+	return (struct call_times){ total - removed, self - taken, frame->off_cpu, removed, taken };
 }

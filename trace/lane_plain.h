@@ -22,6 +22,8 @@ static inline __attribute__((always_inline)) size_t lane_take_plain(struct lane 
 	struct timed_frame *const frames = lane->frames.items;
 	struct walk_frame *const shown = lane->shown.items;
 	uint64_t *const open_counts = lane->walker->open_counts;
+	const uint32_t *const namesakes = lane->walker->namesakes;
+	const struct call_cost cost = lane->walker->cost;
 	void *const context = lane->walker->context;
 	struct step step = { .time = lane->last_time,
 			     .task = &lane->task,
@@ -43,9 +45,10 @@ static inline __attribute__((always_inline)) size_t lane_take_plain(struct lane 
 		step.id = step.place = id;
 		if (record->kind == RECORD_ENTRY) {
 			frames[depth] = (struct timed_frame){ time, .function = id };
-			shown[depth] = (struct walk_frame){ time, id, shown[depth - 1].mark,
-							    (uint32_t)depth,
-							    .is_recursive = open_counts[id]++ > 0 };
+			shown[depth] = (struct walk_frame){
+				time, id, shown[depth - 1].mark, (uint32_t)depth,
+				.is_recursive = open_counts[namesakes[id]]++ > 0
+			};
 			step.kind = STEP_ENTRY;
 			step.depth = step.recorded_depth = (uint32_t)depth;
 			step.frame = &shown[depth++];
@@ -54,8 +57,9 @@ static inline __attribute__((always_inline)) size_t lane_take_plain(struct lane 
 			if (unlikely(depth <= least_depth || frames[depth - 1].cause))
 				break;
 			depth--;
-			open_counts[id]--;
-			step.times = timed_frame_close(&frames[depth], time, &frames[depth - 1]);
+			open_counts[namesakes[id]]--;
+			step.times =
+				timed_frame_close(&frames[depth], time, &frames[depth - 1], cost);
 			step.kind = STEP_EXIT;
 			step.depth = step.recorded_depth = (uint32_t)depth;
 			step.frame = &shown[depth];

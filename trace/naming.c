@@ -6,8 +6,8 @@
 #include "binary/debug_file.h"
 #include "binary/source_lines.h"
 #include "binary/symbols.h"
+#include "trace/namesakes.h"
 #include "utils/log.h"
-#include "utils/map.h"
 #include "utils/text.h"
 
 static void complete_names(struct catalog *catalog, uint32_t id, const char *directory)
@@ -93,41 +93,29 @@ static char *shared_if_equal(char *text, char *original)
 	return original;
 }
 
-/* `firsts` is a hash table of ids, from 1. It has `room` places, and is never full. */
-static uint32_t find_namesake(const struct catalog *catalog, uint32_t *firsts, size_t room,
-			      uint32_t id)
+void naming_name(struct function *function, const struct module *module, enum demangle_style style)
 {
-	const struct function *function = &catalog->functions.items[id];
+	char *name = naming_show(function->symbol, module, function->address, style);
 
-	for (uint64_t hash = hash_bytes(function->name, strlen(function->name));; hash++) {
-		uint32_t *first = &firsts[hash % room];
+	vec_for_each(alias, &function->aliases) {
+		char *demangled = demangle(*alias, style);
 
-		*first = *first ?: id + 1;
-
-		const struct function *other = &catalog->functions.items[*first - 1];
-
-		if (other->is_kernel == function->is_kernel &&
-		    strcmp(other->name, function->name) == 0)
-			return *first - 1;
+		if (demangled)
+			free(*alias);
+		*alias = demangled ?: *alias;
 	}
+	function->title = function->name = shared_if_equal(name, function->symbol);
+	function->label = function->plain_label =
+		shared_if_equal(text_escaped(function->name), function->name);
 }
 
-void naming_name_functions(struct catalog *catalog, enum demangle_style style)
+void naming_name_functions(struct catalog *catalog, enum demangle_style style, bool tells_apart)
 {
-	size_t room = 4 * catalog->functions.count + 1;
-	auto_free uint32_t *firsts = xcalloc(room, sizeof(*firsts));
-
-	for (uint32_t id = 0; id < catalog->functions.count; id++) {
-		struct function *function = &catalog->functions.items[id];
-		char *name =
-			naming_show(function->symbol, &catalog->modules.items[function->module],
-				    function->address, style);
-
-		function->name = shared_if_equal(name, function->symbol);
-		function->label = shared_if_equal(text_escaped(function->name), function->name);
-		function->namesake = find_namesake(catalog, firsts, room, id);
+	vec_for_each(function, &catalog->functions)
+		naming_name(function, &catalog->modules.items[function->module], style);
+	(tells_apart ? namesakes_tell_apart : namesakes_by_name)(catalog);
+	vec_for_each(function, &catalog->functions)
 		catalog->functions.items[function->namesake].is_culled |= function->is_culled;
-	}
 	vec_for_each(function, &catalog->functions)
 		function->is_culled = catalog->functions.items[function->namesake].is_culled;
 }

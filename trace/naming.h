@@ -6,8 +6,11 @@
 /* Fills in what the recording lacks from files with the same build id, as the options ask. */
 void naming_complete(struct catalog *catalog, const struct recording_options *options);
 
-/* Sets each function's name, label and namesake. */
-void naming_name_functions(struct catalog *catalog, enum demangle_style style);
+/* Sets a function's name, title and labels. */
+void naming_name(struct function *function, const struct module *module, enum demangle_style style);
+
+/* The same for all, with their namesakes. See trace/namesakes.h for `tells_apart`. */
+void naming_name_functions(struct catalog *catalog, enum demangle_style style, bool tells_apart);
 
 /* Cuts the directory that a module's source files share from their names. */
 void naming_shorten_sources(struct catalog *catalog);

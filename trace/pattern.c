@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "binary/clone_names.h"
 #include "binary/libc_aliases.h"
 #include "binary/named_code.h"
 #include "trace/regex_cost.h"
@@ -96,9 +97,18 @@ static bool names_alias(const struct pattern *pattern, const char *name, struct 
 	       pattern_matches(pattern, alias->name);
 }
 
+static bool names_original(const struct pattern *pattern, const char *name)
+{
+	size_t length = pattern->ignores_aliases ? 0 : clone_base_length(name);
+	auto_free char *original = length ? xstrndup(name, length) : NULL;
+
+	return original && pattern_matches(pattern, original);
+}
+
 bool pattern_names_function(const struct pattern *pattern, const char *name)
 {
-	return pattern_matches(pattern, name) || names_alias(pattern, name, &(struct libc_alias){});
+	return pattern_matches(pattern, name) || names_original(pattern, name) ||
+	       names_alias(pattern, name, &(struct libc_alias){});
 }
 
 unsigned pattern_argument(const struct pattern *pattern, const char *name, unsigned number)

@@ -39,7 +39,7 @@ void pattern_free(struct pattern *pattern);
 /* Any pattern also matches the name that equals its text, such as foo.part.0 or f(int). */
 bool pattern_matches(const struct pattern *pattern, const char *name);
 
-/* The same for a function, which may be one of glibc's aliases of what the pattern names. */
+/* The same for a function, which may be a compiler's clone or glibc's alias of what it names. */
 bool pattern_names_function(const struct pattern *pattern, const char *name);
 
 /* For a function that it names: which of its arguments the user means by `number`. */

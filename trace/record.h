@@ -13,6 +13,10 @@ enum record_kind {
 	RECORD_EXIT,  /* closes the innermost frame */
 	RECORD_EVENT, /* something happened inside the innermost frame */
 	RECORD_LOST,  /* `id` events are missing here */
+
+	/* These pass between the stages of a filter, and are never stored. */
+	RECORD_DROPPED, /* `id` entries and exits were dropped since the record before */
+	RECORD_SWITCH,  /* function `id` switches tracing, whether or not its call is kept */
 };
 
 /* How a frame opened or closed. Only an entry that is FRAME_NORMAL counts as a call. */

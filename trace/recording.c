@@ -169,7 +169,7 @@ struct error *recording_open(const char *directory, const struct recording_optio
 		return err;
 	link_tasks(&recording->catalog);
 	catalog_sort_mappings(&recording->catalog);
-	naming_name_functions(&recording->catalog, options->demangle);
+	naming_name_functions(&recording->catalog, options->demangle, !recording->is_uftrace);
 	measure(recording);
 	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
 	*out = take_pointer(recording);

@@ -8,10 +8,8 @@ static uint32_t add_stand_in(struct catalog *catalog, const char *name)
 {
 	uint32_t id = (uint32_t)catalog->functions.count;
 
-	vec_push(&catalog->functions, { .symbol = xstrdup(name),
-					.name = xstrdup(name),
-					.label = xstrdup(name),
-					.namesake = id });
+	vec_push(&catalog->functions, { .symbol = xstrdup(name), .namesake = id });
+	naming_name(&vec_last(&catalog->functions), NULL, DEMANGLE_NONE);
 	return id;
 }
 
@@ -45,9 +43,7 @@ void relay_take_entry(void *context, enum store_entry_type type, struct cursor e
 
 	struct function *function = &vec_last(&catalog->functions);
 
-	function->name = naming_show(function->symbol, &catalog->modules.items[function->module],
-				     function->address, relay->style);
-	function->label = text_escaped(function->name);
+	naming_name(function, &catalog->modules.items[function->module], relay->style);
 	function->namesake = (uint32_t)catalog->functions.count - 1;
 }
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "trace/call_cost.h"
 #include "trace/record.h"
 #include "trace/recording.h"
 #include "utils/cursor.h"
@@ -30,6 +31,7 @@ struct relay {
 	bool wants_addresses;  /* which take memory for every process that there has been */
 
 	struct recording recording; /* only its catalog, with no sources and no namesakes */
+	struct call_cost cost;      /* as measured so far */
 	VEC(uint32_t) free_tasks;
 	bool is_stopped;
 };

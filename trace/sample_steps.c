@@ -165,8 +165,8 @@ bool sample_steps_visit(void *context, const struct step *sample)
 	step.time = *last_time = sample->time;
 	for (size_t i = 0; goes_on && i < steps->nest.count; i++) {
 		--*open_count(steps, steps->nest.items[i].function);
-		step.times = (struct call_times){ steps->period, i ? 0 : steps->period,
-						  .callees = i > 0, .descendants = i };
+		step.times =
+			(struct call_times){ steps->period, i ? 0 : steps->period, .off_cpu = 0 };
 		goes_on = visit_frame(steps, &step, i);
 	}
 	return goes_on;

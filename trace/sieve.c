@@ -5,8 +5,7 @@
 /* Beyond this, the events of calls that are still undecided are counted as lost. */
 #define MOST_HELD_EVENTS 16384
 
-/* The gate must see a call that switches tracing, however short it is. */
-#define KEEPING_ACTIONS (ACTION_TRACE | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)
+#define SWITCHING_ACTIONS (ACTION_TRACE_ON | ACTION_TRACE_OFF)
 
 struct frame {
 	uint64_t entry_time;
@@ -21,6 +20,7 @@ struct held {
 	struct record record;
 	size_t payload_at;
 	bool outlives_call;
+	uint64_t drops; /* just before it */
 };
 
 struct sieve {
@@ -34,6 +34,8 @@ struct sieve {
 	size_t outliving_end; /* no held record from here on outlives its call */
 	/* The last held record is an event whose fate the next record decides. */
 	bool awaits_entry, awaits_switch_in;
+	bool tells_of_drops;
+	uint64_t drops; /* of entries and exits, since the last record that was held or passed on */
 };
 
 bool sieve_is_needed(const struct filter_rules *rules)
@@ -65,9 +67,36 @@ void sieve_free(struct sieve *sieve)
 	free(sieve);
 }
 
+void sieve_tell_of_drops(struct sieve *sieve)
+{
+	sieve->tells_of_drops = true;
+}
+
+void sieve_add_drops(struct sieve *sieve, uint64_t count)
+{
+	sieve->drops += count;
+}
+
+static inline void tell_drops(struct sieve *sieve, uint64_t drops, uint64_t time)
+{
+	if (drops && sieve->tells_of_drops)
+		sieve->sink(sieve->context,
+			    &(struct record){ time, (uint32_t)MIN(drops, UINT32_MAX),
+					      .kind = RECORD_DROPPED });
+}
+
+static inline void pass_on(struct sieve *sieve, const struct record *record)
+{
+	tell_drops(sieve, sieve->drops, record->time);
+	sieve->drops = 0;
+	sieve->sink(sieve->context, record);
+}
+
 static inline void hold(struct sieve *sieve, const struct record *record, bool outlives_call)
 {
-	vec_push(&sieve->held, (struct held){ *record, sieve->payloads.count, outlives_call });
+	vec_push(&sieve->held,
+		 (struct held){ *record, sieve->payloads.count, outlives_call, sieve->drops });
+	sieve->drops = 0;
 	if (record->payload_size)
 		bytes_add(&sieve->payloads, record->payload, record->payload_size);
 	if (outlives_call)
@@ -80,6 +109,7 @@ static inline void release(struct sieve *sieve)
 	vec_for_each(held, &sieve->held) {
 		if (held->record.payload_size)
 			held->record.payload = sieve->payloads.items + held->payload_at;
+		tell_drops(sieve, held->drops, held->record.time);
 		sieve->sink(sieve->context, &held->record);
 	}
 	sieve->held.count = sieve->payloads.count = sieve->outliving_end = 0;
@@ -91,6 +121,10 @@ static inline void drop_held_from(struct sieve *sieve, size_t first)
 	struct held *held = sieve->held.items;
 	size_t end = sieve->outliving_end;
 
+	for (size_t i = first; sieve->tells_of_drops && i < sieve->held.count; i++) {
+		sieve->drops += held[i].drops;
+		held[i].drops = 0;
+	}
 	sieve->held.count = first;
 	sieve->payloads.count = held[first].payload_at;
 	for (size_t i = first; i < end; i++) {
@@ -110,6 +144,23 @@ static inline void drop_held_from(struct sieve *sieve, size_t first)
 static inline bool has_qualified(const struct frame *frame, uint64_t time)
 {
 	return frame->is_wanted && time - frame->entry_time >= frame->least_time;
+}
+
+/*
+ * The gate must know of a call that switches tracing, however short it is. With -F or -N it must
+ * know its callers too, so all are kept.
+ */
+static bool must_keep(struct sieve *sieve, uint32_t actions, const struct record *entry)
+{
+	bool switches = (actions & SWITCHING_ACTIONS) && entry->cause == FRAME_NORMAL;
+
+	if ((actions & (ACTION_TRACE | ACTION_FINISH)) ||
+	    (switches && (sieve->table->flags & (ACTION_FILTER | ACTION_NOTRACE))))
+		return true;
+	if (switches)
+		sieve->sink(sieve->context,
+			    &(struct record){ entry->time, entry->id, .kind = RECORD_SWITCH });
+	return false;
 }
 
 static inline void enter(struct sieve *sieve, const struct record *record, bool has_callsite)
@@ -135,11 +186,11 @@ static inline void enter(struct sieve *sieve, const struct record *record, bool 
 	frame.is_wanted = (rule->flags & ACTION_CALLER) || !(sieve->table->flags & ACTION_CALLER);
 	vec_push(&sieve->frames, frame);
 	/* A return without a call in uftrace's data has no length, but shapes what follows. */
-	if ((rule->flags & KEEPING_ACTIONS) ||
+	if ((rule->flags && must_keep(sieve, rule->flags, record)) ||
 	    (record->payload_size && record->cause == FRAME_INHERITED) ||
 	    has_qualified(&frame, record->time)) {
 		release(sieve);
-		sieve->sink(sieve->context, record);
+		pass_on(sieve, record);
 	} else {
 		hold(sieve, record, false);
 	}
@@ -166,7 +217,9 @@ static inline void leave(struct sieve *sieve, const struct record *record)
 	if (!frame->is_absent &&
 	    (sieve->kept == sieve->frames.count || has_qualified(frame, record->time))) {
 		release(sieve);
-		sieve->sink(sieve->context, record);
+		pass_on(sieve, record);
+	} else {
+		sieve->drops += 2;
 	}
 	pop_frame(sieve);
 }

@@ -29,3 +29,9 @@ void sieve_flush(struct sieve *sieve);
 /* The functions that are open, kept or not, outermost first. */
 size_t sieve_open_count(const struct sieve *sieve);
 uint32_t sieve_open_function(const struct sieve *sieve, size_t index);
+
+/* From now on a RECORD_DROPPED precedes each record that follows dropped calls. */
+void sieve_tell_of_drops(struct sieve *sieve);
+
+/* Counts records that never reached the sieve, because they would all have been dropped. */
+void sieve_add_drops(struct sieve *sieve, uint64_t count);

@@ -30,7 +30,8 @@ static uint64_t shortest_kept(const struct filter_rules *rules)
 }
 
 struct sifter *sifter_open(const struct recording *recording, struct task_slice slice,
-			   const struct filter_rules *rules, struct unpacker *unpacker)
+			   const struct filter_rules *rules, bool tells_of_drops,
+			   struct unpacker *unpacker)
 {
 	struct sifter *sifter = xcalloc(1, sizeof(*sifter));
 
@@ -38,6 +39,8 @@ struct sifter *sifter_open(const struct recording *recording, struct task_slice 
 		task_reader_open(recording, slice, rules ? shortest_kept(rules) : 0, unpacker);
 	if (rules && sieve_is_needed(rules))
 		sifter->sieve = sieve_new(rules, keep_record, sifter);
+	if (sifter->sieve && tells_of_drops)
+		sieve_tell_of_drops(sifter->sieve);
 	return sifter;
 }
 
@@ -62,6 +65,7 @@ bool sifter_read(struct sifter *sifter, const struct record **records, size_t *c
 
 	sifter->passed.count = sifter->payloads.count = 0;
 	sifter->is_flushed = *count == 0;
+	sieve_add_drops(sifter->sieve, task_reader_take_skipped(sifter->reader));
 	if (sifter->is_flushed)
 		sieve_flush(sifter->sieve);
 	else

@@ -6,9 +6,10 @@
 
 struct sifter;
 
-/* `rules` may be NULL. */
+/* `rules` may be NULL. With `tells_of_drops`, there are records of kind RECORD_DROPPED too. */
 struct sifter *sifter_open(const struct recording *recording, struct task_slice slice,
-			   const struct filter_rules *rules, struct unpacker *unpacker);
+			   const struct filter_rules *rules, bool tells_of_drops,
+			   struct unpacker *unpacker);
 void sifter_close(struct sifter *sifter);
 
 /* False at the end. The batch, which may be empty, is valid until the next call. */

@@ -1,6 +1,7 @@
 #include "trace/spec.h"
 
 #include "trace/spec_scanner.h"
+#include "utils/log.h"
 #include "utils/suggest.h"
 
 /* Reads what follows an action's name. */
@@ -12,6 +13,20 @@ struct action_word {
 	char separator; /* before the operand */
 	operand_scanner *scan_operand;
 };
+
+/* As in uftrace, such a spec costs a warning, and the rest of the item counts. */
+static bool skip_if_out_of_range(struct scanner *scanner, unsigned last)
+{
+	const char *digits = scanner->at + strcspn(scanner->at, "0123456789,;/%");
+	size_t length = strcspn(scanner->at, ",;");
+
+	if (!isdigit((unsigned char)*digits) || strtoull(digits, NULL, 0) - 1 < last)
+		return false;
+	log_notice_once("%.*s is ignored: arguments are numbered from 1 to %u", (int)length,
+			scanner->at, last);
+	scanner->at += length;
+	return true;
+}
 
 static struct error *scan_depth(struct scanner *scanner, struct item *item)
 {
@@ -149,6 +164,9 @@ static struct error *scan_action(struct scanner *scanner, const struct action_wo
 	scanner->at += strlen(word->name);
 	if (word->scan_operand && *scanner->at == word->separator) {
 		scanner->at++;
+		if (word->action == ACTION_CONDITION &&
+		    skip_if_out_of_range(scanner, LAST_CONDITION_ARGUMENT))
+			return NULL;
 		err = word->scan_operand(scanner, item);
 	} else if (word->action == ACTION_CLEAR) {
 		item->cleared = ACTION_ANY;
@@ -170,6 +188,9 @@ static struct error *scan_spec_word(struct scanner *scanner, uint32_t allowed, s
 		return scan_error(scanner, "this option takes no %s; use %s",
 				  is_return ? "return value" : "arguments",
 				  is_return ? "-R" : "-A");
+
+	if (skip_if_out_of_range(scanner, LAST_ARGUMENT))
+		return NULL;
 
 	struct error *err = scan_arg_spec(scanner, &spec);
 
@@ -207,8 +228,14 @@ static struct error *scan_word(struct scanner *scanner, uint32_t allowed, struct
 					  item->module, hint);
 		return scan_error(scanner, "%s is no action or module%s", name, hint);
 	}
-	scanner->at += strlen(name);
-	item->module = take_pointer(name);
+
+	/* A file's name may have spaces within it. */
+	size_t length = strcspn(scanner->at, ",;=:/%@");
+
+	while (isspace((unsigned char)scanner->at[length - 1]))
+		length--;
+	item->module = xstrndup(scanner->at, length);
+	scanner->at += length;
 	return NULL;
 }
 

@@ -1,8 +1,6 @@
 /* Argument specs and conditions: the words of trace/spec.h that name a function's values. */
 #include "trace/spec_scanner.h"
 
-#define LAST_ARGUMENT 255
-#define LAST_CONDITION_ARGUMENT 6
 #define LAST_STACK_WORD 4096
 #define LARGEST_STRUCT 65535
 

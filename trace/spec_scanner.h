@@ -7,6 +7,9 @@
 #include "utils/mistake.h"
 #include "utils/text.h"
 
+#define LAST_ARGUMENT 255
+#define LAST_CONDITION_ARGUMENT 6
+
 struct scanner {
 	const char *text; /* the whole of it, for messages */
 	const char *at;

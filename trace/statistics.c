@@ -87,20 +87,6 @@ static inline void note_return(struct function_statistics *row, uint64_t time, u
 	}
 }
 
-static uint64_t less_cost(uint64_t time, double cost)
-{
-	return (double)time > cost ? time - (uint64_t)cost : 0;
-}
-
-/* Half of what tracing a call costs lies between its two clock reads, and half in its caller. */
-static struct call_times compensate(struct call_times times, double cost)
-{
-	times.self = less_cost(times.self, cost * ((double)times.callees + 1) / 2);
-	times.total =
-		MAX(less_cost(times.total, cost * ((double)times.descendants + 0.5)), times.self);
-	return times;
-}
-
 static inline void add_sums(struct function_statistics *row, const struct step *step,
 			    const struct call_times *times)
 {
@@ -111,6 +97,8 @@ static inline void add_sums(struct function_statistics *row, const struct step *
 	row->total.sum += times->total;
 	row->self.sum += times->self;
 	row->outermost_total += is_outermost * times->total;
+	row->total_removed += is_outermost * times->total_removed;
+	row->self_removed += times->self_removed;
 	row->off_cpu += is_outermost * MIN(times->off_cpu, times->total);
 	note_return(row, step->time, step->id);
 }
@@ -123,10 +111,8 @@ static bool count_exit(void *context, const struct step *step)
 	struct tally *tally = context;
 	struct function_statistics *row = row_of(tally, step->id);
 	uint64_t entry_time = step->frame->entry_time;
-	struct call_times times = step->times;
+	const struct call_times times = step->times;
 
-	if (tally->options->call_cost > 0 && !step->is_switch)
-		times = compensate(times, tally->options->call_cost);
 	add_sums(row, step, &times);
 	measure_spread(&row->total, times.total, entry_time);
 	measure_spread(&row->self, times.self, entry_time);
@@ -157,6 +143,8 @@ static void merge_row(struct function_statistics *into, const struct function_st
 	into->spans += from->spans;
 	into->outermost_total += from->outermost_total;
 	into->off_cpu += from->off_cpu;
+	into->total_removed += from->total_removed;
+	into->self_removed += from->self_removed;
 	note_return(into, from->last_time, from->function);
 	measure_merge(&into->total, &from->total);
 	measure_merge(&into->self, &from->self);
@@ -207,6 +195,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
 		contexts[i] = &tallies[i];
 	}
+	with_loop.compensates = true;
 	with_loop.plain_loop = options->wants_sums_only ? sum_plain_exits : count_plain_exits;
 	walk_in_parallel(recording, &with_loop, options->wants_sums_only ? sum_exit : count_exit,
 			 contexts, thread_count);

@@ -1,4 +1,4 @@
-/* statistics: what the calls of each function add up to. Functions of one name count as one. */
+/* statistics: what the calls of each function add up to. Namesakes count as one. */
 #pragma once
 
 #include "trace/distribution.h"
@@ -23,7 +23,8 @@ struct function_statistics {
 		outermost_total; /* of the frames that are not recursive; once culled, by samples */
 	uint64_t off_cpu;        /* of that */
 	struct measure total, self;
-	uint64_t last_time;    /* of a return */
+	uint64_t total_removed, self_removed; /* the tracer's cost in those two sums */
+	uint64_t last_time;                   /* of a return */
 	uint32_t function;     /* of those that share the name, the one that returned last */
 	uint32_t slowest_task; /* of the call that began at total.max_time */
 	struct distribution totals;
@@ -33,7 +34,6 @@ struct function_statistics {
 struct statistics_options {
 	bool wants_distribution, wants_cpus;
 	bool wants_sums_only; /* and so nothing else, not even the least and the most */
-	double call_cost;     /* ns of the tracer's own to take out for each call */
 };
 
 /* Of the functions that ran, in no order. */

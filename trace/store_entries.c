@@ -174,6 +174,15 @@ static void read_culled(struct cursor *fields, struct catalog *catalog)
 		catalog->functions.items[function].is_culled = true;
 }
 
+static void read_alias(struct cursor *fields, struct catalog *catalog)
+{
+	uint32_t function = read_reference(fields, catalog->functions.count);
+	const char *symbol = cursor_string(fields);
+
+	if (!fields->failed)
+		vec_push(&catalog->functions.items[function].aliases, xstrdup(symbol));
+}
+
 /* Records name functions by id, so no view needs STORE_UNMAP. */
 static void (*const readers[])(struct cursor *fields, struct catalog *catalog) = {
 	[STORE_INFO] = read_info,
@@ -188,6 +197,7 @@ static void (*const readers[])(struct cursor *fields, struct catalog *catalog) =
 	[STORE_LEFT_OUT] = read_left_out,
 	[STORE_GAP] = read_gap,
 	[STORE_CULLED] = read_culled,
+	[STORE_ALIAS] = read_alias,
 };
 
 bool store_entries_read(struct cursor entries, struct catalog *catalog)

@@ -126,6 +126,8 @@ enum store_entry_type {
 	STORE_GAP,
 	/* function time: from about then on, its calls are not traced */
 	STORE_CULLED,
+	/* function $symbol: another name at its address, or an ifunc that resolves to it */
+	STORE_ALIAS,
 };
 
 enum store_function_flags {

@@ -323,3 +323,8 @@ struct error *store_writer_close(struct store_writer *writer)
 		write_chunk(writer, STORE_END, (struct store_span){}, NULL, 0);
 	return release(writer);
 }
+
+int store_writer_duplicate(const struct store_writer *writer)
+{
+	return writer->is_remote ? -1 : fcntl(writer->fd, F_DUPFD_CLOEXEC, 0);
+}

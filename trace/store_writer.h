@@ -85,3 +85,6 @@ void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type
 
 /* Adds all of another recording, which has been closed, to one that is empty. */
 void store_writer_add_file(struct store_writer *writer, int fd);
+
+/* Another descriptor of its file, or -1 if it writes to none. */
+int store_writer_duplicate(const struct store_writer *writer);

@@ -12,7 +12,7 @@ struct task_reader {
 	struct chunk_decoder decoder;
 	struct open_functions stack;
 	size_t sound_depth; /* how much of the stack the next chunk opens with, too */
-	uint64_t time, progress, damaged_chunks;
+	uint64_t time, progress, damaged_chunks, skipped;
 	VEC(struct record) bridge; /* made-up records that lead to the next chunk */
 	struct record batch[BATCH_SIZE];
 };
@@ -162,6 +162,7 @@ static void start_next_chunk(struct task_reader *reader)
 	reader->progress += chunk->index.records;
 	if (reader->is_needed && !reader->is_needed[number]) {
 		reader->sound_depth = MIN(reader->sound_depth, chunk->index.min_depth);
+		reader->skipped += chunk->index.records;
 		return;
 	}
 	close_frames(reader, reader->sound_depth);
@@ -200,4 +201,12 @@ uint64_t task_reader_progress(const struct task_reader *reader)
 uint64_t task_reader_damaged_chunks(const struct task_reader *reader)
 {
 	return reader->damaged_chunks;
+}
+
+uint64_t task_reader_take_skipped(struct task_reader *reader)
+{
+	uint64_t skipped = reader->skipped;
+
+	reader->skipped = 0;
+	return skipped;
 }

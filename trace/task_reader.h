@@ -36,3 +36,6 @@ size_t task_reader_read(struct task_reader *reader, const struct record **record
 /* How many records of the slice lie behind, and how many chunks among them were damaged. */
 uint64_t task_reader_progress(const struct task_reader *reader);
 uint64_t task_reader_damaged_chunks(const struct task_reader *reader);
+
+/* How many records lay in the chunks that it has passed over, since this was last asked. */
+uint64_t task_reader_take_skipped(struct task_reader *reader);

@@ -2,7 +2,7 @@
 
 struct thread_tally {
 	uint64_t first_time, last_time;
-	uint64_t in_calls, off_cpu, calls;
+	uint64_t in_calls, off_cpu, calls, removed;
 
 	/* For uftrace's data, whose report --task lets frames stay open across exec. */
 	uint64_t before_outermost; /* in_calls when the outermost open frame began */
@@ -31,6 +31,7 @@ static bool count_step(void *context, const struct step *step)
 	tally->last_time = MAX(tally->last_time, step->time);
 	if (step->kind == STEP_EXIT && step->is_timed) {
 		tally->in_calls += step->times.self;
+		tally->removed += step->times.self_removed;
 		tally->off_cpu += step->is_switch ? step->times.total : 0;
 		tally->calls += step->is_call && !step->is_switch;
 	}
@@ -85,7 +86,7 @@ static struct thread_times sum_up(const struct thread_tally *tally, enum thread_
 	uint64_t total = tally->in_calls;
 
 	if (span == THREAD_FIRST_TO_LAST)
-		total = tally->last_time - tally->first_time;
+		total = MAX(tally->last_time - tally->first_time, tally->removed) - tally->removed;
 	else if (tally->unfinished_since)
 		total = tally->before_unfinished + MAX(tally->last_time, tally->unfinished_since) -
 			tally->unfinished_since;
@@ -108,6 +109,7 @@ struct thread_times *thread_times_collect(const struct recording *recording,
 
 		by_task[id].blocked_since = task->is_forked ? task->announced_time : 0;
 	}
+	walk_options.compensates = true;
 	walk_options.outside_events |= as_uftrace;
 	walk(recording, &walk_options, as_uftrace ? count_step_as_uftrace : count_step, &tallies);
 	for (size_t id = 0; id < count; id++)

@@ -97,13 +97,15 @@ static void report_progress(struct track *track, struct walker *walker)
 }
 
 void walk_progress_finish(const struct walk_progress *progress, const struct walk_options *options,
-			  uint64_t lost_records)
+			  const struct walk_losses *found)
 {
 	if (options->watcher.watch)
 		options->watcher.watch(options->watcher.context, progress->total, progress->total);
 	if (options->losses) {
 		options->losses->damaged_chunks += progress->damaged_chunks;
-		options->losses->lost_records += lost_records;
+		options->losses->lost_records += found->lost_records;
+		options->losses->removed_ns = found->removed_ns;
+		options->losses->has_shown_none = found->has_shown_none;
 	}
 }
 
@@ -112,8 +114,8 @@ static void start(struct track *track, struct walker *walker, struct unpacker *u
 	const struct task *task = recording_task(walker->recording, track->slice.task);
 
 	track->has_started = true;
-	track->sifter =
-		sifter_open(walker->recording, track->slice, walker->options->rules, unpacker);
+	track->sifter = sifter_open(walker->recording, track->slice, walker->options->rules,
+				    call_cost_whole(walker->cost), unpacker);
 	lane_init(&track->lane, walker, track->slice.task, track->is_later_piece,
 		  task->chunks.items[track->slice.first].index.open_depth);
 }

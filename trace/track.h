@@ -15,7 +15,7 @@ struct walk_progress {
 
 /* Tells the watcher that the walk is over, and adds up what it missed. */
 void walk_progress_finish(const struct walk_progress *progress, const struct walk_options *options,
-			  uint64_t lost_records);
+			  const struct walk_losses *found);
 
 struct track {
 	struct task_slice slice;

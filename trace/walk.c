@@ -13,7 +13,8 @@ void walk_tell_function(struct filter_rules *rules, const struct recording *reco
 		rules, id,
 		&(struct function_facts){
 			function->name, recording_module_of(recording, function)->path,
-			function->source_file, function->size, function->is_library_call });
+			function->source_file, function->size, function->is_library_call,
+			function->aliases.items, function->aliases.count, function->title });
 }
 
 static bool comes_before(const struct track *one, const struct track *other)
@@ -89,7 +90,7 @@ void walk(const struct recording *recording, const struct walk_options *options,
 		lane_finish(&track->lane);
 		track_free(track);
 	}
-	walk_progress_finish(&progress, options, walker.lost_records);
+	walk_progress_finish(&progress, options, &walker.losses);
 	walker_free(&walker);
 	sample_steps_free(samples);
 	unpacker_free(&unpacker);

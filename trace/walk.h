@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "trace/call_cost.h"
 #include "trace/filter_rules.h"
 #include "trace/record.h"
 #include "trace/recording.h"
@@ -43,8 +44,8 @@ struct walk_task {
 /* What a frame that has closed amounts to. Frames open at the start of a range count from there. */
 struct call_times {
 	uint64_t total, self;
-	uint64_t off_cpu;              /* of `total` */
-	uint64_t callees, descendants; /* how many calls */
+	uint64_t off_cpu;                     /* of `total` */
+	uint64_t total_removed, self_removed; /* the tracer's cost, which they do not include */
 };
 
 /* Valid during the visit. */
@@ -98,7 +99,9 @@ struct walk_options {
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
-	plain_loop *plain_loop;   /* for speed: that of this walk's visitor, or NULL */
+	bool compensates;         /* set by those who add times up: take `cost` out of them */
+	struct call_cost cost;
+	plain_loop *plain_loop; /* for speed: that of this walk's visitor, or NULL */
 	struct walk_watcher watcher;
 	struct walk_losses *losses; /* added to, or NULL */
 };
@@ -108,6 +111,8 @@ void walk_tell_function(struct filter_rules *rules, const struct recording *reco
 
 struct walk_losses {
 	uint64_t damaged_chunks, lost_records;
+	uint64_t removed_ns; /* the cost that the last walk took out */
+	bool has_shown_none; /* no frame passed the last walk's filter */
 };
 
 void walk(const struct recording *recording, const struct walk_options *options,

@@ -81,12 +81,12 @@ static void add_part(struct timed_frame *frame, const struct timed_frame *part)
 {
 	frame->callee_time += part->callee_time;
 	frame->off_cpu += part->off_cpu;
-	frame->callees += part->callees;
-	frame->descendants += part->descendants;
+	frame->removed += part->removed;
+	frame->owed += part->owed;
 }
 
 /* `open` is the task's stack before the piece, and then after it. */
-static void join(struct remains *piece, struct timed_frames *open, step_visitor *visit)
+static void join(struct remains *piece, struct timed_frames *open, struct walker *walker)
 {
 	vec_for_each(joint, &piece->joints) {
 		/* Only damage at the start of a piece leaves it with another depth. */
@@ -98,12 +98,13 @@ static void join(struct remains *piece, struct timed_frames *open, step_visitor 
 		add_part(frame, &joint->part);
 		joint->step.times =
 			timed_frame_close(frame, MAX(joint->exit_time, frame->start_time),
-					  open->count ? frame - 1 : NULL);
+					  open->count ? frame - 1 : NULL, walker->cost);
+		walker->losses.removed_ns += open->count ? 0 : joint->step.times.total_removed;
 		joint->step.frame = &joint->frame;
 		joint->step.task = &piece->task;
 		joint->step.lane = NULL;
 		if (joint->is_shown)
-			visit(piece->context, &joint->step);
+			walker->visit(piece->context, &joint->step);
 	}
 	open->count = MIN(open->count, piece->open.count);
 	for (size_t i = 0; i < piece->open.count; i++) {
@@ -139,7 +140,7 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 
 	auto_free struct worker *workers = xcalloc(count, sizeof(*workers));
 	auto_vec struct timed_frames open = {};
-	uint64_t lost_records = 0;
+	struct walk_losses losses = { .has_shown_none = true };
 	struct job job = {};
 
 	tracks_plan(recording, options, count * PIECES_PER_THREAD, &job.progress, &job.tracks);
@@ -153,12 +154,14 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 	}
 	run_workers(workers, count);
 	for (size_t i = 0; i < job.tracks.count; i++)
-		join(&job.remains[i], &open, visit);
+		join(&job.remains[i], &open, &workers[0].walker);
 	for (size_t i = 0; i < count; i++) {
-		lost_records += workers[i].walker.lost_records;
+		losses.lost_records += workers[i].walker.losses.lost_records;
+		losses.removed_ns += workers[i].walker.losses.removed_ns;
+		losses.has_shown_none &= workers[i].walker.losses.has_shown_none;
 		walker_free(&workers[i].walker);
 	}
-	walk_progress_finish(&job.progress, options, lost_records);
+	walk_progress_finish(&job.progress, options, &losses);
 	free(job.remains);
 	vec_free(&job.tracks);
 }

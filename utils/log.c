@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "utils/clock.h"
+#include "utils/map.h"
 #include "utils/text.h"
 
 #define PROGRESS_DELAY_MS 500
@@ -85,6 +86,22 @@ void log_notice(const char *format, ...)
 	va_start(args, format);
 	write_message("calltrail", format, args);
 	va_end(args);
+}
+
+void log_notice_once(const char *format, ...)
+{
+	static uint64_t last_hash;
+	va_list args;
+
+	va_start(args, format);
+
+	auto_free char *message = xvasprintf(format, args);
+	uint64_t hash = hash_bytes(message, strlen(message));
+
+	va_end(args);
+	if (hash != last_hash)
+		log_notice("%s", message);
+	last_hash = hash;
 }
 
 void log_error(const struct error *err)

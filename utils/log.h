@@ -34,3 +34,6 @@ void log_debug(const char *domain, int level, const char *format, ...) PRINTF_LI
 /* A percentage on a terminal's stderr, once the work has lasted a moment. Cheap to call often. */
 void log_progress(const char *activity, uint64_t done, uint64_t total);
 void log_progress_end(void);
+
+/* Drops a notice that repeats the last one given this way. An option may be parsed twice. */
+void log_notice_once(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -84,6 +84,13 @@ enum pool_counter {
 	POOL_COUNTERS
 };
 
+/* What tracing has added to some sample calls, and what changes of blocks have taken. */
+struct cost_sums {
+	uint64_t calls, ticks;
+	uint64_t inner_ticks; /* of those, between each call's two clock reads */
+	uint64_t switches, switch_ticks;
+};
+
 struct pool {
 	uint32_t recorder;    /* a robust futex: the kernel marks it when the recorder dies */
 	uint32_t unguarded;   /* it will not, for there are no robust futexes here */
@@ -95,18 +102,16 @@ struct pool {
 	uint32_t starved;     /* a writer waits for `releases` to change */
 	uint32_t releases;    /* a futex */
 	uint32_t has_news;
-	uint32_t call_cost; /* ticks that tracing adds to POOL_COST_CALLS calls, once measured */
 	uint32_t culled_count;
 	uint32_t has_put_off_modules; /* some process went on without its plans */
 	uint64_t forbidden, refused;  /* by any process's filter, and left out for that reason */
 	uint64_t counters[POOL_COUNTERS];
+	struct cost_sums cost;
 
 	_Alignas(64) uint64_t taken[POOL_MAX_BLOCKS / 64];
 	uint64_t news[POOL_MAX_BLOCKS / 64];     /* first blocks, and messages at TURN_RECORDER */
 	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to run untraced */
 };
-
-#define POOL_COST_CALLS 64
 
 #define shared_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define shared_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)

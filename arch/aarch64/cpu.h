@@ -16,6 +16,7 @@
 #define ARCH_STUB_SIZE 36
 #define ARCH_MOVED_ALIGNMENT A64_SIZE
 #define ARCH_CALL_PUSHES 0
+#define ARCH_RESULT_REGISTER 0
 #define ARCH_SYSTEM_CALL_SIZE 4
 
 /* glibc keeps a thread's id between these offsets from its thread pointer. */

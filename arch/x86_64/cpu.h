@@ -18,6 +18,7 @@
 #define X86_STUB_SKIP_AT 15
 #define ARCH_MOVED_ALIGNMENT 16
 #define ARCH_CALL_PUSHES X86_CALL_PUSHES
+#define ARCH_RESULT_REGISTER 0 /* rax */
 #define ARCH_SYSTEM_CALL_SIZE 2
 
 /* glibc keeps a thread's id between these offsets from its thread pointer. */

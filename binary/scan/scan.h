@@ -97,6 +97,10 @@ void sweep_region(const struct scan *scan, struct region *region, struct arch_de
 		  struct findings *found);
 
 void roles_assign(struct scan *scan, struct survey *survey);
+
+/* Adds, as left out, the functions that are called and that no region stands for. */
+void undescribed_add(const struct scan *scan, struct survey *survey);
+
 void windows_choose(struct scan *scan, struct survey *survey);
 
 /* The crossings whose targets lie in [start, end). */

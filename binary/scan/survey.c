@@ -36,6 +36,8 @@ const char *obstacle_text(enum obstacle obstacle)
 		[OBSTACLE_HOLDS_DATA] = "it holds bytes that are not instructions",
 		[OBSTACLE_NOT_CALLED] = "no call enters it",
 		[OBSTACLE_SMALL_STACK] = "OCaml 5 runs it on stacks that have no room for a hook",
+		[OBSTACLE_UNDESCRIBED] =
+			"neither a function's symbol nor an unwind table gives its bounds",
 		[OBSTACLE_THUNK] = "a thunk that jumps by changing a return address",
 		[OBSTACLE_FOREIGN] = "it has no unwind table and breaks the C calling convention",
 	};
@@ -160,7 +162,7 @@ static void make_marks(struct scan *scan)
 	for (size_t i = 0; i < MARK_KINDS; i++)
 		scan->marks[i] = xcalloc(scan->span / 8 + 1, 1);
 	vec_for_each(region, &scan->regions)
-		if (region->size >= LONG_FUNCTION)
+		if (region->size >= LONG_FUNCTION && !(region->flags & REGION_GAP))
 			set_mark(scan, MARK_LONG_FUNCTION, region->start);
 }
 
@@ -209,6 +211,8 @@ static void survey_regions(struct scan *scan, struct survey *out)
 	vec_for_each(region, &scan->regions)
 		if (region_is_function(region))
 			vec_push(&out->functions, region->function);
+	if (!scan->is_partial)
+		undescribed_add(scan, out);
 	vec_for_each(call, &scan->found.import_calls)
 		if (!(region_before(scan, call->address)->flags & REGION_FOREIGN))
 			vec_push(&out->edits, *call);
@@ -322,6 +326,28 @@ uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount)
 		cursor_take(&code, instruction.size);
 	}
 	return 0;
+}
+
+size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
+			       const struct symbol *resolver, uint64_t *out, size_t room)
+{
+	struct cursor code = elf_file_bytes(file, resolver->address);
+	struct arch_instruction instruction;
+	size_t count = 0;
+
+	for (uint64_t at = 0;
+	     at < resolver->size && count < room &&
+	     cpu_of(file)->skim(code.at, cursor_left(&code), resolver->address + at, &instruction);
+	     at += instruction.size) {
+		uint64_t taken = instruction.traits & TRAIT_TAKES_TARGET ? instruction.target
+				 : elf_file_facts(file)->fixed_address   ? instruction.constant
+									 : 0;
+
+		if (survey_find(survey, taken))
+			out[count++] = taken;
+		cursor_take(&code, instruction.size);
+	}
+	return count;
 }
 
 void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,

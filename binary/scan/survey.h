@@ -22,6 +22,7 @@ enum obstacle {
 	OBSTACLE_THUNK,
 	OBSTACLE_FOREIGN,
 	OBSTACLE_SMALL_STACK,
+	OBSTACLE_UNDESCRIBED,
 	OBSTACLE_COUNT
 };
 
@@ -76,6 +77,10 @@ uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t
 
 /* The function of glibc's that `mcount` gives its caller's return address to, or 0. */
 uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount);
+
+/* The functions whose addresses an ifunc's resolver takes. Returns how many it stored. */
+size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
+			       const struct symbol *resolver, uint64_t *out, size_t room);
 
 const struct survey_function *survey_find(const struct survey *survey, uint64_t address);
 void survey_free(struct survey *survey);

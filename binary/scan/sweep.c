@@ -7,6 +7,8 @@
 #define MAX_TABLES 256
 #define MAX_TABLE_ENTRIES 65536
 #define PLT_ENTRY_INSTRUCTIONS 3
+#define MOST_BEFORE_THUNK 96 /* bytes */
+#define MOST_HOPS_TO_THUNK 4
 
 struct sweeper {
 	const struct scan *scan;
@@ -112,7 +114,7 @@ static void note_direct(struct sweeper *sweeper, const struct arch_instruction *
 	uint64_t offset = instruction->target - region->start;
 	bool is_call = instruction->flow == FLOW_CALL;
 
-	if (offset < region->size && (offset || !is_call)) {
+	if (offset < region->size && (!is_call || (offset && !(region->flags & REGION_GAP)))) {
 		region->first_loop = MIN(region->first_loop, (uint32_t)offset);
 		sweeper->flags |= is_call ? REGION_CALLS_INSIDE : 0;
 		return;
@@ -143,6 +145,33 @@ static bool is_import_slot(const struct scan *scan, uint64_t address)
 	return imports->items[count - 1].slot == address;
 }
 
+/* Whether the load in hand is followed by a retpoline, which is reached by a few direct hops. */
+static bool feeds_thunk(const struct sweeper *sweeper)
+{
+	const struct scan *scan = sweeper->scan;
+	const uint8_t *code = sweeper->region->code + (sweeper->address - sweeper->region->start);
+	size_t room = MIN(region_end(sweeper->region) - sweeper->address, MOST_BEFORE_THUNK),
+	       size = 0;
+	struct arch_instruction branch = {};
+	struct cursor target = {};
+
+	for (; branch.flow == FLOW_NEXT; size += branch.size)
+		if (!scan->cpu->pointer_feeds_thunk ||
+		    !scan->cpu->skim(code + size, room - size, sweeper->address + size, &branch))
+			return false;
+	size -= branch.size;
+	for (int hops = 0;
+	     hops < MOST_HOPS_TO_THUNK && (branch.flow == FLOW_CALL || branch.flow == FLOW_JUMP);
+	     hops++) {
+		target = elf_file_bytes(scan->file, branch.target);
+		if (!scan->cpu->skim(target.at, cursor_left(&target), branch.target, &branch))
+			return false;
+	}
+	return cursor_left(&target) &&
+	       scan->cpu->pointer_feeds_thunk(sweeper->decoder, code, size, target.at,
+					      cursor_left(&target));
+}
+
 static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruction *instruction)
 {
 	const struct region *region = sweeper->region;
@@ -154,7 +183,7 @@ static void note_pointer_use(struct sweeper *sweeper, const struct arch_instruct
 		return;
 
 	/* A pointer that is compared or stored must stay the function's own address. */
-	if (!goes_there &&
+	if (!goes_there && !feeds_thunk(sweeper) &&
 	    !sweeper->scan->cpu->pointer_is_only_called(
 		    sweeper->decoder, region->code, region->size, sweeper->address - region->start))
 		return;

@@ -6,8 +6,8 @@
 
 struct chrome {
 	struct export_job *job;
-	uint64_t utc_offset;
-	char **names; /* by function, as JSON, once they are needed */
+	uint64_t time_shift; /* added to each time */
+	char **names;        /* by function, as JSON, once they are needed */
 	const char *separator;
 	struct bytes scratch;
 };
@@ -24,7 +24,7 @@ static void begin_event(struct chrome *chrome, uint64_t time, char phase, uint32
 	if (phase == 'M') {
 		text_add_char(text, '0');
 	} else {
-		time += chrome->utc_offset;
+		time += chrome->time_shift;
 		text_add_decimal(text, time / 1000, 0);
 		text_add_decimal(text, 1000 + time % 1000, 0);
 		text->items[text->count - 4] = '.';
@@ -175,7 +175,8 @@ struct error *export_chrome(struct export_job *job)
 {
 	const struct recording *recording = job->recording;
 	const struct catalog *catalog = &recording->catalog;
-	struct chrome chrome = { job, (uint64_t)catalog_number(catalog, "utc_offset_ns"),
+	/* Viewers read doubles, which keep nanoseconds only for some weeks from the origin. */
+	struct chrome chrome = { job, recording->is_uftrace ? 0 : -recording->first_time,
 				 xcalloc(catalog->functions.count, sizeof(char *)),
 				 .separator = "\n" };
 

@@ -1,5 +1,6 @@
 #include "cmds/record/arguments.h"
 
+#include "binary/clone_names.h"
 #include "binary/debug_file.h"
 #include "binary/libc_signatures.h"
 #include "binary/libc_types.h"
@@ -48,6 +49,7 @@ struct capture_plan {
 /* What became of an -A or -R item. */
 struct outcome {
 	bool has_matched, has_captured, was_reported;
+	struct elf_file *file; /* of the last function that it matched */
 	struct suggestions near;
 };
 
@@ -56,7 +58,7 @@ struct arguments {
 	VEC(struct outcome) outcomes[ENDS];
 	struct items all; /* the triggers that capture, then the above: copies that own nothing */
 	size_t trigger_count;
-	bool automatic, wants_stacks;
+	bool automatic, wants_stacks, has_told_of_clone;
 	size_t string_size;
 	struct watches watches;
 	struct known_modules modules;
@@ -241,6 +243,36 @@ static const struct type *find_enum(struct planning *planning, const char *name)
 	return found;
 }
 
+/* The user counts the parameters of the source, which a clone may have elsewhere or not at all. */
+static void place_in_clone(struct planning *planning, const struct arg_spec *spec,
+			   struct parameter *value)
+{
+	const struct signature *signature = signature_of(planning);
+	unsigned number = 0;
+
+	if (!signature) {
+		if (!planning->arguments->has_told_of_clone)
+			log_notice("%s is a clone, which may lack some parameters of its source: "
+				   "without -g, argN means the Nth that it has",
+				   planning->function->symbol);
+		planning->arguments->has_told_of_clone = true;
+		return;
+	}
+	vec_for_each(parameter, &signature->parameters) {
+		if (type_is_float(parameter->type) != (spec->source == ARG_FLOAT) ||
+		    ++number != spec->number)
+			continue;
+		if (spec->format_given || !type_is_scalar(parameter->type))
+			value->place = parameter->place;
+		else
+			*value = *parameter;
+		if (spec->format_given && value->place.count == 1)
+			value->place.pieces[0].size =
+				MIN(MAX(value->place.pieces[0].size, value->type->size),
+				    sizeof(uint64_t));
+	}
+}
+
 static void add_spec(struct planning *planning, const struct arg_spec *spec, bool is_hidden)
 {
 	struct capture_plan *plan = planning->plan;
@@ -252,6 +284,9 @@ static void add_spec(struct planning *planning, const struct arg_spec *spec, boo
 		spec->format_given ? NULL : signature_of(planning), vec_last(&plan->types));
 	bool is_numbered = spec->source == ARG_INTEGER && !type_is_float(value.type);
 
+	if (spec->source != ARG_RETURN && !spec->register_count && !spec->stack_word &&
+	    clone_changes_parameters(planning->function->symbol))
+		place_in_clone(planning, spec, &value);
 	capture_program_add_value(&plan->programs[spec->source == ARG_RETURN], &value,
 				  is_numbered ? (uint8_t)spec->number : 0, is_hidden);
 }
@@ -366,6 +401,7 @@ static void plan_values(struct planning *planning, int end)
 
 	vec_for_each(outcome, &matched) {
 		(*outcome)->has_matched = true;
+		(*outcome)->file = planning->function->file;
 		(*outcome)->has_captured |= is_known;
 	}
 }
@@ -380,9 +416,24 @@ static void plan_numbers(struct capture_plan *plan, int end)
 	plan->numbers[end] = numbers;
 }
 
-const struct capture_plan *arguments_plan(struct arguments *arguments,
-					  const struct traced_function *function)
+static bool is_spelt_out(const struct arguments *arguments, const char *name)
 {
+	vec_for_each(item, &arguments->all)
+		if (!strcmp(item->pattern.text, name))
+			return true;
+	return false;
+}
+
+const struct capture_plan *arguments_plan(struct arguments *arguments,
+					  const struct traced_function *given)
+{
+	struct traced_function as_named = *given, *function = &as_named;
+
+	for (size_t i = 0; given->aliases && i < given->aliases->count; i++)
+		if (!is_spelt_out(arguments, function->name) &&
+		    is_spelt_out(arguments, given->aliases->items[i]))
+			function->name = given->aliases->items[i];
+
 	struct capture_plan *plan = xcalloc(1, sizeof(*plan));
 	struct planning planning = { .arguments = arguments, .function = function, .plan = plan };
 
@@ -468,31 +519,37 @@ void arguments_describe(const struct arguments *arguments,
 		visit(context, "auto_args", "true");
 }
 
-static void report_outcome(char option, const struct item *item, struct outcome *outcome)
+static void report_outcome(const struct arguments *arguments, char option, const struct item *item,
+			   struct outcome *outcome, struct absence_explainer explainer)
 {
 	if (outcome->has_captured || outcome->was_reported)
 		return;
 	outcome->was_reported = true;
 	if (outcome->has_matched) {
-		log_notice("-%c %s: no types are known; build with -g, or give a spec as in %s@%s",
-			   option, item->text, item->pattern.text,
-			   option == 'A' ? "arg1" : "retval");
+		log_notice(
+			"-%c %s: no types are known; %s, or give a spec as in %s@%s", option,
+			item->text,
+			absence_of_debug_info(outcome->file, arguments->modules.symbol_directory),
+			item->pattern.text, option == 'A' ? "arg1" : "retval");
 		return;
 	}
 
 	auto_free char *action = item_suggest_action(item),
 		       *name = suggestions_finish(&outcome->near);
+	auto_free char *cause =
+		item->module ? NULL : absence_explain(explainer, item->pattern.text);
 
 	outcome->near.count = 0;
-	log_notice("-%c %s matches no function%s", option, item->text, *action ? action : name);
+	log_notice("-%c %s matches no function%s", option, item->text, *action ? action : cause ?: name);
 }
 
-void arguments_report_unmatched(struct arguments *arguments)
+void arguments_report_unmatched(struct arguments *arguments, struct absence_explainer explainer)
 {
 	for (int end = 0; end < ENDS; end++)
 		for (size_t i = 0; i < arguments->own[end].count; i++)
-			report_outcome(end == AT_ENTRY ? 'A' : 'R', &arguments->own[end].items[i],
-				       &arguments->outcomes[end].items[i]);
+			report_outcome(arguments, end == AT_ENTRY ? 'A' : 'R',
+				       &arguments->own[end].items[i],
+				       &arguments->outcomes[end].items[i], explainer);
 	vec_for_each(item, &arguments->all) {
 		vec_for_each(spec, &item->specs) {
 			const uint64_t *was_found =

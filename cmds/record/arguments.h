@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "binary/elf_file.h"
+#include "binary/absence.h"
+#include "cmds/option_file.h"
 #include "cmds/options.h"
 #include "cmds/record/arguments_numbers.h"
 #include "trace/spec.h"
@@ -39,10 +40,11 @@ void arguments_free(struct arguments *arguments);
 bool arguments_wanted(const struct arguments *arguments);
 
 struct traced_function {
-	struct elf_file *file; /* the module whose bias the programs will get */
-	uint64_t address;      /* in that file; not read for a library call */
-	const char *symbol;    /* mangled, or "" */
-	const char *name;      /* as shown */
+	struct elf_file *file;       /* the module whose bias the programs will get */
+	uint64_t address;            /* in that file; not read for a library call */
+	const char *symbol;          /* mangled, or "" */
+	const char *name;            /* as shown */
+	const struct words *aliases; /* its other names, or NULL */
 	const char *module_path;
 	bool is_library_call;
 	struct elf_file *defining_file; /* of a library call, or NULL */
@@ -94,4 +96,4 @@ void arguments_describe(const struct arguments *arguments,
 			void *context);
 
 /* Gives a notice for each -A, -R or -W that found nothing among the functions planned so far. */
-void arguments_report_unmatched(struct arguments *arguments);
+void arguments_report_unmatched(struct arguments *arguments, struct absence_explainer explainer);

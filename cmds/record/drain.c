@@ -440,7 +440,8 @@ size_t drain_all(struct tracees *tracees)
 
 	tracees->now = timebase_update(&tracees->timebase);
 	if (tracees->ledger->cull.pool)
-		cull_note_call_cost(&tracees->ledger->cull, tracees_call_cost(tracees));
+		cull_note_call_cost(&tracees->ledger->cull,
+				    call_cost_ns(tracees_call_cost(tracees)));
 	if (tracees->keeps_order && tracees->threads.count > 1)
 		cells = drain_in_order(tracees);
 	vec_for_each(thread, &tracees->threads)

@@ -55,11 +55,15 @@ static void begin(struct feed *feed, uint64_t time)
 	const struct task_identity *identity = &feed->identity;
 	uint32_t task = ledger->task_count++;
 
+	/* A child of posix_spawn() makes its first call after its exec. */
+	uint32_t spawner = identity->tid == feed->image->own_pid ? feed->image->parent_pid : 0;
+
 	if (feed->image->session == NO_SESSION)
 		image_begin_session(feed->image, ledger, identity->name, time);
 	store_writer_entry(ledger->store, STORE_TASK, FIELD_NUMBER(task), FIELD_NUMBER(time),
 			   FIELD_NUMBER(feed->image->session), FIELD_NUMBER(identity->pid),
-			   FIELD_NUMBER(identity->tid), FIELD_NUMBER(identity->parent_pid),
+			   FIELD_NUMBER(identity->tid),
+			   FIELD_NUMBER(identity->parent_pid ?: spawner),
 			   FIELD_NUMBER(identity->parent_pid ? STORE_TASK_FORKED : 0),
 			   FIELD_TEXT(identity->name));
 	task_writer_open(&feed->writer, ledger->store, task);

@@ -13,9 +13,10 @@ struct image_map {
 
 struct image {
 	uint32_t number;
-	uint32_t session; /* in the recording, once it has listed its modules */
-	pid_t host_pid;   /* of its first process, as we see it */
-	uint32_t own_pid; /* as that sees itself */
+	uint32_t session;    /* in the recording, once it has listed its modules */
+	pid_t host_pid;      /* of its first process, as we see it */
+	uint32_t own_pid;    /* as that sees itself */
+	uint32_t parent_pid; /* of that process, or 0 if it is in another namespace */
 	bool has_ended;
 	size_t process_count;
 	VEC(struct image_map) maps;

@@ -8,6 +8,7 @@
 
 #define MOST_GAP_NOTICES 8
 #define MOST_GAPS 1000
+#define MOST_ALIASES 256
 
 /* In `sources`, for a module that has been looked at in vain. */
 static char no_lines;
@@ -128,13 +129,37 @@ static const char *find_source(struct ledger *ledger, const struct hooked_functi
 	return path;
 }
 
+static void list_other_symbols(const struct hooked_function *function, struct symbol_names *out)
+{
+	auto_vec struct symbol_names all = {};
+
+	if (!function->library && function->module->has_symbols)
+		module_file_names_at(function->module, function->address, &all);
+	vec_for_each(symbol, &all)
+		if (strcmp(*symbol, function->symbol) != 0 && out->count < MOST_ALIASES)
+			vec_push(out, *symbol);
+}
+
+void ledger_list_aliases(const struct ledger *ledger, const struct hooked_function *function,
+			 struct words *out)
+{
+	auto_vec struct symbol_names symbols = {};
+
+	list_other_symbols(function, &symbols);
+	vec_for_each(symbol, &symbols)
+		vec_push(out, function_label(function->module, *symbol, 0, ledger->style));
+}
+
 static struct function_facts facts_of(struct ledger *ledger, const struct hooked_function *function,
-				      const char *name)
+				      const char *name, struct words *aliases)
 {
 	unsigned line;
 
+	ledger_list_aliases(ledger, function, aliases);
 	return (struct function_facts){
 		.name = name,
+		.aliases = aliases->items,
+		.alias_count = aliases->count,
 		.module_path = function->module->path,
 		.source_file = filter_rules_need_source(ledger->rules)
 				       ? find_source(ledger, function, &line)
@@ -150,7 +175,8 @@ void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function
 		return;
 
 	auto_free char *name = label_of(ledger, function);
-	struct function_facts facts = facts_of(ledger, function, name);
+	auto_cleanup(words_free) struct words aliases = {};
+	struct function_facts facts = facts_of(ledger, function, name, &aliases);
 
 	filter_rules_resolve(ledger->rules, &facts);
 }
@@ -159,7 +185,8 @@ static void tell_rules(struct ledger *ledger, const struct hooked_function *func
 		       uint32_t stored)
 {
 	auto_free char *name = label_of(ledger, function);
-	struct function_facts facts = facts_of(ledger, function, name);
+	auto_cleanup(words_free) struct words aliases = {};
+	struct function_facts facts = facts_of(ledger, function, name, &aliases);
 
 	filter_rules_add_function(ledger->rules, stored, &facts);
 }
@@ -180,6 +207,17 @@ void ledger_adopt_rules(struct ledger *ledger, struct filter_rules *rules)
 		filter_rules_add_event(rules, id, ledger->event_names.items[id]);
 }
 
+static void store_aliases(struct ledger *ledger, const struct hooked_function *function,
+			  uint32_t stored)
+{
+	auto_vec struct symbol_names symbols = {};
+
+	list_other_symbols(function, &symbols);
+	vec_for_each(symbol, &symbols)
+		store_writer_entry(ledger->store, STORE_ALIAS, FIELD_NUMBER(stored),
+				   FIELD_TEXT(*symbol));
+}
+
 uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 {
 	const struct hooked_function *function = &ledger->functions.items[id];
@@ -190,6 +228,7 @@ uint32_t ledger_store_function(struct ledger *ledger, uint32_t id)
 			   FIELD_NUMBER(function->address), FIELD_NUMBER(function->size),
 			   FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
 			   FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
+	store_aliases(ledger, function, stored);
 	if (ledger->filters)
 		tell_rules(ledger, function, stored);
 	if (ledger->scripting.script) {

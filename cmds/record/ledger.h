@@ -73,6 +73,10 @@ uint32_t ledger_add_function(struct ledger *ledger, const struct hooked_function
 void ledger_leave_out(struct ledger *ledger, const struct hooked_function *function,
 		      const char *reason);
 
+/* Adds the other names by which the user may mean it, as they are shown. */
+void ledger_list_aliases(const struct ledger *ledger, const struct hooked_function *function,
+			 struct words *out);
+
 /* Counts a function as a match for the filters, whether or not it will be called. */
 void ledger_offer_to_filters(struct ledger *ledger, const struct hooked_function *function);
 

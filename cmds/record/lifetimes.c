@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "binary/process/process.h"
 #include "cmds/record/drain.h"
 #include "cmds/record/program.h"
 #include "cmds/record/signal_witness.h"
@@ -30,6 +31,8 @@ struct image *lifetimes_add_image(struct tracees *tracees, pid_t host_pid, uint3
 
 	*image = (struct image){ ++tracees->image_count, NO_SESSION, host_pid, own_pid,
 				 .has_ended = false };
+	if ((uint32_t)host_pid == own_pid && tracees->images.count)
+		image->parent_pid = (uint32_t)process_status_number(host_pid, "PPid");
 	vec_push(&tracees->images, image);
 	return image;
 }
@@ -129,6 +132,12 @@ struct traced_thread *lifetimes_expect_thread(struct tracees *tracees,
 
 	thread->is_expected = thread->process->has_expected = true;
 	thread->last_time = thread->unflushed_since = time;
+
+	/* One that slept goes back to sleep after the pause, and makes no call before that. */
+	if (thread->mailbox) {
+		thread->mailbox->has_seen_call = true;
+		thread->mailbox->no_switches_before = time;
+	}
 	return thread;
 }
 

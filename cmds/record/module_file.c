@@ -1,6 +1,10 @@
 #include "cmds/record/module_file.h"
 
+#include "binary/absence.h"
 #include "utils/file.h"
+#include "utils/sort.h"
+
+#define MOST_CHOICES 32 /* of an ifunc */
 
 static bool has_same_content(const struct stat *a, const struct stat *b)
 {
@@ -48,6 +52,7 @@ static void module_file_free(struct module_file *module)
 	if (module->has_symbols)
 		symbols_free(&module->symbols);
 	survey_free(&module->survey);
+	vec_free(&module->ifunc_links);
 	vec_free(&module->own_patches);
 	vec_free(&module->programs);
 	vec_free(&module->plan);
@@ -81,12 +86,68 @@ const struct symbols *module_file_symbols(struct module_file *module)
 	return &module->symbols;
 }
 
+static void link_ifuncs(struct module_file *module)
+{
+	uint64_t choices[MOST_CHOICES];
+
+	for (size_t i = 0; module->survey.functions.count && i < module->symbols.count; i++) {
+		const struct symbol *symbol = &module->symbols.items[i];
+		size_t count = symbol->is_ifunc
+				       ? survey_resolver_choices(module->file, &module->survey,
+								 symbol, choices, MOST_CHOICES)
+				       : 0;
+
+		while (count--)
+			vec_push(&module->ifunc_links, { choices[count], symbol });
+	}
+	sort_by_leading_key(module->ifunc_links.items, module->ifunc_links.count,
+			    sizeof(struct ifunc_link));
+}
+
+size_t module_file_names_at(const struct module_file *module, uint64_t address,
+			    struct symbol_names *out)
+{
+	const struct symbols *symbols = &module->symbols;
+	const struct ifunc_link *links = module->ifunc_links.items;
+	size_t first = out->count;
+
+	for (size_t i = sort_count_up_to(symbols->items, symbols->count, sizeof(struct symbol),
+					 address - 1);
+	     i < symbols->count && symbols->items[i].address == address; i++)
+		if (!symbols->items[i].is_ifunc)
+			vec_push(out, symbols->items[i].name);
+
+	size_t own = out->count - first;
+
+	for (size_t i = sort_count_up_to(links, module->ifunc_links.count, sizeof(*links),
+					 address - 1);
+	     i < module->ifunc_links.count && links[i].address == address; i++)
+		if (out->count == first || vec_last(out) != links[i].ifunc->name)
+			vec_push(out, links[i].ifunc->name);
+	return own;
+}
+
+char *module_files_explain_absence(void *context, const char *name)
+{
+	const struct module_files *files = context;
+	struct absence_search search = { name, files->symbol_directory, .explanation = NULL };
+
+	for (int executables = 1; executables >= 0; executables--)
+		vec_for_each(module, &files->all)
+			if ((*module)->is_executable == executables &&
+			    module_file_is_unchanged(*module))
+				absence_search_module(&search, (*module)->file, (*module)->path,
+						      executables);
+	return search.explanation;
+}
+
 const struct survey *module_file_survey(struct module_file *module)
 {
 	if (!module->has_survey) {
 		survey_free(&module->survey); /* that of its taps */
 		survey_module(module->file, module_file_frames(module), module_file_symbols(module),
 			      &module->survey);
+		link_ifuncs(module);
 	}
 	module->has_survey = true;
 	return &module->survey;

@@ -11,6 +11,17 @@
 #include "utils/bytes.h"
 #include "utils/map.h"
 
+/* An ifunc, and one of the functions that its resolver chooses from. */
+struct ifunc_link {
+	uint64_t address;
+	const struct symbol *ifunc;
+};
+
+struct symbol_names {
+	const char **items;
+	size_t count, capacity;
+};
+
 struct module_file {
 	char *path; /* as the process knows it */
 	struct elf_file *file;
@@ -23,14 +34,18 @@ struct module_file {
 	struct frames *frames;
 	struct symbols symbols;
 	struct survey survey;
+	VEC(struct ifunc_link) ifunc_links; /* by address, once there is a survey */
 	bool has_symbols, has_survey;
 
 	/* The planner's. */
-	bool is_chosen; /* its functions have been */
+	bool is_chosen;   /* its functions have been */
+	bool is_selected; /* some -P names it */
 	bool forbids_slots;
 	struct bytes own_patches; /* struct plan_patch, for its functions */
 	struct bytes programs;    /* that they refer to */
 	size_t traced_count;
+	size_t plain_count; /* functions that the default leaves out, as others are instrumented */
+	const char *first_plain;
 	struct map earlier_ids;     /* by address, of what an earlier selection traced */
 	struct map import_ids;      /* by slot */
 	struct map import_programs; /* by slot */
@@ -51,6 +66,17 @@ void module_files_free(struct module_files *files);
 struct frames *module_file_frames(struct module_file *module);
 const struct symbols *module_file_symbols(struct module_file *module);
 const struct survey *module_file_survey(struct module_file *module);
+
+/*
+ * Adds all that stands for the function at `address`: its symbols, the one to show first, and then
+ * the ifuncs that may resolve to it. Returns how many are its own. An ifunc is none of its
+ * resolver.
+ */
+size_t module_file_names_at(const struct module_file *module, uint64_t address,
+			    struct symbol_names *out);
+
+/* Why no module has traced a function of this name, for absence_explainer. */
+char *module_files_explain_absence(void *files, const char *name);
 
 /* Its addresses, without the bias. */
 uint64_t module_file_start(const struct module_file *module);

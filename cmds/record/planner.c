@@ -45,7 +45,9 @@ static const struct capture_plan *plan_capture(const struct planner *planner,
 
 	auto_free char *name = function_label(function->module, function->symbol, function->address,
 					      ledger->style);
+	auto_cleanup(words_free) struct words aliases = {};
 
+	ledger_list_aliases(ledger, function, &aliases);
 	return arguments_plan(
 		ledger->arguments,
 		&(struct traced_function){
@@ -53,6 +55,7 @@ static const struct capture_plan *plan_capture(const struct planner *planner,
 			.address = function->address,
 			.symbol = function->symbol,
 			.name = name,
+			.aliases = &aliases,
 			.module_path = function->module->path,
 			.is_library_call = function->library,
 			.defining_file = destination.module ? destination.module->file : NULL,
@@ -94,6 +97,8 @@ static void trace_function(void *context, const struct survey_function *function
 	patch.id = earlier ? (uint32_t)*earlier : ledger_add_function(ledger, &hooked);
 	if (!patch.id)
 		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
+	if (!choosing->planner->estimates_returns && (patch.flags & PATCH_READS_RETURN))
+		tap_table_give_true_end(symbol, module, &patch);
 	patch.flags |= traced_flags(choosing->planner);
 	patch.programs = plan_add_programs(module, hooked.capture);
 	vec_push(&choosing->patches, patch);
@@ -151,6 +156,8 @@ static void add_taps(struct choosing *choosing)
 			continue;
 		}
 		module->forbids_slots &= site->tap != TAP_SANITIZER_WALK;
+		if (patch->tap == TAP_LATE_SLOT)
+			continue;
 		patch->tap = site->tap;
 		patch->neighbour = site->neighbour;
 		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
@@ -178,6 +185,19 @@ static bool traces_imports(const struct planner *planner, const struct module_fi
 	       (module->is_executable || planner->nests_library_calls);
 }
 
+static void tell_of_plain_functions(const struct planner *planner, struct module_file *module)
+{
+	auto_free char *name =
+		function_label(module, module->first_plain, 0, planner->ledger->style);
+
+	ledger_gap(
+		planner->ledger, module->plain_count,
+		"%zu of the functions of %s, such as %s, are not traced, for only the others were "
+		"built for tracing; -P . traces them too",
+		module->plain_count, path_base(module->path), name);
+	module->plain_count = 0;
+}
+
 void planner_choose(struct planner *planner, struct module_file *module)
 {
 	struct choosing choosing = { .planner = planner, .module = module };
@@ -196,8 +216,11 @@ void planner_choose(struct planner *planner, struct module_file *module)
 				   refusal);
 		return;
 	}
+	module->is_selected = is_selected;
 	if (is_selected)
 		selection_visit(planner->selection, module, trace_function, &choosing);
+	if (module->plain_count)
+		tell_of_plain_functions(planner, module);
 	if (traces_imports(planner, module))
 		module_file_survey(module);
 	if (choosing.patches.count)
@@ -282,6 +305,22 @@ static uint32_t number_import(struct planner *planner, struct module_file *modul
 	return (uint32_t)*id;
 }
 
+/* Whether the code that it resolves to is traced under its name. */
+static bool traces_ifunc(const struct planner *planner, const struct module_file *module,
+			 const char *name)
+{
+	for (size_t i = 0; module && i < module->ifunc_links.count; i++) {
+		const struct ifunc_link *link = &module->ifunc_links.items[i];
+		uint32_t id = strcmp(link->ifunc->name, name)
+				      ? 0
+				      : planner_traced_id(module, link->address);
+
+		if (id && !strcmp(planner->ledger->functions.items[id].symbol, name))
+			return true;
+	}
+	return false;
+}
+
 static bool plan_import(struct planner *planner, struct module_file *module,
 			const struct module_list *company, const struct import *import,
 			struct plan_patch *patch)
@@ -295,14 +334,34 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 
 	struct destination destination = find_destination(company, import->name);
 
-	if (destination.address && planner_traced_id(destination.module, destination.address))
+	if (destination.address ? planner_traced_id(destination.module, destination.address)
+				: traces_ifunc(planner, destination.module, import->name))
 		return false;
 	patch->id = number_import(planner, module, import, destination);
 	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
 	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
 	planner->ledger->functions.items[patch->id].is_indispensable =
 		patch->flags & PATCH_READS_RETURN;
+	if (!planner->estimates_returns)
+		tap_table_give_true_end(import->name, destination.module, patch);
 	return patch->id;
+}
+
+/* A pointer that reaches a retpoline by way of other registers cannot be followed. */
+static void tell_of_thunks(const struct planner *planner, const struct module_file *module,
+			   const struct imports *imports, const struct map *called)
+{
+	bool has_thunk = false;
+
+	vec_for_each(function, &module->survey.functions)
+		has_thunk |= function->obstacle == OBSTACLE_THUNK;
+	vec_for_each(import, imports)
+		if (has_thunk && !map_find(called, import->slot) &&
+		    !import_is_plumbing(import->name))
+			return ledger_gap(planner->ledger, 1,
+					  "some library calls of %s, such as those of %s, are not "
+					  "seen: they go through a retpoline",
+					  path_base(module->path), import->name);
 }
 
 static void add_imports(struct planner *planner, struct module_file *module,
@@ -322,11 +381,14 @@ static void add_imports(struct planner *planner, struct module_file *module,
 			.form = FORM_IMPORT,
 		};
 
-		if (map_find(&called, import->slot) &&
+		if (map_find(&called, import->slot) && !*map_find(&called, import->slot) &&
 		    plan_import(planner, module, company, import, &patch))
 			bytes_add(patches, &patch, sizeof(patch));
-		map_remove(&called, import->slot);
+		if (map_find(&called, import->slot))
+			*map_insert(&called, import->slot) = true;
 	}
+	if (traces_imports(planner, module))
+		tell_of_thunks(planner, module, &imports, &called);
 	map_free(&called);
 
 	const struct plan_patch *first_import = (const void *)(patches->items + own_size);

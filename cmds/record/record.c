@@ -9,6 +9,7 @@
 #include "cmds/record/remote.h"
 #include "cmds/record/signals.h"
 #include "cmds/record/supervise.h"
+#include "cmds/record/thin_shell.h"
 #include "utils/log.h"
 
 struct run {
@@ -95,9 +96,14 @@ static struct error *finish(struct run *run)
 	if (run->args->prints_usage)
 		facts_print_usage(&run->outcome);
 
+	const struct module_file *library = recorder->requests.shell_library;
+	auto_close int store = library ? store_writer_duplicate(recorder->ledger.store) : -1;
+
 	/* The program has run to its end, so its status stands. */
 	struct error *err = recorder_close_store(recorder);
 
+	if (store >= 0)
+		thin_shell_advise(library, store);
 	if (err)
 		log_notice("%s; the recording is cut short there", err->message);
 	error_free(err);

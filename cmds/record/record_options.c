@@ -30,6 +30,18 @@ static struct error *parse_clock(const struct option_spec *option, const char *v
 	return option_choose(value, clock_names, field);
 }
 
+static struct error *parse_pid(const struct option_spec *option, const char *value, void *field)
+{
+	unsigned before = *(unsigned *)field;
+	struct error *err = parse_count(option, value, field);
+
+	if (!err && before && before != *(unsigned *)field)
+		return error_new(
+			"a recording attaches to one process; run a second calltrail for %s",
+			value);
+	return err;
+}
+
 static struct error *parse_signal(const struct option_spec *option, const char *value, void *field)
 {
 	(void)option;
@@ -41,7 +53,12 @@ static struct error *parse_script(const struct option_spec *option, const char *
 	struct record_args *args = (void *)((char *)field - offsetof(struct record_args, script));
 
 	(void)option;
-	return script_option_apply(field, value, record_option_table, args);
+
+	bool nested_before = args->nests_library_calls;
+	struct error *err = script_option_apply(field, value, record_option_table, args);
+
+	args->script_nests_library_calls = args->nests_library_calls && !nested_before;
+	return err;
 }
 
 #define RECORD(name, letter, value_name, parser, field, help)                                      \
@@ -49,7 +66,7 @@ static struct error *parse_script(const struct option_spec *option, const char *
 
 const struct option_spec record_option_table[] = {
 	OPTION_GROUP(NULL, selection_option_table, struct record_args, selection),
-	RECORD("pid", 'p', "PID", parse_count, pid, "attach to a running process"),
+	RECORD("pid", 'p', "PID", parse_pid, pid, "attach to a running process"),
 	RECORD("duration", 0, "TIME", parse_duration, duration_ns,
 	       "stop tracing after TIME, such as 5s"),
 	RECORD("nest-libcall", 'l', NULL, parse_flag, nests_library_calls,
@@ -80,8 +97,7 @@ const struct option_spec record_option_table[] = {
 	       "look in DIR for files with symbols or debug information"),
 	RECORD("force", 0, NULL, parse_flag, is_forced,
 	       "record a static program, for the sake of the programs that it starts; with -p, "
-	       "trust "
-	       "a seccomp filter that cannot be read"),
+	       "trust a seccomp filter that cannot be read"),
 	RECORD("keep-cet", 0, NULL, parse_flag, launch.keeps_cet, "leave GLIBC_TUNABLES alone"),
 	RECORD("keep-pid", 0, NULL, parse_flag, launch.keeps_pid,
 	       "the program takes over the tool's process id"),

@@ -30,7 +30,8 @@ struct record_args {
 	uint64_t buffer_size, duration_ns;
 	unsigned pid; /* to attach to, or 0 */
 	unsigned max_stack, priority;
-	int clock; /* for record_clock_id() and record_clock_name() */
+	int clock;                       /* for record_clock_id() and record_clock_name() */
+	bool script_nests_library_calls; /* only its header asked for that, so --no-libcall wins */
 	bool culls, is_forced, nests_library_calls, estimates_returns, prints_usage,
 		records_nothing;
 };

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/auxv.h>
 
+#include "binary/debug_file.h"
 #include "binary/process/filters.h"
 #include "binary/process/process.h"
 #include "cmds/record/drain.h"
@@ -12,6 +13,7 @@
 #include "cmds/record/signals.h"
 #include "trace/call_cost.h"
 #include "utils/log.h"
+#include "utils/text.h"
 
 /* A busy thread fills a few blocks in this time, which are then still in a cache. */
 #define BUSY_REST_NS (250 * NS_PER_US)
@@ -39,7 +41,8 @@ static struct error *resolve_options(struct recorder *recorder)
 	struct ledger *ledger = &recorder->ledger;
 	struct filter_options filter = args->filter;
 
-	if (args->nests_library_calls && filter.no_library_calls)
+	if (args->nests_library_calls && !args->script_nests_library_calls &&
+	    filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");
 	recorder->kernel_options = args->kernel;
 	if (args->culls && !args->relay && !args->kernel.no_events && !args->kernel.sample_rate)
@@ -115,7 +118,7 @@ static void connect_parts(struct recorder *recorder)
 		args->script.path ||
 		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
 	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
-						&recorder->files, .hint = NULL };
+						&recorder->files, .shell_library = NULL };
 	ledger_start(&recorder->ledger);
 	timebase_start(&recorder->tracees.timebase, record_clock_id(args), record_is_untimed(args));
 }
@@ -306,8 +309,10 @@ void recorder_work(struct recorder *recorder)
 	lifetimes_check(tracees, shared_load(&tracees->pool.header->starved) && !cells);
 	shared_pool_supply(&tracees->pool, tracees->threads.count + tracees->hole_count +
 						   recorder->requests.conversations.count);
-	if (recorder->ledger.relay)
+	if (recorder->ledger.relay) {
+		recorder->ledger.relay->cost = tracees_call_cost(tracees);
 		relay_tick(recorder->ledger.relay, tracees->now);
+	}
 	publish_if_begun(recorder);
 	flight_work(&recorder->flight, tracees);
 	stop_if_useless(recorder);
@@ -342,10 +347,37 @@ bool recorder_has_tracees(struct recorder *recorder)
 
 static void store_call_cost(struct recorder *recorder)
 {
-	double cost_ns = tracees_call_cost(&recorder->tracees);
+	struct ledger *ledger = &recorder->ledger;
+	struct call_cost cost = tracees_call_cost(&recorder->tracees);
 
-	if (cost_ns > 0)
-		ledger_fact(&recorder->ledger, CALL_COST_FACT, "%.0f", cost_ns);
+	if (!call_cost_whole(cost))
+		return;
+	ledger_fact(ledger, CALL_COST_FACT, "%.1f", call_cost_ns(cost));
+	ledger_fact(ledger, INNER_COST_FACT, "%.1f", (double)cost.inner / (1 << COST_BITS));
+	if (!filter_rules_keep_all(ledger->rules))
+		ledger_fact(ledger, FILTERED_FACT, "true");
+}
+
+/* Views cannot look at the program's file for why it has no source lines. */
+static const char *store_debug_advice(struct recorder *recorder)
+{
+	vec_for_each(module, &recorder->files.all) {
+		if (!(*module)->is_executable || !module_file_is_unchanged(*module) ||
+		    !debug_file_holds((*module)->file, DEBUG_DWARF))
+			continue;
+
+		const char *advice =
+			absence_of_debug_info((*module)->file, (*module)->symbol_directory);
+
+		if (!strcmp(advice, DEBUG_INFO_ADVICE))
+			break;
+		ledger_fact(&recorder->ledger, DEBUG_ADVICE_FACT, "%s", advice);
+		if (recorder->args->arguments.automatic)
+			log_notice("-a knows no types in %s: %s", path_base((*module)->path),
+				   advice);
+		return advice;
+	}
+	return NULL;
 }
 
 void recorder_stop(struct recorder *recorder)
@@ -361,12 +393,14 @@ void recorder_stop(struct recorder *recorder)
 	losses_tell(&recorder->tracees);
 	store_call_cost(recorder);
 	if (ledger->session_count) {
-		selection_report_unmatched(&recorder->selection);
+		const struct absence_explainer explainer = { module_files_explain_absence,
+							     &recorder->files };
+
+		selection_report_unmatched(&recorder->selection, &recorder->files);
+		filter_rules_explain_with(ledger->rules, explainer, store_debug_advice(recorder));
 		filter_rules_report_unmatched(ledger->rules);
-		arguments_report_unmatched(ledger->arguments);
+		arguments_report_unmatched(ledger->arguments, explainer);
 	}
-	if (recorder->requests.hint)
-		log_notice("%s", recorder->requests.hint);
 	ledger_finish(ledger);
 }
 

@@ -66,7 +66,7 @@ static void add_options(struct bytes *request, const struct record_args *args)
 		add_word(request, "--match=glob");
 	if (filter->depth)
 		add_word(request, "-D%u", filter->depth);
-	if (filter->time_order)
+	if (filter->has_time_option)
 		add_word(request, "-t%" PRIu64 "ns", filter->time_ns);
 	if (filter->size)
 		add_word(request, "-Z%" PRIu64, filter->size);

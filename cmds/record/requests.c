@@ -62,7 +62,7 @@ static void begin_image(struct listing *listing)
 
 	lifetimes_replace(requests->tracees, listing->image, executable);
 	if (!ledger->session_count)
-		requests->hint = thin_shell_hint(&listing->company);
+		requests->shell_library = thin_shell_library(&listing->company);
 	image_begin_session(listing->image, ledger, executable ? executable->path : "",
 			    requests->tracees->now);
 }
@@ -274,5 +274,4 @@ void requests_free(struct requests *requests)
 	vec_free(&requests->conversations);
 	vec_free(&requests->to_attach);
 	vec_free(&requests->rehearsed);
-	free(take_pointer(requests->hint));
 }

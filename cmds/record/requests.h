@@ -22,8 +22,8 @@ struct requests {
 	struct planner *planner;
 	struct module_files *files;
 	VEC(struct conversation) conversations;
-	VEC(struct attach_request) to_attach; /* for the caller to take */
-	char *hint;                           /* about a thin shell */
+	VEC(struct attach_request) to_attach;    /* for the caller to take */
+	const struct module_file *shell_library; /* see thin_shell.h; or NULL */
 
 	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
 	bool rehearses;

@@ -19,13 +19,14 @@ const struct option_spec selection_option_table[] = {
 	{},
 };
 
-/* One function's names: its symbols, or else its place. */
+/* One function's names: its symbols or else its place, and the ifuncs that lead to it. */
 struct names {
 	const struct module_file *module;
-	const struct symbol *symbols;
-	size_t count;
 	uint64_t address;
-	VEC(char *) shown; /* made when first needed */
+	struct symbol_names symbols; /* made when first needed, as are the next two */
+	size_t own_count;
+	VEC(char *) shown;
+	const char *spelt_out; /* an ifunc, if that is what the user has named */
 };
 
 struct error *selection_add(struct selection *selection, const struct option_uses *uses,
@@ -112,10 +113,12 @@ static void show_names(struct names *names, enum demangle_style style)
 {
 	if (names->shown.count)
 		return;
-	for (size_t i = 0; i < MAX(names->count, 1); i++)
+	names->own_count = module_file_names_at(names->module, names->address, &names->symbols);
+	if (!names->own_count)
+		vec_push(&names->symbols, "");
+	vec_for_each(symbol, &names->symbols)
 		vec_push(&names->shown,
-			 function_label(names->module, names->count ? names->symbols[i].name : "",
-					names->address, style));
+			 function_label(names->module, *symbol, names->address, style));
 }
 
 static bool matches(struct selection *selection, size_t index, struct names *names)
@@ -127,27 +130,41 @@ static bool matches(struct selection *selection, size_t index, struct names *nam
 		return selector->has_matched = true;
 	show_names(names, selection->style);
 	vec_for_each(name, &names->shown) {
-		if (pattern_names_function(pattern, *name))
+		if (pattern_names_function(pattern, *name)) {
+			if (!names->own_count)
+				names->spelt_out = names->symbols.items[name - names->shown.items];
 			return selector->has_matched = true;
+		}
 		if (!selector->has_matched)
 			suggestions_offer(&selector->near, *name);
 	}
 	return false;
 }
 
-static void move_to(struct names *names, const struct symbols *symbols, uint64_t address)
+static void move_to(struct names *names, uint64_t address)
 {
-	const struct symbol *end = symbols->items + symbols->count;
-
 	vec_for_each(name, &names->shown)
 		free(*name);
-	names->shown.count = names->count = 0;
+	names->shown.count = names->symbols.count = 0;
 	names->address = address;
-	while (names->symbols < end && names->symbols->address < address)
-		names->symbols++;
-	while (names->symbols + names->count < end &&
-	       names->symbols[names->count].address == address)
-		names->count++;
+	names->spelt_out = NULL;
+}
+
+/* `next` only moves forward, as the addresses do. */
+static const char *first_symbol_at(const struct symbols *symbols, size_t *next, uint64_t address)
+{
+	while (*next < symbols->count && symbols->items[*next].address < address)
+		++*next;
+	return *next < symbols->count && symbols->items[*next].address == address
+		       ? symbols->items[*next].name
+		       : "";
+}
+
+/* Not the start-up code and the small helpers that every program is linked with. */
+static bool is_of_program(const struct survey_function *function, const char *symbol)
+{
+	return function->form && *symbol && (*symbol != '_' || symbol[1] == 'Z') &&
+	       strcmp(symbol, "atexit") != 0;
 }
 
 static bool is_instrumented(const struct survey *survey)
@@ -163,21 +180,25 @@ void selection_visit(struct selection *selection, struct module_file *module,
 {
 	const struct survey *survey = module_file_survey(module);
 	const struct symbols *symbols = module_file_symbols(module);
-	struct names names = { .module = module, .symbols = symbols->items };
+	struct names names = { .module = module };
 	auto_vec VEC(size_t) relevant = {};
-	bool takes_all =
-		module->is_executable && !selection->has_patch_option && !is_instrumented(survey);
+	bool has_default = module->is_executable && !selection->has_patch_option;
+	bool takes_all = has_default && !is_instrumented(survey);
+	size_t next_symbol = 0;
 
 	for (size_t i = 0; i < selection->items.count; i++)
 		if (names_module(&selection->items.items[i], module))
 			vec_push(&relevant, i);
 	vec_for_each(function, &survey->functions) {
 		bool is_chosen = takes_all || function->instrumentation, is_spelt_out = false;
+		const char *symbol = first_symbol_at(symbols, &next_symbol, function->address);
+		bool is_named = false;
 
-		move_to(&names, symbols, function->address);
+		move_to(&names, function->address);
 		vec_for_each(index, &relevant) {
 			if (!matches(selection, *index, &names))
 				continue;
+			is_named = true;
 			is_chosen = selection->selectors.items[*index].patches;
 			is_spelt_out =
 				selection->items.items[*index].pattern.syntax == PATTERN_EXACT;
@@ -185,9 +206,13 @@ void selection_visit(struct selection *selection, struct module_file *module,
 
 		/* What no call enters, such as _start, has no calls to miss. */
 		if (is_chosen && (function->obstacle != OBSTACLE_NOT_CALLED || is_spelt_out))
-			visit(context, function, names.count ? names.symbols->name : "");
+			visit(context, function, names.spelt_out ?: symbol);
+		else if (has_default && !takes_all && !is_named &&
+			 is_of_program(function, symbol) && !module->plain_count++)
+			module->first_plain = symbol;
 	}
-	move_to(&names, symbols, 0);
+	move_to(&names, 0);
+	vec_free(&names.symbols);
 	vec_free(&names.shown);
 }
 
@@ -215,7 +240,7 @@ bool selection_keeps_import(struct selection *selection, const struct module_fil
 	return keeps;
 }
 
-void selection_report_unmatched(struct selection *selection)
+void selection_report_unmatched(struct selection *selection, struct module_files *files)
 {
 	for (size_t i = 0; i < selection->items.count; i++) {
 		const struct item *item = &selection->items.items[i];
@@ -226,9 +251,15 @@ void selection_report_unmatched(struct selection *selection)
 		selector->near = (struct suggestions){};
 		if (selector->has_matched || (!selector->patches && item->pattern.matches_all))
 			continue;
+
+		auto_free char *cause =
+			item->module ? NULL
+				     : module_files_explain_absence(files, item->pattern.text);
+
 		if (selector->has_met_module)
 			log_notice("-%c %s matches no function%s", letter, item->text,
-				   *hint || item->module
+				   cause ? cause
+				   : *hint || item->module
 					   ? hint
 					   : " of the executable; for a library's, add @LIBRARY");
 		else if (item->module)

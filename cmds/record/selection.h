@@ -46,7 +46,7 @@ bool selection_keeps_import(struct selection *selection, const struct module_fil
 			    const char *symbol);
 
 /* A notice for each item that has matched nothing. */
-void selection_report_unmatched(struct selection *selection);
+void selection_report_unmatched(struct selection *selection, struct module_files *files);
 
 /* The name of a function as it is shown. */
 char *function_label(const struct module_file *module, const char *symbol, uint64_t address,

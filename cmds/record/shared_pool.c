@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "utils/clock.h"
+#include "utils/file.h"
 #include "utils/vec.h"
 
 #define DEFAULT_SLACK 192
@@ -120,6 +122,29 @@ bool shared_pool_is_mapped(const struct shared_pool *pool, uint32_t image)
 	struct flock lock = { .l_type = F_WRLCK, .l_start = image, .l_len = image ? 1 : 0 };
 
 	return !fcntl(pool->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+bool shared_pool_has_other_user(const struct shared_pool *pool, pid_t known)
+{
+	struct stat status;
+	glob_t maps;
+	bool is_found = false;
+
+	if (fstat(pool->fd, &status) || glob("/proc/[1-9]*/maps", 0, NULL, &maps))
+		return true;
+
+	auto_free char *inode = xasprintf(" %ju ", (uintmax_t)status.st_ino);
+
+	for (size_t i = 0; !is_found && i < maps.gl_pathc; i++) {
+		pid_t pid = (pid_t)strtol(maps.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+		auto_free char *text = pid == known || pid == getpid()
+					       ? NULL
+					       : file_read_text(AT_FDCWD, maps.gl_pathv[i]);
+
+		is_found = text && strstr(text, "/memfd:" SHARED_POOL_NAME) && strstr(text, inode);
+	}
+	globfree(&maps);
+	return is_found;
 }
 
 size_t shared_pool_touched_cells(const struct shared_pool *pool, uint32_t number, size_t known)

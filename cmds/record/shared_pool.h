@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "utils/error.h"
 #include "wire/pool.h"
 
@@ -74,3 +76,6 @@ void shared_pool_supply(struct shared_pool *pool, size_t held);
 void shared_pool_sleep(struct shared_pool *pool, uint32_t rung, uint64_t ns, bool dozes);
 
 void futex_wake_all(uint32_t *futex);
+
+/* Whether a process besides `known` and the recorder maps it. A new child may not have said so. */
+bool shared_pool_has_other_user(const struct shared_pool *pool, pid_t known);

@@ -64,7 +64,7 @@ static struct error *make_rules(struct steering *steering, const struct filter_o
 	add_items(filter, change);
 	filter->depth = change->depth ?: filter->depth;
 	filter->size = change->size ?: filter->size;
-	if (change->time_order)
+	if (change->has_time_option)
 		filter->time_ns = change->time_ns;
 	return filter_rules_new(filter, FILTER_RECORDING, out);
 }
@@ -97,7 +97,7 @@ static struct error *change_filter(struct steering *steering, const struct filte
 	struct tracees *tracees = &steering->recorder->tracees;
 	struct ledger *ledger = tracees->ledger;
 	bool changes_rules =
-		change->items.count || change->depth || change->time_order || change->size;
+		change->items.count || change->depth || change->has_time_option || change->size;
 	struct filter_rules *rules;
 
 	drain_all(tracees);

@@ -5,6 +5,7 @@
 
 #include "cmds/record/attach/attach.h"
 #include "cmds/record/control.h"
+#include "cmds/record/drain.h"
 #include "cmds/record/signal_witness.h"
 #include "cmds/record/signals.h"
 #include "utils/log.h"
@@ -135,7 +136,9 @@ void supervise_stranger(struct recorder *recorder, pid_t program, struct run_out
 	outcome->elapsed_ns = now_ns() - start;
 
 	/* If it is the last, it waits, so that the recording is whole when its parent goes on. */
-	if (tracees->processes.count > 1) {
+	drain_all(&recorder->tracees);
+	if (tracees->processes.count > 1 ||
+	    (tracees->fork_count && shared_pool_has_other_user(&tracees->pool, program))) {
 		requests_dismiss(requests);
 		await_the_rest(recorder, false);
 	}

@@ -35,6 +35,8 @@ static const struct tap_row libc_rows[] = {
 	{ "setrlimit", TAP_SET_LIMIT },
 	{ "prlimit", TAP_SET_LIMIT_OF },
 	{ "mlockall", TAP_LOCK_ALL },
+	{ "_dl_catch_exception", TAP_INSERT_SLOT },
+	{ "_dl_catch_error", TAP_INSERT_SLOT },
 	{ "dlopen", TAP_NONE },
 	{ "dlmopen", TAP_NONE },
 	{ "dlsym", TAP_NONE },
@@ -238,4 +240,26 @@ uint8_t import_flags_by_name(const char *name)
 	if (is_among(name, returning_twice))
 		return PATCH_READS_RETURN | PATCH_NO_SLOT | PATCH_CALLS_NOTHING;
 	return is_among(name, reading_return) ? PATCH_READS_RETURN | PATCH_NO_SLOT : 0;
+}
+
+void tap_table_give_true_end(const char *name, const struct module_file *definer,
+			     struct plan_patch *patch)
+{
+	static const char *const returning_zero[] = {
+		"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", NULL,
+	};
+	static const char *const of_loader[] = { "dlopen", "dlmopen", "dlsym", "dlvsym", NULL };
+
+	if (!definer || !is_part_of_libc(definer))
+		return;
+	if (is_among(name, returning_zero)) {
+		patch->tap = TAP_RETURNS_ZERO;
+	} else if (is_among(name, of_loader)) {
+		patch->tap = TAP_LATE_SLOT;
+		patch->flags &= ~(PATCH_NO_SLOT | PATCH_CALLS_NOTHING);
+	} else if (!strcmp(name, "vfork")) {
+		/* It only keeps its return address in a register, and both processes return by it.
+		 */
+		patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
+	}
 }

@@ -29,3 +29,7 @@ uint8_t import_flags_by_name(const char *name);
 
 /* Whether it holds the runtime of a sanitizer. */
 bool tap_table_is_sanitizer(struct module_file *module);
+
+/* For a traced function of libc's that reads its return address: makes its end visible. */
+void tap_table_give_true_end(const char *name, const struct module_file *definer,
+			     struct plan_patch *patch);

@@ -1,11 +1,15 @@
 #include "cmds/record/thin_shell.h"
 
+#include "trace/statistics.h"
+#include "utils/log.h"
 #include "utils/text.h"
 
 #define MOST_FUNCTIONS 32
 #define MOST_OVER_SYSTEM_LIBRARY 2 /* any small program uses those */
 #define LEAST_RATIO 20
 #define LEAST_LIBRARY_CODE 4096
+#define LEAST_SHARE 4 /* one part in so many of the time */
+#define MOST_RECORDS (1 << 22)
 
 static bool is_language_runtime(const char *name)
 {
@@ -30,7 +34,7 @@ static bool is_needed_by(const struct module_file *library, const struct module_
 	return false;
 }
 
-char *thin_shell_hint(const struct module_list *modules)
+const struct module_file *thin_shell_library(const struct module_list *modules)
 {
 	const struct module_file *executable = modules->count ? modules->items[0] : NULL;
 	const struct module_file *largest = NULL;
@@ -47,7 +51,7 @@ char *thin_shell_hint(const struct module_list *modules)
 		bool is_of_system = text_starts_with(library->path, "/usr/lib") ||
 				    text_starts_with(library->path, "/lib");
 
-		if (library->traced_count)
+		if (library->traced_count || library->is_selected)
 			return NULL;
 		if (own_count <= (is_of_system ? MOST_OVER_SYSTEM_LIBRARY : MOST_FUNCTIONS) &&
 		    is_needed_by(library, executable) &&
@@ -59,10 +63,36 @@ char *thin_shell_hint(const struct module_list *modules)
 	if (!largest ||
 	    elf_file_code_size(largest->file) < MAX(own_size * LEAST_RATIO, LEAST_LIBRARY_CODE))
 		return NULL;
+	return largest;
+}
 
-	const char *name = path_base(largest->path), *suffix = strstr(name, ".so");
+static bool has_taken_the_time(const struct recording *recording, const char *library)
+{
+	struct statistics statistics;
+	uint64_t all = 0, in_library = 0;
 
-	return xasprintf("%s does little but call %s; to trace that, add -P .@%.*s",
-			 path_base(executable->path), name,
-			 (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
+	statistics_collect(recording, &(struct walk_options){ .no_switches = true },
+			   &(struct statistics_options){ .wants_sums_only = true }, &statistics);
+	vec_for_each(row, &statistics) {
+		all += row->self.sum;
+		if (!strcmp(recording_function(recording, row->function)->library ?: "", library))
+			in_library += row->self.sum;
+	}
+	statistics_free(&statistics);
+	return in_library > all / LEAST_SHARE;
+}
+
+void thin_shell_advise(const struct module_file *library, int store)
+{
+	auto_free char *path = xasprintf("/proc/self/fd/%d", store);
+	auto_recording struct recording *recording = NULL;
+	const char *name = path_base(library->path), *suffix = strstr(name, ".so");
+
+	error_free(recording_open(path, &(struct recording_options){ .demangle = DEMANGLE_NONE },
+				  &recording));
+	if (recording && recording->record_count < MOST_RECORDS &&
+	    has_taken_the_time(recording, name))
+		log_notice("%s does little but call %s; to trace that, add -P .@%.*s",
+			   path_base(catalog_fact(&recording->catalog, "exename") ?: "the program"),
+			   name, (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
 }

@@ -3,5 +3,8 @@
 
 #include "cmds/record/planner.h"
 
-/* A sentence with the -P that would trace the library, for the caller to free; or NULL. */
-char *thin_shell_hint(const struct module_list *modules);
+/* The library that the executable seems to be a shell of, by their sizes; or NULL. */
+const struct module_file *thin_shell_library(const struct module_list *modules);
+
+/* Names the -P that would trace it, if the finished recording in `store` shows that it ran. */
+void thin_shell_advise(const struct module_file *library, int store);

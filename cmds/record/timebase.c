@@ -66,10 +66,21 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 }
 
 /* A program can time only the handlers that read the counter. The others cost at least this. */
-double timebase_call_cost(const struct timebase *timebase, double ticks)
+struct call_cost timebase_call_cost(const struct timebase *timebase, struct cost_sums sums,
+				    bool has_no_returns)
 {
-	return timebase->uses_ticks ? ticks * (double)timebase->rate / 0x1p32
-				    : 2 * timebase->read_ns;
+	double ns = 2 * timebase->read_ns, inner_ns = timebase->read_ns;
+
+	if (timebase->uses_ticks) {
+		double tick_ns = (double)timebase->rate / 0x1p32,
+		       calls = (double)MAX(sums.calls, 1);
+		double switch_ticks = (double)sums.switch_ticks / (double)MAX(sums.switches, 1);
+		double share_of_switch = 2 * switch_ticks * EVENT_SIZE / BLOCK_SIZE;
+
+		ns = ((double)sums.ticks / calls + share_of_switch) * tick_ns;
+		inner_ns = ((double)sums.inner_ticks / calls + share_of_switch / 2) * tick_ns;
+	}
+	return has_no_returns ? call_cost_from(ns / 2, ns / 2) : call_cost_from(ns, inner_ns);
 }
 
 static void follow(struct timebase *timebase, struct time_pair now, uint64_t error)

@@ -6,8 +6,9 @@
  */
 #pragma once
 
-#include "utils/base.h"
+#include "trace/call_cost.h"
 #include "utils/clock.h"
+#include "wire/pool.h"
 
 struct time_pair {
 	uint64_t ticks, ns;
@@ -29,7 +30,8 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 uint64_t timebase_update(struct timebase *timebase);
 
 /* What tracing adds to a call, from the ticks that a program measured; 0 until one has. */
-double timebase_call_cost(const struct timebase *timebase, double ticks);
+struct call_cost timebase_call_cost(const struct timebase *timebase, struct cost_sums sums,
+				    bool has_no_returns);
 
 /* Only the low 48 bits of `ticks` are read. */
 static inline uint64_t timebase_ns(const struct timebase *timebase, uint64_t ticks)

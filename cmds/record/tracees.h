@@ -82,12 +82,11 @@ struct tracees {
 	uint64_t nonsense_count; /* of what the program can only have scribbled */
 };
 
-/* What tracing adds to a call, in ns; 0 while that is unknown. */
-static inline double tracees_call_cost(const struct tracees *tracees)
+/* Zero while it is unknown. */
+static inline struct call_cost tracees_call_cost(const struct tracees *tracees)
 {
-	double ticks = (double)shared_load(&tracees->pool.header->call_cost) / POOL_COST_CALLS;
-
-	return timebase_call_cost(&tracees->timebase, ticks);
+	return timebase_call_cost(&tracees->timebase, tracees->pool.header->cost,
+				  tracees->closes_unseen);
 }
 
 /* For one in another pid namespace, only the first process of its image is known. */

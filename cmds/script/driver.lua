@@ -38,6 +38,11 @@ function driver.load(path)
 	end
 	chunk()
 
+	if not (hook("begin") or hook("entry") or hook("exit") or hook("event") or hook("end")) then
+		io.stderr:write("calltrail: ", path, " has no hook, such as uftrace_entry or ",
+			"uftrace_exit, so it sees no call\n")
+	end
+
 	local patterns = rawget(G, "CALLTRAIL_FUNCS") or rawget(G, "UFTRACE_FUNCS") or {}
 	if type(patterns) ~= "table" then
 		error(path .. ": UFTRACE_FUNCS must be a list of strings", 0)

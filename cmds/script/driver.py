@@ -63,6 +63,9 @@ def load(path):
 
     hooks.update(begin=find("begin"), end=find("end"))
     hooks.update(enumerate(map(find, ("entry", "exit", "event"))))
+    if not any(hooks.values()):
+        print(f"calltrail: {path} has no hook, such as uftrace_entry or uftrace_exit, "
+              "so it sees no call", file=sys.stderr)
     wanted = find("FUNCS", "CALLTRAIL_", "UFTRACE_") or []
     if not isinstance(wanted, (list, tuple)) or not all(isinstance(each, str) for each in wanted):
         raise TypeError(f"{path}: UFTRACE_FUNCS must be a list of strings")

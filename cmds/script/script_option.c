@@ -46,12 +46,30 @@ static struct error *read_words(const char *path, struct words *words)
 	return words_split(text_string(&text), words);
 }
 
+/* One that comes with calltrail, for a bare name that is not in this folder. It is never freed. */
+static char *find_bundled(const char *name)
+{
+	static const char *const folders[] = { "../share/calltrail/scripts", "scripts" };
+	auto_free char *tool = realpath("/proc/self/exe", NULL);
+
+	if (!tool || strchr(name, '/') || !access(name, F_OK))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		auto_free char *path = xasprintf("%.*s%s/%s", (int)(path_base(tool) - tool), tool,
+						 folders[i], name);
+
+		if (!access(path, F_OK))
+			return realpath(path, NULL);
+	}
+	return NULL;
+}
+
 struct error *script_option_apply(struct script_option *option, const char *path,
 				  const struct option_spec *table, void *args)
 {
 	if (option->path)
 		return error_new("there is a script already: %s", option->path);
-	option->path = path;
+	option->path = path = find_bundled(path) ?: path;
 
 	const struct command command = { .name = "record", .options = table };
 	const struct command *const commands[] = { &command, NULL };

@@ -184,7 +184,9 @@ static void draw_field(const struct graph *graph, const struct call_node *figure
 	if (field == GRAPH_ADDRESS)
 		pen_printf(pen, STYLE_PLAIN, "%*llx ", ADDRESS_WIDTH, (unsigned long long)value);
 	else
-		draw_cell(pen, &column, (struct cell){ .number = value });
+		draw_cell(pen, &column,
+			  (struct cell){ value, .is_uncertain =
+							graph_field_is_uncertain(figures, field) });
 }
 
 static void draw_label(const struct graph *graph, const struct node *node, struct pen *pen)

@@ -77,6 +77,21 @@ static void start_job(struct job *job)
 		run_job(job);
 }
 
+static void tell_cost(struct model *model, enum part part)
+{
+	uint64_t removed = part == PART_STATISTICS ? model->losses.removed_ns : 0;
+
+	for (size_t id = 0;
+	     part == PART_TREE && id < model->tree.count && !model->tree.items[id].depth; id++)
+		removed += model->tree.items[id].total_removed;
+
+	auto_free char *text = analysis_describe_cost(&model->selection.analysis, removed);
+
+	if (text)
+		log_notice("%s", text);
+	model->has_told_cost = text;
+}
+
 static void take_over(struct model *model, enum part part)
 {
 	struct job *job = &model->jobs[part];
@@ -85,6 +100,8 @@ static void take_over(struct model *model, enum part part)
 		pthread_join(job->thread, NULL);
 	job->has_thread = false;
 	job->is_ready = true;
+	if (part != PART_CALLS && !model->is_cancelled && !model->has_told_cost)
+		tell_cost(model, part);
 	if (part != PART_CALLS)
 		return;
 	if (model->excerpt_failure && !model->is_cancelled)
@@ -173,6 +190,7 @@ struct error *model_close(struct model *model, struct error *err)
 	drop_parts(model);
 	free(model->selection.text);
 	model->selection.analysis.losses = model->losses;
+	model->selection.analysis.may_show_none = true;
 	err = analysis_close(&model->selection.analysis, err);
 	words_free(&model->selection.words);
 	return err;

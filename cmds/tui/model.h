@@ -42,7 +42,7 @@ struct model {
 	struct recording *recording;
 	const struct view_options *options; /* of the command line */
 	struct selection selection;
-	bool has_looked_for_sources;
+	bool has_told_cost, has_looked_for_sources;
 
 	struct job jobs[PART_COUNT];
 	atomic_bool is_cancelled;

@@ -79,8 +79,7 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 	pen.x -= report->scroller.shift;
 	for (enum report_field field = 0; field < REPORT_CPU_COUNT; field++) {
 		if (is_shown(report, field))
-			draw_cell(&pen, &report_columns[field],
-				  (struct cell){ .number = report_row_value(row, field) });
+			draw_cell(&pen, &report_columns[field], report_row_cell(row, field, NULL));
 	}
 	if (has_share)
 		draw_share(&pen,

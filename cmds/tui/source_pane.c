@@ -10,7 +10,13 @@
 #define LARGEST_SOURCE (64 << 20)
 #define TAB_WIDTH 8
 #define LINES_BEFORE 1
-#define NO_SOURCE "no source line is known for %s; compile it with -g"
+#define NO_SOURCE "no source line is known for %s; %s"
+
+static const char *advice_for(const struct scene *scene)
+{
+	return catalog_fact(&scene->model.recording->catalog, DEBUG_ADVICE_FACT)
+		       ?: "compile it with -g";
+}
 
 void source_pane_free(struct source_pane *pane)
 {
@@ -94,7 +100,7 @@ void source_pane_draw(struct source_pane *pane, struct scene *scene, struct area
 		return;
 	}
 	if (!is_known) {
-		pen_printf(&pen, STYLE_FAINT, NO_SOURCE, function->label);
+		pen_printf(&pen, STYLE_FAINT, NO_SOURCE, function->label, advice_for(scene));
 		return;
 	}
 	if (!pane->path || strcmp(pane->path, function->source_file) != 0) {
@@ -134,7 +140,7 @@ void source_edit(struct scene *scene)
 	if (!function)
 		return;
 	if (!function->source_file) {
-		scene_say(scene, NO_SOURCE, function->label);
+		scene_say(scene, NO_SOURCE, function->label, advice_for(scene));
 		return;
 	}
 	terminal_suspend();

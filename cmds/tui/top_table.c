@@ -114,6 +114,9 @@ static void draw_bottom_line(struct top_table *table, struct pen pen)
 	pen.x = pen.left;
 	pen_text(&pen, STYLE_BAND, " s sort  / only these names  Space pause  q quit  ");
 	pen_text(&pen, STYLE_MATCH, table->query.text ?: "");
+	if (call_cost_whole(table->cost) && !table->query.text)
+		pen_printf(&pen, STYLE_BAND, "%.0f ns a call is taken out",
+			   call_cost_ns(table->cost));
 }
 
 void top_table_draw(struct top_table *table)

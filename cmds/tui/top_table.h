@@ -10,7 +10,8 @@
 struct top_table {
 	const struct recording *recording;
 	const char *title;
-	const char *state; /* such as "ended", or NULL */
+	const char *state;     /* such as "ended", or NULL */
+	struct call_cost cost; /* that is taken out */
 	size_t thread_count;
 	bool is_paused;
 

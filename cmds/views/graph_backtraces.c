@@ -17,7 +17,8 @@ void graph_find_function(const struct graph *graph, const char *name, struct gra
 		const struct function *function =
 			recording_function(graph->recording, tree->items[id].function);
 
-		if (strcmp(function->name, name) != 0 && strcmp(function->symbol, name) != 0) {
+		if (strcmp(function->name, name) != 0 && strcmp(function->title, name) != 0 &&
+		    strcmp(function->symbol, name) != 0) {
 			id = call_tree_next(tree, graph->root, id);
 			continue;
 		}
@@ -95,7 +96,7 @@ void graph_print_backtraces_json(const struct graph *graph, const struct graph_n
 			text_add(text, id == path.items ? "" : ", ");
 			text_add_json(
 				text,
-				recording_function(graph->recording, nodes[*id].function)->name);
+				recording_function(graph->recording, nodes[*id].function)->title);
 		}
 		text_add(text, "]}");
 		output_flush_if_full(graph->output);

@@ -9,11 +9,11 @@ enum graph_field {
 	GRAPH_SELF,
 	GRAPH_ADDRESS,
 	GRAPH_TOTAL_AVG,
-	GRAPH_TOTAL_MIN,
 	GRAPH_TOTAL_MAX,
+	GRAPH_TOTAL_MIN,
 	GRAPH_SELF_AVG,
-	GRAPH_SELF_MIN,
 	GRAPH_SELF_MAX,
+	GRAPH_SELF_MIN,
 	GRAPH_FIELD_COUNT
 };
 
@@ -22,3 +22,6 @@ extern const struct field_names graph_fields;
 /* The address is that in `task`, and 0 for NO_TASK. */
 uint64_t graph_field_value(const struct recording *recording, const struct call_node *node,
 			   enum graph_field field, uint32_t task);
+
+/* See call_cost_hides(). */
+bool graph_field_is_uncertain(const struct call_node *node, enum graph_field field);

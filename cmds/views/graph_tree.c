@@ -6,8 +6,8 @@
 
 /* Each is as wide as its field. */
 static const char *const headings[GRAPH_FIELD_COUNT] = {
-	"TOTAL TIME", " SELF TIME", "   ADDRESS  ", " TOTAL AVG", " TOTAL MIN",
-	" TOTAL MAX", "  SELF AVG", "  SELF MIN",   "  SELF MAX",
+	"TOTAL TIME", " SELF TIME", "   ADDRESS  ", " TOTAL AVG", " TOTAL MAX",
+	" TOTAL MIN", "  SELF AVG", "  SELF MAX",   "  SELF MIN",
 };
 
 /* A node on the path to the one at hand. */
@@ -84,9 +84,12 @@ static void print_fields(const struct graph *graph, const struct call_node *node
 			continue;
 
 		uint64_t value = node ? value_of(graph, node, field) : 0;
+		bool is_uncertain = node && graph_field_is_uncertain(node, field);
 
-		text_repeat(text, ' ', 2 + (value ? 0 : strlen(headings[field])));
-		if (value && field == GRAPH_ADDRESS)
+		text_repeat(text, ' ', 2 + (value || is_uncertain ? 0 : strlen(headings[field])));
+		if (is_uncertain)
+			output_uncertain_duration(graph->output, value);
+		else if (value && field == GRAPH_ADDRESS)
 			text_add_hex(text, value, strlen(headings[field]));
 		else if (value)
 			output_duration(graph->output, value);
@@ -179,7 +182,7 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 	bool is_function = !is_program(graph, node);
 
 	text_add(text, "{\"name\": ");
-	text_add_json(text, is_function ? function->name : graph->program);
+	text_add_json(text, is_function ? function->title : graph->program);
 	text_printf(text, ", \"calls\": %" PRIu64, is_function ? node->calls : 1);
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
 		if (!(graph->fields & FIELD_BIT(field)))

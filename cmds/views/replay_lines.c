@@ -63,7 +63,7 @@ static bool end_line(struct replay_printer *printer, const struct replay_line *l
 
 static void print_name(struct replay_printer *printer, const struct function *function)
 {
-	output_label(&printer->output, function->label);
+	output_label(&printer->output, function->plain_label);
 	if (printer->args->view.shows_library && function->library) {
 		text_add_char(&printer->output.text, '@');
 		output_foreign(&printer->output, function->library);

@@ -154,9 +154,10 @@ static void print_backtrace(struct replay_tree *tree, const struct step *step,
 	for (uint32_t level = 0; level < step->frame->level; level++) {
 		line.cells.place = step_open_function(step, level);
 
-		auto_free char *text = xasprintf(
-			"[%2u] %s", level,
-			recording_function(tree->printer->recording, line.cells.place)->label);
+		auto_free char *text =
+			xasprintf("[%2u] %s", level,
+				  recording_function(tree->printer->recording, line.cells.place)
+					  ->plain_label);
 
 		replay_print_remark(tree->printer, &line, text, COLOR_GRAY);
 	}
@@ -201,9 +202,9 @@ static inline bool take_exit(struct replay_tree *tree, const struct step *step)
 		skip_line(tree, step, tree->waiting.cells.time);
 		if (likely(!step->is_switch))
 			return replay_print_leaf(printer, &tree->waiting, &line);
-		return replay_print_remark(printer, &tree->waiting,
-					   recording_function(printer->recording, step->id)->label,
-					   COLOR_GREEN);
+		return replay_print_remark(
+			printer, &tree->waiting,
+			recording_function(printer->recording, step->id)->plain_label, COLOR_GREEN);
 	}
 	print_waiting(tree);
 	if (likely(!step->is_switch))

@@ -47,23 +47,46 @@ static bool shows_percent(const struct diff *diff, enum report_field field)
 	return diff->policy->in_percent && report_columns[field].kind == CELL_DURATION;
 }
 
+static int compare_identities(const void *left, const void *right)
+{
+	const struct function *one = ((const struct report_row *)left)->function;
+	const struct function *other = ((const struct report_row *)right)->function;
+
+	return strcmp(one->name, other->name)
+		       ?: strcmp(one->symbol, other->symbol) ?: strcmp(one->title, other->title);
+}
+
+/* An overload has its title only where another ran too, so the symbol decides then. */
+static int compare_sides(const struct function *one, const struct function *other)
+{
+	bool is_parted = one->title != one->name, is_other_parted = other->title != other->name;
+	int order = strcmp(one->name, other->name);
+
+	if (!order && (is_parted || is_other_parted))
+		order = strcmp(one->symbol, other->symbol);
+	return order;
+}
+
 static void make_pairs(struct diff *diff, struct report_side sides[2])
 {
-	const struct sort_keys by_name = { (unsigned[]){ REPORT_NAME }, .count = 1 };
 	const struct report_rows *base = &sides[0].rows, *other = &sides[1].rows;
 
-	report_rows_sort(&sides[0].rows, &by_name);
-	report_rows_sort(&sides[1].rows, &by_name);
+	vec_sort(&sides[0].rows, compare_identities);
+	vec_sort(&sides[1].rows, compare_identities);
 	for (size_t i = 0, j = 0; i < base->count || j < other->count;) {
 		int order = (i == base->count) - (j == other->count);
 		struct pair pair = {};
 
 		if (!order)
-			order = strcmp(base->items[i].function->name,
-				       other->items[j].function->name);
+			order = compare_sides(base->items[i].function, other->items[j].function);
 		pair.rows[0] = order <= 0 ? &base->items[i++] : NULL;
 		pair.rows[1] = order >= 0 ? &other->items[j++] : NULL;
-		pair.name = pair.rows[order > 0]->function->name;
+
+		const struct function *function = pair.rows[order > 0]->function;
+
+		pair.name = (!order && function->title == function->name ? pair.rows[1]->function
+									 : function)
+				    ->title;
 		vec_push(&diff->pairs, pair);
 	}
 }

@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 #include "trace/call_cost.h"
-#include "utils/log.h"
 
 #define FEWEST_CALLS 20000
-#define MOST_NAMED 8
+#define MOST_NAMED 3
+#define LONGEST_NAME 40
 
 /* A function is hot with one call in this many, and tiny if its own time is mostly the tracer's. */
 #define HOT_SHARE 200
@@ -40,10 +40,12 @@ static void add_option(struct bytes *text, const struct recording *recording,
 	add_shell_word(text, item);
 }
 
-void report_hint(const struct recording *recording, const struct report_rows *rows)
+void report_hint(struct output *output, const struct recording *recording,
+		 const struct report_rows *rows)
 {
 	uint64_t calls = 0, tiny_calls = 0, named_calls = 0, named = 0;
-	uint64_t tiny_ns = call_cost_stretch(TINY_SELF_NS, call_cost_of(&recording->catalog));
+	uint64_t tiny_ns =
+		call_cost_stretch(TINY_SELF_NS, call_cost_ns(call_cost_of(&recording->catalog)));
 	auto_vec struct report_rows tiny = {};
 	auto_vec struct bytes options = {};
 
@@ -60,13 +62,26 @@ void report_hint(const struct recording *recording, const struct report_rows *ro
 	report_rows_sort(&tiny, &(struct sort_keys){ (unsigned[]){ REPORT_CALLS }, .count = 1 });
 	vec_for_each(row, &tiny) {
 		tiny_calls += report_row_value(row, REPORT_CALLS);
-		if (named++ < MOST_NAMED) {
+		if (named < MOST_NAMED && strlen(row->function->name) <= LONGEST_NAME &&
+		    row->function->title == row->function->name) {
+			named++;
 			named_calls += report_row_value(row, REPORT_CALLS);
 			add_option(&options, recording, row->function);
 		}
 	}
-	if (tiny_calls >= calls / 2)
-		log_notice("tiny hot functions dominate this trace and inflate its times; to drop "
-			   "%.0f%% of the calls, record with%s",
-			   100 * (double)named_calls / (double)calls, text_string(&options));
+	if (tiny_calls < calls / 2)
+		return;
+
+	auto_free char *advice =
+		named_calls >= calls / 2
+			? xasprintf("to drop %.0f%% of the calls, which are tiny, record with%s",
+				    100 * (double)named_calls / (double)calls,
+				    text_string(&options))
+			: xasprintf(
+				  "%.0f%% of the calls are tiny; to drop them, record with --cull",
+				  100 * (double)tiny_calls / (double)calls);
+
+	if (named_calls >= calls / 2 ||
+	    !strstr(catalog_fact(&recording->catalog, "cmdline") ?: "", "--cull"))
+		output_notice(output, advice);
 }

@@ -3,4 +3,5 @@
 
 #include "cmds/views/report_rows.h"
 
-void report_hint(const struct recording *recording, const struct report_rows *rows);
+void report_hint(struct output *output, const struct recording *recording,
+		 const struct report_rows *rows);

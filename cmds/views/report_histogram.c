@@ -30,7 +30,7 @@ static void print_summary(struct output *output, const struct report_row *row)
 static void begin_json(struct bytes *text, const struct report_row *row)
 {
 	text_add(text, "{\"name\": ");
-	text_add_json(text, row->function->name);
+	text_add_json(text, row->function->title);
 	text_printf(text, ", \"calls\": %" PRIu64, row->statistics->spans);
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		text_add(text, ", ");

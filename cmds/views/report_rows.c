@@ -200,7 +200,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		if (value != other_value)
 			return COMPARE(other_value, value);
 	}
-	return strcmp(one->function->name, other->function->name);
+	return strcmp(one->function->title, other->function->title);
 }
 
 void report_rows_sort(struct report_rows *rows, const struct sort_keys *keys)
@@ -251,11 +251,20 @@ static void add_cpu_list(struct bytes *text, const struct cpu_set *cpus)
 	}
 }
 
+static bool is_uncertain(const struct function_statistics *one, enum report_field field)
+{
+	if (field == REPORT_SELF || field == REPORT_SELF_AVG)
+		return call_cost_hides(one->self.sum, one->self_removed);
+	return (field == REPORT_TOTAL || field == REPORT_TOTAL_AVG) &&
+	       call_cost_hides(one->outermost_total, one->total_removed);
+}
+
 struct cell report_row_cell(const struct report_row *row, enum report_field field,
 			    struct bytes *scratch)
 {
 	if (field < REPORT_CPU_COUNT)
-		return (struct cell){ .number = report_row_value(row, field) };
+		return (struct cell){ .number = report_row_value(row, field),
+				      .is_uncertain = is_uncertain(row->statistics, field) };
 	scratch->count = 0;
 	if (field == REPORT_CPU_COUNT)
 		add_cpu_count(scratch, &row->statistics->cpus);

@@ -35,6 +35,8 @@ void cell_print(struct output *output, const struct column *column, struct cell 
 
 	if (output->hides_times && column_shows_time(column)) {
 		text_repeat(text, ' ', column->width);
+	} else if (cell.is_uncertain) {
+		output_uncertain_duration(output, cell.number);
 	} else if (column->kind == CELL_DURATION) {
 		output_duration(output, cell.number);
 	} else if (column->kind == CELL_COUNT) {
@@ -112,6 +114,14 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 		text_add(text, ", ");
 		column_add_json_key(text, &table->columns[i], "");
 		add_bare_cell(table, &table->columns[i], cells[i]);
+		if (cells[i].is_uncertain) {
+			text_add(text, ", ");
+			column_add_json_key(
+				text,
+				&(struct column){ table->columns[i].name, .kind = CELL_COUNT },
+				"uncertain_");
+			text_add(text, "true");
+		}
 	}
 	text_add(text, table->marks_row ? ", \"culled\": true" : "");
 	if (source) {

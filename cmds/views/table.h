@@ -42,6 +42,7 @@ static inline bool column_shows_time(const struct column *column)
 struct cell {
 	uint64_t number;
 	const char *text;
+	bool is_uncertain; /* see call_cost_hides() */
 };
 
 #define TABLE_MOST_COLUMNS 32

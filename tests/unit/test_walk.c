@@ -10,7 +10,7 @@
 
 struct sums {
 	struct {
-		uint64_t calls, total, outermost_total, self, off_cpu, descendants;
+		uint64_t calls, total, outermost_total, self, off_cpu, removed;
 	} by_function[MADE_FUNCTIONS + 1]; /* and the time off the CPU */
 };
 
@@ -27,7 +27,7 @@ static bool add_up(void *context, const struct step *step)
 	sum->outermost_total += step->frame->is_recursive ? 0 : step->times.total;
 	sum->self += step->times.self;
 	sum->off_cpu += step->times.off_cpu;
-	sum->descendants += step->times.descendants;
+	sum->removed += step->times.total_removed;
 	return true;
 }
 

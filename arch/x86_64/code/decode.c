@@ -84,16 +84,23 @@ enum use {
 static const struct {
 	uint16_t names[5]; /* 64, 32, 16, 8 and high 8 bits */
 	bool survives_calls;
+	bool may_be_argument; /* so a call may be its reader, unless it goes through it */
 } registers[] = {
-	/* Argument and result registers are absent: a call or a return may be their reader. */
-	{ { X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH }, true },
-	{ { X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL }, true },
-	{ { X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B }, true },
-	{ { X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B }, true },
-	{ { X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B }, true },
-	{ { X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B }, true },
-	{ { X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B }, false },
-	{ { X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH }, false },
+	{ { X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH }, true, false },
+	{ { X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL }, true, false },
+	{ { X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B }, true, false },
+	{ { X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B }, true, false },
+	{ { X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B }, true, false },
+	{ { X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B }, true, false },
+	{ { X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B }, false, false },
+	{ { X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH }, false, false },
+	{ { X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH }, false, true },
+	{ { X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH }, false, true },
+	{ { X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL }, false, true },
+	{ { X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL }, false, true },
+	{ { X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B }, false, true },
+	{ { X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B }, false, true },
+	{ { X86_REG_R10, X86_REG_R10D, X86_REG_R10W, X86_REG_R10B }, false, true },
 };
 
 static bool names_register(size_t which, unsigned name)
@@ -182,19 +189,61 @@ static bool walk_path(struct arch_decoder *decoder, struct walk *walk, const uin
 	return true; /* it ends in a call that does not return */
 }
 
+/* The place in `registers` of the one that the decoded instruction loads, or their count. */
+static size_t loaded_register(const struct arch_decoder *decoder)
+{
+	unsigned loaded = decoder->instruction->detail->x86.operands[0].reg;
+	size_t which = 0;
+
+	while (which < ARRAY_SIZE(registers) && registers[which].names[0] != loaded)
+		which++;
+	return which;
+}
+
+/* mov %REGISTER, (%rsp); ret */
+static bool returns_to_register(struct arch_decoder *decoder, const uint8_t *code, size_t room,
+				size_t which)
+{
+	if (!disassemble(decoder, code, room, 0) || decoder->instruction->id != X86_INS_MOV)
+		return false;
+
+	const cs_x86_op *operands = decoder->instruction->detail->x86.operands;
+	size_t size = decoder->instruction->size;
+	struct arch_instruction next;
+
+	return operands[0].type == X86_OP_MEM && operands[0].mem.base == X86_REG_RSP &&
+	       !operands[0].mem.index && !operands[0].mem.disp && operands[1].type == X86_OP_REG &&
+	       operands[1].reg == registers[which].names[0] &&
+	       x86_skim(code + size, room - size, 0, &next) && next.flow == FLOW_RETURN;
+}
+
+bool x86_pointer_feeds_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			     const uint8_t *thunk, size_t room)
+{
+	if (!disassemble(decoder, code, size, 0))
+		return false;
+
+	size_t which = loaded_register(decoder);
+
+	if (which == ARRAY_SIZE(registers) || registers[which].survives_calls)
+		return false;
+	for (size_t at = decoder->instruction->size; at < size; at += decoder->instruction->size)
+		if (!disassemble(decoder, code + at, size - at, at) ||
+		    use_of(decoder->instruction, which) != USE_NONE)
+			return false;
+	return returns_to_register(decoder, thunk, room, which);
+}
+
 bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
 				size_t load)
 {
 	if (!disassemble(decoder, function + load, size - load, load))
 		return false;
 
-	unsigned loaded = decoder->instruction->detail->x86.operands[0].reg;
 	struct walk walk = { .starts = { load + decoder->instruction->size }, .count = 1 };
-	size_t which = 0;
+	size_t which = loaded_register(decoder);
 
-	while (which < ARRAY_SIZE(registers) && registers[which].names[0] != loaded)
-		which++;
-	if (which == ARRAY_SIZE(registers))
+	if (which == ARRAY_SIZE(registers) || registers[which].may_be_argument)
 		return false;
 	for (size_t i = 0; i < walk.count; i++)
 		if (!walk_path(decoder, &walk, function, size, walk.starts[i], which))

@@ -1,5 +1,6 @@
 #include "cmds/record/kernel/kernel.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "cmds/record/kernel/event_sources.h"
@@ -9,6 +10,7 @@
 #include "trace/catalog.h"
 #include "trace/sample.h"
 #include "utils/clock.h"
+#include "utils/file.h"
 #include "utils/log.h"
 
 /* In newer kernels every system call goes through it, so that its name tells nothing. */
@@ -38,6 +40,7 @@ struct kernel {
 	bool places_probes;
 	struct kernel_threads threads;
 	struct bytes payload;
+	uint64_t time_shift; /* the kernel's times know nothing of our time namespace */
 	uint64_t horizon, next_sweep;
 	uint64_t lost_step_count, throttle_count;
 };
@@ -149,9 +152,23 @@ static void start_graph(struct kernel *kernel)
 	ledger_fact(kernel->ledger, KERNEL_DEPTH_FACT, "%u", kernel->options->depth);
 }
 
+static uint64_t namespace_shift(clockid_t clock)
+{
+	auto_free char *text = file_read_text(AT_FDCWD, "/proc/self/timens_offsets");
+	char *at = text ? strstr(text, clock == CLOCK_BOOTTIME ? "boottime" : "monotonic") : NULL;
+
+	if (!at || clock == CLOCK_REALTIME)
+		return 0;
+
+	uint64_t seconds = (uint64_t)strtoll(at + strcspn(at, " "), &at, 10);
+
+	return seconds * NS_PER_SECOND + strtoull(at, NULL, 10);
+}
+
 void kernel_start(struct kernel *kernel, const struct kernel_target *target)
 {
 	kernel->target = *target;
+	kernel->time_shift = namespace_shift(target->clock);
 	open_tracefs(kernel);
 	start_perf(kernel);
 	if (target->is_running) /* to learn of its newest threads */
@@ -190,7 +207,7 @@ static void post(struct kernel *kernel, const struct perf_record *record, enum l
 		 uint32_t type)
 {
 	mailbox_post(&kernel_threads_get(&kernel->threads, record->pid, record->tid)->mailbox,
-		     (struct letter){ record->time, kind, type,
+		     (struct letter){ record->time + kernel->time_shift, kind, type,
 				      .payload_size = (uint32_t)kernel->payload.count },
 		     kernel->payload.items);
 }
@@ -286,7 +303,8 @@ static void take_step(void *context, const struct graph_step *step)
 		code = (struct named_code){ MODULE_KERNEL, "", .start = step->address };
 	mailbox_post(
 		&kernel_threads_get(&kernel->threads, step->tid, step->tid)->mailbox,
-		(struct letter){ step->time, step->is_return ? LETTER_RETURN : LETTER_CALL,
+		(struct letter){ step->time + kernel->time_shift,
+				 step->is_return ? LETTER_RETURN : LETTER_CALL,
 				 ledger_named_function(kernel->ledger, &code), step->depth,
 				 .is_dispatcher = !step->depth && !strcmp(code.symbol, DISPATCHER),
 				 .needs_dispatcher = step->depth == kernel->options->depth },
@@ -299,7 +317,8 @@ void kernel_catch_up(struct kernel *kernel, uint64_t time)
 		return;
 	kernel->horizon = clock_ns(kernel->target.clock);
 	if (kernel->perf)
-		perf_events_read(kernel->perf, kernel->horizon, take_record, kernel);
+		perf_events_read(kernel->perf, kernel->horizon - kernel->time_shift, take_record,
+				 kernel);
 	if (kernel->graph)
 		kernel->lost_step_count += function_graph_read(kernel->graph, take_step, kernel);
 }
