@@ -367,7 +367,7 @@ static const char *variant_of(const char *name)
 
 bool demangle_parts(const char *name, struct demangled_parts *out)
 {
-	const int options = DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+	const int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
 	auto_free char *whole = NULL, *bare = NULL;
 
 	if (is_of_d(name) && (whole = dlang_demangle(name, 0))) {
@@ -382,8 +382,14 @@ bool demangle_parts(const char *name, struct demangled_parts *out)
 	}
 	if (!whole || !bare)
 		return false;
+
+	/* The type of a template's result comes first, and may hold the name too. */
+	const char *parameters = NULL;
+
+	for (const char *at = whole; *bare && (at = strstr(at, bare)); at++)
+		parameters = at[strlen(bare)] == '(' ? at : parameters;
 	*out = (struct demangled_parts){
-		.parameters = xstrdup(text_starts_with(whole, bare) ? whole + strlen(bare) : ""),
+		.parameters = xstrdup(parameters ? parameters + strlen(bare) : ""),
 		.brief_name = cut_nested(xstrdup(bare), "<>", 1, true),
 		.variant = variant_of(name),
 	};
@@ -427,5 +433,5 @@ char *demangle(const char *name, enum demangle_style style)
 void *xrealloc(void *memory, size_t size);
 void *xrealloc(void *memory, size_t size)
 {
-	return realloc(memory, size ?: 1) ?: (abort(), NULL);
+	return xreallocarray(memory, size, 1);
 }

@@ -168,7 +168,7 @@ static void read_operator(struct reader *reader)
 /* One part of a name, with its tags and its template arguments. */
 static void read_part(struct reader *reader)
 {
-	accept(reader, "F");
+	reader->at += *reader->at == 'F'; /* a friend with a constraint */
 	accept(reader, "L");
 	if (sees(reader, 0, DIGITS)) {
 		read_identifier(reader);

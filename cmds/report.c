@@ -163,7 +163,16 @@ static struct error *print_diff(struct report *report, const struct summary *bas
 
 	if (err)
 		return err;
-	report_diff_print(&report->output, report->format, &report->layout, &report->args->diff,
+
+	struct diff_policy policy = report->args->diff;
+
+	if (policy.sort_column == DIFF_OTHER && base->analysis.recording->is_uftrace &&
+	    other.analysis.recording->is_uftrace) {
+		output_notice(&report->output, "as in uftrace, --sort-column 1 orders its data by "
+					       "the base; swap -d and --diff for the other order");
+		policy.sort_column = DIFF_BASE;
+	}
+	report_diff_print(&report->output, report->format, &report->layout, &policy,
 			  (struct report_side[]){ { base->analysis.recording, base->rows },
 						  { other.analysis.recording, other.rows } });
 	return summary_close(&other, NULL);

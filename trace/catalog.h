@@ -69,6 +69,7 @@ struct task {
 	uint64_t start_time;
 	uint64_t end_time;       /* until when the frames that it leaves open count; 0 if unknown */
 	uint64_t announced_time; /* uftrace's data: of its line in task.txt */
+	uint64_t announced_rank; /* and which of those lines it is */
 	uint64_t data_size;
 	uint32_t session, pid, tid, parent_pid;
 	uint32_t thread;       /* the first task of this thread: itself, unless it came by exec */

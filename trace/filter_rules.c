@@ -32,7 +32,7 @@ struct filter_rules {
 	VEC(struct outcome) outcomes; /* one for each item */
 	VEC(struct location) locations;
 	VEC(struct actions *) resolved; /* owns what the table points to */
-	bool saw_source;
+	bool saw_source, names_foreign_actions;
 	struct absence_explainer explainer;
 	const char *source_advice;
 	struct filter_table table;
@@ -97,6 +97,12 @@ static struct error *adopt_item(struct filter_rules *rules, struct item *item, c
 
 	bool was_reported = rules->stage == FILTER_REVIEW && (*flags & ~VIEW_ACTIONS);
 
+	if (rules->names_foreign_actions && (*flags & ~actions_of_stage(rules->stage)))
+		log_notice("-%c %s: %s", option, item->text,
+			   rules->stage == FILTER_RECORDING
+				   ? "hiding, colours and backtraces are for replay, and are not "
+				     "recorded"
+				   : "finish and snapshot act only while recording");
 	*flags &= actions_of_stage(rules->stage);
 	vec_push(&rules->outcomes, (struct outcome){ .option = option,
 						     .is_settled = was_reported || !*flags,
@@ -168,6 +174,8 @@ struct error *filter_rules_new(const struct filter_options *options, enum filter
 	struct filter_rules *rules = xcalloc(1, sizeof(*rules));
 
 	rules->stage = stage;
+	rules->names_foreign_actions =
+		stage == FILTER_ANALYSIS || (stage == FILTER_RECORDING && options->has_no_view);
 	rules->table.depth = UINT32_MAX;
 	vec_for_each(given, &options->items) {
 		struct error *err = NULL;

@@ -20,6 +20,7 @@ struct filter_options {
 	VEC(struct filter_item) items; /* in the order given */
 	unsigned depth;
 	uint64_t time_ns;
+	bool has_no_view;     /* set by record: nothing will carry out -H and the like */
 	bool has_time_option; /* -t was given, if only as 0 */
 	uint64_t size;
 	bool no_library_calls;

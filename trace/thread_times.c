@@ -104,11 +104,8 @@ struct thread_times *thread_times_collect(const struct recording *recording,
 	struct walk_options walk_options = *options;
 	bool as_uftrace = recording->is_uftrace && span == THREAD_IN_CALLS;
 
-	for (uint32_t id = 0; as_uftrace && id < count; id++) {
-		const struct task *task = recording_task(recording, id);
-
-		by_task[id].blocked_since = task->is_forked ? task->announced_time : 0;
-	}
+	for (uint32_t id = 0; as_uftrace && id < count; id++)
+		by_task[id].blocked_since = recording_task(recording, id)->announced_time;
 	walk_options.compensates = true;
 	walk_options.outside_events |= as_uftrace;
 	walk(recording, &walk_options, as_uftrace ? count_step_as_uftrace : count_step, &tallies);

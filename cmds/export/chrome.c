@@ -176,7 +176,10 @@ struct error *export_chrome(struct export_job *job)
 	const struct recording *recording = job->recording;
 	const struct catalog *catalog = &recording->catalog;
 	/* Viewers read doubles, which keep nanoseconds only for some weeks from the origin. */
-	struct chrome chrome = { job, recording->is_uftrace ? 0 : -recording->first_time,
+	struct chrome chrome = { job,
+				 recording->is_uftrace
+					 ? (uint64_t)catalog_number(catalog, "utc_offset_ns")
+					 : -recording->first_time,
 				 xcalloc(catalog->functions.count, sizeof(char *)),
 				 .separator = "\n" };
 

@@ -56,6 +56,8 @@ static struct error *resolve_options(struct recorder *recorder)
 	if (args->max_stack && (!filter.depth || args->max_stack < filter.depth))
 		filter.depth = args->max_stack;
 
+	filter.has_no_view = args->prints_nothing;
+
 	/* What is not hooked needs no filter. */
 	filter.no_library_calls = false;
 

@@ -2,6 +2,7 @@
 
 #include "trace/thread_times.h"
 #include "utils/map.h"
+#include "utils/sort.h"
 
 enum task_field {
 	TASK_TOTAL,
@@ -22,6 +23,11 @@ struct kin {
 	size_t prefix_size; /* of its children's lines */
 };
 
+struct ranked_task {
+	uint64_t rank;
+	const struct task *task;
+};
+
 struct family {
 	struct output *output;
 	const struct catalog *catalog;
@@ -35,9 +41,14 @@ struct family {
 /* A thread belongs to its process's first, and a child to its parent's. */
 static void link_threads(struct family *family)
 {
+	auto_vec VEC(struct ranked_task) order = {};
 	struct map processes = {};
 
-	catalog_for_each_thread(task, family->catalog) {
+	catalog_for_each_thread(task, family->catalog)
+		vec_push(&order, { task->announced_rank, task });
+	sort_by_leading_key(order.items, order.count, sizeof(*order.items));
+	vec_for_each(ranked, &order) {
+		const struct task *task = ranked->task;
 		bool is_process = task->pid == task->tid;
 		const uint64_t *parent =
 			map_find(&processes, is_process ? task->parent_pid : task->pid);

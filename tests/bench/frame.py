@@ -17,7 +17,8 @@ from support.tracer import CALLTRAIL, WORKLOADS, Recording
 
 Command = Sequence[Word]
 UFTRACE = "uftrace"
-WORKLOAD_FLAGS = {"fib": "-O1", "sql": "-O2 -l:libsqlite3.a -lm"}
+WORKLOAD_FLAGS = {"fib": "-O1", "sql": "-O2 -l:libsqlite3.a -lm",
+                  "lua": "-O2 -I/usr/include/lua5.4 -l:liblua5.4.a -lm"}
 
 
 @dataclass(frozen=True)

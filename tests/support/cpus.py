@@ -10,7 +10,7 @@ from .compiler import CPU
 IS_EMULATED = CPU != platform.machine()
 
 NOT_ON_AARCH64 = {
-    "only compilers for x86-64 have this option": r"-mfentry|nop-mcount|-mcmodel=large",
+    "only compilers for x86-64 have this option": r"-mfentry|nop-mcount|-mcmodel=large|through_retp",
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
@@ -28,10 +28,11 @@ NOT_UNDER_QEMU_USER = {
     "qemu-user has no ptrace": [
         "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
         "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
-        "an_attached_process", "outlive_the_recording",
+        "an_attached_process", "at_the_attach", "outlive_the_recording",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
-        "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell"],
+        "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell",
+        "time_namespace"],
     "qemu-user has no seccomp": [
         "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call",
         "test_sandboxes.py"],

@@ -143,6 +143,7 @@ static void add_thread(struct task_list *list, uint32_t tid)
 					   : (struct announcement){ .pid = tid };
 	struct task task = { .start_time = news.time,
 			     .announced_time = news.time,
+			     .announced_rank = *number,
 			     .session = news.session,
 			     .pid = news.pid,
 			     .tid = tid,

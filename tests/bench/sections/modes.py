@@ -35,27 +35,6 @@ def cost_of_options(bench: Bench) -> Iterator[Figure]:
     yield Figure("  -F sqlite3BtreeInsert / default", by_name / default, "x", at_most=1)
 
 
-def sampled_shares(bench: Bench, program: Command) -> dict[str, float]:
-    samples = bench.folder / "perf.data"
-    run("perf", "record", "-q", "-e", "cpu-clock", "-F", 2000, "--call-graph", "dwarf,4096", "-o",
-        samples, *program).checked()
-    report = run("perf", "report", "-i", samples, "--children", "--no-inline", "--sort", "dso,sym",
-                 "-g", "none", "--stdio").checked().stdout
-    rows = re.findall(r"^ +([\d.]+)% +\S+ +sql +\[\.\] ([\w.]+)", report, re.M)
-    return {name: float(share) for share, name in rows if name != "_start"}
-
-
-def traced_shares(bench: Bench) -> tuple[dict[str, float], set[str]]:
-    """Each function's share of main's time, and those that were culled."""
-    report = bench.recording().view("report", "--format", "csv", "--no-event")
-    rows = re.findall(r"^(\d+),\d+,\d+,([\w.]+)(.*)", report, re.M)
-    totals: Counter[str] = Counter()
-    for total, name, _ in rows:
-        totals[name] = max(totals[name], int(total))
-    return ({name: 100 * total / totals["main"] for name, total in totals.items()},
-            {name for _, name, rest in rows if "culled" in rest})
-
-
 def cost_of_culling(bench: Bench) -> Iterator[Figure]:
     sql = (bench.workload("sql"), 500000)
     untraced, off, culled = bench.seconds(
@@ -68,7 +47,7 @@ def cost_of_culling(bench: Bench) -> Iterator[Figure]:
         return
     shares, partial = traced_shares(bench)
     errors = {name: abs(shares.get(name, 0) - share)
-              for name, share in sampled_shares(bench, sql).items() if share > LARGE_SHARE}
+              for name, share in sampled_shares(bench, sql).items()}
     for title, names in (("traced throughout", errors.keys() - partial),
                          ("culled", errors.keys() & partial)):
         if names:
