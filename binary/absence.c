@@ -82,7 +82,7 @@ const char *absence_of_debug_info(struct elf_file *file, const char *symbol_dire
 	struct debug_info *info = debug_info_open(file, symbol_directory);
 	const char *advice = DEBUG_INFO_ADVICE;
 
-	if (!info && is_packed_by_zstd(separate ?: file))
+	if (debug_info_is_empty(info) && is_packed_by_zstd(separate ?: file))
 		advice = "its DWARF is compressed with zstd, which this libdw cannot read: run "
 			 "`objcopy --decompress-debug-sections` on it";
 	else if (info && debug_info_lacks_split_unit(info))

@@ -275,6 +275,11 @@ bool debug_info_has_inlined(struct debug_info *info, const char *name)
 	return false;
 }
 
+bool debug_info_is_empty(const struct debug_info *info)
+{
+	return !info || !info->units.count;
+}
+
 bool debug_info_lacks_split_unit(struct debug_info *info)
 {
 	Dwarf_Die split;

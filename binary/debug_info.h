@@ -36,6 +36,9 @@ bool debug_info_has_inlined(struct debug_info *info, const char *name);
 /* Whether it was built with -gsplit-dwarf, and the other part cannot be read. */
 bool debug_info_lacks_split_unit(struct debug_info *info);
 
+/* No unit could be read. `info` may be NULL. */
+bool debug_info_is_empty(const struct debug_info *info);
+
 /* What lies behind typedefs, qualifiers and references to type units. False for void. */
 bool die_peel(Dwarf_Die *type, Dwarf_Die *out);
 

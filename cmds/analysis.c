@@ -312,7 +312,7 @@ struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
 	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
-								   : "there are no calls to show");
+								   : NO_CALLS_NOTICE);
 	if (!err && analysis->losses.lost_records)
 		log_notice("%" PRIu64 " events are lost; replay shows where",
 			   analysis->losses.lost_records);

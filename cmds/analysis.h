@@ -6,6 +6,8 @@
 #include "cmds/view_options.h"
 #include "trace/walk.h"
 
+#define NO_CALLS_NOTICE "there are no calls to show"
+
 struct analysis {
 	struct recording *recording;
 	struct filter_rules *rules;

@@ -12,6 +12,7 @@
 
 #include "binary/host.h"
 #include "binary/kernel_symbols.h"
+#include "cmds/analysis.h"
 #include "cmds/command.h"
 #include "cmds/record/kernel/perf_events.h"
 #include "cmds/record/kernel/tracefs.h"
@@ -82,8 +83,10 @@ static struct error *try_tracing(void)
 	/* The first notices tell of the effect, and the last of the cause. */
 	const char *cause = "a trial recorded no call";
 
-	for (const char *at = output; (at = strstr(at, NOTICE_PREFIX));)
-		cause = at += strlen(NOTICE_PREFIX);
+	for (const char *at = output; (at = strstr(at, NOTICE_PREFIX));) {
+		at += strlen(NOTICE_PREFIX);
+		cause = text_starts_with(at, NO_CALLS_NOTICE) ? cause : at;
+	}
 	return error_new("%.*s", (int)strcspn(cause, "\n"), cause);
 }
 

@@ -145,8 +145,8 @@ struct error *option_file_read(const char *path, struct words *out)
 	if (err)
 		return err;
 	if (!is_utf8(&text))
-		return error_new("%s is not UTF-8 text; save it as that, or convert it, as with "
-				 "`iconv -f UTF-16 -t UTF-8`",
+		return error_new("%s is not UTF-8 text; save it as that, or convert it with "
+				 "`iconv -f UTF-16 -t UTF-8` (or -f WINDOWS-1252, as `file` says)",
 				 path);
 	unify_line_ends(&text);
 	err = words_split(text_string(&text), out);

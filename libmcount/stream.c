@@ -272,7 +272,8 @@ static bool switch_block(struct stream *stream)
 
 	struct block *block = blocks_at(number), *old = stream->block;
 
-	if (old)
+	/* A sample borrows the thread's cursor, which a guest would see too. */
+	if (old && arch_cursor == &stream->cursor)
 		call_cost_sample(block);
 
 	uint64_t cursor = stream->cursor; /* once, for stream_rewind() may come between */

@@ -72,10 +72,10 @@ int unwind_cursors_step_gnu(void *untyped, const struct arch_hook *hook)
 	int result;
 
 	/*
-	 * The step before may have been under way when this tap was made. unw_backtrace() asks
-	 * about the byte before a return address, and must find a slot's frame unfit for its cache.
+	 * A throw's step before may have been under way when this tap was made. unw_backtrace()
+	 * must find a slot's frame unfit for its cache, so its address stays.
 	 */
-	if (cursor->ip % SLOT_SIZE == SLOT_RETURN_AT)
+	if (is_throwing)
 		cursor->ip = sites_true_address(cursor->ip);
 	do {
 		result = step_from(cursor, cursor->ip, cursor->sp, hook);

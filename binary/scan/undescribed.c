@@ -4,6 +4,7 @@
 
 /* The C runtime's start-up files begin with a helper that their other code calls. */
 #define START_UP_HELPER_WITHIN 64
+#define MOST_LEADING_NOPS 16
 
 static bool is_sound(const struct region *region)
 {
@@ -14,6 +15,10 @@ static const struct region *bare_region_at(const struct scan *scan, uint64_t add
 {
 	const struct region *region = region_before(scan, address);
 
+	/* No-ops at its start pass for the padding of the function before. */
+	if (region && address >= region_end(region) && region != &vec_last(&scan->regions) &&
+	    (region[1].flags & REGION_GAP) && region[1].start - address < MOST_LEADING_NOPS)
+		region++;
 	if (!region || address >= region_end(region) || region->frame || !is_sound(region))
 		return NULL;
 	return (region->flags & REGION_GAP) || address != region->start ? region : NULL;

@@ -9,6 +9,7 @@
 #define LEAST_RATIO 20
 #define LEAST_LIBRARY_CODE 4096
 #define LEAST_SHARE 4 /* one part in so many of the time */
+#define SHORT_RUN_NS 10000000
 #define MOST_RECORDS (1 << 22)
 
 static bool is_language_runtime(const char *name)
@@ -69,17 +70,20 @@ const struct module_file *thin_shell_library(const struct module_list *modules)
 static bool has_taken_the_time(const struct recording *recording, const char *library)
 {
 	struct statistics statistics;
-	uint64_t all = 0, in_library = 0;
+	uint64_t all = 0, in_library = 0, in_others = 0;
 
 	statistics_collect(recording, &(struct walk_options){ .no_switches = true },
 			   &(struct statistics_options){ .wants_sums_only = true }, &statistics);
 	vec_for_each(row, &statistics) {
+		const char *owner = recording_function(recording, row->function)->library;
+
 		all += row->self.sum;
-		if (!strcmp(recording_function(recording, row->function)->library ?: "", library))
-			in_library += row->self.sum;
+		if (owner)
+			*(strcmp(owner, library) ? &in_others : &in_library) += row->self.sum;
 	}
 	statistics_free(&statistics);
-	return in_library > all / LEAST_SHARE;
+	/* In a short run, the program's own time is mostly that of its first page faults. */
+	return in_library > (all < SHORT_RUN_NS ? in_others : all / LEAST_SHARE);
 }
 
 void thin_shell_advise(const struct module_file *library, int store)

@@ -52,7 +52,7 @@ C_KINDS = r"""
     FN(point, mirror, ((point){ p.y, p.x }), point p)
     FN(point *, visit, 0, const struct shape *s, point *wild)
     FN(struct large, copy, *l, int before, struct large *l)
-    FN(int *, pointers, p, int *p, u64 (*f)(u64), void *none)
+    FN(void *, pointers, p, void *p, u64 (*f)(u64), void *none)
     FN(__int128, huge, -x, __int128 x)
     FN(_Complex long double, turn, z, _Complex float z, long double scale)
     KEEP void nothing(void) { leaf(0); NO_TAIL_CALL(); }

@@ -32,7 +32,8 @@ def test_a_recording_of_each_released_format_still_reads_the_same(folder):
     recording = Recording(folder)
     assert recording.view("replay", "--srcline", "-f", "+time,task,module") == (
         folder / "replay.txt").read_text()
-    assert recording.view("report", "--format=csv") == (folder / "report.txt").read_text()
+    assert recording.view("report", "--format=csv", "--compensate=no") == (
+        folder / "report.txt").read_text()
 
 
 def test_the_current_format_is_among_those_kept(calltrail):

@@ -92,7 +92,7 @@ def test_perfetto_takes_under_30_bytes_a_call(plain_cc, calltrail):
 
 def test_chrome_begins_and_ends_every_call_of_a_range():
     events = json.loads(stage(SHOP).view("dump", "--format=chrome", "-r", "2us~7us"))["traceEvents"]
-    assert [(each["ph"], each["tid"], each["name"], round(each["ts"] - START / 1000))
+    assert [(each["ph"], each["tid"], each["name"], round(each["ts"]))
             for each in events if each["ph"] != "M" and each["tid"] == 100] == [
         ("B", 100, "main", 2), ("B", 100, "open", 2), ("E", 100, "open", 5), ("B", 100, "serve", 5),
         ("B", 100, "cook", 6), ("E", 100, "cook", 7), ("E", 100, "serve", 7), ("E", 100, "main", 7)]
@@ -153,7 +153,7 @@ def test_the_sums_of_the_csv_in_sqlite_are_the_report(sql, options):
     printed = run("sqlite3", "-json", ":memory:", "-cmd",
                   f".import --csv {export(sql, 'csv', *options.split())} calls", query).checked()
     sums = {name: tuple(rest) for name, *rest in map(dict.values, json.loads(printed.stdout))}
-    assert sums == report_rows(sql, *options.split())
+    assert sums == report_rows(sql, "--compensate=no", *options.split())
 
 
 def test_a_row_of_the_csv_names_its_machine_parent_and_values(strings):

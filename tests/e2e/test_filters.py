@@ -145,7 +145,7 @@ def test_a_trigger_switches_tracing_in_every_thread(plain_cc, calltrail):
 @pytest.mark.parametrize("option, value, place, message", [
     ("-T", "main@dept=2", "dept=2", "did you mean depth"), ("-T", "main", "", "an action"),
     ("-F", "ma(in", "(in", "regular expression"), ("-t", "5x", "x", "unit"),
-    ("-N", "f@if:arg9>1", "9>1", "1 to 6"), ("-L", "a.c@hid", "hid", "hide"),
+    ("-L", "a.c@hid", "hid", "hide"),
 ])
 def test_a_mistake_is_pointed_at_before_the_program_runs(calltrail, option, value, place, message):
     result = calltrail("record", option, value, "echo", "ran")

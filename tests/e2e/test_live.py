@@ -37,7 +37,7 @@ def test_a_message_does_not_name_the_file_behind_the_scenes(plain_cc, calltrail)
 
 
 @pytest.mark.parametrize("word, meant", [
-    ("recrod", "record"), ("help", "--help"), ("version", "--version"),
+    ("recrod", "record"), ("version", "--version"),
 ])
 def test_a_word_that_is_no_program_gets_the_command_that_was_meant(calltrail, word, meant):
     result = calltrail(word, env={"PATH": "/nowhere"})

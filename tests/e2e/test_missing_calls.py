@@ -7,7 +7,7 @@ import pytest
 
 from support.compiler import NO_BRANCH_PROTECTION
 from support.output import mentions
-from support.process import run, wait_until
+from support.process import Process, run, wait_until
 from support.programs import CHAIN, CHAIN_TREE
 from support.tracer import CALLTRAIL, Recording
 
@@ -18,9 +18,11 @@ def test_a_daemon_is_traced_under_keep_pid(plain_cc, tmp_path, detaching):
         #include "hazard.h"
         int main(void) {{ {detaching}; while (access("go", F_OK)); leaf(1); }}
     """)
-    run(CALLTRAIL, "record", "--keep-pid", "--no-libcall", program).checked()
-    Path("go").touch()
-    wait_until(lambda: Recording(tmp_path / "calltrail.data").counts("leaf") == [1], "its call")
+    recording = Recording(tmp_path / "calltrail.data")
+    with Process(CALLTRAIL, "record", "--keep-pid", "--no-libcall", program) as process:
+        process.wait().checked()
+        Path("go").touch()
+        wait_until(lambda: recording.counts("leaf") == [1], "its call")
 
 
 @pytest.mark.parametrize("compiler, flags", [

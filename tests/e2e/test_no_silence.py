@@ -43,6 +43,7 @@ def test_what_has_no_effect_is_named_in_one_line(view, words, notice):
 @pytest.mark.parametrize("options, notice", [
     ("-o out", "record ignores -o.*-d names"), ("-H a", "-H a.*replay"),
     ("-T a@color=red", "-T a@color=red.*replay"), ("-A a@arg999,arg1", "arg999 is ignored"),
+    ("-N a@if:arg9>1", "arg9>1 is ignored.*1 to 6"),
 ])
 def test_record_names_what_it_ignores(plain_cc, calltrail, options, notice):
     trace = calltrail.record(*options.split(), plain_cc(CHAIN))

@@ -26,12 +26,9 @@ def kitchen():
 @pytest.mark.parametrize("content", [
     OPTIONS.encode(), OPTIONS.strip().encode(), OPTIONS.encode("utf-8-sig"),
     OPTIONS.replace("\n", "\r\n").encode(), OPTIONS.replace("\n", "\r").encode(),
-    OPTIONS.replace("\n", "\r\n").encode("utf-16"), ("\ufeff" + OPTIONS).encode("utf-16-be"),
-    OPTIONS.replace("Only", "Größe").encode("latin-1"), OPTIONS.encode() + b"\x1a",
-    "-F\u00a0cook\t-N \u201coperator new\u201d".encode(),
+    OPTIONS.encode() + b"\x1a", "-F\u00a0cook\t-N 'operator new'".encode(),
     b'--filter="cook" \\\n  -N operator\\ new',
-], ids=["plain", "no last line end", "bom", "crlf", "cr", "utf-16", "big-endian", "latin-1",
-        "ctrl-z", "word processor", "shell"])
+], ids=["plain", "no last line end", "bom", "crlf", "cr", "ctrl-z", "no-break space", "shell"])
 def test_every_way_of_saving_reads_alike(kitchen, content):
     Path("options").write_bytes(content)
     assert kitchen.tree("--opt-file", "options", root=None) == "cook\n  a.b\n  axb"
@@ -57,7 +54,10 @@ def test_a_file_may_name_the_command_and_the_program(plain_cc, calltrail):
 
 @pytest.mark.parametrize("content, message", [
     (b"-D 1\n-F 'cook\n", "line 2: the quote"), (b"--dept-h 2", "--depth"), (b"-D x", "-D"),
-    (b"-D", "-D"), (b"\x7fELF\0\0", "not a text file"), (b"--opt-file options", "options"),
+    (b"-D", "-D"), (b"\x7fELF\0\0", "not UTF-8 text"), (b"--opt-file options", "options"),
+    (OPTIONS.encode("utf-16"), "iconv"), (("\ufeff" + OPTIONS).encode("utf-16-be"), "iconv"),
+    (OPTIONS.replace("Only", "Größe").encode("latin-1"), "not UTF-8 text"),
+    ("-N \u201coperator new\u201d".encode(), "line 1: \u201c is a typographic mark"),
     (None, "cannot open"),
 ])
 def test_a_bad_file_is_named_with_its_fault(calltrail, kitchen, content, message):

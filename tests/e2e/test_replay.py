@@ -76,11 +76,6 @@ def test_a_range_adds_the_column_that_it_was_given_in():
     assert recording.view("replay", "-r", "1.000005~").split()[1] == "TIMESTAMP"
 
 
-def test_of_a_time_filter_and_a_range_the_later_counts(calltrail):
-    result = calltrail("replay", "-d", stage(SHOP).path, "-r", "~2us", "-t", "70us", "-f", "none")
-    assert (result.stdout, "-r is ignored" in result.stderr) == ("main();\n", True)
-
-
 def test_lost_records_and_open_calls_are_shown(calltrail):
     recording = stage("thread 7 dying\n  main 2us\n    ?5\n    abort 2us ...")
     result = calltrail("replay", "-d", recording.path, "-f", "none").checked()

@@ -126,8 +126,8 @@ def fib(plain_cc, calltrail):
 
 
 def test_compensation_takes_the_measured_cost_from_each_call(fib):
-    cost = int(fib.info()["cost of a call"].split()[0])
-    plain, compensated = fib.rows()["main"], fib.rows("--compensate")["main"]
+    cost = float(fib.info()["cost of a call"].split()[0]) + 0.1  # it is shown rounded
+    plain, compensated = fib.rows("--compensate=no")["main"], fib.rows()["main"]
     taken = plain["total_ns"] - compensated["total_ns"]
     assert 0 < taken <= cost * (fib.calls().total() + 1)
 

@@ -61,8 +61,8 @@ def test_a_call_lasts_as_long_as_the_program_saw_it_last(plain_cc, record):
 
 def test_the_cost_of_a_call_is_known_and_can_be_taken_out(plain_cc, record):
     recording, _ = record(plain_cc(LOOP), 10_000)
-    cost = int(recording.info()["cost of a call"].split()[0])
-    taken = total_ns(recording, "main") - total_ns(recording, "main", "--compensate")
+    cost = float(recording.info()["cost of a call"].split()[0]) + 0.1  # it is shown rounded
+    taken = total_ns(recording, "main", "--compensate=no") - total_ns(recording, "main")
     assert 0 < taken <= cost * (recording.calls().total() + 1)
 
 

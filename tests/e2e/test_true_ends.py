@@ -46,8 +46,9 @@ def test_a_function_that_reads_its_return_address_has_a_true_end(cc, calltrail, 
                                        options=f"-U syscall -R {name}@retval")
     replay = trace.view("replay", "--no-merge", "-F", name)
     assert re.search(rf"}} = {result}; /\* {name} \*/", replay)
-    rows = trace.rows("--no-event")
-    assert rows["caller"]["self_ns"] >= 1_000_000 and rows[name]["calls"] == 1
+    rows = trace.rows("--compensate=no")
+    assert rows["caller"]["total_ns"] - rows[name]["total_ns"] >= 1_000_000
+    assert rows[name]["calls"] == 1
 
 
 def test_a_thread_that_sleeps_at_the_attach_is_off_the_cpu(plain_cc):

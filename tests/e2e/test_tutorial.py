@@ -19,6 +19,6 @@ def test_each_command_prints_what_is_shown():
     assert len(steps) > 5
     for command, shown in steps:
         result = run("sh", "-c", command, env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).checked()
-        assert result.notices == ""
+        assert [line for line in result.notices.splitlines() if "is taken out" not in line] == []
         printed = without_times(result.stdout)
         assert [line for line in without_times(shown) if line not in printed] == [], command

@@ -210,8 +210,9 @@ def test_uftrace_shows_an_export_with_the_same_calls_times_and_values(calltrail,
     copy = exported(trace)
     for view in ("report -s func", "report -s func -f call,self-max", "replay -F main --no-merge"):
         ours, theirs = (
-            [line for line in same_spacing(each.view(*view.split()).split("\n\n")[0])
-             if not re.search(r"\| +/\*", line)] for each in (trace, copy))
+            [line for line in same_spacing(text.split("\n\n")[0])
+             if not re.search(r"\| +/\*", line)]
+            for text in (trace.view(*view.split(), "--compensate=no"), copy.view(*view.split())))
         assert ours == theirs
     assert "/* diff:page-fault (major=" in copy.view("replay")
     assert "/* prog.cpp:9 */" in copy.view("replay", "--srcline")

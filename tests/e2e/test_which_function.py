@@ -28,7 +28,7 @@ OVERLOADS = """
 
 def test_overloads_and_instances_have_rows_of_their_own(plain_cc, calltrail):
     trace = calltrail.record("--no-libcall", plain_cc(OVERLOADS, cxx=True))
-    titles = {"f(int)", "f(char)", "twice<int>", "twice<double>", "Box::get()", "Box::get() const",
+    titles = {"f(int)", "f(char)", "twice(int)", "twice(double)", "Box::get()", "Box::get() const",
               "Box::~Box [deleting]", "main"}
     assert titles <= trace.rows().keys()
     assert "main;f(int);f(char)" in trace.paths()

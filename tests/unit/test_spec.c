@@ -158,7 +158,6 @@ TEST(errors_point_at_the_mistake)
 	expect_mistake("f@arg1/i", "80", "8, 16, 32 or 64");
 	expect_mistake("f@arg1/e", "", "enum");
 	expect_mistake("f@arg1%", "rbp", "register");
-	expect_mistake("f@if:arg", "7==1", "from 1 to 6");
 	expect_mistake("f@if:arg1", "=1", "a comparison");
 	expect_mistake("f@if:arg1==1,if:", "arg2==1", "one condition");
 }

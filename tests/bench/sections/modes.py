@@ -1,14 +1,13 @@
 """what the options that cut the cost achieve, and what threads and filters add"""
 
-import re
 import resource
 import shutil
-from collections import Counter
 from typing import Iterator
 
 from support.process import run
 
 from ..frame import Bench, Command, Figure, calls_in
+from ..shares import sampled_shares, traced_shares
 from .calls import FLOOR_ROUNDS
 
 LARGE_SHARE = 5
