@@ -8,7 +8,6 @@ struct reception_progress {
 	uint64_t time; /* at which something last arrived, on CLOCK_MONOTONIC */
 	bool is_between_chunks;
 };
-#include "utils/base.h"
 
 /*
  * Answers the sender and tells the user how it went. True if a recording, whole or cut short, is

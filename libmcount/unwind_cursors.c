@@ -65,9 +65,9 @@ static int step_from(void *cursor, uint64_t ip, uint64_t sp, const struct arch_h
 	return result;
 }
 
-int unwind_cursors_step_gnu(void *untyped, const struct arch_hook *hook)
+int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook)
 {
-	struct gnu_cursor *cursor = untyped;
+	struct gnu_cursor *cursor = gnu_cursor;
 	unsigned pushed;
 	int result;
 

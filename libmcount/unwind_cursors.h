@@ -13,5 +13,5 @@
 /* The thread looks for an exception's handler, or has found it. */
 void unwind_cursors_note_throw(bool is_searching);
 
-int unwind_cursors_step_gnu(void *cursor, const struct arch_hook *hook);
+int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook);
 int unwind_cursors_step_llvm(void *cursor, const struct arch_hook *hook);

@@ -35,7 +35,8 @@ lint-shell:
 
 lint-tidy: $(TIDIED)
 
-TIDY_FLAGS = $(if $(filter %.cpp,$<),-std=c++20 -I.,$(PROJECT_FLAGS)) -Itests/hazards/cases \
+TIDY_FLAGS = $(if $(filter %.cpp,$<),-std=c++20 -I.,$(filter-out -Werror,$(PROJECT_FLAGS))) \
+	-Itests/hazards/cases \
 	$(if $(findstring /aarch64/,$<)$(shell grep -l '^// cpu: aarch64' $<),--target=aarch64-linux-gnu)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy

@@ -152,15 +152,21 @@ static inline bool has_qualified(const struct frame *frame, uint64_t time)
  */
 static bool must_keep(struct sieve *sieve, uint32_t actions, const struct record *entry)
 {
-	bool switches = (actions & SWITCHING_ACTIONS) && entry->cause == FRAME_NORMAL;
+	struct record change = { entry->time, entry->id, .kind = RECORD_SWITCH };
 
-	if ((actions & (ACTION_TRACE | ACTION_FINISH)) ||
-	    (switches && (sieve->table->flags & (ACTION_FILTER | ACTION_NOTRACE))))
+	if (!(actions & SWITCHING_ACTIONS) || entry->cause != FRAME_NORMAL)
+		return actions & (ACTION_TRACE | ACTION_FINISH);
+	if (sieve->table->flags & (ACTION_FILTER | ACTION_NOTRACE))
 		return true;
-	if (switches)
-		sieve->sink(sieve->context,
-			    &(struct record){ entry->time, entry->id, .kind = RECORD_SWITCH });
-	return false;
+
+	/* Within its instant it keeps its place. From the next, all threads must hear at once. */
+	if (sieve->held.count && vec_last(&sieve->held).record.time == entry->time)
+		hold(sieve, &change, true);
+	else
+		sieve->sink(sieve->context, &change);
+	change.time++;
+	sieve->sink(sieve->context, &change);
+	return actions & (ACTION_TRACE | ACTION_FINISH);
 }
 
 static inline void enter(struct sieve *sieve, const struct record *record, bool has_callsite)

@@ -55,7 +55,7 @@ struct capture_plan;
 
 /* NULL if nothing is captured. A plan lives until arguments_free(). */
 const struct capture_plan *arguments_plan(struct arguments *arguments,
-					  const struct traced_function *function);
+					  const struct traced_function *given);
 
 /* The program for the entry or the return, which may be empty. */
 struct cursor capture_plan_program(const struct capture_plan *plan, bool of_return);

@@ -219,7 +219,7 @@ struct error *directory_stage_recording(const char *directory, struct staged_rec
 					struct store_writer **out)
 {
 	auto_free char *path = plain_path(directory);
-	auto_close int lock = lock_parent(path);
+	auto_close __attribute__((unused)) int lock = lock_parent(path);
 	enum content content = content_of(path);
 	auto_free char *staging = content == CONTENT_RECORDING ? staging_name(path) : NULL;
 	struct error *err = check_room(path, content)
@@ -241,7 +241,7 @@ static struct error *publish(struct staged_recording *staged)
 	if (!staging)
 		return NULL;
 
-	auto_close int lock = lock_parent(staged->path);
+	auto_close __attribute__((unused)) int lock = lock_parent(staged->path);
 	enum content content = content_of(staged->path);
 	struct error *err = check_room(staged->path, content);
 

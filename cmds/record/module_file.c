@@ -127,9 +127,9 @@ size_t module_file_names_at(const struct module_file *module, uint64_t address,
 	return own;
 }
 
-char *module_files_explain_absence(void *context, const char *name)
+char *module_files_explain_absence(void *module_files, const char *name)
 {
-	const struct module_files *files = context;
+	const struct module_files *files = module_files;
 	struct absence_search search = { name, files->symbol_directory, .explanation = NULL };
 
 	for (int executables = 1; executables >= 0; executables--)

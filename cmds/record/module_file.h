@@ -76,7 +76,7 @@ size_t module_file_names_at(const struct module_file *module, uint64_t address,
 			    struct symbol_names *out);
 
 /* Why no module has traced a function of this name, for absence_explainer. */
-char *module_files_explain_absence(void *files, const char *name);
+char *module_files_explain_absence(void *module_files, const char *name);
 
 /* Its addresses, without the bias. */
 uint64_t module_file_start(const struct module_file *module);

@@ -162,6 +162,8 @@ static void add_taps(struct choosing *choosing)
 		patch->neighbour = site->neighbour;
 		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
+		if (site->tap == TAP_VFORK)
+			tap_table_give_true_end("vfork", module, patch);
 		if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}

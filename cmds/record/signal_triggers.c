@@ -1,9 +1,11 @@
 #include "cmds/record/signal_triggers.h"
 
-#include <libiberty/libiberty.h>
 #include <signal.h>
 
 #include "utils/mistake.h"
+
+/* From libiberty, whose header has its own xmalloc. */
+const char *strsigno(int number);
 
 static bool is_word(const char *text, size_t length, const char *word)
 {

@@ -258,8 +258,7 @@ void tap_table_give_true_end(const char *name, const struct module_file *definer
 		patch->tap = TAP_LATE_SLOT;
 		patch->flags &= ~(PATCH_NO_SLOT | PATCH_CALLS_NOTHING);
 	} else if (!strcmp(name, "vfork")) {
-		/* It only keeps its return address in a register, and both processes return by it.
-		 */
+		/* It only moves its return address to a register, and both return by it. */
 		patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
 	}
 }

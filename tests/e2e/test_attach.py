@@ -15,7 +15,7 @@ from support.output import call_tree, mentions, parse_replay, tree
 from support.pipe_server import SERVER, ask, await_next_read, await_state, ends_well, server
 from support.process import Process, is_running, run, state_of, wait_until
 from support.programs import PAUSING, SHAPE_LIBRARY
-from support.tracer import CALLTRAIL, Recording, copy_calltrail
+from support.tracer import Recording, copy_calltrail
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 

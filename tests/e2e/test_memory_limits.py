@@ -15,7 +15,7 @@ LOCKS_ALL = r"""
     #include "hazard.h"
     #include <sys/mman.h>
     KEEP void *work(void *unused) { for (int i = 0; i < 500000; i++) leaf(i); return NULL; }
-    static int is_locked(void *page) { return madvise(page, 4096, MADV_DONTNEED) && errno == EINVAL; }
+    static int is_locked(void *at) { return madvise(at, 4096, MADV_DONTNEED) && errno == EINVAL; }
     static void *new_page(void) { return mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
     int main(void)
     {

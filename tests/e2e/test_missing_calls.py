@@ -7,7 +7,7 @@ import pytest
 
 from support.compiler import NO_BRANCH_PROTECTION
 from support.output import mentions
-from support.process import Process, run, wait_until
+from support.process import Process, wait_until
 from support.programs import CHAIN, CHAIN_TREE
 from support.tracer import CALLTRAIL, Recording
 
@@ -26,7 +26,8 @@ def test_a_daemon_is_traced_under_keep_pid(plain_cc, tmp_path, detaching):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("clang", "-fuse-ld=lld -Wl,-z,retpolineplt"), ("clang", "-fuse-ld=lld -Wl,-z,retpolineplt,-z,now"),
+    ("clang", "-fuse-ld=lld -Wl,-z,retpolineplt"),
+    ("clang", "-fuse-ld=lld -Wl,-z,retpolineplt,-z,now"),
     ("clang", "-fno-plt -mretpoline"), ("gcc", "-fno-plt -mindirect-branch=thunk"),
     ("gcc", "-fno-plt -mindirect-branch=thunk-inline"),
 ])
@@ -67,7 +68,7 @@ def test_a_program_with_a_huge_bss_is_traced(plain_cc, calltrail, flags):
 
 
 @pytest.mark.parametrize("start", [
-    'posix_spawn(&(pid_t){}, "./child", 0, 0, (char *[]){ "child", 0 }, environ); wait(0)',
+    'posix_spawn(&(pid_t){ 0 }, "./child", 0, 0, (char *[]){ "child", 0 }, environ); wait(0)',
     'if (!vfork()) execl("./child", "child", NULL); wait(0)',
 ])
 def test_a_spawned_child_stands_under_its_parent(plain_cc, calltrail, start):

@@ -43,14 +43,17 @@ def test_what_has_no_effect_is_named_in_one_line(view, words, notice):
 @pytest.mark.parametrize("options, notice", [
     ("-o out", "record ignores -o.*-d names"), ("-H a", "-H a.*replay"),
     ("-T a@color=red", "-T a@color=red.*replay"), ("-A a@arg999,arg1", "arg999 is ignored"),
-    ("-N a@if:arg9>1", "arg9>1 is ignored.*1 to 6"),
+    ("-A a@arg0", "arg0 is ignored"),
+    ("-F a@if:arg9>1", "arg9>1 is ignored.*1 to 6"),
 ])
 def test_record_names_what_it_ignores(plain_cc, calltrail, options, notice):
     trace = calltrail.record(*options.split(), plain_cc(CHAIN))
     assert re.search(notice, trace.result.stderr) and trace.counts("a", "b") == [1, 1]
 
 
-@pytest.mark.parametrize("options, cause", [("-p 1 -p 2", "one process"), ("--duration 5 true", "5s")])
+@pytest.mark.parametrize("options, cause", [
+    ("-p 1 -p 2", "one process"), ("--duration 5 true", "5s"),
+])
 def test_record_refuses_what_it_would_get_wrong(calltrail, options, cause):
     result = calltrail("record", *options.split())
     assert result.status == 1 and cause in result.stderr
@@ -58,7 +61,8 @@ def test_record_refuses_what_it_would_get_wrong(calltrail, options, cause):
 
 def test_a_stray_word_in_a_file_of_options_is_named(view, calltrail):
     Path("options").write_text("-F main stray\n-N late\n")
-    assert mentions(view("replay", "--opt-file", "options").stderr, "options: 'stray' and all after")
+    notices = view("replay", "--opt-file", "options").stderr
+    assert mentions(notices, "options: 'stray' and all after")
     assert "'stray'" in calltrail("record", "--opt-file", "options", "true").stderr
 
 
@@ -128,8 +132,8 @@ def test_graph_has_its_columns_in_uftraces_order(view):
 
 
 def test_a_call_that_switches_tracing_on_still_obeys_the_time_filter():
-    assert stage(SCRIPT).tree("--trace=off", "-T", "quick@trace_on", "-t", "1ms", root=None).split() \
-        == ["late"]
+    tree = stage(SCRIPT).tree("--trace=off", "-T", "quick@trace_on", "-t", "1ms", root=None)
+    assert tree.split() == ["late"]
 
 
 def test_a_scripts_wish_for_nested_library_calls_yields(plain_cc, calltrail):

@@ -188,7 +188,8 @@ def test_a_filter_that_comes_during_the_recording_is_obeyed_at_the_detach(plain_
 def test_a_user_who_cannot_read_the_filter_is_told_of_sudo_and_force(public_folder):
     user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
             "env", "-C", public_folder]
-    with running(*user, confined_server(Compiler(public_folder), USUAL_FILTERS["Docker"])) as process:
+    program = confined_server(Compiler(public_folder), USUAL_FILTERS["Docker"])
+    with running(*user, program) as process:
         words = [*user, "./calltrail", "record", "-p", process.pid, "--duration", "1ms"]
         result = run(*words)
         assert result.status > 0 and mentions(result.stderr, "sudo", "--force")

@@ -30,7 +30,8 @@ FAULTS = r"""
         if (!strcmp(fault, "null"))
             use();
     }
-    KEEP void wipe_stack(void) { for (volatile char room[9999], *at = room; at < room + 9999;) *at++ = 0; }
+    KEEP void wipe_stack(void)
+    { for (volatile char room[9999], *at = room; at < room + 9999;) *at++ = 0; }
     int main(int argc, char **argv) { outer(argv[1]); wipe_stack(); return 0; }
 """
 OPTIONS = {"UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": "symbolize=0",

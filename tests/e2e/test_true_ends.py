@@ -42,8 +42,8 @@ def test_a_function_that_reads_its_return_address_has_a_true_end(cc, calltrail, 
         pytest.skip("here the return address is in a register, so the end is estimated")
     call, result = CALLS[name]
     cc.library(SHAPE_LIBRARY, name="libshape.so")
-    trace = calltrail.record_unchanged(cc(THEN_SLEEPS.replace("CALL;", f"{call};"), "-fPIE", "-pie"),
-                                       options=f"-U syscall -R {name}@retval")
+    program = cc(THEN_SLEEPS.replace("CALL;", f"{call};"), "-fPIE", "-pie")
+    trace = calltrail.record_unchanged(program, options=f"-U syscall -R {name}@retval")
     replay = trace.view("replay", "--no-merge", "-F", name)
     assert re.search(rf"}} = {result}; /\* {name} \*/", replay)
     rows = trace.rows("--compensate=no")

@@ -9,7 +9,7 @@ from support.tracer import BUILD, ROOT
 
 
 def without_times(text):
-    return [re.sub(r"[+-]?\d+\.\d+ +[num]?s", "TIME", line).split() for line in text.splitlines()]
+    return [re.sub(r"[~+-]?\d+\.\d+ +[num]?s", "TIME", line).split() for line in text.splitlines()]
 
 
 def test_each_command_prints_what_is_shown():

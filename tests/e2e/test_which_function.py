@@ -112,7 +112,8 @@ def test_a_name_that_is_not_there_is_explained(plain_cc, calltrail, option):
         "int main", "static int helper(int x) { return x & 1; } int main"), "-O2", "-g", library)
     assert "inlined" in calltrail.record(option, "helper", program).result.stderr
     assert "in libshape.so" in calltrail.record(option, "shape_side", program).result.stderr
-    assert "inlined" in calltrail("replay", "-d", calltrail.record(program).path, "-F", "helper").stderr
+    trace = calltrail.record(program)
+    assert "inlined" in calltrail("replay", "-d", trace.path, "-F", "helper").stderr
 
 
 @pytest.mark.parametrize("symbol, name", [
@@ -135,7 +136,7 @@ def test_a_module_may_have_a_space_in_its_name(plain_cc, calltrail):
 
 
 @pytest.mark.parametrize("cause", ["zstd", "dwp"])
-def test_dwarf_that_cannot_be_read_is_not_blamed_on_a_missing_g(plain_cc, calltrail, tmp_path, cause):
+def test_unreadable_dwarf_is_not_blamed_on_a_missing_g(plain_cc, calltrail, tmp_path, cause):
     program = plain_cc(CHAIN.replace("void b(void)", "void b(int x)").replace("b();", "b(7);"),
                        "-gdwarf-4", *["-gsplit-dwarf"] * (cause == "dwp"))
     tool = ["objcopy", "--compress-debug-sections=zstd"] if cause == "zstd" else ["dwp", "-e"]

@@ -14,9 +14,9 @@ static VEC(const struct capture_plan *) plans;
 
 static void add_plan(const char *name, uint64_t address, bool is_library_call)
 {
-	const struct traced_function function = { file,      address,
-						  name,      name,
-						  "seed.so", .is_library_call = is_library_call };
+	const struct traced_function function = {
+		file, address, name, name, NULL, "seed.so", .is_library_call = is_library_call
+	};
 	const struct capture_plan *plan = arguments_plan(arguments, &function);
 
 	if (plan)

@@ -10,9 +10,9 @@
 #define LARGEST_INPUT 512
 
 static const struct function_facts functions[] = {
-	{ "main", "/bin/prog", "src/main.c", 200, false },
-	{ "ns::parse", "/bin/prog", "src/parse/parse.cpp", 40, false },
-	{ "operator new", "/lib/libstdc++.so.6", NULL, 0, true },
+	{ "main", "/bin/prog", "src/main.c", 200, .is_library_call = false },
+	{ "ns::parse", "/bin/prog", "src/parse/parse.cpp", 40, .is_library_call = false },
+	{ "operator new", "/lib/libstdc++.so.6", NULL, 0, .is_library_call = true },
 };
 
 static void check_record(void *context, const struct record *record)

@@ -67,9 +67,9 @@ static void add_functions(struct recorder *recorder)
 	ledger_add_module(&recorder->ledger, module);
 	for (int i = 0; i < FUNCTIONS; i++) {
 		const char *name = i % 3 ? "f" : i ? "numbers" : "text";
-		const struct traced_function traced = { module->file, 0,
-							name,         name,
-							"fuzzer",     .is_library_call = true };
+		const struct traced_function traced = {
+			module->file, 0, name, name, NULL, "fuzzer", .is_library_call = true
+		};
 
 		ledger_add_function(&recorder->ledger,
 				    &(struct hooked_function){

@@ -26,7 +26,7 @@ FIBERS = """
 @pytest.mark.parametrize("options", ["", "-e", "-P . -a"])
 def test_fibers_are_left_alone_and_the_runtime_is_traced(calltrail, options):
     if not (PREFIX.exists() and shutil.which("micromamba")):
-        pytest.skip("tools/install-deps takes OCaml 5 from conda-forge, where micromamba is at hand")
+        pytest.skip("tools/install-deps takes OCaml 5 from conda-forge, if micromamba is at hand")
     Path("fibers.ml").write_text(FIBERS)
     run("micromamba", "run", "-p", PREFIX, "ocamlopt", "-g", "fibers.ml", "-o", "fibers").checked()
     trace = calltrail.record_unchanged(os.path.abspath("fibers"), options=options)

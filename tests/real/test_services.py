@@ -66,7 +66,8 @@ def attach_often(calltrail, pids):
         assert "no sense" not in said
         if "attached" in said:
             attaches += 1
-            calls += sum(Recording(Path("calltrail.data")).calls().values()) if turn % 10 == 0 else 0
+            if turn % 10 == 0:
+                calls += sum(Recording(Path("calltrail.data")).calls().values())
         elif said and is_running(pid):
             refusals.append(said)
         if attaches == ATTACHES:

@@ -10,7 +10,7 @@ from .compiler import CPU
 IS_EMULATED = CPU != platform.machine()
 
 NOT_ON_AARCH64 = {
-    "only compilers for x86-64 have this option": r"-mfentry|nop-mcount|-mcmodel=large|through_retp",
+    "only x86-64's compilers have this option": r"-mfentry|nop-mcount|-mcmodel=large|through_retp",
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",

@@ -8,10 +8,8 @@ from .process import run
 
 IMPORTS = {"_r_debug", "__libc_single_threaded", "calltrail_relocated"}
 EXPORTS = {"__asan_default_options", "calltrail_relocated@CALLTRAIL"}
-OWN_IMPORTS, MARKS = {
-    "x86_64": (set(), "IBT, SHSTK"),
-    "aarch64": ({"_setjmp"}, "BTI, PAC"),
-}[CPU]
+OWN_IMPORTS = {"_setjmp"} if CPU == "aarch64" else set()
+MARKS = {"x86_64": "IBT, SHSTK", "aarch64": "BTI, PAC"}[CPU]
 SYMBOL = re.compile(r"^ *\d+: .*? (GLOBAL|WEAK|UNIQUE) +\w+ +(\w+) (\S+)", re.M)
 
 

@@ -1,4 +1,4 @@
-"""Debian's nginx, PostgreSQL and sshd on loopback, each in a root that the Makefile has unpacked."""
+"""Debian's nginx, PostgreSQL and sshd on loopback, each in a root that make has unpacked."""
 
 from __future__ import annotations
 

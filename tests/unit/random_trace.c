@@ -30,7 +30,7 @@ struct model {
 	struct bytes sketch, options;
 	struct wishes wishes[FUNCTION_COUNT];
 	int depth, time, size;
-	bool has_filter, has_target, has_source, drops_library, is_on;
+	bool has_filter, has_mode, has_target, has_source, drops_library, is_on;
 };
 
 static int below(struct model *model, int limit)
@@ -72,6 +72,7 @@ static void add_mode(struct model *model, int function, char mode)
 	wishes->mode = mode;
 	wishes->only_above = below(model, 2) ? below(model, 3) : NOT_SET;
 	model->has_filter |= mode == 'F';
+	model->has_mode = true;
 	text_printf(&model->options, " -%c %s", mode, names[function]);
 	if (wishes->only_above != NOT_SET)
 		text_printf(&model->options, "@if:arg1>%d", wishes->only_above);
@@ -98,7 +99,7 @@ static void add_option(struct model *model, bool may_hide)
 		text_printf(text, " -D %d", model->depth = 1 + below(model, 4));
 		break;
 	case 4:
-		text_printf(text, " -t %d", model->time = below(model, 30));
+		text_printf(text, " -t %dns", model->time = below(model, 30));
 		break;
 	case 5:
 		text_printf(text, " -Z %d", model->size = 10 * below(model, 4));
@@ -162,9 +163,9 @@ static bool sift(const struct model *model, struct call *first, int outer_time, 
 		bool is_wanted = (wishes->is_target || !model->has_target) &&
 				 call->exit - call->entry >= time;
 
-		call->is_kept =
-			sift(model, call->first_child, time, size) ||
-			(!call->is_absent && (is_wanted || wishes->is_traced || wishes->switches));
+		call->is_kept = sift(model, call->first_child, time, size) ||
+				(!call->is_absent && (is_wanted || wishes->is_traced ||
+						      (wishes->switches && model->has_mode)));
 		keeps_any |= call->is_kept;
 	}
 	return keeps_any;
@@ -212,6 +213,16 @@ static void show_call(struct model *model, const struct call *call, bool is_sele
 		show_calls(model, call->first_child, is_selected, levels, out);
 }
 
+static void switch_unseen(struct model *model, const struct call *call)
+{
+	char switches = model->wishes[call->function].switches;
+
+	if (switches && !call->is_absent)
+		model->is_on = switches == '+';
+	for (const struct call *child = call->first_child; child; child = child->next)
+		switch_unseen(model, child);
+}
+
 static void show_calls(struct model *model, const struct call *first, bool is_selected, int levels,
 		       struct bytes *out)
 {
@@ -220,6 +231,8 @@ static void show_calls(struct model *model, const struct call *first, bool is_se
 			show_calls(model, call->first_child, is_selected, levels, out);
 		else if (call->is_kept)
 			show_call(model, call, is_selected, levels, out);
+		else
+			switch_unseen(model, call);
 	}
 }
 

@@ -119,7 +119,7 @@ struct filter_rules *sketch_rules(const struct sketch *sketch, const char *optio
 		const char *name = sketch->functions.items[id];
 		auto_free char *source = xasprintf("src/%c.c", name[0]);
 		struct function_facts facts = { name, "/bin/prog", source, 10 * strlen(name),
-						text_starts_with(name, "lib") };
+						.is_library_call = text_starts_with(name, "lib") };
 
 		filter_rules_add_function(rules, id, &facts);
 	}

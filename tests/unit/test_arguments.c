@@ -36,8 +36,9 @@ static void fixture_close(struct fixture *fixture)
 static const struct capture_plan *plan_of(struct fixture *fixture, const char *name,
 					  uint64_t address)
 {
-	struct traced_function function = { fixture->self, address, name,
-					    name,          "self",  .is_library_call = !address };
+	struct traced_function function = {
+		fixture->self, address, name, name, NULL, "self", .is_library_call = !address
+	};
 
 	return arguments_plan(fixture->arguments, &function);
 }

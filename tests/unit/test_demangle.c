@@ -71,7 +71,7 @@ TEST(a_name_nested_without_end_does_not_exhaust_the_stack)
 }
 
 /* Each template has the one before it twice as its arguments. */
-TEST(a_name_that_doubles_its_text_again_and_again_stands)
+TEST(a_name_that_doubles_its_text_again_and_again_is_shown_bare)
 {
 	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 	auto_vec struct bytes name = {};
@@ -83,9 +83,9 @@ TEST(a_name_that_doubles_its_text_again_and_again_stands)
 		auto_free char *text = demangle(text_string(&name), DEMANGLE_FULL);
 
 		if (i < 8)
-			assert_non_null(text);
+			assert_true(text && strchr(text, '<'));
 		if (i > 16)
-			assert_null(text);
+			assert_string_equal(text, "f");
 	}
 	expect(DEMANGLE_SIMPLE, text_string(&name), "f");
 }
@@ -98,7 +98,7 @@ int main(void)
 		cmocka_unit_test(rust_names_of_both_manglings_lose_their_hash),
 		cmocka_unit_test(what_is_not_mangled_stands),
 		cmocka_unit_test(a_name_nested_without_end_does_not_exhaust_the_stack),
-		cmocka_unit_test(a_name_that_doubles_its_text_again_and_again_stands),
+		cmocka_unit_test(a_name_that_doubles_its_text_again_and_again_is_shown_bare),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

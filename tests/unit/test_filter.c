@@ -103,7 +103,7 @@ TEST(triggers_switch_tracing_and_keep_the_nesting)
 	expect(TREE, "--trace=off -T c@trace_on -T d@trace_off", "main~( a~( b~( c( ) ) ) ~)");
 	expect(TREE, "-T b@trace_off -T d@trace_on", "main( a( ~) d( ~) ~)");
 	expect(TREE, "--trace=off -N a -T c@trace_on", "");
-	expect("main( a( ) b( +9 ) )", "--trace=off -T a@trace_on -t 5", "main~( a( ) b( ) )");
+	expect("main( a( ) b( +9 ) )", "--trace=off -T a@trace_on -t 5", "main~( b( ) )");
 }
 
 TEST(stages_take_their_own_actions)

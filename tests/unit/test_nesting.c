@@ -42,8 +42,9 @@ static struct rig *rig_with(const struct filter_options *filter, bool has_values
 	assert_null(arguments_new(&(struct argument_options){}, filter->style, &rig->specs, NULL,
 				  &ledger->arguments));
 	if (has_values)
-		plan = arguments_plan(ledger->arguments,
-				      &(struct traced_function){ .symbol = "f", "f", "prog" });
+		plan = arguments_plan(
+			ledger->arguments,
+			&(struct traced_function){ .symbol = "f", "f", NULL, "prog" });
 	for (uint32_t id = 1; id <= 'z'; id++) {
 		ledger_add_function(
 			ledger,

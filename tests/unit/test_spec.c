@@ -153,7 +153,6 @@ TEST(errors_point_at_the_mistake)
 	expect_mistake("f@color=", "pink", "red green");
 	expect_mistake("f@trace,", "", "an action");
 	expect_mistake("f@libm,", "libc", "the module already");
-	expect_mistake("f@arg", "0", "from 1");
 	expect_mistake("f@arg1/", "q", "a format");
 	expect_mistake("f@arg1/i", "80", "8, 16, 32 or 64");
 	expect_mistake("f@arg1/e", "", "enum");

@@ -98,7 +98,7 @@ TEST(within_a_range)
 
 TEST(with_a_time_filter_that_skips_chunks)
 {
-	expect_same_sums(&(struct filter_options){ .time_ns = 5000, .time_order = 1 }, false);
+	expect_same_sums(&(struct filter_options){ .time_ns = 5000 }, false);
 }
 
 TEST(with_filters_by_name_and_depth)

@@ -10,7 +10,6 @@ from ..frame import Bench, Command, Figure, calls_in
 from ..shares import sampled_shares, traced_shares
 from .calls import FLOOR_ROUNDS
 
-LARGE_SHARE = 5
 THREAD_CALLS = 19_200_000
 ROUNDS = 15  # the best of five can differ by a tenth between two runs of one command
 
