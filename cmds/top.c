@@ -196,7 +196,8 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 	static const struct relay_listener listener = { begin_task, take, end_task, tick };
 	struct top_args *args = untyped;
 	struct top top = {
-		.relay = { &listener, &top, .style = args->record.filter.style.demangle },
+		.relay = { &listener, &top, .style = args->record.filter.style.demangle,
+			   .wants_sleep_early = true },
 		.table = { &top.relay.recording, .title = invocation->word_count
 								  ? path_base(invocation->words[0])
 								  : "attached" },

@@ -27,8 +27,9 @@ struct relay {
 	const struct relay_listener *listener;
 	void *context;
 	enum demangle_style style;
-	bool wants_time_order; /* between tasks */
-	bool wants_addresses;  /* which take memory for every process that there has been */
+	bool wants_time_order;  /* between tasks */
+	bool wants_sleep_early; /* before the thread wakes */
+	bool wants_addresses;   /* which take memory for every process that there has been */
 
 	struct recording recording; /* only its catalog, with no sources and no namesakes */
 	struct call_cost cost;      /* as measured so far */

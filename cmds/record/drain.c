@@ -354,6 +354,7 @@ static bool go_to_next_block(struct traced_thread *thread)
 
 size_t drain_thread(struct traced_thread *thread, uint64_t until)
 {
+	const struct relay *relay = thread->tracees->ledger->relay;
 	size_t cells = 0;
 
 	if (thread->is_being_read)
@@ -361,6 +362,8 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 	thread->is_being_read = true;
 	until = MIN(until, thread->tracees->deadline);
 	kernel_catch_up(thread->tracees->kernel, until);
+	if (thread->mailbox && relay && relay->wants_sleep_early)
+		thread->mailbox->no_wait_before = thread->tracees->now;
 	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
 		uint32_t before = thread->cell;
 		uint64_t due = thread->mailbox ? mailbox_due(thread->mailbox) : MAILBOX_NOTHING_DUE;

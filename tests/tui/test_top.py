@@ -59,6 +59,14 @@ def test_quitting_ends_the_program_and_prints_its_output(top, key, status):
         assert not is_running(int(re.findall(r"ready (\d+)", terminal.screen())[0]))
 
 
+def test_a_thread_that_has_yet_to_wake_takes_no_cpu(plain_cc, calltrail):
+    if "sched" not in calltrail.record("sleep", "0.01").view("dump"):
+        pytest.skip("context switches cannot be recorded here")
+    program = plain_cc("#include <unistd.h>\nint main(void) { pause(); }")
+    with Terminal(CALLTRAIL, "top", "--window", "1s", program) as terminal:
+        terminal.wait_for(r"^ +0\.0% +0 +pause$")
+
+
 def test_the_last_figures_of_a_short_program_stay(plain_cc):
     with Terminal(CALLTRAIL, "top", "-P", ".", plain_cc(CHAIN)) as terminal:
         terminal.wait_for(r"^ ended (.*\n)+.* puts$")

@@ -75,7 +75,7 @@ uint64_t mailbox_due(struct mailbox *mailbox)
 		sort_by_leading_key(next, mailbox->letters.count - mailbox->next, sizeof(*next));
 	mailbox->is_unsorted = false;
 	if (next->kind == LETTER_SWITCH_OUT && !mailbox->is_closing &&
-	    find_switch(mailbox) == mailbox->letters.count)
+	    next->time >= mailbox->no_wait_before && find_switch(mailbox) == mailbox->letters.count)
 		return MAILBOX_NOTHING_DUE;
 	return next->time;
 }

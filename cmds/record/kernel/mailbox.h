@@ -42,6 +42,7 @@ struct mailbox {
 	bool is_closing; /* no more will come */
 	bool has_seen_call;
 	uint64_t no_switches_before; /* earlier ones are dropped */
+	uint64_t no_wait_before;     /* an earlier switch out does not wait for its switch in */
 	VEC(struct letter) open_calls;
 	struct letter arrival; /* the latest switch in before the first call; its time may be 0 */
 	struct bytes arrival_payload;
