@@ -105,7 +105,13 @@ OWN_BACKTRACE = r"""
 
 
 def test_unw_backtrace_gives_the_frames_that_it_gives_untraced(cc, calltrail):
-    trace = calltrail.record_unchanged(cc(OWN_BACKTRACE, *link_flags("libunwind")), options="-P .")
+    program = cc(OWN_BACKTRACE, *link_flags("libunwind"))
+    trace = calltrail.record("-P", ".", program)
+    untraced, traced = (re.findall(r"(.*)\+(.*)", result.stdout)
+                        for result in (run(program).checked(), trace.result))
+    assert [module for module, _ in traced] == [module for module, _ in untraced]
+    # The cached walk of some releases gives the byte before each address, unlike the plain walk.
+    assert {int(ours[1], 16) - int(own[1], 16) for ours, own in zip(traced, untraced)} <= {0, 1}
     assert trace.result.stdout.count("prog+") > 15
     assert trace.counts("show", "descend") == [3, 10]
 

@@ -14,6 +14,9 @@ NOT_ON_AARCH64 = {
     "clang 14 leaves a parameter out of its DWARF": r"test_cxx_values.clang -O0",
     "uftrace shows negative numbers as addresses on this CPU": r"test_uftrace_shows_the_same$",
     "Debian 12's rustc for aarch64 lacks black_box": r"test_rust_values",
+    "libunwind loses a varying number of stacks on this CPU, untraced too":
+        r"profiler_signal_unwinds.c-libunwind",
+    "libunwind 1.6 stops at a signed return address, untraced too": r"test_unw_backtrace.*ubuntu",
     "only x86-64 has CET": r"marks_of_cet",
     "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
     "musl-gcc builds for the host's CPU only": r"musl",
