@@ -169,9 +169,15 @@ def blocking(cc, setup, call, release, right, seconds=100):
     return cc(source, "-w", f"-DSECONDS={seconds}")
 
 
+def await_blocking(process):
+    await_state(process, "S")
+    if process.stdout != "ready\n":
+        pytest.skip(f"on this kernel the call does not wait, untraced: {process.stdout.split()}")
+
+
 def check_through_attaching(program):
     with running(program) as process:
-        await_state(process, "S")
+        await_blocking(process)
         with attached(process.pid):
             pass
         with attached(process.pid):
@@ -235,6 +241,7 @@ def test_a_timeout_does_not_start_afresh(plain_cc, name):
     setup, call, _, result = WITH_TIMEOUT[name]
     right = f"result == {result} && (!result || errno == EAGAIN)"
     with running(blocking(plain_cc, setup, call, "", right, seconds=1)) as process:
+        await_blocking(process)
         time.sleep(0.3)
         with attached(process.pid):
             time.sleep(0.3)

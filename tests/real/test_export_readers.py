@@ -98,8 +98,8 @@ def sql(plain_cc):
     return plain_cc(WORKLOADS / "sql.c", "-O2", "-g", "-l:libsqlite3.a", "-lm")
 
 
-def report_rows(recording):
-    return json.loads(recording.view("report", "--format=json"))["functions"]
+def report_rows(recording, *options):
+    return json.loads(recording.view("report", "--format=json", *options))["functions"]
 
 
 def test_pprof_agrees_with_report(calltrail, sql, tmp_path):
@@ -130,7 +130,7 @@ def test_the_manuals_query_runs_over_several_recordings(calltrail, sql):
     query = re.search(r"```sql\n(.*?)```", (ROOT / "doc" / "exports.md").read_text(), re.S)[1]
     answer = json.loads(run(DUCKDB, "-json", "-c", query).checked().stdout)
     expected = {(trace.info()["recording id"], row["name"]): (row["calls"], row["self_ns"])
-                for trace in traces for row in report_rows(trace)}
+                for trace in traces for row in report_rows(trace, "--compensate=no")}
     assert len(answer) == 6 and len({row["recording"] for row in answer}) == 2
     for row in answer:
         figures = int(row["calls"]), int(row["self_ns"])
