@@ -27,9 +27,15 @@ FILTER = r"""
     #define KILL 0x80000000
     #define TRAP SECCOMP_RET_TRAP
     #define REFUSE (SECCOMP_RET_ERRNO | EPERM)
-    #define FOR_THREADS SYS_clone, 435, 334, SYS_set_robust_list, SYS_exit, SYS_futex, SYS_mmap, \
+    #define CLONE3 435
+    #ifdef __aarch64__
+    #define RSEQ 293
+    #else
+    #define RSEQ 334
+    #endif
+    #define FOR_THREADS SYS_clone, CLONE3, RSEQ, SYS_set_robust_list, SYS_exit, SYS_futex, \
         SYS_mprotect, SYS_munmap, SYS_madvise, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_brk, \
-        SYS_getrandom
+        SYS_getrandom, SYS_mmap
     #define confine(first, rest, ...) install(first, rest, (int[]){ __VA_ARGS__, -1 })
     static void install(unsigned first, unsigned rest, int *calls)
     {
