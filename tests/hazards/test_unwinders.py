@@ -33,9 +33,10 @@ GATE = """
 
 def link_flags(unwinder):
     library = UNWINDERS[unwinder]
-    if library and not Path(run(CC, f"-print-file-name={library}").stdout.strip()).exists():
-        pytest.skip(f"this compiler has no {library}")
-    return ["-Wl,--no-as-needed", f"-l:{library}"] if library else []
+    flags = ["-Wl,--no-as-needed", f"-l:{library}"] if library else []
+    if flags and run(CC, "-xc", "-", *flags, "-o", "probe", stdin="int main(void) {}").status:
+        pytest.skip(f"this compiler has no {library} that fits its libc")
+    return flags
 
 
 def build_case(case, flags, folder):

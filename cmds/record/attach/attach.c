@@ -304,7 +304,8 @@ static void leave(struct recorder *recorder, pid_t pid)
 
 	if (!err && target.obey)
 		err = withdraw(recorder, &target, ORDER_LEAVE);
-	if (err && !strchr("ZX", process_state(target.live_tid ?: pid)))
+	/* One that is ending has lost its memory some time before it is a zombie. */
+	if (err && process_status_number(target.live_tid ?: pid, "VmSize") > 0)
 		log_notice("process %d keeps its patches, which are switched off: %s", pid,
 			   err->message);
 	error_free(err);
