@@ -5,7 +5,7 @@
 struct sampled_process {
 	struct unwinder unwinder;
 	size_t thread_count;
-	struct range anonymous; /* the latest mapping of code, if it was no file's */
+	struct range anonymous[2]; /* the last two mappings of code, if they were no file's */
 };
 
 struct sampler {
@@ -85,7 +85,7 @@ size_t sampler_process_count(const struct sampler *sampler)
 	return sampler->processes.count;
 }
 
-/* libmcount seals its stubs, and next the code that it has patched, which was there before. */
+/* libmcount seals its stubs, a trial page, and then the patched code, which was there before. */
 static void follow_map(struct sampled_process *process, const struct mapped_range *range)
 {
 	struct unwinder *unwinder = &process->unwinder;
@@ -93,8 +93,10 @@ static void follow_map(struct sampled_process *process, const struct mapped_rang
 	const struct code_file *before = address_space_file(unwinder->space, range->start, &bias);
 
 	if (before && !strcmp(code_file_path(before), range->path))
-		ranges_put(&unwinder->stubs, process->anonymous);
-	process->anonymous = (struct range){ range->start, .end = range->inode ? 0 : range->end };
+		ranges_put(&unwinder->stubs, process->anonymous[0]);
+	process->anonymous[0] = process->anonymous[1];
+	process->anonymous[1] =
+		(struct range){ range->start, .end = range->inode ? 0 : range->end };
 	address_space_map(unwinder->space, range);
 }
 
