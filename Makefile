@@ -55,17 +55,18 @@ find_sources = $(sort $(shell find $(wildcard $1) -name '*.[cS]'))
 objects_in = $(patsubst %,$(BUILD)/$1/%.o,$(basename $2))
 
 SHARED_SOURCES := $(wildcard wire/*.c arch/*.c arch/*/code/*.c arch/$(ARCH)/*.[cS])
-TOOL_SOURCES := $(call find_sources,cmds trace binary utils) $(SHARED_SOURCES)
-RUNTIME_SOURCES := $(wildcard libmcount/*.c arch/$(ARCH)/runtime/*.[cS])
-UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/$(ARCH)/*.c)
+TOOL_SOURCES := $(call find_sources,cmds views analysis recorder patch trace binary utils) \
+	$(SHARED_SOURCES)
+RUNTIME_SOURCES := $(call find_sources,libmcount arch/$(ARCH)/runtime)
+UNIT_SOURCES := $(wildcard tests/unit/*/*.c tests/unit/support/$(ARCH)/*.c)
 
 MAIN_OBJECT := $(BUILD)/tool/cmds/main.o
 TOOL_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_in,tool,$(TOOL_SOURCES)))
 RUNTIME_OBJECTS := $(call objects_in,runtime,$(RUNTIME_SOURCES))
 RUNTIME_SHARED_OBJECTS := $(call objects_in,runtime,$(SHARED_SOURCES))
 UNIT_OBJECTS := $(call objects_in,tool,$(UNIT_SOURCES))
-UNIT_HELPERS := $(filter-out $(BUILD)/tool/tests/unit/test_%,$(UNIT_OBJECTS))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(filter $(BUILD)/tool/tests/unit/support/%,$(UNIT_OBJECTS))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 
 # Flags
 
@@ -122,9 +123,9 @@ $(BUILD)/runtime/%.o: %.c $(CONFIG) $(BUILD)/flags
 $(BUILD)/runtime/%.o: %.S $(CONFIG) $(BUILD)/flags
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/tool/cmds/export/html.o: cmds/export/page.html
-$(BUILD)/tool/cmds/script/lua.o: cmds/script/driver.lua
-$(BUILD)/tool/cmds/script/python.o: cmds/script/driver.py
+$(BUILD)/tool/views/export/html.o: views/export/page.html
+$(BUILD)/tool/views/script/lua.o: views/script/driver.lua
+$(BUILD)/tool/views/script/python.o: views/script/driver.py
 
 # From an archive, the linker takes only what is used.
 $(BUILD)/tool/tool.a: $(TOOL_OBJECTS)
@@ -147,13 +148,13 @@ $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
 
 # This one needs capstone's decoder for aarch64 too.
-$(BUILD)/tests/unit/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
+$(BUILD)/tests/unit/arch/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
 
 # These run the runtime's capture programs.
-$(BUILD)/tests/unit/test_capture $(BUILD)/tests/unit/test_arguments: \
-	$(call objects_in,runtime,$(wildcard libmcount/capture*.c) libmcount/kernel.c)
+$(BUILD)/tests/unit/libmcount/test_capture $(BUILD)/tests/unit/recorder/test_arguments: \
+	$(call objects_in,runtime,$(wildcard libmcount/capture/*.c) libmcount/kernel.c)
 
-$(BUILD)/tests/unit/test_code_pages: $(call objects_in,runtime,libmcount/code_pages.c \
+$(BUILD)/tests/unit/libmcount/test_code_pages: $(call objects_in,runtime,libmcount/code_pages.c \
 	libmcount/kernel.c libmcount/own_memory.c)
 
 -include $(patsubst %.o,%.d,$(MAIN_OBJECT) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS) \

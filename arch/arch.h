@@ -137,8 +137,8 @@ struct arch_cpu {
 	 * load, leaves the pointer alone for `thunk`, which makes it the return address and
 	 * returns.
 	 */
-	bool (*pointer_feeds_thunk)(struct arch_decoder *decoder, const uint8_t *code, size_t size,
-				    const uint8_t *thunk, size_t room);
+	bool (*pointer_goes_to_thunk)(struct arch_decoder *decoder, const uint8_t *code,
+				      size_t size, const uint8_t *thunk, size_t room);
 
 	/* Or else: the pointer to which the indirect branch at `at` surely leads, or 0. */
 	uint64_t (*slot_in_register)(const uint8_t *function, size_t size, uint64_t address,

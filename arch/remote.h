@@ -85,7 +85,7 @@ void arch_thread_end_call(struct arch_thread *thread, const struct arch_call *ca
 void arch_thread_keep_count(struct arch_thread *thread);
 
 /* What the register of a call's result holds before the call. */
-uint64_t arch_call_opening(const struct arch_call *call);
+uint64_t arch_call_result_before(const struct arch_call *call);
 
 /* The same thread, outside any system call: about to make the one that it was in, if any. */
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread);

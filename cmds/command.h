@@ -1,7 +1,7 @@
 /* command: what main needs to know of a command, and what it hands to it. */
 #pragma once
 
-#include "cmds/options.h"
+#include "cmds/options/options.h"
 
 #define CALLTRAIL_VERSION "0.1.0"
 

@@ -10,14 +10,14 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "binary/host.h"
-#include "binary/kernel_symbols.h"
-#include "cmds/analysis.h"
+#include "analysis/analysis.h"
+#include "binary/elf/host.h"
+#include "binary/process/kernel_symbols.h"
 #include "cmds/command.h"
-#include "cmds/record/kernel/perf_events.h"
-#include "cmds/record/kernel/tracefs.h"
-#include "cmds/record/launch.h"
-#include "cmds/record/timebase.h"
+#include "recorder/events/timebase.h"
+#include "recorder/kernel/perf_events.h"
+#include "recorder/kernel/tracefs.h"
+#include "recorder/launch/launch.h"
 #include "utils/file.h"
 #include "utils/text.h"
 

@@ -2,11 +2,11 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "cmds/analysis.h"
-#include "cmds/export/export.h"
-#include "cmds/fields.h"
+#include "analysis/analysis.h"
 #include "utils/file.h"
 #include "utils/log.h"
+#include "views/export/export.h"
+#include "views/fields.h"
 
 enum product {
 	PRODUCT_VIEW, /* for reading, with a pager */

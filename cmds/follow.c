@@ -1,9 +1,9 @@
 #include "cmds/follow.h"
 
-#include "cmds/analysis.h"
-#include "cmds/record/record.h"
-#include "cmds/views/replay_tree.h"
-#include "trace/walk_relay.h"
+#include "analysis/analysis.h"
+#include "analysis/walk_relay.h"
+#include "cmds/record.h"
+#include "views/text/replay_tree.h"
 
 /* An entry waits this long for an exit to share its line. */
 #define PATIENCE_NS 50000000

@@ -1,7 +1,7 @@
 /* follow: `live --follow`, which prints the calls while the program runs. */
 #pragma once
 
-#include "cmds/record/record_options.h"
+#include "cmds/options/record_options.h"
 #include "cmds/replay.h"
 
 struct error *follow_run(struct record_args *record, const struct replay_args *replay,

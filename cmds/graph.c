@@ -1,9 +1,9 @@
 /* graph: prints the calls merged by their path, for a program or below one function. */
-#include "cmds/analysis.h"
-#include "cmds/views/graph_backtraces.h"
-#include "cmds/views/graph_tasks.h"
+#include "analysis/analysis.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
+#include "views/text/graph_backtraces.h"
+#include "views/text/graph_tasks.h"
 
 enum graph_format {
 	GRAPH_NORMAL,

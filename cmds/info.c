@@ -1,13 +1,13 @@
 /* info: prints the facts of a recording and what it lacks, its threads or its symbols. */
 #include <inttypes.h>
 
-#include "binary/linkage.h"
-#include "binary/symbols.h"
-#include "cmds/analysis.h"
-#include "cmds/fields.h"
-#include "cmds/output.h"
-#include "cmds/views/info_json.h"
+#include "analysis/analysis.h"
+#include "binary/elf/linkage.h"
+#include "binary/elf/symbols.h"
 #include "trace/machine.h"
+#include "views/fields.h"
+#include "views/output.h"
+#include "views/text/info_json.h"
 
 struct info_args {
 	struct view_options view;

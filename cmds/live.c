@@ -1,10 +1,10 @@
 /* live: records a program and replays it. The recording has no name, and so is not kept. */
 #include "cmds/follow.h"
-#include "cmds/record/record.h"
+#include "cmds/record.h"
 #include "cmds/replay.h"
 #include "cmds/report.h"
-#include "cmds/views/replay_columns.h"
 #include "utils/log.h"
+#include "views/text/replay_columns.h"
 
 struct live_args {
 	struct record_args record;

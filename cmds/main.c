@@ -4,8 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "cmds/command_line.h"
-#include "cmds/general_options.h"
+#include "cmds/options/command_line.h"
+#include "cmds/options/general_options.h"
 #include "trace/recording.h"
 #include "utils/log.h"
 #include "utils/suggest.h"

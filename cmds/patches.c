@@ -1,8 +1,8 @@
 /* patches: says which functions of a file cannot be patched, and why. It runs nothing. */
 #include "cmds/command.h"
-#include "cmds/filter_options.h"
-#include "cmds/record/program.h"
-#include "cmds/record/selection.h"
+#include "cmds/options/filter_options.h"
+#include "patch/selection.h"
+#include "recorder/launch/program.h"
 #include "utils/text.h"
 
 struct patches_args {

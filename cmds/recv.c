@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 
 #include "cmds/command.h"
-#include "cmds/reception.h"
-#include "trace/transfer.h"
+#include "trace/net/reception.h"
+#include "trace/net/transfer.h"
 #include "utils/clock.h"
 #include "utils/log.h"
 

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "cmds/analysis.h"
-#include "cmds/fields.h"
-#include "cmds/views/replay_tree.h"
-#include "cmds/views/step_text.h"
+#include "analysis/analysis.h"
+#include "views/fields.h"
+#include "views/text/replay_tree.h"
+#include "views/text/step_text.h"
 
 enum replay_format {
 	REPLAY_NORMAL,

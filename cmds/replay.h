@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmds/command.h"
-#include "cmds/view_options.h"
+#include "cmds/options/view_options.h"
 
 struct replay_args {
 	struct view_options view;

@@ -1,15 +1,15 @@
 /* report: shows where the time went, by function or by thread, or compares two recordings. */
 #include "cmds/report.h"
 
-#include "cmds/analysis.h"
-#include "cmds/views/report_diff.h"
-#include "cmds/views/report_hint.h"
-#include "cmds/views/report_histogram.h"
-#include "cmds/views/report_samples.h"
-#include "cmds/views/report_tasks.h"
+#include "analysis/analysis.h"
 #include "trace/namesakes.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
+#include "views/text/report_diff.h"
+#include "views/text/report_hint.h"
+#include "views/text/report_histogram.h"
+#include "views/text/report_samples.h"
+#include "views/text/report_tasks.h"
 
 /* In the order of enum table_format. */
 static const char *const formats[] = { "normal", "html", "csv", "json", NULL };

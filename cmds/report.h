@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmds/command.h"
-#include "cmds/view_options.h"
+#include "cmds/options/view_options.h"
 
 enum diff_column {
 	DIFF_DIFFERENCE,

@@ -1,8 +1,8 @@
 /* script: runs a Lua or Python script on the calls of a recording, in time order. */
-#include "cmds/script/script.h"
+#include "views/script/script.h"
 
-#include "cmds/analysis.h"
-#include "cmds/record/record.h"
+#include "analysis/analysis.h"
+#include "cmds/record.h"
 #include "trace/uftrace/format.h"
 
 #define UNWANTED UINT32_MAX

@@ -1,14 +1,14 @@
 /* slower: prints each call that lasted too long, as it ends. */
 #include <inttypes.h>
 
-#include "cmds/callers.h"
-#include "cmds/fields.h"
-#include "cmds/output.h"
-#include "cmds/record/record.h"
-#include "cmds/views/step_text.h"
-#include "trace/relay.h"
+#include "analysis/relay.h"
+#include "cmds/record.h"
 #include "trace/value.h"
 #include "utils/clock.h"
+#include "views/fields.h"
+#include "views/output.h"
+#include "views/text/callers.h"
+#include "views/text/step_text.h"
 
 #define DEFAULT_THRESHOLD_NS NS_PER_MS
 #define STACK_INDENT 40

@@ -1,6 +1,6 @@
 /* snapshot: saves what the flight recorder of a running process holds. */
 #include "cmds/command.h"
-#include "cmds/record/remote.h"
+#include "recorder/control/control_client.h"
 
 struct snapshot_args {
 	unsigned pid;
@@ -14,8 +14,9 @@ static struct error *snapshot_run(void *untyped, struct invocation *invocation)
 		return error_new("name the traced process with -p PID");
 
 	/* The default directory is most likely the one that the recorder writes at its end. */
-	return remote_snapshot((pid_t)args->pid, invocation->directory_given ? invocation->directory
-									     : "snapshot.data");
+	return control_snapshot((pid_t)args->pid, invocation->directory_given
+							  ? invocation->directory
+							  : "snapshot.data");
 }
 
 static const struct option_spec snapshot_options[] = {

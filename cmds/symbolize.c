@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "binary/address_space.h"
-#include "binary/kernel_symbols.h"
-#include "binary/linkage.h"
-#include "cmds/analysis.h"
-#include "cmds/fields.h"
-#include "cmds/output.h"
-#include "trace/recorded_addresses.h"
+#include "analysis/analysis.h"
+#include "analysis/recorded_addresses.h"
+#include "binary/elf/linkage.h"
+#include "binary/process/address_space.h"
+#include "binary/process/kernel_symbols.h"
 #include "utils/file.h"
+#include "views/fields.h"
+#include "views/output.h"
 
 #define BLANKS " \t\r\n,"
 #define LONGEST_WORD 64

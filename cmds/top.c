@@ -2,13 +2,13 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "cmds/output.h"
-#include "cmds/record/record.h"
-#include "cmds/tui/top_table.h"
-#include "cmds/view_options.h"
+#include "analysis/relay.h"
+#include "cmds/options/view_options.h"
+#include "cmds/record.h"
 #include "trace/namesakes.h"
-#include "trace/relay.h"
 #include "utils/clock.h"
+#include "views/output.h"
+#include "views/tui/top_table.h"
 
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
 #define SHORTEST_WINDOW_NS (100 * NS_PER_MS)

@@ -1,7 +1,7 @@
 /* tui: browses a recording in the terminal. */
-#include "cmds/tui/browser.h"
-#include "cmds/views/graph_fields.h"
 #include "utils/log.h"
+#include "views/text/graph_fields.h"
+#include "views/tui/browser.h"
 
 struct tui_args {
 	struct view_options view;

@@ -1,12 +1,12 @@
 #include "libmcount/dispatch.h"
 
 #include "libmcount/blocks.h"
-#include "libmcount/capture.h"
-#include "libmcount/late_slot.h"
+#include "libmcount/capture/capture.h"
 #include "libmcount/module.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
-#include "libmcount/taps.h"
+#include "libmcount/taps/late_slot.h"
+#include "libmcount/taps/taps.h"
 
 /* The time that capturing takes is not counted as the function's. */
 static void write_event(const struct arch_hook *hook, const struct arch_registers *registers,

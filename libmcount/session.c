@@ -6,9 +6,9 @@
 #include "libmcount/dispatch.h"
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
-#include "libmcount/memory_limits.h"
 #include "libmcount/module.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/memory_limits.h"
 
 bool arch_is_untimed;
 static bool has_session;

@@ -38,7 +38,7 @@ test-aarch64: all aarch64
 test-aarch64-quick:
 	@$(MAKE) --no-print-directory test-aarch64 \
 		AARCH64_TESTS='tests/aarch64 tests/hazards/test_hazards.py \
-			$(AARCH64_SMOKE:%=tests/e2e/test_%.py)' \
+			$(call e2e_tests,$(AARCH64_SMOKE))' \
 		AARCH64_CHOICE='not (plain] or plain- or -O0] or -clang] or -Os] or other_handlers)'
 
 test-aarch64-attach: aarch64 $(AARCH64)/guest/packages

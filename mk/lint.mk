@@ -2,7 +2,8 @@
 
 .PHONY: format lint lint-format lint-tidy lint-build lint-python lint-shell
 
-CODE_FOLDERS := $(wildcard arch binary cmds examples libmcount tests trace utils wire)
+CODE_FOLDERS := $(wildcard analysis arch binary cmds examples libmcount patch recorder tests trace \
+	utils views wire)
 FORMATTED = $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 # clang cannot parse the nested function of static_chain.c.
 TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h %/static_chain.c,$(FORMATTED)))
@@ -26,7 +27,7 @@ lint-build:
 endif
 
 lint-python:
-	flake8 cmds scripts tests tools
+	flake8 views scripts tests tools
 	mypy --cache-dir=$(BUILD)/mypy --strict tools tests/support tests/bench
 
 lint-shell:

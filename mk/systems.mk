@@ -11,7 +11,7 @@ GLIBCS ?= 2.17 2.28 2.39
 BARE_PACKAGES = '?essential' mawk mount
 BUILD_PACKAGES = $(BARE_PACKAGES) $(shell tools/install-deps --list all)
 TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libunwind8 python3-pytest python3-pytest-xdist
-SYSTEM_TESTS = tests/hazards $(patsubst %,tests/e2e/test_%.py,attach killed_recorder \
+SYSTEM_TESTS = tests/hazards $(call e2e_tests,attach killed_recorder \
 	attach_safety sandboxes memory_limits runtime_library start_order libc_aliases)
 SYSTEM_CHOICE = not (plain] or plain- or -O0] or -clang] or -Os] or a_debugger or musl)
 

@@ -8,6 +8,9 @@ PYTHON ?= $(firstword $(foreach python,python3 /usr/bin/python3,$(shell \
 RUN_PYTHON = CALLTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON)
 PYTEST_FLAGS ?= -n auto
 
+# $(call e2e_tests,NAMES): the files test_NAME.py, in whichever folder.
+e2e_tests = $(foreach name,$1,$(shell find tests/e2e -name test_$(name).py))
+
 QUICK = not slow and not vm and not systems
 SUITES = test test-timing test-slow test-sanitized test-systems test-aarch64 \
 	test-aarch64-attach test-kernel
@@ -44,7 +47,7 @@ test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized \
 		CFLAGS='-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
-		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SANITIZED_TESTS:%=tests/e2e/test_%.py)' test
+		PYTEST_FLAGS='$(PYTEST_FLAGS) $(call e2e_tests,$(SANITIZED_TESTS))' test
 
 test-kernel: all
 	tools/fetch-kernels $(BUILD)/kernels

@@ -1,4 +1,7 @@
-"""Checks that includes run one way between folders, and that no files call each other in a circle.
+"""Checks the layout that doc/architecture.md describes.
+
+Includes run one way between folders, no folder is crowded, cmds/ stays small, no two headers define
+a struct of one name, and no files call each other in a circle.
 
 usage: check_structure.py OBJECT...   (run at the top of the source tree)
 """
@@ -7,13 +10,17 @@ import graphlib
 import re
 import subprocess
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Iterator
 
 # Besides itself and utils, a folder may include:
 MAY_INCLUDE: dict[str, set[str]] = {
-    "cmds": {"trace", "binary", "wire"},
+    "cmds": {"views", "analysis", "recorder", "patch", "trace", "binary", "arch", "wire"},
+    "views": {"analysis", "trace", "binary"},
+    "analysis": {"trace", "binary"},
+    "recorder": {"patch", "trace", "binary", "arch", "wire"},
+    "patch": {"trace/filter", "binary", "arch", "wire"},
     "trace": {"binary", "wire"},
     "binary": {"arch", "wire"},
     "libmcount": {"arch", "wire"},
@@ -21,6 +28,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
     "utils": set(),
 }
+MOST_FILES_IN_FOLDER = 25
+LARGEST_SHARE_OF_CMDS = 0.15
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
 
@@ -36,8 +45,35 @@ def wrong_includes() -> Iterator[str]:
                     continue
                 if parts[0] not in MAY_INCLUDE or ".." in parts:
                     yield f"{path}:{number}: write {header} from the top of the tree"
-                elif parts[0] not in allowed | {folder, "utils"}:
+                elif not any(header.startswith(f"{top}/") for top in allowed | {folder, "utils"}):
                     yield f"{path}:{number}: {folder}/ may not include {header}"
+
+
+def crowded_folders() -> Iterator[str]:
+    """A header does not count apart from its module."""
+    counts = Counter(path.parent for top in [*MAY_INCLUDE, "tests"] for path in Path(top).rglob("*")
+                     if path.suffix in (".c", ".cpp", ".S", ".py"))
+    for folder, count in sorted(counts.items()):
+        if count > MOST_FILES_IN_FOLDER:
+            yield f"{folder}/ has {count} source files: split it at {MOST_FILES_IN_FOLDER}"
+
+
+def large_cmds() -> Iterator[str]:
+    lines = {top: sum(path.read_text().count("\n") for path in Path(top).rglob("*.[chS]"))
+             for top in MAY_INCLUDE}
+    if (share := lines["cmds"] / sum(lines.values())) > LARGEST_SHARE_OF_CMDS:
+        yield f"cmds/ holds {share:.0%} of the code: move what is no command's own down"
+
+
+def repeated_structs() -> Iterator[str]:
+    """Each CPU defines its own version of some."""
+    homes: dict[str, set[Path]] = defaultdict(set)
+    for path in (path for top in MAY_INCLUDE for path in Path(top).rglob("*.h")):
+        for name in re.findall(r"^struct (\w+) {", path.read_text(), re.M):
+            homes[name].add(Path("arch", *path.parts[2:]) if path.parts[0] == "arch" else path)
+    for name, paths in sorted(homes.items()):
+        if len(paths) > 1:
+            yield f"struct {name} is defined in {' and '.join(sorted(map(str, paths)))}"
 
 
 def matches(pattern: str, *command: str) -> list[str]:
@@ -64,7 +100,7 @@ def call_circles(objects: list[str]) -> Iterator[str]:
 
 
 def main() -> int:
-    faults = list(wrong_includes())
+    faults = [*wrong_includes(), *crowded_folders(), *large_cmds(), *repeated_structs()]
     for binary in ("tool", "runtime"):
         faults += call_circles([path for path in sys.argv[1:] if binary in Path(path).parts])
     for fault in faults:

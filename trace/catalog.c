@@ -1,6 +1,6 @@
 #include "trace/catalog.h"
 
-#include "binary/named_code.h"
+#include "binary/elf/named_code.h"
 #include "utils/sort.h"
 
 void catalog_free(struct catalog *catalog)

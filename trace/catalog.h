@@ -6,7 +6,7 @@
 #pragma once
 
 #include "trace/event.h"
-#include "trace/store_format.h"
+#include "trace/format/store_format.h"
 #include "utils/vec.h"
 
 #define NO_TASK UINT32_MAX
@@ -55,7 +55,7 @@ struct session {
 	uint32_t pid;
 };
 
-/* A chunk of calls. trace/chunk.h decodes it. */
+/* A chunk of calls. trace/format/chunk.h decodes it. */
 struct chunk {
 	struct store_calls_index index;
 	uint64_t body_offset;

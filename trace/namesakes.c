@@ -1,6 +1,6 @@
 #include "trace/namesakes.h"
 
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 #include "utils/map.h"
 #include "utils/text.h"
 

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "binary/debug_file.h"
-#include "binary/source_lines.h"
-#include "binary/symbols.h"
+#include "binary/dwarf/source_lines.h"
+#include "binary/elf/debug_file.h"
+#include "binary/elf/symbols.h"
 #include "trace/namesakes.h"
 #include "utils/log.h"
 #include "utils/text.h"

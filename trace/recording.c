@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "trace/format/store_reader.h"
 #include "trace/naming.h"
-#include "trace/store_reader.h"
 #include "trace/uftrace/format.h"
 #include "trace/uftrace/import.h"
 #include "utils/map.h"

@@ -5,11 +5,12 @@
  * records are first packed into chunks of our own, in a file without a name, so that nothing above
  * this module reads two formats. An open recording does not change: threads may share it.
  *
- * trace/walk.h reads its calls; trace/task_reader.h reads one task's records from any chunk.
+ * analysis/walk.h reads its calls; trace/format/task_reader.h reads one task's records from any
+ * chunk.
  */
 #pragma once
 
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 #include "trace/catalog.h"
 
 struct recording_options {

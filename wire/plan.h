@@ -112,7 +112,7 @@ enum tap {
 	TAP_SANITIZER_WALK,
 	TAP_SANITIZER_UNWIND,
 	TAP_RETURNS_ZERO, /* at once, like setjmp: its return is written with its call */
-	TAP_LATE_SLOT,    /* see libmcount/late_slot.h */
+	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
 };
 

@@ -139,7 +139,7 @@ void arch_thread_keep_count(struct arch_thread *thread)
 	thread->registers.regs[A64_X8] = SYS_restart_syscall;
 }
 
-uint64_t arch_call_opening(const struct arch_call *call)
+uint64_t arch_call_result_before(const struct arch_call *call)
 {
 	return call->arguments[0];
 }

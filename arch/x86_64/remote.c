@@ -134,7 +134,7 @@ void arch_thread_keep_count(struct arch_thread *thread)
 	(void)thread;
 }
 
-uint64_t arch_call_opening(const struct arch_call *call)
+uint64_t arch_call_result_before(const struct arch_call *call)
 {
 	return call->number;
 }

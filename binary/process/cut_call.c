@@ -168,7 +168,7 @@ static bool make_wait(const struct halt *halt, const struct cut_call *cut, struc
 	int64_t result = call_rest_poll(halt, time_left(cut), &step->rest);
 
 	step->record.only_waits = true;
-	resumption->add = arch_call_opening(&step->outer);
+	resumption->add = arch_call_result_before(&step->outer);
 	resumption->back = ARCH_SYSTEM_CALL_SIZE;
 	resumption->on_zero = result;
 	return result;

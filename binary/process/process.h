@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "binary/address_space.h"
+#include "binary/process/address_space.h"
 #include "utils/file.h"
 
 /* Appends them in the order of their creation. */

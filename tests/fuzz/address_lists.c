@@ -1,7 +1,7 @@
 /* The input is read as each text that lists addresses: a JIT's map, kallsyms, and symbolize's
  * input. */
-#include "binary/jit_map.h"
-#include "binary/kernel_symbols.h"
+#include "binary/process/jit_map.h"
+#include "binary/process/kernel_symbols.h"
 #include "views.h"
 
 static const uint64_t addresses[] = { 0, 0x1000, 0x1010, 0x2fff, UINT64_MAX - 1, UINT64_MAX };

@@ -2,10 +2,10 @@
  * The input is what a program wrote for its arguments, results and counters: for each call, a byte
  * that picks the function, a size and that many bytes. The types are those of the ELF seed.
  */
-#include "binary/symbols.h"
-#include "cmds/command_line.h"
-#include "cmds/record/arguments.h"
+#include "binary/elf/symbols.h"
+#include "cmds/options/command_line.h"
 #include "fuzz.h"
+#include "recorder/values/arguments.h"
 #include "trace/value.h"
 
 static struct elf_file *file;

@@ -4,9 +4,9 @@
  */
 #include <sys/socket.h>
 
-#include "cmds/record/control.h"
-#include "cmds/record/control_socket.h"
 #include "fuzz.h"
+#include "recorder/control/control.h"
+#include "recorder/control/control_socket.h"
 
 #define LARGEST_INPUT 512
 

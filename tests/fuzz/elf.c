@@ -1,10 +1,10 @@
 /* The input is an ELF file, and is asked all that calltrail asks of one. */
-#include "binary/code_file.h"
-#include "binary/linkage.h"
-#include "binary/probes.h"
-#include "binary/scan/survey.h"
-#include "binary/signature.h"
+#include "binary/dwarf/signature.h"
+#include "binary/elf/code_file.h"
+#include "binary/elf/linkage.h"
+#include "binary/elf/probes.h"
 #include "fuzz.h"
+#include "patch/scan/survey.h"
 
 #define MOST_FUNCTIONS 32
 

@@ -1,8 +1,8 @@
 /* The input is the .eh_frame of a file. Its rules are followed for a scan, and for a sample. */
 #include <elf.h>
 
-#include "binary/frames.h"
-#include "binary/unwind_rules.h"
+#include "binary/elf/frames.h"
+#include "binary/elf/unwind_rules.h"
 #include "fuzz.h"
 
 #define NAMES "\0.eh_frame\0.shstrtab"

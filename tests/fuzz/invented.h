@@ -6,8 +6,8 @@
 
 #include "fuzz.h"
 #include "trace/catalog.h"
+#include "trace/format/task_writer.h"
 #include "trace/sample.h"
-#include "trace/task_writer.h"
 
 #define INVENTED_TASKS 4
 

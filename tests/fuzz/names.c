@@ -1,6 +1,6 @@
 /* The input is a symbol. It is demangled, and what is shown of it must hold no control character.
  */
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 #include "fuzz.h"
 #include "utils/text.h"
 

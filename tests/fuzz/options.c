@@ -2,8 +2,8 @@
  * The input is a file of options. What it selects is applied to a few calls, and whatever the
  * filter leaves of them must be strictly nested and in time order.
  */
-#include "cmds/command_line.h"
-#include "cmds/view_options.h"
+#include "cmds/options/command_line.h"
+#include "cmds/options/view_options.h"
 #include "fuzz.h"
 #include "trace/value.h"
 
@@ -44,7 +44,7 @@ static void feed_calls(struct filter *filter, const char *calls)
 			record.payload = payload.items;
 			record.payload_size = (uint32_t)payload.count;
 		}
-		filter_feed(filter, &record, 1);
+		filter_take(filter, &record, 1);
 	}
 	filter_flush(filter);
 }

@@ -4,9 +4,9 @@
  */
 #include <sys/stat.h>
 
-#include "cmds/record/kernel/sampler.h"
-#include "cmds/record/kernel/tracepoint.h"
 #include "fuzz.h"
+#include "recorder/kernel/sample_decoder.h"
+#include "recorder/kernel/tracepoint.h"
 #include "trace/sample.h"
 #include "utils/text.h"
 
@@ -44,7 +44,7 @@ static void check_sample(const struct bytes *payload, const struct ledger *ledge
 			abort();
 }
 
-static void take(struct cursor bytes, struct sampler *sampler, struct ledger *ledger)
+static void take(struct cursor bytes, struct sample_decoder *decoder, struct ledger *ledger)
 {
 	static struct tracepoint *tracepoint;
 	auto_vec struct bytes payload = {}, text = {};
@@ -55,9 +55,9 @@ static void take(struct cursor bytes, struct sampler *sampler, struct ledger *le
 	if (record.kind != PERF_OTHER && record.time != perf_record_time(bytes))
 		abort();
 	confine(&record);
-	sampler_follow(sampler, &record);
+	sample_decoder_follow(decoder, &record);
 	if (record.kind == PERF_SAMPLE) {
-		sampler_decode(sampler, &record, &payload);
+		sample_decoder_decode(decoder, &record, &payload);
 		check_sample(&payload, ledger);
 	} else if (record.kind == PERF_TRACEPOINT) {
 		tracepoint_decode(tracepoint, record.data, &payload);
@@ -71,15 +71,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct kernel_symbols *symbols =
 		kernel_symbols_parse("1000 T first\n2000 t last\t[m]\n", "");
 	struct ledger ledger = {};
-	struct sampler *sampler = sampler_new(&ledger, symbols, NULL);
+	struct sample_decoder *decoder = sample_decoder_new(&ledger, symbols, NULL);
 
 	if (store_writer_create_void(&ledger.store))
 		abort();
 	for (struct cursor ring = cursor_over(data, size); cursor_left(&ring);)
-		take(perf_record_take(&ring), sampler, &ledger);
+		take(perf_record_take(&ring), decoder, &ledger);
 	error_free(store_writer_close(take_pointer(ledger.store)));
 	ledger_free(&ledger);
-	sampler_free(sampler);
+	sample_decoder_free(decoder);
 	kernel_symbols_free(symbols);
 	return 0;
 }

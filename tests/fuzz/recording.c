@@ -4,8 +4,8 @@
  */
 #include <zlib.h>
 
-#include "trace/store_format.h"
-#include "trace/walk.h"
+#include "analysis/walk.h"
+#include "trace/format/store_format.h"
 #include "utils/cursor.h"
 #include "views.h"
 

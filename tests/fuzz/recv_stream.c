@@ -5,10 +5,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "cmds/reception.h"
 #include "fuzz.h"
-#include "trace/store_format.h"
-#include "trace/transfer.h"
+#include "trace/format/store_format.h"
+#include "trace/net/reception.h"
+#include "trace/net/transfer.h"
 #include "utils/file.h"
 
 #define GREETING_SIZE (16 + TRANSFER_NAME_SIZE)

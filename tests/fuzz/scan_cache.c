@@ -4,8 +4,8 @@
  */
 #include <sys/stat.h>
 
-#include "binary/scan/cache.h"
 #include "fuzz.h"
+#include "patch/scan/cache.h"
 #include "utils/cursor.h"
 #include "utils/file.h"
 

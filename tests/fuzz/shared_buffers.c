@@ -3,10 +3,10 @@
  * that says what it is, its link, a count of cells, and those. Every process in it is this one, and
  * no module has a file, so that nothing else on the machine is looked at.
  */
-#include "cmds/command_line.h"
-#include "cmds/record/lifetimes.h"
-#include "cmds/record/recorder.h"
+#include "cmds/options/command_line.h"
 #include "fuzz.h"
+#include "recorder/events/lifetimes.h"
+#include "recorder/recorder.h"
 #include "trace/recording.h"
 
 #define FUNCTIONS 7

@@ -2,7 +2,7 @@
  * The input is the layout of a kernel event, such as a step of function_graph, and then its data.
  * The format's text is libtraceevent's to parse, so it is well formed, with any offsets and sizes.
  */
-#include "cmds/record/kernel/tracepoint.h"
+#include "recorder/kernel/tracepoint.h"
 #include "fuzz.h"
 #include "trace/value.h"
 #include "utils/text.h"

@@ -4,9 +4,9 @@
  */
 #include <sched.h>
 
-#include "cmds/tui/terminal.h"
 #include "invented.h"
 #include "views.h"
+#include "views/tui/terminal.h"
 
 #define MOST_KEYS 24
 

@@ -1,7 +1,7 @@
 /* views: puts a recording that may be nonsense through every command that reads one. */
 #pragma once
 
-#include "cmds/command_line.h"
+#include "cmds/options/command_line.h"
 #include "fuzz.h"
 
 /* `text` must last. `directory` is -d, or NULL. */

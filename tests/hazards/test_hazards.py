@@ -38,7 +38,7 @@ def directives(source):
 
 
 def every_build_of_every_case():
-    for source in sorted([*HAZARD_CASES.glob("*.c"), *HAZARD_CASES.glob("*.cpp")]):
+    for source in sorted([*HAZARD_CASES.glob("*/*.c"), *HAZARD_CASES.glob("*/*.cpp")]):
         says = directives(source)
         if CPU not in (says["cpu"] or [CPU]):
             continue

@@ -13,11 +13,11 @@ from test_hazards import check_case, compile_case, directives, expected_status
 
 # Linked before libgcc_s, each takes over its functions. tcmalloc brings in the second.
 UNWINDERS = {"libgcc": None, "libunwind": "libunwind.so.8", "LLVM": "libunwind.so.1"}
-CASES = sorted(path.name for path in HAZARD_CASES.iterdir() if re.match(
-    "throw_(?!static)|backtrace|cleanup_attr|.*_cancel|thread_exit|profiler_sig|unwinder_",
-    path.name))
+UNWINDING = HAZARD_CASES / "unwinding"
+CASES = sorted(path.name for path in UNWINDING.iterdir()
+               if not re.search("throw_static|longjmp|frame_pointer", path.name))
 
-GATE = """
+WAITING_MAIN = """
     #define LIBRARY
     #include "hazard.h"
     UNMANGLED int __real_main(int, char **);
@@ -40,9 +40,9 @@ def link_flags(unwinder):
 
 
 def build_case(case, flags, folder):
-    says = directives(HAZARD_CASES / case)
+    says = directives(UNWINDING / case)
     says["link"] += flags
-    program = compile_case(HAZARD_CASES / case, says, "ubuntu", folder)
+    program = compile_case(UNWINDING / case, says, "ubuntu", folder)
     untraced = run(program)
     if untraced.shell_status != expected_status(says):
         pytest.skip("with this unwinder, the case fails untraced too")
@@ -56,7 +56,7 @@ def test_at_launch(case, unwinder, calltrail, tmp_path):
     usual = build_case(case, [], tmp_path)[2]
     program, _, untraced = build_case(case, flags, tmp_path)
     if untraced.stdout == usual.stdout:
-        check_case(HAZARD_CASES / case, "ubuntu", calltrail, tmp_path, link=flags)
+        check_case(UNWINDING / case, "ubuntu", calltrail, tmp_path, link=flags)
     else:
         # glibc cancels a thread with libgcc, and the two together skip its clean-ups, untraced too.
         assert calltrail.record_unchanged(program, options="-P .").counts("main") == [1]
@@ -65,10 +65,10 @@ def test_at_launch(case, unwinder, calltrail, tmp_path):
 @pytest.mark.parametrize("unwinder", UNWINDERS)
 @pytest.mark.parametrize("case", CASES)
 def test_in_an_attached_process(case, unwinder, tmp_path):
-    Path("gate.c").write_text(GATE)
+    Path("waiting_main.c").write_text(WAITING_MAIN)
     Path("go").touch()
     program, says, untraced = build_case(
-        case, [*link_flags(unwinder), "gate.c", "-Wl,--wrap=main"], tmp_path)
+        case, [*link_flags(unwinder), "waiting_main.c", "-Wl,--wrap=main"], tmp_path)
     Path("go").unlink()
     Path("waiting").unlink()
     with Process(program) as process:

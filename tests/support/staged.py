@@ -26,7 +26,7 @@ START = 10**9
 CALL = re.compile(r"(.+?)(?:\((.*)\))?(?: = (.+?))? (\d+)(ns|us|ms|s)(?: x(\d+))?( \.\.\.)?")
 UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 
-# From trace/store_format.h and trace/value.h
+# From trace/format/store_format.h and trace/value.h
 HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
 INFO, MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 1, 2, 3, 4, 5, 6, 8, 10

@@ -1,7 +1,7 @@
 /* enums: the definitions that uftrace's data holds, as `enum NAME {A,B=5}`. Zero is empty. */
 #pragma once
 
-#include "binary/type.h"
+#include "binary/dwarf/type.h"
 #include "utils/map.h"
 
 struct enum_definition {

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "trace/format/store_reader.h"
 #include "trace/naming.h"
-#include "trace/store_reader.h"
 #include "trace/uftrace/files.h"
 #include "trace/uftrace/nesting.h"
 #include "trace/uftrace/payloads.h"

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
-#include "trace/spec.h"
+#include "trace/filter/spec.h"
 #include "utils/text.h"
 
 struct error *uftrace_header_read(const char *directory, struct uftrace_header *out)

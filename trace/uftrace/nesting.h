@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "trace/format/task_writer.h"
 #include "trace/recording.h"
-#include "trace/task_writer.h"
 
 struct nested_frame {
 	uint64_t entry_time, callee_time;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "trace/spec.h"
+#include "trace/filter/spec.h"
 #include "trace/uftrace/enums.h"
 #include "trace/uftrace/info.h"
 #include "trace/uftrace/spaces.h"

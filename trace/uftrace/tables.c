@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "binary/debug_file.h"
+#include "binary/elf/debug_file.h"
 #include "utils/sort.h"
 #include "utils/text.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "binary/source_lines.h"
-#include "binary/symbols.h"
+#include "binary/dwarf/source_lines.h"
+#include "binary/elf/symbols.h"
 #include "trace/uftrace/files.h"
 #include "utils/vec.h"
 

@@ -16,7 +16,7 @@ bool x86_decode(struct arch_decoder *decoder, const uint8_t *code, size_t room, 
 bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *function, size_t size,
 				size_t load);
 
-bool x86_pointer_feeds_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
-			     const uint8_t *thunk, size_t room);
+bool x86_pointer_goes_to_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			       const uint8_t *thunk, size_t room);
 
 bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move);

@@ -15,6 +15,6 @@ const struct arch_cpu x86_64_cpu = {
 	.open_decoder = x86_open_decoder,
 	.close_decoder = x86_close_decoder,
 	.pointer_is_only_called = x86_pointer_is_only_called,
-	.pointer_feeds_thunk = x86_pointer_feeds_thunk,
+	.pointer_goes_to_thunk = x86_pointer_goes_to_thunk,
 	.move_code = x86_move_code,
 };

@@ -217,8 +217,8 @@ static bool returns_to_register(struct arch_decoder *decoder, const uint8_t *cod
 	       x86_skim(code + size, room - size, 0, &next) && next.flow == FLOW_RETURN;
 }
 
-bool x86_pointer_feeds_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
-			     const uint8_t *thunk, size_t room)
+bool x86_pointer_goes_to_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			       const uint8_t *thunk, size_t room)
 {
 	if (!disassemble(decoder, code, size, 0))
 		return false;

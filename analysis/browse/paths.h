@@ -1,0 +1,39 @@
+/* paths: what a reader asks of a merged call tree. Functions count by their names. */
+#pragma once
+
+#include "analysis/browse/search.h"
+#include "analysis/call_tree.h"
+
+/* Functions, outermost first. */
+struct path {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* Links all siblings anew: the longest first, or in the order of their first calls. */
+void paths_sort(struct call_tree *tree, bool by_time);
+
+/* Replaces `out` with the way from the root to a node. */
+void paths_trace(const struct call_tree *tree, uint32_t node, struct path *out);
+
+/* The node that a path leads to from `root`, or NO_NODE. */
+uint32_t paths_follow(const struct recording *recording, const struct call_tree *tree,
+		      uint32_t root, const struct path *path);
+
+/* Where a function takes most time, or NO_NODE. */
+uint32_t paths_heaviest_of(const struct recording *recording, const struct call_tree *tree,
+			   uint32_t function);
+
+uint32_t paths_root_of(const struct call_tree *tree, uint32_t node);
+
+/* The match after or before `from` among the nodes below its root, wrapping around; or NO_NODE. */
+uint32_t paths_search(const struct recording *recording, const struct call_tree *tree,
+		      uint32_t from, const struct query *query, bool backwards);
+
+/*
+ * Two new trees with a function at node 0, or false if it never ran. In `callers` a node's children
+ * are its callers, and its figures are the function's own when reached that way; the total of a
+ * recursive call counts with its outermost one. `callees` merges what the outermost calls called.
+ */
+bool paths_around(const struct recording *recording, const struct call_tree *tree,
+		  uint32_t function, struct call_tree *callers, struct call_tree *callees);

@@ -1,0 +1,51 @@
+/*
+ * search: the next or the previous record whose name or values hold a text, in a whole recording.
+ *
+ * Tasks follow one another by id, and the search wraps around. The work is done in steps.
+ */
+#pragma once
+
+#include "analysis/browse/position_reader.h"
+#include "trace/filter/pattern.h"
+
+/* A part of a text, or a regular expression. Case counts only if the query has a capital. */
+struct query {
+	char *text;
+	bool ignores_case;
+	regex_t *regex; /* or NULL */
+};
+
+void query_compile(const char *text, struct query *out);
+void query_free(struct query *query);
+bool query_matches(const struct query *query, const char *text);
+
+struct place {
+	uint32_t task;
+	uint64_t position;
+};
+
+enum search_state {
+	SEARCH_RUNNING,
+	SEARCH_FOUND,
+	SEARCH_FAILED,
+};
+
+struct search;
+
+/*
+ * Starts at `from`, or backwards just before it, in a wanted task that has records. `wanted_tasks`
+ * may be NULL; it and the query must last.
+ */
+struct search *search_new(const struct recording *recording, const bool *wanted_tasks,
+			  const struct query *query, struct place from, bool backwards);
+void search_free(struct search *search);
+
+/* Leaves out events and return values. */
+void search_only_entries(struct search *search);
+
+/* Reads one chunk. */
+enum search_state search_step(struct search *search, struct position_reader *reader,
+			      struct place *found);
+
+/* From 0 to 1. */
+double search_progress(const struct search *search);

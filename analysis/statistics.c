@@ -1,0 +1,220 @@
+#include "analysis/statistics.h"
+
+#include <math.h>
+
+#include "analysis/step_maker_plain.h"
+#include "trace/sample.h"
+
+/* One thread's share. */
+struct tally {
+	const struct statistics_options *options;
+	const struct catalog *catalog;
+	uint32_t *rows; /* by function: its place in `statistics`, from 1 */
+	struct statistics statistics;
+};
+
+static inline void measure_spread(struct measure *measure, uint64_t value, uint64_t time)
+{
+	measure->square_sum += (double)(int64_t)value * (double)(int64_t)value;
+	if (unlikely(value <= measure->min) && (value < measure->min || time < measure->min_time)) {
+		measure->min = value;
+		measure->min_time = time;
+	}
+	if (unlikely(value >= measure->max) && (value > measure->max || time < measure->max_time)) {
+		measure->max = value;
+		measure->max_time = time;
+	}
+}
+
+static void measure_merge(struct measure *into, const struct measure *from)
+{
+	double square_sum = into->square_sum;
+
+	measure_spread(into, from->min, from->min_time);
+	measure_spread(into, from->max, from->max_time);
+	into->sum += from->sum;
+	into->square_sum = square_sum + from->square_sum;
+}
+
+uint64_t measure_mean(const struct measure *measure, uint64_t spans)
+{
+	return spans ? measure->sum / spans : 0;
+}
+
+double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean)
+{
+	if (spans < 2 || measure->sum < spans)
+		return 0;
+
+	double mean = cuts_mean ? (double)measure_mean(measure, spans)
+				: (double)measure->sum / (double)spans;
+	double variance = measure->square_sum / (double)spans - mean * mean;
+
+	return 100 * sqrt(MAX(variance, 0) / (double)spans) / mean;
+}
+
+static void cpu_set_add(struct cpu_set *set, size_t word, uint64_t bits)
+{
+	if (word >= set->count)
+		vec_resize(set, word + 1);
+	set->items[word] |= bits;
+}
+
+static void find_row(struct tally *tally, uint32_t function)
+{
+	uint32_t *row = &tally->rows[tally->catalog->functions.items[function].namesake];
+	const struct measure none = { .min = UINT64_MAX, .max_time = UINT64_MAX };
+
+	if (!*row) {
+		vec_push(&tally->statistics, { .total = none, .self = none, .function = function });
+		*row = tally->statistics.count;
+	}
+	tally->rows[function] = *row;
+}
+
+static inline struct function_statistics *row_of(struct tally *tally, uint32_t function)
+{
+	if (unlikely(!tally->rows[function]))
+		find_row(tally, function);
+	return &tally->statistics.items[tally->rows[function] - 1];
+}
+
+static inline void note_return(struct function_statistics *row, uint64_t time, uint32_t function)
+{
+	if (likely(time >= row->last_time)) {
+		row->last_time = time;
+		row->function = function;
+	}
+}
+
+static inline void add_sums(struct function_statistics *row, const struct step *step,
+			    const struct call_times *times)
+{
+	uint64_t is_outermost = !step->frame->is_recursive;
+
+	row->calls += step->is_call;
+	row->spans++;
+	row->total.sum += times->total;
+	row->self.sum += times->self;
+	row->outermost_total += is_outermost * times->total;
+	row->total_removed += is_outermost * times->total_removed;
+	row->self_removed += times->self_removed;
+	row->off_cpu += is_outermost * MIN(times->off_cpu, times->total);
+	note_return(row, step->time, step->id);
+}
+
+static bool count_exit(void *context, const struct step *step)
+{
+	if (step->kind != STEP_EXIT || !step->is_timed)
+		return true;
+
+	struct tally *tally = context;
+	struct function_statistics *row = row_of(tally, step->id);
+	uint64_t entry_time = step->frame->entry_time;
+	const struct call_times times = step->times;
+
+	add_sums(row, step, &times);
+	measure_spread(&row->total, times.total, entry_time);
+	measure_spread(&row->self, times.self, entry_time);
+	if (unlikely(row->total.max_time == entry_time && row->total.max == times.total))
+		row->slowest_task = step->task->id;
+	if (tally->options->wants_distribution)
+		distribution_add(&row->totals, times.total);
+	if (tally->options->wants_cpus && step->task->cpu >= 0)
+		cpu_set_add(&row->cpus, (size_t)step->task->cpu / 64, 1ULL << step->task->cpu % 64);
+	return true;
+}
+
+/* The same, with no more than a plain report needs. */
+static bool sum_exit(void *context, const struct step *step)
+{
+	if (step->kind != STEP_EXIT || !step->is_timed)
+		return true;
+	add_sums(row_of(context, step->id), step, &step->times);
+	return true;
+}
+
+PLAIN_LOOP(count_plain_exits, count_exit)
+PLAIN_LOOP(sum_plain_exits, sum_exit)
+
+static void merge_row(struct function_statistics *into, const struct function_statistics *from)
+{
+	into->calls += from->calls;
+	into->spans += from->spans;
+	into->outermost_total += from->outermost_total;
+	into->off_cpu += from->off_cpu;
+	into->total_removed += from->total_removed;
+	into->self_removed += from->self_removed;
+	note_return(into, from->last_time, from->function);
+	measure_merge(&into->total, &from->total);
+	measure_merge(&into->self, &from->self);
+	if (into->total.max_time == from->total.max_time && into->total.max == from->total.max)
+		into->slowest_task = from->slowest_task;
+	distribution_merge(&into->totals, &from->totals);
+}
+
+static bool add_sampled_time(void *context, const struct step *step)
+{
+	struct tally *tally = context;
+
+	if (step->kind != STEP_EXIT || !step->frame->is_sampled || step->frame->is_recursive)
+		return true;
+
+	const struct function *function = &tally->catalog->functions.items[step->id];
+
+	if (function->is_culled && tally->rows[function->namesake])
+		row_of(tally, function->namesake)->outermost_total += step->times.total;
+	return true;
+}
+
+/* A filter chooses among calls, and a sample does not tell which call it is of. */
+static void estimate_culled(const struct recording *recording, struct walk_options options,
+			    struct tally *tally)
+{
+	if (!catalog_has_culled(&recording->catalog) ||
+	    !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT) || options.of_samples ||
+	    (options.rules && !filter_rules_keep_all(options.rules)))
+		return;
+	options.of_samples = true;
+	options.losses = NULL;
+	walk(recording, &options, add_sampled_time, tally);
+}
+
+void statistics_collect(const struct recording *recording, const struct walk_options *walk_options,
+			const struct statistics_options *options, struct statistics *out)
+{
+	size_t function_count = recording->catalog.functions.count;
+	/* A piece of a task cannot know which CPU it starts on. */
+	size_t thread_count = options->wants_cpus ? 1 : walk_thread_count(recording);
+	struct tally tallies[WALK_MOST_THREADS];
+	void *contexts[WALK_MOST_THREADS];
+	struct walk_options with_loop = *walk_options;
+
+	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
+		tallies[i] = (struct tally){ options, &recording->catalog,
+					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
+		contexts[i] = &tallies[i];
+	}
+	with_loop.compensates = true;
+	with_loop.plain_loop = options->wants_sums_only ? sum_plain_exits : count_plain_exits;
+	walk_in_parallel(recording, &with_loop, options->wants_sums_only ? sum_exit : count_exit,
+			 contexts, thread_count);
+	for (size_t i = 1; i < thread_count; i++) {
+		vec_for_each(row, &tallies[i].statistics)
+			merge_row(row_of(&tallies[0], row->function), row);
+		statistics_free(&tallies[i].statistics);
+		free(tallies[i].rows);
+	}
+	estimate_culled(recording, *walk_options, &tallies[0]);
+	free(tallies[0].rows);
+	*out = tallies[0].statistics;
+}
+
+void statistics_free(struct statistics *statistics)
+{
+	vec_for_each(row, statistics) {
+		distribution_free(&row->totals);
+		vec_free(&row->cpus);
+	}
+	vec_free(statistics);
+}

@@ -1,0 +1,52 @@
+/* statistics: what the calls of each function add up to. Namesakes count as one. */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/walk.h"
+
+/* Of a set of durations. */
+struct measure {
+	uint64_t sum, min, max;
+	uint64_t min_time, max_time; /* when the first such call began */
+	double square_sum;
+};
+
+struct cpu_set {
+	uint64_t *items; /* a bit a CPU */
+	size_t count, capacity;
+};
+
+struct function_statistics {
+	uint64_t calls;
+	uint64_t spans; /* how many times it ran: a call that is resumed has several */
+	uint64_t
+		outermost_total; /* of the frames that are not recursive; once culled, by samples */
+	uint64_t off_cpu;        /* of that */
+	struct measure total, self;
+	uint64_t total_removed, self_removed; /* the tracer's cost in those two sums */
+	uint64_t last_time;                   /* of a return */
+	uint32_t function;     /* of those that share the name, the one that returned last */
+	uint32_t slowest_task; /* of the call that began at total.max_time */
+	struct distribution totals;
+	struct cpu_set cpus; /* on which its calls returned */
+};
+
+struct statistics_options {
+	bool wants_distribution, wants_cpus;
+	bool wants_sums_only; /* and so nothing else, not even the least and the most */
+};
+
+/* Of the functions that ran, in no order. */
+struct statistics {
+	struct function_statistics *items;
+	size_t count, capacity;
+};
+
+void statistics_collect(const struct recording *recording, const struct walk_options *walk_options,
+			const struct statistics_options *options, struct statistics *out);
+void statistics_free(struct statistics *statistics);
+
+uint64_t measure_mean(const struct measure *measure, uint64_t spans);
+
+/* The standard error of the mean, in percent of the mean. uftrace cuts the mean to whole ns. */
+double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean);

@@ -1,0 +1,83 @@
+/*
+ * step_maker_plain: a step maker's loop over ordinary calls and returns, which are nearly all of a
+ * recording.
+ *
+ * Compiled together with a visitor, it makes only those parts of a step that the visitor reads.
+ */
+#pragma once
+
+#include "analysis/step_maker.h"
+
+/* Nothing filters these steps, so the step maker's two stacks are alike. Returns how many it took.
+ */
+static inline __attribute__((always_inline)) size_t
+step_maker_take_plain(struct step_maker *maker, const struct record *records, size_t count,
+		      uint64_t limit, step_visitor *visit)
+{
+	const size_t least_depth = MAX(maker->earlier_frames, 1);
+	size_t depth = maker->frames.count, taken = 0;
+
+	vec_reserve(&maker->frames, depth + count);
+	vec_reserve(&maker->shown, depth + count);
+
+	struct timed_frame *const frames = maker->frames.items;
+	struct walk_frame *const shown = maker->shown.items;
+	uint64_t *const open_counts = maker->walker->open_counts;
+	const uint32_t *const namesakes = maker->walker->namesakes;
+	const struct call_cost cost = maker->walker->cost;
+	void *const context = maker->walker->context;
+	struct step step = { .time = maker->last_time,
+			     .task = &maker->task,
+			     .maker = maker,
+			     .is_call = true,
+			     .is_timed = true };
+	bool goes_on = true;
+
+	for (; taken < count && goes_on; taken++) {
+		const struct record *record = &records[taken];
+		const uint64_t time = record->time;
+		const uint32_t id = record->id;
+
+		if (unlikely(record->kind > RECORD_EXIT || record->cause || record->payload_size ||
+			     time > limit))
+			break;
+		step.previous_time = step.time;
+		step.time = time;
+		step.id = step.place = id;
+		if (record->kind == RECORD_ENTRY) {
+			frames[depth] = (struct timed_frame){ time, .function = id };
+			shown[depth] = (struct walk_frame){
+				time, id, shown[depth - 1].mark, (uint32_t)depth,
+				.is_recursive = open_counts[namesakes[id]]++ > 0
+			};
+			step.kind = STEP_ENTRY;
+			step.depth = step.recorded_depth = (uint32_t)depth;
+			step.frame = &shown[depth++];
+			goes_on = visit(context, &step);
+		} else {
+			if (unlikely(depth <= least_depth || frames[depth - 1].cause))
+				break;
+			depth--;
+			open_counts[namesakes[id]]--;
+			step.times =
+				timed_frame_close(&frames[depth], time, &frames[depth - 1], cost);
+			step.kind = STEP_EXIT;
+			step.depth = step.recorded_depth = (uint32_t)depth;
+			step.frame = &shown[depth];
+			goes_on = visit(context, &step);
+		}
+	}
+	maker->frames.count = maker->shown.count = depth;
+	maker->last_time = taken ? records[taken - 1].time : maker->last_time;
+	maker->walker->is_stopped = !goes_on;
+	return taken;
+}
+
+/* Defines a plain_loop for walk_options. */
+#define PLAIN_LOOP(name, visit)                                                                    \
+	static __attribute__((flatten)) size_t name(struct step_maker *maker,                      \
+						    const struct record *records, size_t count,    \
+						    uint64_t limit)                                \
+	{                                                                                          \
+		return step_maker_take_plain(maker, records, count, limit, visit);                 \
+	}

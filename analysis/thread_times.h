@@ -1,0 +1,20 @@
+/* thread_times: how long each thread ran, and how much of that it spent on a CPU. */
+#pragma once
+
+#include "analysis/walk.h"
+
+struct thread_times {
+	uint64_t total, on_cpu;
+	uint64_t calls;
+	bool has_run;
+};
+
+enum thread_span {
+	THREAD_IN_CALLS,     /* the time inside its traced calls, as report --task shows */
+	THREAD_FIRST_TO_LAST /* from its first record to its last, as graph --task shows */
+};
+
+/* A new array by task id, filled at each thread's first task. */
+struct thread_times *thread_times_collect(const struct recording *recording,
+					  const struct walk_options *options,
+					  enum thread_span span);

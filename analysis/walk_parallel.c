@@ -1,0 +1,169 @@
+/*
+ * Each thread takes pieces of tasks in turn. A frame that spans pieces cannot know its times in
+ * any of them, so each piece notes its part, and the parts are joined at the end.
+ */
+#include <pthread.h>
+#include <sched.h>
+
+#include "analysis/slice_walk.h"
+
+#define PIECES_PER_THREAD 8
+#define RECORDS_PER_THREAD (1 << 18)
+
+/* What a piece leaves for the joining. */
+struct remains {
+	void *context; /* of the thread that ran it, which its marks belong to */
+	struct walk_task task;
+	__typeof__(((struct step_maker *)0)->joints) joints;
+	struct timed_frames open;
+};
+
+struct job {
+	struct slice_walks slice_walks;
+	struct remains *remains; /* by slice walk */
+	struct walk_progress progress;
+	atomic_size_t next_slice_walk;
+};
+
+struct worker {
+	struct job *job;
+	struct walk_options options;
+	struct walker walker;
+	pthread_t thread;
+	bool has_thread;
+};
+
+size_t walk_thread_count(const struct recording *recording)
+{
+	cpu_set_t cpus;
+	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+
+	count = MIN(count, recording->record_count / RECORDS_PER_THREAD);
+	return MAX(MIN(count, WALK_MOST_THREADS), 1);
+}
+
+static void run_piece(struct worker *worker, size_t number, struct unpacker *unpacker)
+{
+	struct job *job = worker->job;
+	struct slice_walk *slice_walk = &job->slice_walks.items[number];
+	struct step_maker *maker = &slice_walk->maker;
+
+	slice_walk_run(slice_walk, &worker->walker, unpacker, UINT64_MAX);
+	if (number + 1 < job->slice_walks.count && slice_walk[1].is_later_piece) {
+		const struct task *task = recording_task(worker->walker.recording, maker->task.id);
+
+		step_maker_pause(maker, task->chunks.items[slice_walk->slice.end].index.first_time);
+	} else {
+		step_maker_finish(maker);
+	}
+	if (!maker->frames.count)
+		vec_free(&maker->frames);
+	job->remains[number] = (struct remains){ worker->walker.context, maker->task, maker->joints,
+						 maker->frames };
+	job->remains[number].task.name = "";
+	maker->joints.items = NULL;
+	maker->frames.items = NULL;
+	slice_walk_free(slice_walk);
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct unpacker unpacker = {};
+
+	for (size_t number;
+	     (number = worker->job->next_slice_walk++) < worker->job->slice_walks.count;)
+		run_piece(worker, number, &unpacker);
+	unpacker_free(&unpacker);
+	return NULL;
+}
+
+static void add_part(struct timed_frame *frame, const struct timed_frame *part)
+{
+	frame->callee_time += part->callee_time;
+	frame->off_cpu += part->off_cpu;
+	frame->removed += part->removed;
+	frame->owed += part->owed;
+}
+
+/* `open` is the task's stack before the piece, and then after it. */
+static void join(struct remains *piece, struct timed_frames *open, struct walker *walker)
+{
+	vec_for_each(joint, &piece->joints) {
+		/* Only damage at the start of a piece leaves it with another depth. */
+		if (!open->count)
+			break;
+
+		struct timed_frame *frame = &open->items[--open->count];
+
+		add_part(frame, &joint->part);
+		joint->step.times =
+			timed_frame_close(frame, MAX(joint->exit_time, frame->start_time),
+					  open->count ? frame - 1 : NULL, walker->cost);
+		walker->losses.removed_ns += open->count ? 0 : joint->step.times.total_removed;
+		joint->step.frame = &joint->frame;
+		joint->step.task = &piece->task;
+		joint->step.maker = NULL;
+		if (joint->is_shown)
+			walker->visit(piece->context, &joint->step);
+	}
+	open->count = MIN(open->count, piece->open.count);
+	for (size_t i = 0; i < piece->open.count; i++) {
+		if (i < open->count)
+			add_part(&open->items[i], &piece->open.items[i]);
+		else
+			vec_push(open, piece->open.items[i]);
+	}
+	vec_free(&piece->joints);
+	vec_free(&piece->open);
+}
+
+static void run_workers(struct worker *workers, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		workers[i].has_thread =
+			!pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+	work(&workers[0]);
+	for (size_t i = 1; i < count; i++) {
+		if (workers[i].has_thread)
+			pthread_join(workers[i].thread, NULL);
+	}
+}
+
+void walk_in_parallel(const struct recording *recording, const struct walk_options *options,
+		      step_visitor *visit, void *const *contexts, size_t count)
+{
+	if (count == 1 || options->in_time_order || options->of_samples ||
+	    slice_walks_interact(options)) {
+		walk(recording, options, visit, contexts[0]);
+		return;
+	}
+
+	auto_free struct worker *workers = xcalloc(count, sizeof(*workers));
+	auto_vec struct timed_frames open = {};
+	struct walk_losses losses = { .has_shown_none = true };
+	struct job job = {};
+
+	slice_walks_plan(recording, options, count * PIECES_PER_THREAD, &job.progress,
+			 &job.slice_walks);
+	job.remains = xcalloc(job.slice_walks.count + 1, sizeof(*job.remains));
+	for (size_t i = 0; i < count; i++) {
+		workers[i] = (struct worker){ .job = &job, .options = *options };
+		workers[i].options.watcher.watch = i == 0 ? options->watcher.watch : NULL;
+		walker_init(&workers[i].walker, recording, &workers[i].options, false);
+		workers[i].walker.visit = visit;
+		workers[i].walker.context = contexts[i];
+	}
+	run_workers(workers, count);
+	for (size_t i = 0; i < job.slice_walks.count; i++)
+		join(&job.remains[i], &open, &workers[0].walker);
+	for (size_t i = 0; i < count; i++) {
+		losses.lost_records += workers[i].walker.losses.lost_records;
+		losses.removed_ns += workers[i].walker.losses.removed_ns;
+		losses.has_shown_none &= workers[i].walker.losses.has_shown_none;
+		walker_free(&workers[i].walker);
+	}
+	walk_progress_finish(&job.progress, options, &losses);
+	free(job.remains);
+	vec_free(&job.slice_walks);
+}

@@ -1,7 +1,0 @@
-/* libc_types: the types that binary/libc_signatures.c is written in. They are constants. */
-#pragma once
-
-#include "binary/type.h"
-
-/* NULL if there is none of this name. */
-const struct type *libc_type(const char *name);

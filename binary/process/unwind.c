@@ -1,0 +1,142 @@
+#include "binary/process/unwind.h"
+
+#include <sys/uio.h>
+
+#include "binary/elf/unwind_rules.h"
+#include "utils/text.h"
+#include "wire/welcome.h"
+
+#define MOST_FRAMES 1024
+#define WORD sizeof(uint64_t)
+
+struct memory {
+	struct unwinder *unwinder;
+	uint64_t stack_start;
+	struct cursor stack;
+	bool is_in_slot, has_guessed;
+};
+
+/* A word that is zero may belong to a site that is yet to be made. */
+static void remember_sites(struct unwinder *unwinder, uint64_t page)
+{
+	uint64_t words[ARCH_PAGE_SIZE / WORD];
+	struct iovec to = { words, sizeof(words) }, from = { (void *)page, sizeof(words) };
+
+	if (process_vm_readv((pid_t)unwinder->pid, &to, 1, &from, 1, 0) != sizeof(words))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (words[i])
+			*map_insert(&unwinder->site_words, page + i * WORD) = words[i];
+}
+
+static bool read_site(struct unwinder *unwinder, uint64_t address, size_t size, uint64_t *out)
+{
+	if (!map_find(&unwinder->site_words, align_down(address, WORD)))
+		remember_sites(unwinder, align_down(address, ARCH_PAGE_SIZE));
+
+	const uint64_t *word = map_find(&unwinder->site_words, align_down(address, WORD));
+	struct cursor bytes = cursor_over(word, WORD);
+
+	cursor_take(&bytes, address % WORD);
+	*out = cursor_uint(&bytes, size);
+	return !bytes.failed;
+}
+
+static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *out)
+{
+	const struct memory *memory = context;
+	struct cursor stack = memory->stack;
+
+	if (memory->is_in_slot)
+		return read_site(memory->unwinder, address, size, out);
+	cursor_take(&stack, address - memory->stack_start);
+	*out = cursor_uint(&stack, size);
+	return !stack.failed;
+}
+
+static bool follow_frame_pointer(struct unwind_state *state)
+{
+	uint64_t *registers = state->registers;
+	uint64_t frame = registers[ARCH_FRAME_REGISTER];
+
+	if (frame < registers[ARCH_STACK_REGISTER])
+		return false;
+	registers[ARCH_STACK_REGISTER] = frame + 2 * WORD;
+	state->is_interrupted = false;
+	if (!state->read(state->context, frame, WORD, &registers[ARCH_FRAME_REGISTER]) ||
+	    !state->read(state->context, frame + WORD, WORD, &registers[ARCH_PC_COLUMN]))
+		return false;
+	registers[ARCH_PC_COLUMN] = arch_plain_address(registers[ARCH_PC_COLUMN]);
+	return true;
+}
+
+/* For a CPU on which the way back from a handler lies in the vDSO, without CFI. */
+static enum unwind_outcome leave_signal(struct unwind_state *state, struct cursor code)
+{
+	if (!ARCH_SIGNAL_REGISTERS_AT ||
+	    arch_origin_of(code.at, 0, cursor_left(&code)) != ORIGIN_SIGNAL)
+		return UNWIND_NO_RULE;
+
+	uint64_t place = state->registers[ARCH_STACK_REGISTER] + ARCH_SIGNAL_REGISTERS_AT;
+
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
+		if (!state->read(state->context, place + i * WORD, WORD, &state->registers[i]))
+			return UNWIND_ENDED;
+	state->is_interrupted = true;
+	return UNWIND_MOVED;
+}
+
+/* Adds the frame, and moves on to its caller's if that can be found. */
+static bool take_frame(struct unwind_state *state, struct unwound_frames *out, size_t first)
+{
+	struct memory *memory = state->context;
+	struct address_space *space = memory->unwinder->space;
+	uint64_t address = state->registers[ARCH_PC_COLUMN] - !state->is_interrupted, bias = 0;
+	struct code_file *file = address_space_file(space, address, &bias);
+	bool is_runtime = file && strstr(path_base(code_file_path(file)), RUNTIME_NAME);
+	struct cursor code =
+		file ? elf_file_bytes(code_file_elf(file), address - bias) : cursor_over(NULL, 0);
+	enum unwind_outcome outcome = UNWIND_NO_RULE;
+
+	if (!file && ranges_find(&memory->unwinder->stubs, address)) {
+		vec_push(out, { address, .is_runtime = true });
+		return false;
+	}
+	memory->is_in_slot = is_runtime && !cursor_left(&code);
+	if (memory->is_in_slot && out->count > first)
+		vec_last(out).is_traced = true;
+	else
+		vec_push(out, { address, .is_runtime = is_runtime, state->is_interrupted,
+				.is_guessed = memory->has_guessed });
+	if (file)
+		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
+	if (file && outcome == UNWIND_NO_RULE)
+		outcome = leave_signal(state,
+				       elf_file_bytes(code_file_elf(file),
+						      state->registers[ARCH_PC_COLUMN] - bias));
+	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
+		vec_last(out).sp = state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
+		vec_last(out).ends_signal = state->is_interrupted;
+		vec_last(out).return_place = state->pc_place;
+		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
+	}
+	memory->is_in_slot = false;
+	memory->has_guessed |= outcome == UNWIND_NO_RULE;
+	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state) : outcome == UNWIND_MOVED;
+}
+
+void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *thread,
+		   struct unwound_frames *out)
+{
+	static const uint8_t columns[ARCH_SAMPLED_COUNT] = ARCH_SAMPLED_COLUMNS;
+	struct memory memory = { unwinder, .stack = thread->stack };
+	struct unwind_state state = { .is_interrupted = true, &memory, read_memory };
+	size_t first = out->count;
+
+	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
+		state.registers[columns[i]] = thread->registers[i];
+	memory.stack_start = state.registers[ARCH_STACK_REGISTER];
+	for (size_t steps = 0; steps < MOST_FRAMES; steps++)
+		if (!take_frame(&state, out, first) || !state.registers[ARCH_PC_COLUMN])
+			break;
+}

@@ -1,6 +1,0 @@
-/* losses: puts into words what the traced processes have counted as missing. */
-#pragma once
-
-#include "cmds/record/tracees.h"
-
-void losses_tell(const struct tracees *tracees);

@@ -1,0 +1,224 @@
+#include "libmcount/taps/taps.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "libmcount/ask.h"
+#include "libmcount/kernel.h"
+#include "libmcount/loader.h"
+#include "libmcount/module.h"
+#include "libmcount/sites.h"
+#include "libmcount/stream.h"
+#include "libmcount/taps/confinement.h"
+#include "libmcount/taps/exec.h"
+#include "libmcount/taps/late_slot.h"
+#include "libmcount/taps/memory_limits.h"
+#include "libmcount/taps/sanitizer.h"
+#include "libmcount/taps/unwind_cursors.h"
+#include "libmcount/taps/unwinding.h"
+
+static void note_name(uint64_t name)
+{
+	size_t size = kernel_readable_size((const char *)name, THREAD_NAME_SIZE - 1, true);
+
+	stream_write_note(NOTE_RENAME, 0, (const char *)name, size);
+}
+
+static void on_exit_call(uint64_t status)
+{
+	const uint64_t words[] = { REQUEST_LEAVE, status };
+	struct message request = {};
+
+	message_add(&request, words, sizeof(words));
+	ask_recorder(&request, false);
+	message_free(&request);
+}
+
+static void on_clone(uint64_t flags, uint64_t sp)
+{
+	if ((flags & CLONE_VM) && (flags & CLONE_SETTLS))
+		return;
+	stream_expect_child(false);
+	if (flags & CLONE_VM)
+		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
+}
+
+/* On some CPUs, swapcontext() goes on to call setcontext(). That is one switch. */
+static bool repeats_switch(const struct arch_hook *hook, uint64_t caller, uint64_t taken_from)
+{
+	static __thread uint64_t swapping_to;
+	bool repeats = taken_from == swapping_to && hook->patch->tap == TAP_SET_CONTEXT &&
+		       caller - hook->module->base < hook->module->plan->extent;
+
+	swapping_to = hook->patch->tap == TAP_SWAP_CONTEXT ? taken_from : 0;
+	return repeats;
+}
+
+static void on_switch(const struct arch_hook *hook, struct arch_registers *registers,
+		      uint64_t saved_in, uint64_t taken_from)
+{
+	if (repeats_switch(hook, *arch_return_address(registers), taken_from))
+		return;
+
+	const ucontext_t *context = (const ucontext_t *)taken_from;
+	uint64_t pc = arch_context_pc(context);
+	enum arch_origin origin;
+	struct event_switch details = {
+		saved_in,
+		taken_from,
+		modules_find_origin(pc, &origin) && origin == ORIGIN_MADE_UP,
+	};
+
+	stream_write_note(NOTE_SWITCH, arch_context_sp(context), &details, sizeof(details));
+}
+
+/* For -finstrument-functions, whose hooks get the address of the function, inlined or not. */
+static void on_announcement(const struct module *module, enum event_kind kind, uint64_t function,
+			    uint64_t sp)
+{
+	const struct plan_patch *patch = module_patch_before(module, function);
+
+	if (patch && patch->form == FORM_ANNOUNCED && module->base + patch->address == function)
+		stream_write(event_word(kind, patch->id), sp);
+}
+
+static void on_prctl(uint64_t option, uint64_t second, uint64_t third)
+{
+	if ((int)option == PR_SET_NAME)
+		note_name(second);
+	confinement_see_prctl((int)option, second, third);
+}
+
+static void on_system_call(uint64_t number, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 1), second = *arch_argument(registers, 2);
+	uint64_t third = *arch_argument(registers, 3);
+
+	if (number == SYS_seccomp)
+		confinement_see_seccomp((unsigned)first, (unsigned)second, third);
+	else if (number == SYS_prctl)
+		on_prctl(first, second, third);
+	else if (number == SYS_execve)
+		exec_prepare(AT_FDCWD, (const char *)first, arch_argument(registers, 3));
+}
+
+static void observe_process(enum tap tap, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 0), second = *arch_argument(registers, 1);
+	uint64_t *third = arch_argument(registers, 2), sp = arch_sp(registers);
+
+	switch (tap) {
+	case TAP_EXEC:
+		return exec_prepare(AT_FDCWD, (const char *)first, third);
+	case TAP_EXEC_AT:
+		return exec_prepare((int)first, (const char *)second, arch_argument(registers, 3));
+	case TAP_EXEC_OPEN_FILE:
+		return exec_prepare((int)first, NULL, third);
+	case TAP_SYSTEM_CALL:
+		return on_system_call(first, registers);
+	case TAP_SET_LIMIT:
+		return memory_limits_see_new_limit((int)first, second);
+	case TAP_SET_LIMIT_OF:
+		if (!(int)first)
+			memory_limits_see_new_limit((int)second, *third);
+		return;
+	case TAP_EXIT:
+		return on_exit_call(first);
+	case TAP_FORK:
+		return stream_expect_child(true);
+	case TAP_VFORK:
+		stream_expect_child(true);
+		return stream_expect_guest(sp);
+	case TAP_NAME_THREAD:
+		if (first == arch_thread_pointer())
+			note_name(second);
+		return;
+	case TAP_PRCTL:
+		return on_prctl(first, second, *third);
+	default:
+		return;
+	}
+}
+
+void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
+{
+	uint64_t first = *arch_argument(registers, 0), second = *arch_argument(registers, 1);
+	uint64_t *third = arch_argument(registers, 2), sp = arch_sp(registers);
+
+	switch (hook->patch->tap) {
+	case TAP_LOADER:
+		return loader_update();
+	case TAP_CLONE:
+		return on_clone((uint32_t)*third, sp);
+	case TAP_LONGJMP:
+		return stream_write_note(NOTE_JUMP, arch_jump_sp((const void *)first), NULL, 0);
+	case TAP_SET_CONTEXT:
+		return on_switch(hook, registers, 0, first);
+	case TAP_SWAP_CONTEXT:
+		return on_switch(hook, registers, first, second);
+	case TAP_CATCH:
+		/* If this call was traced, its own event has said as much. */
+		if (!site_of_slot(*arch_return_address(registers)) &&
+		    !(hook->patch->flags & PATCH_TRACED))
+			stream_write_note(NOTE_JUMP, sp, NULL, 0);
+		return;
+	case TAP_INSERT_SLOT:
+		return late_slot_insert(sp);
+	case TAP_PROFILER:
+		*arch_argument(registers, 0) = sites_true_address(first);
+		return;
+	case TAP_RAISE:
+	case TAP_SET_IP:
+		return unwind_cursors_note_throw(hook->patch->tap == TAP_RAISE);
+	case TAP_SANITIZER_UNWIND:
+		*arch_argument(registers, 1) = sanitizer_true_address(second);
+		return;
+	case TAP_SANITIZER_WALK:
+		*arch_argument(registers, 5) =
+			sanitizer_pack(hook, (uint32_t)*arch_argument(registers, 5));
+		return;
+	case TAP_LOCK_ALL:
+	case TAP_STEP_GNU:
+	case TAP_STEP_LLVM:
+	case TAP_GET_CFA:
+		*arch_argument(registers, 1) = (uint64_t)hook;
+		return;
+	case TAP_BACKTRACE:
+	case TAP_FIND_FDE:
+	case TAP_FIND_OBJECT:
+		*third = (uint64_t)hook;
+		return;
+	case TAP_ANNOUNCE_CALL:
+		return on_announcement(hook->module, EVENT_INLINE_CALL, first, sp);
+	case TAP_ANNOUNCE_RETURN:
+		return on_announcement(hook->module, EVENT_INLINE_RETURN, first, sp);
+	default:
+		return observe_process(hook->patch->tap, registers);
+	}
+}
+
+uint64_t tap_target(const struct arch_hook *hook)
+{
+	switch (hook->patch->tap) {
+	case TAP_LOCK_ALL:
+		return (uint64_t)memory_limits_lock_all;
+	case TAP_SANITIZER_WALK:
+		return (uint64_t)sanitizer_walk_frames;
+	case TAP_STEP_GNU:
+		return (uint64_t)unwind_cursors_step_gnu;
+	case TAP_STEP_LLVM:
+		return (uint64_t)unwind_cursors_step_llvm;
+	case TAP_BACKTRACE:
+		return (uint64_t)unwinding_backtrace;
+	case TAP_GET_CFA:
+		return (uint64_t)unwinding_get_cfa;
+	case TAP_FIND_FDE:
+		return (uint64_t)unwinding_find_fde;
+	case TAP_FIND_OBJECT:
+		return (uint64_t)unwinding_find_object;
+	default:
+		return hook->target;
+	}
+}

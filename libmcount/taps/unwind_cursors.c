@@ -1,0 +1,121 @@
+#include "libmcount/taps/unwind_cursors.h"
+
+#include "libmcount/kernel.h"
+#include "libmcount/module.h"
+#include "libmcount/sites.h"
+
+enum {
+	LLVM_IP = -1,
+	LLVM_SP = -2,
+	LLVM_LINK = 30,
+};
+
+/* How a cursor has begun in every release. Its interface cannot set these without side effects. */
+struct gnu_cursor {
+	void *argument, *address_space;
+	uint64_t sp, ip;
+};
+
+typedef int step_function(void *cursor);
+
+static __thread bool is_throwing;
+
+void unwind_cursors_note_throw(bool is_searching)
+{
+	is_throwing = is_searching;
+}
+
+/* Where a thread that was interrupted in a stub or a slot would be untraced. */
+static bool find_true_place(uint64_t *pc, uint64_t *sp)
+{
+	unsigned pushed;
+
+	if (site_of_slot(*pc)) {
+		pushed = arch_slot_pushed(*pc % SLOT_SIZE);
+		*pc = sites_true_address(*pc) - 1;
+	} else if (!modules_find_original(*pc, pc, &pushed)) {
+		return false;
+	}
+	*sp += pushed;
+	return true;
+}
+
+/*
+ * Out of a signal's frame, it steps to that place. An exception never returns to the frame, and
+ * may pass it again by another way, so the change then stays.
+ */
+static int step_from(void *cursor, uint64_t ip, uint64_t sp, const struct arch_hook *hook)
+{
+	step_function *step = (step_function *)hook->target;
+	struct arch_signal_place place = arch_signal_place(sp);
+	enum arch_origin origin;
+
+	if (!modules_find_origin(ip, &origin) || origin != ORIGIN_SIGNAL ||
+	    kernel_readable_size(place.sp, 2 * sizeof(uint64_t), false) < 2 * sizeof(uint64_t))
+		return step(cursor);
+
+	uint64_t own_pc = *place.pc, own_sp = *place.sp;
+	bool is_moved = find_true_place(place.pc, place.sp);
+	int result = step(cursor);
+
+	if (is_moved && !is_throwing) {
+		*place.pc = own_pc;
+		*place.sp = own_sp;
+	}
+	return result;
+}
+
+int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook)
+{
+	struct gnu_cursor *cursor = gnu_cursor;
+	unsigned pushed;
+	int result;
+
+	/*
+	 * A throw's step before may have been under way when this tap was made. unw_backtrace()
+	 * must find a slot's frame unfit for its cache, so its address stays.
+	 */
+	if (is_throwing)
+		cursor->ip = sites_true_address(cursor->ip);
+	do {
+		result = step_from(cursor, cursor->ip, cursor->sp, hook);
+		if (result <= 0)
+			break;
+		cursor->ip = sites_true_address(cursor->ip);
+		modules_find_original(cursor->ip, &cursor->ip, &pushed);
+	} while (is_own_address(cursor->ip));
+	return result;
+}
+
+static uint64_t llvm_register(void *cursor, int number, const struct arch_hook *hook)
+{
+	uint64_t value = 0;
+
+	((int (*)(void *, int, uint64_t *))(hook->module->base + hook->patch->companion))(
+		cursor, number, &value);
+	return value;
+}
+
+int unwind_cursors_step_llvm(void *cursor, const struct arch_hook *hook)
+{
+	int (*set_register)(void *, int, uint64_t) =
+		(__typeof__(set_register))(hook->module->base + hook->patch->companion +
+					   hook->patch->neighbour);
+	uint64_t ip = llvm_register(cursor, LLVM_IP, hook);
+	int result;
+
+	do {
+		uint64_t sp = llvm_register(cursor, LLVM_SP, hook);
+
+		/* A slot's unwind entry reads the link register, which LLVM does not restore. */
+		if (!ARCH_CALL_PUSHES && site_of_slot(ip))
+			set_register(cursor, LLVM_LINK, ip);
+		result = step_from(cursor, ip, sp, hook);
+
+		/* Before version 14 it too takes the CFA for the stack pointer. */
+		if (result > 0 && site_of_slot(ip))
+			set_register(cursor, LLVM_SP, sp);
+		ip = llvm_register(cursor, LLVM_IP, hook);
+	} while (result > 0 && is_own_address(ip));
+	return result;
+}

@@ -1,0 +1,89 @@
+#include "libmcount/taps/unwinding.h"
+
+#include "libmcount/module.h"
+#include "libmcount/sites.h"
+
+/* An unwinder reads one entry through before it asks for the next. */
+static __thread struct {
+	struct arch_frame_table table;
+	struct __attribute__((packed)) {
+		uint8_t version, table_encoding, count_encoding, index_encoding;
+		const void *table;
+	} header; /* an .eh_frame_hdr without an index */
+} made_up;
+
+struct backtrace {
+	unwind_visitor *visit;
+	void *argument;
+	uint64_t (*get_ip)(void *context);
+};
+
+static int visit_if_real(void *context, void *argument)
+{
+	const struct backtrace *backtrace = argument;
+	uint64_t ip = backtrace->get_ip(context), original;
+	unsigned pushed;
+
+	if (is_own_address(ip) || modules_find_original(ip, &original, &pushed))
+		return 0;
+	return backtrace->visit(context, backtrace->argument);
+}
+
+int unwinding_backtrace(unwind_visitor *visit, void *argument, const struct arch_hook *hook)
+{
+	struct backtrace backtrace = {
+		visit,
+		argument,
+		(uint64_t(*)(void *))(hook->module->base + hook->patch->companion),
+	};
+
+	return ((int (*)(unwind_visitor *, void *))hook->target)(visit_if_real, &backtrace);
+}
+
+uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook)
+{
+	uint64_t caller = sites_true_address((uint64_t)__builtin_return_address(0));
+	uint64_t cfa = ((uint64_t(*)(void *))hook->target)(context);
+
+	if (caller - hook->module->base < hook->module->plan->extent)
+		return cfa;
+	return cfa & ~(uint64_t)SITE_RANK_MASK;
+}
+
+static const void *describe(uint64_t pc)
+{
+	uint64_t original;
+	unsigned pushed;
+
+	if (!modules_find_original(pc, &original, &pushed))
+		return NULL;
+	return arch_describe_frame(&made_up.table, pc, original, pushed);
+}
+
+const void *unwinding_find_fde(uint64_t pc, uint64_t bases[3], const struct arch_hook *hook)
+{
+	const void *fde = describe(pc);
+
+	if (!fde)
+		return ((const void *(*)(uint64_t, void *))hook->target)(pc, bases);
+	bases[0] = bases[1] = 0; /* of text and data */
+	bases[2] = pc;           /* of the function */
+	return fde;
+}
+
+int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hook *hook)
+{
+	const uint8_t absolute = 0, omitted = 0xff;
+
+	if (!describe(pc))
+		return ((int (*)(uint64_t, void *))hook->target)(pc, result);
+	made_up.header =
+		(__typeof__(made_up.header)){ 1, absolute, omitted, omitted, &made_up.table };
+
+	/* As in struct dl_find_object, which older headers lack. */
+	result[0] = result[3] = 0; /* flags and link map */
+	result[1] = pc;
+	result[2] = pc + 1;
+	result[4] = (uint64_t)&made_up.header;
+	return 0;
+}

@@ -1,0 +1,419 @@
+#include "patch/planner.h"
+
+#include "binary/elf/host.h"
+#include "binary/elf/linkage.h"
+#include "patch/plan_writer.h"
+#include "patch/tap_table.h"
+#include "utils/log.h"
+#include "utils/text.h"
+
+struct choosing {
+	struct planner *planner;
+	struct module_file *module;
+	VEC(struct plan_patch) patches; /* the traced ones come first, by address */
+	struct map untraced;            /* places in `patches`, by address */
+};
+
+/* Where a library call leads. */
+struct destination {
+	struct module_file *module;
+	uint64_t address; /* 0 if unknown */
+};
+
+/* OCaml's collector finds the layout of each frame by its return address. */
+static bool walks_own_stack(struct module_file *module)
+{
+	struct export found;
+
+	if (elf_file_facts(module->file)->is_go ||
+	    linkage_exports(module->file, "caml_call_gc", &found, 1))
+		return true;
+	for (size_t i = 0; module->has_symbols && i < module->symbols.count; i++)
+		if (!strcmp(module->symbols.items[i].name, "caml_call_gc"))
+			return true;
+	return false;
+}
+
+static const struct capture_plan *plan_capture(const struct planner *planner,
+					       const struct hooked_function *function,
+					       struct destination destination)
+{
+	const struct ledger *ledger = planner->ledger;
+
+	if (!arguments_wanted(ledger->arguments))
+		return NULL;
+
+	auto_free char *name = function_label(function->module, function->symbol, function->address,
+					      ledger->style);
+	auto_cleanup(words_free) struct words aliases = {};
+
+	ledger_list_aliases(ledger, function, &aliases);
+	return arguments_plan(
+		ledger->arguments,
+		&(struct traced_function){
+			.file = function->module->file,
+			.address = function->address,
+			.symbol = function->symbol,
+			.name = name,
+			.aliases = &aliases,
+			.module_path = function->module->path,
+			.is_library_call = function->library,
+			.defining_file = destination.module ? destination.module->file : NULL,
+			.defining_address = destination.address,
+		});
+}
+
+static uint8_t traced_flags(const struct planner *planner)
+{
+	return PATCH_TRACED | (planner->estimates_returns ? PATCH_NO_SLOT : 0) |
+	       (planner->is_dormant ? PATCH_DORMANT : 0);
+}
+
+static void trace_function(void *context, const struct survey_function *function,
+			   const char *symbol)
+{
+	struct choosing *choosing = context;
+	struct module_file *module = choosing->module;
+	struct ledger *ledger = choosing->planner->ledger;
+	struct hooked_function hooked = { module, symbol, .address = function->address,
+					  .size = function->size };
+	struct plan_patch patch = plan_patch_for(module, function);
+	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
+
+	hooked.is_indispensable = announces || (patch.flags & PATCH_READS_RETURN);
+	if (function->size && function->size < choosing->planner->least_size)
+		return;
+	ledger->selected_count++;
+	ledger_offer_to_filters(ledger, &hooked);
+	if (announces)
+		patch = (struct plan_patch){ .address = patch.address, .form = FORM_ANNOUNCED };
+	else if (!function->form)
+		return ledger_leave_out(ledger, &hooked, obstacle_text(function->obstacle));
+	else
+		hooked.capture = plan_capture(choosing->planner, &hooked, (struct destination){});
+
+	const uint64_t *earlier = map_find(&module->earlier_ids, function->address);
+
+	patch.id = earlier ? (uint32_t)*earlier : ledger_add_function(ledger, &hooked);
+	if (!patch.id)
+		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
+	if (!choosing->planner->estimates_returns && (patch.flags & PATCH_READS_RETURN))
+		tap_table_give_true_end(symbol, module, &patch);
+	patch.flags |= traced_flags(choosing->planner);
+	patch.programs = plan_add_programs(module, hooked.capture);
+	vec_push(&choosing->patches, patch);
+	module->traced_count++;
+}
+
+/* The patch of a function, which is added if it is not traced. NULL if there can be none. */
+static struct plan_patch *patch_at(struct choosing *choosing, uint64_t address)
+{
+	const struct module_file *module = choosing->module;
+	const struct survey_function *function = survey_find(&module->survey, address);
+	struct plan_patch *traced =
+		plan_find_patch(module, choosing->patches.items, module->traced_count, address);
+
+	if (traced || !function || !function->form)
+		return traced;
+	if (!map_find(&choosing->untraced, address)) {
+		*map_insert(&choosing->untraced, address) = choosing->patches.count;
+		vec_push(&choosing->patches, plan_patch_for(module, function));
+	}
+	return &choosing->patches.items[*map_insert(&choosing->untraced, address)];
+}
+
+/* A traced function may tail-call one that reads its return address. */
+static void add_guards(struct choosing *choosing)
+{
+	vec_for_each(function, &choosing->module->survey.functions)
+		if (function->flags & PATCH_READS_RETURN)
+			patch_at(choosing, function->address);
+}
+
+static void add_taps(struct choosing *choosing)
+{
+	struct module_file *module = choosing->module;
+	auto_vec struct tap_sites sites = {};
+	auto_vec VEC(uint64_t) addresses = {};
+
+	tap_table_find(module, choosing->planner->taps_exit, &sites);
+	vec_for_each(site, &sites)
+		vec_push(&addresses, site->address);
+	if (sites.count && !module->has_survey && !module->survey.functions.count)
+		survey_some(module->file, module_file_frames(module), addresses.items,
+			    addresses.count, &module->survey);
+	module->forbids_slots = tap_table_is_sanitizer(module);
+	vec_for_each(site, &sites) {
+		struct plan_patch *patch = patch_at(choosing, site->address);
+
+		if (!patch && site->tap == TAP_LOADER)
+			ledger_gap(choosing->planner->ledger, 1,
+				   "libraries that are loaded later are not traced: %s cannot be "
+				   "hooked",
+				   path_base(module->path));
+		if (!patch || patch->form == FORM_ANNOUNCED) {
+			log_debug("plan", 1, "no tap %u in %s", site->tap, module->path);
+			continue;
+		}
+		module->forbids_slots &= site->tap != TAP_SANITIZER_WALK;
+		if (patch->tap == TAP_LATE_SLOT)
+			continue;
+		patch->tap = site->tap;
+		patch->neighbour = site->neighbour;
+		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
+		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
+		if (site->tap == TAP_VFORK)
+			tap_table_give_true_end("vfork", module, patch);
+		if (site->companion)
+			patch->companion = (uint32_t)(site->companion - module_file_start(module));
+	}
+	if (module->forbids_slots)
+		ledger_gap(
+			choosing->planner->ledger, 1,
+			"the ends of calls are estimated: the sanitizer in %s must see true return "
+			"addresses, and has no symbols by which to tell it of ours",
+			path_base(module->path));
+}
+
+static int compare_patches(const void *a, const void *b)
+{
+	return COMPARE(((const struct plan_patch *)a)->address,
+		       ((const struct plan_patch *)b)->address);
+}
+
+static bool traces_imports(const struct planner *planner, const struct module_file *module)
+{
+	return planner->traces_library_calls &&
+	       (module->is_executable || planner->nests_library_calls);
+}
+
+static void tell_of_plain_functions(const struct planner *planner, struct module_file *module)
+{
+	auto_free char *name =
+		function_label(module, module->first_plain, 0, planner->ledger->style);
+
+	ledger_gap(
+		planner->ledger, module->plain_count,
+		"%zu of the functions of %s, such as %s, are not traced, for only the others were "
+		"built for tracing; -P . traces them too",
+		module->plain_count, path_base(module->path), name);
+	module->plain_count = 0;
+}
+
+void planner_choose(struct planner *planner, struct module_file *module)
+{
+	struct choosing choosing = { .planner = planner, .module = module };
+
+	if (module->is_chosen)
+		return;
+	module->is_chosen = true;
+	ledger_add_module(planner->ledger, module);
+
+	bool is_selected = selection_concerns(planner->selection, module);
+	const char *refusal = survey_refusal(module->file);
+
+	if (refusal) {
+		if (is_selected || module->is_executable)
+			ledger_gap(planner->ledger, 1, "%s is not traced: %s", module->path,
+				   refusal);
+		return;
+	}
+	module->is_selected = is_selected;
+	if (is_selected)
+		selection_visit(planner->selection, module, trace_function, &choosing);
+	if (module->plain_count)
+		tell_of_plain_functions(planner, module);
+	if (traces_imports(planner, module))
+		module_file_survey(module);
+	if (choosing.patches.count)
+		add_guards(&choosing);
+	add_taps(&choosing);
+	vec_sort(&choosing.patches, compare_patches);
+	bytes_add(&module->own_patches, choosing.patches.items,
+		  choosing.patches.count * sizeof(struct plan_patch));
+	log_debug("plan", 1, "%s: %zu patches", module->path, choosing.patches.count);
+	vec_free(&choosing.patches);
+	map_free(&choosing.untraced);
+}
+
+uint32_t planner_traced_id(const struct module_file *module, uint64_t address)
+{
+	const struct plan_patch *patch =
+		plan_find_patch(module, (void *)module->own_patches.items,
+				module->own_patches.count / sizeof(*patch), address);
+
+	return patch ? patch->id : 0;
+}
+
+static void unchoose(struct module_file *module)
+{
+	const struct plan_patch *patches = (const void *)module->own_patches.items;
+
+	for (size_t i = 0; i < module->own_patches.count / sizeof(*patches); i++)
+		if (patches[i].id)
+			*map_insert(&module->earlier_ids,
+				    module_file_start(module) + patches[i].address) = patches[i].id;
+	module->is_chosen = false;
+	module->own_patches.count = module->plan.count = module->traced_count = 0;
+}
+
+void planner_start_over(struct planner *planner, struct module_files *files)
+{
+	planner->ledger->selected_count = 0;
+	vec_for_each(module, &files->all)
+		unchoose(*module);
+}
+
+static struct destination find_destination(const struct module_list *loaded, const char *name)
+{
+	struct export found;
+
+	vec_for_each(module, loaded)
+		if (linkage_exports((*module)->file, name, &found, 1))
+			return (struct destination){ *module, found.is_ifunc ? 0 : found.address };
+	return (struct destination){};
+}
+
+static uint8_t flags_of_call(const char *name, struct destination destination)
+{
+	uint8_t flags = import_flags_by_name(name);
+
+	if (destination.address && !survey_refusal(destination.module->file))
+		flags |= survey_call_flags(destination.module->file,
+					   module_file_frames(destination.module),
+					   destination.address);
+	return flags;
+}
+
+/* The same slot keeps its id, whichever other modules are loaded. */
+static uint32_t number_import(struct planner *planner, struct module_file *module,
+			      const struct import *import, struct destination destination)
+{
+	uint64_t *id = map_insert(&module->import_ids, import->slot);
+
+	if (!*id) {
+		struct hooked_function hooked = { module, import->name,
+						  destination.module
+							  ? path_base(destination.module->path)
+							  : "",
+						  .address = import->slot };
+
+		ledger_offer_to_filters(planner->ledger, &hooked);
+		hooked.capture = plan_capture(planner, &hooked, destination);
+		*id = ledger_add_function(planner->ledger, &hooked);
+		*map_insert(&module->import_programs, import->slot) =
+			plan_add_programs(module, hooked.capture);
+	}
+	return (uint32_t)*id;
+}
+
+/* Whether the code that it resolves to is traced under its name. */
+static bool traces_ifunc(const struct planner *planner, const struct module_file *module,
+			 const char *name)
+{
+	for (size_t i = 0; module && i < module->ifunc_links.count; i++) {
+		const struct ifunc_link *link = &module->ifunc_links.items[i];
+		uint32_t id = strcmp(link->ifunc->name, name)
+				      ? 0
+				      : planner_traced_id(module, link->address);
+
+		if (id && !strcmp(planner->ledger->functions.items[id].symbol, name))
+			return true;
+	}
+	return false;
+}
+
+static bool plan_import(struct planner *planner, struct module_file *module,
+			const struct module_list *loaded, const struct import *import,
+			struct plan_patch *patch)
+{
+	patch->tap = tap_of_import(import->name);
+	if (patch->tap)
+		return true;
+	if (!traces_imports(planner, module) || import_is_plumbing(import->name) ||
+	    !selection_keeps_import(planner->selection, module, import->name))
+		return false;
+
+	struct destination destination = find_destination(loaded, import->name);
+
+	if (destination.address ? planner_traced_id(destination.module, destination.address)
+				: traces_ifunc(planner, destination.module, import->name))
+		return false;
+	patch->id = number_import(planner, module, import, destination);
+	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
+	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
+	planner->ledger->functions.items[patch->id].is_indispensable =
+		patch->flags & PATCH_READS_RETURN;
+	if (!planner->estimates_returns)
+		tap_table_give_true_end(import->name, destination.module, patch);
+	return patch->id;
+}
+
+/* A pointer that reaches a retpoline by way of other registers cannot be followed. */
+static void tell_of_thunks(const struct planner *planner, const struct module_file *module,
+			   const struct imports *imports, const struct map *called)
+{
+	bool has_thunk = false;
+
+	vec_for_each(function, &module->survey.functions)
+		has_thunk |= function->obstacle == OBSTACLE_THUNK;
+	vec_for_each(import, imports)
+		if (has_thunk && !map_find(called, import->slot) &&
+		    !import_is_plumbing(import->name))
+			return ledger_gap(planner->ledger, 1,
+					  "some library calls of %s, such as those of %s, are not "
+					  "seen: they go through a retpoline",
+					  path_base(module->path), import->name);
+}
+
+static void add_imports(struct planner *planner, struct module_file *module,
+			const struct module_list *loaded, struct bytes *patches)
+{
+	auto_vec struct imports imports = {};
+	struct map called = {};
+	size_t own_size = patches->count;
+
+	vec_for_each(edit, &module->survey.edits)
+		map_insert(&called, edit->owner);
+	linkage_imports(module->file, &imports);
+	vec_for_each(import, &imports) {
+		struct plan_patch patch = {
+			.address = (uint32_t)(import->slot - module_file_start(module)),
+			.copy_size = host_forwarder_size(),
+			.form = FORM_IMPORT,
+		};
+
+		if (map_find(&called, import->slot) && !*map_find(&called, import->slot) &&
+		    plan_import(planner, module, loaded, import, &patch))
+			bytes_add(patches, &patch, sizeof(patch));
+		if (map_find(&called, import->slot))
+			*map_insert(&called, import->slot) = true;
+	}
+	if (traces_imports(planner, module))
+		tell_of_thunks(planner, module, &imports, &called);
+	map_free(&called);
+
+	const struct plan_patch *first_import = (const void *)(patches->items + own_size);
+
+	if (own_size && own_size < patches->count &&
+	    first_import->address < first_import[-1].address)
+		qsort(patches->items, patches->count / sizeof(*first_import), sizeof(*first_import),
+		      compare_patches);
+}
+
+const struct bytes *planner_plan(struct planner *planner, struct module_file *module,
+				 const struct module_list *loaded)
+{
+	uint64_t hash =
+		module->has_survey ? hash_bytes(loaded->items, loaded->count * sizeof(void *)) : 0;
+	auto_vec struct bytes patches = {};
+
+	if (module->plan.count && module->loaded_hash == hash)
+		return &module->plan;
+	module->loaded_hash = hash;
+	bytes_add(&patches, module->own_patches.items, module->own_patches.count);
+	if (module->has_survey)
+		add_imports(planner, module, loaded, &patches);
+	plan_write(module, &patches, walks_own_stack(module), &module->plan);
+	return &module->plan;
+}

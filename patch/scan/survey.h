@@ -1,0 +1,93 @@
+/*
+ * survey: how each function of a module can be hooked, or why it cannot.
+ *
+ * It reads every instruction of the module, to know all that may branch into a prologue. The result
+ * does not depend on what the user selects: any subset of its functions can be patched together.
+ */
+#pragma once
+
+#include "binary/elf/frames.h"
+#include "binary/elf/symbols.h"
+#include "utils/vec.h"
+#include "wire/plan.h"
+
+enum obstacle {
+	OBSTACLE_NONE,
+	OBSTACLE_TOO_SHORT,
+	OBSTACLE_BRANCHED_INTO,
+	OBSTACLE_POINTED_INTO,
+	OBSTACLE_IMMOVABLE,
+	OBSTACLE_HOLDS_DATA,
+	OBSTACLE_NOT_CALLED,
+	OBSTACLE_THUNK,
+	OBSTACLE_FOREIGN,
+	OBSTACLE_SMALL_STACK,
+	OBSTACLE_UNDESCRIBED,
+	OBSTACLE_COUNT
+};
+
+/* The compiler has made the function call a tracer. */
+enum instrumentation {
+	INSTRUMENTED_NOT,
+	INSTRUMENTED_MCOUNT,
+	INSTRUMENTED_HOOKS, /* -finstrument-functions */
+};
+
+struct survey_function {
+	uint64_t address, island;
+	uint32_t size;
+	uint16_t copy_size;
+	uint8_t form;  /* FORM_NONE if there is an obstacle */
+	uint8_t flags; /* enum patch_flags */
+	uint8_t kept, moved, overwritten;
+	uint8_t obstacle, instrumentation;
+};
+
+/* An instruction to redirect when `owner` is hooked. */
+struct survey_edit {
+	uint64_t address, island;
+	uint64_t owner; /* a function's address, or a GOT slot's */
+	uint8_t size, kind;
+};
+
+struct survey_range {
+	uint64_t start, end;
+};
+
+/* Each part is sorted by address. */
+struct survey {
+	VEC(struct survey_function) functions;
+	VEC(struct survey_edit) edits;
+	VEC(struct survey_range) foreign; /* see RANGE_FOREIGN */
+};
+
+/* Why no code of this file can be patched, or NULL. */
+const char *survey_refusal(const struct elf_file *file);
+
+/* Large modules are read in threads, and their surveys are kept in the user's cache. */
+void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
+		   struct survey *out);
+
+/* Reads only the functions at these addresses, which nothing else may branch into. */
+void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,
+		 size_t count, struct survey *out);
+
+/* The patch_flags that a call of this function needs, with all that it tail-calls. */
+uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t address);
+
+/* The function of glibc's that `mcount` gives its caller's return address to, or 0. */
+uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount);
+
+/* The functions whose addresses an ifunc's resolver takes. Returns how many it stored. */
+size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
+			       const struct symbol *resolver, uint64_t *out, size_t room);
+
+const struct survey_function *survey_find(const struct survey *survey, uint64_t address);
+void survey_free(struct survey *survey);
+
+const char *obstacle_text(enum obstacle obstacle);
+
+/* For the rest of the tool, which knows nothing of CPUs. */
+bool survey_knows_cpu(const struct elf_file *file);
+bool survey_is_for_this_cpu(const struct elf_file *file);
+const char *survey_cpu_name(void);

@@ -1,0 +1,237 @@
+#include "recorder/attach/inject.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "recorder/attach/safe_thread.h"
+#include "utils/file.h"
+#include "utils/text.h"
+#include "wire/sandbox.h"
+#include "wire/welcome.h"
+
+#define DLOPEN_OF_LIBC 0x80000000 /* the flag that __libc_dlopen_mode() wants */
+
+struct injection {
+	struct target *target;
+	struct remote_call remote;
+	const char *runtime;
+	bool is_loaded;
+	char complaint[256]; /* the loader's first */
+};
+
+#define call_libc(injection, result, name, ...)                                                    \
+	remote_call_run(&(injection)->remote, result,                                              \
+			target_libc_function((injection)->target, name), __VA_ARGS__)
+
+static bool is_forbidden(const struct injection *injection, long number, long first)
+{
+	return injection->remote.thread->forbidden &
+	       sandbox_use_of(number, (const long[6]){ first });
+}
+
+static bool lead_to_one_file(const char *first, const char *second)
+{
+	struct stat file;
+
+	return !stat(first, &file) && file_is_at(&file, second);
+}
+
+static struct error *put_text(const struct injection *injection, const char *text)
+{
+	if (strlen(text) < PATH_MAX &&
+	    process_write(injection->target->halt.memory, injection->remote.data, text,
+			  strlen(text) + 1))
+		return NULL;
+	return error_errno("cannot write to the memory of process %d", injection->target->pid);
+}
+
+static struct error *try_loading(struct injection *injection, const char *path)
+{
+	struct target *target = injection->target;
+	bool has_dlopen = target_libc_function(target, "dlopen");
+	uint64_t handle = 0, complaint = 0;
+	struct error *err = put_text(injection, path);
+
+	err = err
+		      ?: call_libc(injection, &handle, has_dlopen ? "dlopen" : "__libc_dlopen_mode",
+				   injection->remote.data,
+				   RTLD_NOW | (has_dlopen ? 0 : DLOPEN_OF_LIBC));
+	injection->is_loaded = !err && handle;
+
+	/* This also takes the message away, which the program must not find. */
+	if (!err && !handle && has_dlopen)
+		err = call_libc(injection, &complaint, "dlerror", 0);
+	if (complaint && !*injection->complaint)
+		process_read(target->halt.memory, complaint, injection->complaint,
+			     sizeof(injection->complaint) - 1);
+	return err;
+}
+
+static bool copy_runtime(const struct injection *injection, const char *path, int flags)
+{
+	auto_close int from = open(injection->runtime, O_RDONLY | O_CLOEXEC);
+	auto_close int to = from < 0 ? -1 : open(path, O_WRONLY | O_CLOEXEC | flags, 0555);
+	ssize_t sent = -1;
+
+	while (to >= 0 && (sent = sendfile(to, from, NULL, INT_MAX)) > 0)
+		continue;
+	return !sent && !fchmod(to, 0555);
+}
+
+/* The process may have another root, or no right to read our copy. */
+static struct error *load_from_memory(struct injection *injection)
+{
+	uint64_t result = 0;
+
+	if (is_forbidden(injection, SYS_memfd_create, 0))
+		return NULL;
+
+	struct error *err = put_text(injection, RUNTIME_NAME);
+
+	err = err
+		      ?: call_libc(injection, &result, "syscall", SYS_memfd_create,
+				   injection->remote.data, MFD_CLOEXEC);
+	if (err || (int)result < 0)
+		return err;
+
+	auto_free char *ours =
+		xasprintf("/proc/%d/fd/%d", injection->remote.thread->tid, (int)result);
+
+	/* The loader remembers the name, which the program must not be able to hit on. */
+	auto_free char *theirs = xasprintf("/proc/thread-self/././fd/%d", (int)result);
+
+	if (copy_runtime(injection, ours, 0))
+		err = try_loading(injection, theirs);
+	return err ?: call_libc(injection, NULL, "syscall", SYS_close, result);
+}
+
+/* For a root without /proc. */
+static struct error *load_from_copy(struct injection *injection, const char *directory)
+{
+	auto_free char *theirs = xasprintf("%s/.%d-" RUNTIME_NAME, directory, getpid());
+	auto_free char *ours = xasprintf("/proc/%d/root%s", injection->target->live_tid, theirs);
+	struct error *err = NULL;
+
+	if (!access(ours, F_OK))
+		return NULL;
+	if (copy_runtime(injection, ours, O_CREAT | O_EXCL | O_NOFOLLOW))
+		err = try_loading(injection, theirs);
+	unlink(ours);
+	return err;
+}
+
+static struct error *load_runtime(struct injection *injection)
+{
+	static const char *const directories[] = { "/dev/shm", "/tmp", "" };
+	struct target *target = injection->target;
+	auto_free char *seen = xasprintf("/proc/%d/root%s", target->live_tid, injection->runtime);
+	struct error *err = NULL;
+
+	if (lead_to_one_file(seen, injection->runtime))
+		err = try_loading(injection, injection->runtime);
+	if (!err && !injection->is_loaded)
+		err = load_from_memory(injection);
+	for (size_t i = 0; !err && !injection->is_loaded && i < ARRAY_SIZE(directories); i++)
+		err = load_from_copy(injection, directories[i]);
+	err = err ?: target_refresh(target);
+	if (!err && !target->obey)
+		return error_new("process %d cannot load " RUNTIME_NAME ": %s", target->pid,
+				 *injection->complaint ? injection->complaint
+						       : "there is no way to show it the file");
+	return err;
+}
+
+static bool shares_namespace(pid_t tid, const char *kind)
+{
+	auto_free char *theirs = xasprintf("/proc/%d/ns/%s", tid, kind);
+	auto_free char *ours = xasprintf("/proc/self/ns/%s", kind);
+
+	return lead_to_one_file(theirs, ours) || access(ours, F_OK) != 0;
+}
+
+/* From another namespace it could not find the listener, or would not know who is there. */
+static struct error *bring_listener(struct injection *injection, struct listener *listener,
+				    int64_t *socket)
+{
+	struct target *target = injection->target;
+	uint64_t result = 0;
+	int pair[2];
+
+	if (shares_namespace(target->live_tid, "net") && shares_namespace(target->live_tid, "user"))
+		return NULL;
+	if (is_forbidden(injection, SYS_socketpair, AF_UNIX))
+		return NULL;
+
+	struct error *err = call_libc(injection, &result, "socketpair", AF_UNIX,
+				      SOCK_SEQPACKET | SOCK_CLOEXEC, 0, injection->remote.data);
+
+	if (err || (int)result ||
+	    !process_read(target->halt.memory, injection->remote.data, pair, sizeof(pair)))
+		return err;
+
+	int ours = process_take_descriptor(target->pid, pair[1]);
+
+	err = call_libc(injection, NULL, "syscall", SYS_close, (uint64_t)pair[1]);
+	if (ours < 0)
+		return err ?: call_libc(injection, NULL, "syscall", SYS_close, (uint64_t)pair[0]);
+	listener_adopt(listener, ours);
+	*socket = pair[0];
+	return err;
+}
+
+static struct error *join(struct injection *injection, struct recorder *recorder,
+			  enum order_result *result)
+{
+	struct target *target = injection->target;
+	struct order order = { ORDER_JOIN, .socket = -1, target_find_mapping(target, "[vdso]") };
+	auto_cleanup(order_outcome_free) struct order_outcome outcome = {};
+	struct error *err = target->obey ? NULL : load_runtime(injection);
+
+	memcpy(order.invitation, recorder->listener.invitation, INVITATION_SIZE);
+	keep_recorder_working(&injection->remote, recorder);
+	err = err ?: bring_listener(injection, &recorder->listener, &order.socket);
+	err = err ?: order_give(target, &injection->remote, &order, false, &outcome);
+	*result = outcome.result;
+	if (err || *result != ORDER_DONE)
+		return err;
+	recorder->requests.rehearses = true;
+	err = order_give(target, &injection->remote, &(struct order){ .type = ORDER_PREPARE }, true,
+			 &outcome);
+	recorder->requests.rehearses = false;
+	return err;
+}
+
+struct error *inject_runtime(struct target *target, struct recorder *recorder, const char *runtime,
+			     enum order_result *result)
+{
+	struct injection injection = { target, .runtime = runtime };
+	struct halted_thread *thread;
+	uint64_t errno_place = 0;
+	int own_errno;
+	struct error *err = safe_thread_halt(
+		target, NEEDED_TO_START | NEEDED_TO_TRACE | (target->obey ? 0 : NEEDED_TO_LOAD),
+		&thread);
+
+	if (err)
+		return err;
+	injection.remote = target_remote_call(target, thread, PATH_MAX);
+	if (!target_libc_function(target, "__errno_location") || !target->way_back)
+		err = error_new(
+			"cannot attach to process %d: it does not use glibc, or its libc has "
+			"been replaced on disk, and then only root can read the old one",
+			target->pid);
+	err = err ?: remote_call_begin(&injection.remote);
+	err = err ?: call_libc(&injection, &errno_place, "__errno_location", 0);
+	if (!err && process_read(target->halt.memory, errno_place, &own_errno, sizeof(own_errno))) {
+		err = join(&injection, recorder, result);
+		process_write(target->halt.memory, errno_place, &own_errno, sizeof(own_errno));
+	}
+	remote_call_end(&injection.remote);
+	halt_release(&target->halt);
+	return err;
+}

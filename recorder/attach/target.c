@@ -1,0 +1,295 @@
+#include "recorder/attach/target.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+
+#include "binary/elf/linkage.h"
+#include "binary/process/cut_call.h"
+#include "binary/process/filters.h"
+#include "binary/process/sequence.h"
+#include "patch/scan/survey.h"
+#include "utils/clock.h"
+#include "utils/text.h"
+
+#define LONGEST_STACK (8 << 20)
+#define LONGEST_STACK_IN_HEAP (256 << 10)
+#define REMOTE_CALL_PATIENCE_NS (10 * NS_PER_SECOND)
+
+static pid_t live_thread(pid_t pid)
+{
+	auto_vec struct ids tids = {};
+
+	process_list_threads(pid, &tids);
+	vec_for_each(tid, &tids)
+		if (!strchr("ZX", process_state(*tid)))
+			return *tid;
+	return 0;
+}
+
+static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *file)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+	auto_free char *features = process_status(tid, "x86_Thread_features");
+
+	if (!survey_is_for_this_cpu(file))
+		return error_new("cannot attach to process %d on this CPU; start the program with "
+				 "`calltrail record` instead",
+				 pid);
+	if (facts->is_go)
+		return error_new("cannot attach to process %d: it is a Go program, whose runtime "
+				 "moves its own stacks; use Go's own profiler",
+				 pid);
+	if (!facts->interpreter && !facts->soname)
+		return error_new("cannot attach to process %d: " STATIC_REFUSAL
+				 "; link it dynamically",
+				 pid);
+	if (program_uses_musl(file))
+		return error_new("cannot attach to process %d: " MUSL_REFUSAL, pid);
+	if (features && strstr(features, "shstk"))
+		return error_new("cannot attach to process %d: it has a shadow stack; start it "
+				 "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
+				 pid);
+	return NULL;
+}
+
+static struct error *check_sandbox(pid_t pid, bool is_forced)
+{
+	auto_vec struct ids tids = {};
+	bool is_known = is_forced || filters_can_be_read();
+
+	process_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		if (process_status_number(*tid, "Seccomp") == SECCOMP_MODE_STRICT)
+			return error_new(
+				"cannot attach to process %d: strict seccomp would kill it; "
+				"start the program with `calltrail record` instead",
+				pid);
+		if (!is_known && !filters_are_like_ours(*tid))
+			return error_new(
+				"cannot attach to process %d: its seccomp filter might kill "
+				"it, and only root outside any sandbox can read that; use "
+				"sudo, or --force if the filter never kills",
+				pid);
+	}
+	return NULL;
+}
+
+static struct error *check_presence(pid_t pid, pid_t tid)
+{
+	long leader = process_status_number(pid, "Tgid");
+
+	if (!leader && kill(pid, 0) && errno == ESRCH)
+		return error_new("there is no process %d; pidof or ps will give the id", pid);
+	if (!leader)
+		return error_new("no permission to see process %d; run calltrail with sudo", pid);
+	if (leader != pid)
+		return error_new("%d is a thread; attach to its process, %ld", pid, leader);
+	if (pid == getpid())
+		return error_new("process %d is calltrail itself", pid);
+	return tid ? NULL : error_new("process %d has ended, and waits for its parent", pid);
+}
+
+struct error *target_vet(pid_t pid, bool is_forced, struct program *out)
+{
+	pid_t tid = live_thread(pid);
+	auto_free char *link = xasprintf("/proc/%d/exe", tid);
+	auto_elf_file struct elf_file *file = NULL;
+	char path[4096] = "";
+	struct error *err = check_presence(pid, tid);
+
+	*out = (struct program){};
+	if (err)
+		return err;
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		return errno == ENOENT ? error_new("process %d is a thread of the kernel's", pid)
+				       : error_new("no permission to attach to process %d; run "
+						   "calltrail as its user, or with sudo",
+						   pid);
+	err = elf_file_open(link, &file);
+	if (err)
+		return error_wrap(err, "cannot attach to process %d", pid);
+	err = check_program(pid, tid, file) ?: halt_check_permission(pid, tid);
+	err = err ?: check_sandbox(pid, is_forced);
+	if (!err)
+		*out = (struct program){ xstrdup(path), xstrdup(path),
+					 xstrdup(elf_file_facts(file)->build_id), .is_go = false };
+	return err;
+}
+
+/* The rest of the last page of some code is executable, and belongs to nothing. */
+static uint64_t find_spare_code(const struct target *target, size_t size)
+{
+	vec_for_each(range, &target->maps.ranges) {
+		uint64_t bias, place = range->end - size;
+		const struct code_file *file =
+			range->inode && range->is_executable
+				? address_space_file(target->unwinder.space, range->start, &bias)
+				: NULL;
+		const struct elf_facts *facts = file ? elf_file_facts(code_file_elf(file)) : NULL;
+		bool is_free = file;
+
+		for (size_t i = 0; file && i < facts->segment_count; i++) {
+			const struct elf_segment *segment = &facts->segments[i];
+
+			is_free &= !(segment->flags & PF_X) ||
+				   place - bias >= segment->address + segment->memory_size ||
+				   range->end - bias <= segment->address;
+		}
+		if (is_free)
+			return place;
+	}
+	return 0;
+}
+
+static struct error *find_runtime(struct target *target)
+{
+	target->obey = 0;
+	vec_for_each(range, &target->maps.ranges) {
+		struct runtime_mark mark;
+		Elf64_Ehdr header;
+
+		if (range->offset || !strstr(range->path, "libmcount") ||
+		    !process_read(target->halt.memory, range->start, &header, sizeof(header)) ||
+		    !process_read(target->halt.memory, range->start + header.e_entry, &mark,
+				  sizeof(mark)) ||
+		    memcmp(mark.magic, RUNTIME_MAGIC, sizeof(mark.magic)) != 0)
+			continue;
+		if (mark.version != WIRE_VERSION)
+			return error_new("process %d has the libmcount.so of another version of "
+					 "calltrail; use that version",
+					 target->pid);
+		target->obey = (uint64_t)mark.obey;
+		target->halt.resumption = (uint64_t)mark.resumption;
+	}
+	return NULL;
+}
+
+struct error *target_refresh(struct target *target)
+{
+	process_maps_free(&target->maps);
+
+	struct error *err = process_maps_read(target->live_tid, &target->maps);
+
+	if (err)
+		return err;
+	vec_for_each(range, &target->maps.ranges)
+		address_space_map(target->unwinder.space, range);
+	target->way_back = find_spare_code(target, ARCH_WAY_BACK_ROOM);
+	if (!target->halt.covered.count)
+		target->halt.spare_code =
+			find_spare_code(target, RESUMPTION_ROOM + ARCH_WAY_BACK_ROOM);
+	return find_runtime(target);
+}
+
+struct error *target_open(struct target *target, pid_t pid, uint64_t forbidden_if_unread)
+{
+	pid_t tid = live_thread(pid);
+
+	*target = (struct target){
+		.pid = pid,
+		.live_tid = tid,
+		.halt = { pid, process_status_number(pid, "PPid") == getpid(),
+			  tid ? process_open_memory(tid) : -1,
+			  .forbidden_if_unread = forbidden_if_unread },
+		.files = code_files_new(NULL),
+		.unwinder.pid = (uint32_t)tid,
+	};
+	target->unwinder.space = address_space_new(target->files, (uint32_t)tid);
+	if (!tid)
+		return error_new("process %d has ended", pid);
+	if (target->halt.memory < 0)
+		return error_errno("cannot open the memory of process %d", pid);
+	return target_refresh(target);
+}
+
+void target_close(struct target *target)
+{
+	halt_release(&target->halt);
+	cleanup_close(&target->halt.memory);
+	process_maps_free(&target->maps);
+	unwinder_free(&target->unwinder);
+	address_space_free(target->unwinder.space);
+	code_files_free(target->files);
+}
+
+/* After dlmopen() there are several. Later ones lie lower. */
+uint64_t target_libc_function(const struct target *target, const char *name)
+{
+	for (size_t i = target->maps.ranges.count; i--;) {
+		uint64_t bias;
+		struct code_file *file = address_space_file(
+			target->unwinder.space, target->maps.ranges.items[i].start, &bias);
+		const char *soname = file ? elf_file_facts(code_file_elf(file))->soname : NULL;
+		struct export found;
+
+		if (soname && !strcmp(soname, "libc.so.6"))
+			return linkage_exports(code_file_elf(file), name, &found, 1)
+				       ? bias + found.address
+				       : 0;
+	}
+	return 0;
+}
+
+uint64_t target_find_mapping(const struct target *target, const char *name)
+{
+	vec_for_each(range, &target->maps.ranges)
+		if (!strcmp(range->path, name))
+			return range->start;
+	return 0;
+}
+
+uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread)
+{
+	uint64_t sp = arch_thread_sp(&thread->actual);
+	const struct mapped_range *range = process_maps_find(&target->maps, sp);
+
+	if (!range)
+		return 0;
+	return strcmp(range->path, "[stack]") ? sp - range->start : LONGEST_STACK;
+}
+
+void target_read_stack(const struct target *target, const struct halted_thread *thread,
+		       struct bytes *out)
+{
+	uint64_t sp = arch_thread_sp(&thread->state);
+	const struct mapped_range *range = process_maps_find(&target->maps, sp);
+	uint64_t size = range ? range->end - sp : 0;
+
+	out->count = 0;
+	vec_resize(out, size > LONGEST_STACK ? LONGEST_STACK_IN_HEAP : size);
+	if (!process_read(target->halt.memory, sp, out->items, out->count))
+		out->count = 0;
+}
+
+void target_unwind(struct target *target, const struct halted_thread *thread,
+		   const struct bytes *stack, struct unwound_frames *out)
+{
+	struct sampled_thread sample = { .stack = cursor_over(stack->items, stack->count) };
+
+	arch_thread_sample(&thread->state, sample.registers);
+	unwind_sample(&target->unwinder, &sample, out);
+}
+
+struct remote_call target_remote_call(struct target *target, struct halted_thread *thread,
+				      size_t data_size)
+{
+	uint64_t way_out = sequence_way_out(&target->halt, thread, target->unwinder.space);
+
+	if (way_out) {
+		arch_thread_move(&thread->state, way_out);
+		cut_call_arrange(&target->halt, thread);
+	}
+	return (struct remote_call){ &target->halt, thread, target->way_back, data_size,
+				     .patience.ns = REMOTE_CALL_PATIENCE_NS };
+}
+
+struct error *target_explain_sandbox(const struct target *target, uint64_t uses)
+{
+	auto_free char *names = filters_name_uses(uses);
+
+	return error_new("process %d is left alone: its seccomp filter might kill it for %s, which "
+			 "calltrail would make it call",
+			 target->pid, names);
+}

@@ -1,0 +1,51 @@
+/* target: a running process that is to be patched, as seen from outside. */
+#pragma once
+
+#include "binary/process/remote_call.h"
+#include "binary/process/unwind.h"
+#include "recorder/launch/program.h"
+#include "wire/order.h"
+
+struct target {
+	pid_t pid;
+	pid_t live_tid;    /* the first thread may have exited */
+	pid_t waiting_tid; /* a thread that holds no lock while it waits for us, or 0 */
+	struct halt halt;
+	struct code_files *files;
+	struct unwinder unwinder;
+	struct process_maps maps;
+	uint64_t way_back;
+	uint64_t obey; /* in its libmcount, or 0 */
+};
+
+/* Says what the process runs, or why it cannot be attached to. Touches nothing. */
+struct error *target_vet(pid_t pid, bool is_forced, struct program *out);
+
+/* The target must be closed even on failure. The mask is for struct halt. */
+struct error *target_open(struct target *target, pid_t pid, uint64_t forbidden_if_unread);
+void target_close(struct target *target);
+
+/* Reads its maps again, and finds libmcount there. */
+struct error *target_refresh(struct target *target);
+
+/* The address of a function of its libc, or 0. */
+uint64_t target_libc_function(const struct target *target, const char *name);
+
+/* The start of a mapping such as "[vdso]", or 0. */
+uint64_t target_find_mapping(const struct target *target, const char *name);
+
+/* How much of its stack a thread has left. */
+uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread);
+
+/* The used part of a thread's stack, as far as it is worth reading. */
+void target_read_stack(const struct target *target, const struct halted_thread *thread,
+		       struct bytes *out);
+void target_unwind(struct target *target, const struct halted_thread *thread,
+		   const struct bytes *stack, struct unwound_frames *out);
+
+/* Not yet begun. */
+struct remote_call target_remote_call(struct target *target, struct halted_thread *thread,
+				      size_t data_size);
+
+/* For uses of wire/sandbox.h that its filters forbid. */
+struct error *target_explain_sandbox(const struct target *target, uint64_t uses);

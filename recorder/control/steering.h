@@ -1,0 +1,21 @@
+/* steering: changes what a running recording selects. */
+#pragma once
+
+#include "cmds/options/option_file.h"
+#include "recorder/recorder.h"
+
+struct steering {
+	struct recorder *recorder;
+	struct filter_options filter; /* as it is now */
+	struct words words;           /* which its items point to */
+};
+
+void steering_start(struct steering *steering, struct recorder *recorder);
+void steering_free(struct steering *steering);
+
+/*
+ * `options` are words that each end in NUL. Items add to the earlier ones, and the other options
+ * replace theirs. -P and -U concern `pid` alone. `notices` gets lines for the user.
+ */
+struct error *steering_apply(struct steering *steering, pid_t pid, struct cursor options,
+			     struct bytes *notices);

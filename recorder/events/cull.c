@@ -1,0 +1,63 @@
+#include "recorder/events/cull.h"
+
+#include "trace/call_cost.h"
+#include "utils/clock.h"
+
+#define CALLS_TO_JUDGE 1024
+
+/* Means, as measured. Tracing about doubles the first. */
+#define TINY_NS 60
+#define SMALL_NS 250
+
+/* A call that lasts longer was probably pre-empted, and must not decide the mean. */
+#define LONGEST_COUNTED_NS 5000
+
+/* Without samples, a small function stays if it takes more than this part of the time. */
+#define SHARE_THAT_MATTERS 50
+
+/* At fewer calls than this in a second, tracing them costs under a thousandth of the time. */
+#define HOT_CALLS_A_SECOND 30000
+
+void cull_note_call_cost(struct cull *cull, double cost_ns)
+{
+	cull->tiny_ns = call_cost_stretch(TINY_NS, cost_ns);
+	cull->small_ns = call_cost_stretch(SMALL_NS, cost_ns);
+	cull->longest_counted_ns = call_cost_stretch(LONGEST_COUNTED_NS, cost_ns);
+}
+
+void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id)
+{
+	if (!cull->pool || hook_id >= POOL_CULLABLE_IDS)
+		return;
+	vec_resize(&cull->tallies, MAX(cull->tallies.count, function + 1));
+	cull->tallies.items[function].hook_id = hook_id;
+}
+
+bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time)
+{
+	if (exit->id >= cull->tallies.count || exit->cause != FRAME_NORMAL)
+		return false;
+
+	struct cull_tally *tally = &cull->tallies.items[exit->id];
+	uint32_t id = tally->hook_id;
+
+	if (!tally->calls++)
+		tally->since = entry_time;
+	tally->total_ns += MIN(exit->time - entry_time, cull->longest_counted_ns);
+	if (tally->calls < CALLS_TO_JUDGE)
+		return false;
+
+	/* Another thread's calls may have been read first, and be later. */
+	uint64_t window = exit->time - MIN(tally->since, exit->time);
+	uint64_t mean = tally->total_ns / CALLS_TO_JUDGE;
+	bool is_hot = window < CALLS_TO_JUDGE * NS_PER_SECOND / HOT_CALLS_A_SECOND;
+	bool matters = !cull->has_samples && tally->total_ns > window / SHARE_THAT_MATTERS;
+	bool is_culled = id && is_hot && mean < (matters ? cull->tiny_ns : cull->small_ns);
+
+	*tally = (struct cull_tally){ .hook_id = is_culled ? 0 : id };
+	if (is_culled) {
+		cull->pool->culled[id / 64] |= 1ULL << id % 64;
+		shared_store(&cull->pool->culled_count, (uint32_t)++cull->culled_count);
+	}
+	return is_culled;
+}

@@ -1,0 +1,469 @@
+#include "recorder/events/drain.h"
+
+#include "recorder/events/fast_path.h"
+#include "trace/event.h"
+
+#define LOOK_AHEAD 4
+#define MOST_HOLES 256
+#define DEEPEST_CATCH_UP 64
+#define DEEPEST_LATE_NOTE 8
+#define NEVER UINT64_MAX
+
+/* No event is this far ahead of the clock, unless the program wrote it by accident. */
+#define FUTURE_NS NS_PER_SECOND
+
+enum outcome {
+	GOES_ON,
+	MUST_WAIT,
+	BLOCK_IS_DONE,
+};
+
+static struct block *block_of(const struct traced_thread *thread)
+{
+	return shared_pool_block(&thread->tracees->pool, thread->block);
+}
+
+static uint64_t time_of(const struct traced_thread *thread, const struct event *event)
+{
+	uint64_t time = timebase_ns(&thread->tracees->timebase, event->time_and_sp);
+
+	return MAX(time, thread->last_time);
+}
+
+static bool holds_hole(const struct traced_thread *thread, uint32_t block)
+{
+	vec_for_each(hole, &thread->holes)
+		if (hole->block == block)
+			return true;
+	return false;
+}
+
+static void release(struct traced_thread *thread, uint32_t block, size_t cells)
+{
+	thread->tracees->owned[block] = false;
+	shared_pool_release(&thread->tracees->pool, block, BLOCK_HEADER_SIZE + cells * EVENT_SIZE);
+}
+
+static void forget_hole(struct traced_thread *thread, struct hole *hole)
+{
+	uint32_t block = hole->block;
+
+	memmove(hole, hole + 1, (size_t)(&vec_last(&thread->holes) - hole) * sizeof(*hole));
+	thread->holes.count--;
+	thread->tracees->hole_count--;
+	if (block != thread->block && !holds_hole(thread, block))
+		release(thread, block, BLOCK_CELLS);
+}
+
+static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_t time)
+{
+	struct tracees *tracees = thread->tracees;
+	struct fork_note *note = &tracees->forks[tracees->fork_count++ % FORKS_REMEMBERED];
+
+	open_frames_free(&note->open);
+	*note = (struct fork_note){ thread->process->pid, ticket, time, .open = {} };
+	open_frames_copy(&note->open, &thread->nesting.open);
+}
+
+/* The process may be elsewhere, or gone, by the time that the path is needed. */
+static void remember_exec(struct traced_thread *thread, const struct payload *payload,
+			  uint64_t obstacle)
+{
+	auto_free char *path = xstrndup(payload->data ?: "", payload->size);
+	auto_free char *from_there = xasprintf("/proc/%u/cwd/%s", thread->process->pid, path);
+
+	free(thread->exec_path);
+	thread->exec_path = *path && *path != '/' ? realpath(from_there, NULL) : NULL;
+	if (!thread->exec_path)
+		thread->exec_path = take_pointer(path);
+	thread->exec_time = thread->last_time;
+	thread->exec_obstacle = obstacle < EXEC_OBSTACLES ? obstacle : EXEC_TRACEABLE;
+}
+
+static void add_event(struct traced_thread *thread, const char *name)
+{
+	feed_add(&thread->feed, &(struct record){ thread->last_time,
+						  ledger_event_type(thread->tracees->ledger, name),
+						  .kind = RECORD_EVENT });
+}
+
+/* It takes the place of the context switches that the wait has caused. */
+static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
+{
+	const struct timebase *timebase = &thread->tracees->timebase;
+	uint64_t end = MIN(timebase_ns(timebase, end_ticks), clock_ns(timebase->clock));
+
+	if (timebase->is_untimed || !thread->feed.has_begun)
+		return;
+	add_event(thread, EVENT_NAME_WAIT);
+	thread->last_time = MAX(MIN(end, thread->tracees->deadline), thread->last_time);
+	add_event(thread, EVENT_NAME_WAIT_END);
+	if (thread->queue)
+		thread->queue->no_switches_before = end;
+}
+
+static void take_loss(struct traced_thread *thread, uint64_t count)
+{
+	nesting_lose_events(&thread->nesting, thread->last_time);
+	feed_add(&thread->feed,
+		 &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
+				   .kind = RECORD_LOST });
+}
+
+static void take_note(struct traced_thread *thread, enum event_note note, uint64_t sp,
+		      const struct payload *payload)
+{
+	struct event_switch details;
+	struct tracees *tracees = thread->tracees;
+	char *name = thread->feed.identity.name;
+
+	switch (note) {
+	case NOTE_JUMP:
+		return nesting_jump(&thread->nesting, sp, thread->last_time);
+	case NOTE_SWITCH:
+		if (payload->size != sizeof(details))
+			break;
+		memcpy(&details, payload->data, sizeof(details));
+		return nesting_switch(&thread->nesting, &details, sp, thread->last_time);
+	case NOTE_NO_RETURN:
+		return nesting_lose_return(&thread->nesting, sp);
+	case NOTE_FORK:
+		return sp ? remember_fork(thread, sp, thread->last_time) : (void)0;
+	case NOTE_EXEC:
+		return remember_exec(thread, payload, sp);
+	case NOTE_WAIT:
+		return take_wait(thread, sp);
+	case NOTE_LOST:
+		return take_loss(thread, sp);
+	case NOTE_SIGNAL:
+		feed_settle(&thread->feed);
+		return signal_triggers_fire(tracees->signals, sp, tracees->ledger->switches,
+					    thread->last_time);
+	case NOTE_RENAME:
+		memset(name, 0, THREAD_NAME_SIZE);
+		if (payload->size)
+			memcpy(name, payload->data, MIN(payload->size, THREAD_NAME_SIZE));
+		return;
+	default:
+		break;
+	}
+	tracees->nonsense_count++;
+}
+
+/* Returns how many cells the event takes, of the `room` that is left in its block. */
+static size_t read_payload(const struct event *event, size_t room, struct payload *out)
+{
+	const struct event_payload *payload = (const void *)(event + 1);
+	size_t cells = room > 1 ? shared_load(&payload->cells) : 0;
+	size_t size = room > 1 ? shared_load(&payload->size) : 0;
+
+	if (cells < 2 || cells > room || size > (cells - 1) * EVENT_SIZE - sizeof(*payload))
+		return 0;
+	out->data = payload->bytes;
+	out->size = size;
+	return cells;
+}
+
+/* Returns how many cells it takes. NOTE_LATE and NOTE_BLOCK_END are the caller's. */
+static size_t take_event(struct traced_thread *thread, const struct event *event, uint32_t word,
+			 size_t room)
+{
+	struct tracees *tracees = thread->tracees;
+	struct payload payload = { .sp = event_sp(event) };
+	size_t cells = word & EVENT_HAS_PAYLOAD ? read_payload(event, room, &payload) : 1;
+	enum event_kind kind = event_kind_of(word);
+	uint32_t id = word & EVENT_ID_MASK;
+
+	if (cells && kind == EVENT_RETURN && !id)
+		nesting_event(&thread->nesting, word, payload.sp, thread->last_time, NULL);
+	else if (cells && kind == EVENT_NOTE)
+		take_note(thread, id, payload.sp, &payload);
+	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
+		 ledger_knows(tracees->ledger, id))
+		nesting_event(&thread->nesting, word, payload.sp, thread->last_time,
+			      payload.data ? &payload : NULL);
+	else
+		tracees->nonsense_count++;
+	return MAX(cells, 1);
+}
+
+/* An event that was interrupted is whole now. It counts here if it was stepped over. */
+static void take_late_event(struct traced_thread *thread, uint64_t position)
+{
+	for (int depth = 0; depth < DEEPEST_LATE_NOTE; depth++) {
+		uint64_t block = position / BLOCK_SIZE;
+		size_t cell = (position % BLOCK_SIZE - BLOCK_HEADER_SIZE) / EVENT_SIZE;
+		struct hole *found = NULL;
+
+		vec_for_each(hole, &thread->holes)
+			if (hole->block == block && cell - hole->first < hole->count)
+				found = hole;
+		if (!found)
+			return;
+
+		const struct event *event =
+			&shared_pool_block(&thread->tracees->pool, found->block)->cells[cell];
+		uint32_t word = shared_load(&event->word);
+		bool is_pointer = word == event_word(EVENT_NOTE, NOTE_LATE);
+		size_t cells = is_pointer ? 1 : take_event(thread, event, word, BLOCK_CELLS - cell);
+
+		position = event_sp(event);
+		if (cells >= found->count)
+			forget_hole(thread, found);
+		if (!is_pointer)
+			return;
+	}
+}
+
+static bool is_whole(uint32_t word)
+{
+	return word && event_kind_of(word) != EVENT_PENDING;
+}
+
+/* The cell is not whole. Steps over it if a signal handler has written anything after it. */
+static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
+{
+	const struct block *block = block_of(thread);
+	bool is_closed = shared_load(&block->header.next);
+	size_t first = thread->cell;
+	size_t next = MIN(first + MAX(word & EVENT_ID_MASK, 1), BLOCK_CELLS);
+	size_t end = is_closed           ? BLOCK_CELLS
+		     : thread->has_ended ? shared_pool_touched_cells(&thread->tracees->pool,
+								     thread->block, next)
+					 : MIN(next + LOOK_AHEAD, BLOCK_CELLS);
+	size_t pending_end = next;
+
+	while (next < end && !shared_load(&block->cells[next].word))
+		next++;
+	if (next >= end && !is_closed) {
+		if (thread->has_ended && word)
+			thread->cell = (uint32_t)pending_end;
+		return MUST_WAIT;
+	}
+
+	/* Backwards, since the writer goes forwards. */
+	for (size_t cell = next; cell > pending_end; cell--)
+		if (shared_load(&block->cells[cell - 1].word))
+			return GOES_ON;
+	if (shared_load(&block->cells[first].word) != word)
+		return GOES_ON;
+	if (thread->holes.count == MOST_HOLES)
+		forget_hole(thread, thread->holes.items);
+	vec_push(&thread->holes, { thread->block, (uint16_t)first, (uint16_t)(next - first) });
+	thread->tracees->hole_count++;
+	thread->cell = (uint32_t)next;
+	return GOES_ON;
+}
+
+static void add_to_feed(void *feed, const struct record *record)
+{
+	feed_add(feed, record);
+}
+
+static void make_way(struct traced_thread *thread, uint64_t time)
+{
+	if (thread->queue)
+		kernel_queue_close_calls(thread->queue, time, add_to_feed, &thread->feed);
+}
+
+/* What the kernel says of a thread does not end its exec. */
+static void take_item(struct traced_thread *thread)
+{
+	uint64_t time =
+		kernel_queue_deliver(thread->queue, thread->last_time, add_to_feed, &thread->feed);
+
+	if (thread->exec_time == thread->last_time)
+		thread->exec_time = time;
+	thread->last_time = time;
+	thread->unflushed_since = thread->unflushed_since ?: thread->tracees->now;
+}
+
+static void inherit_frames(struct traced_thread *thread)
+{
+	struct tracees *tracees = thread->tracees;
+
+	for (size_t i = 0; i < MIN(tracees->fork_count, FORKS_REMEMBERED); i++) {
+		struct fork_note *note = &tracees->forks[i];
+
+		if (note->ticket == thread->ticket && note->open.frames.count) {
+			thread->last_time = thread->feed.has_begun ? thread->last_time : note->time;
+			make_way(thread, thread->last_time);
+			nesting_inherit(&thread->nesting, &note->open, thread->last_time);
+			break;
+		}
+	}
+	thread->ticket = 0;
+}
+
+static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
+{
+	struct tracees *tracees = thread->tracees;
+	const struct event *event = &block_of(thread)->cells[thread->cell];
+	uint32_t word = shared_load(&event->word);
+
+	if (!is_whole(word))
+		return pass_hole(thread, word);
+	if (word == event_word(EVENT_NOTE, NOTE_BLOCK_END))
+		return BLOCK_IS_DONE;
+
+	uint64_t time = time_of(thread, event);
+
+	if (time > until && time <= clock_ns(tracees->timebase.clock) + FUTURE_NS)
+		return MUST_WAIT;
+	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
+		inherit_frames(thread);
+	if (time <= until)
+		thread->last_time = MAX(time, thread->last_time);
+	if (event_kind_of(word) != EVENT_NOTE || thread->feed.has_begun)
+		make_way(thread, thread->last_time);
+	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {
+		thread->cell++;
+		take_late_event(thread, event_sp(event));
+	} else {
+		thread->cell +=
+			(uint32_t)take_event(thread, event, word, BLOCK_CELLS - thread->cell);
+	}
+	return GOES_ON;
+}
+
+static void take_quickly(struct traced_thread *thread, uint64_t until)
+{
+	const struct event *cells = block_of(thread)->cells;
+	struct sprint sprint = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
+				 until };
+
+	sprint_run(&sprint, &thread->nesting, &thread->tracees->timebase);
+	thread->last_time = sprint.last_time;
+	thread->cell = (uint32_t)(sprint.next - cells);
+}
+
+static bool go_to_next_block(struct traced_thread *thread)
+{
+	struct tracees *tracees = thread->tracees;
+	uint32_t done = thread->block, next = shared_load(&block_of(thread)->header.next);
+
+	if (!shared_pool_has(&tracees->pool, next) || tracees->owned[next])
+		return false;
+	tracees->owned[next] = true;
+	thread->block = next;
+	thread->cell = 0;
+	if (!holds_hole(thread, done))
+		release(thread, done, BLOCK_CELLS);
+	return true;
+}
+
+size_t drain_thread(struct traced_thread *thread, uint64_t until)
+{
+	const struct relay *relay = thread->tracees->ledger->relay;
+	size_t cells = 0;
+
+	if (thread->is_being_read)
+		return 0;
+	thread->is_being_read = true;
+	until = MIN(until, thread->tracees->deadline);
+	kernel_catch_up(thread->tracees->kernel, until);
+	if (thread->queue && relay && relay->wants_sleep_early)
+		thread->queue->no_wait_before = thread->tracees->now;
+	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
+		uint32_t before = thread->cell;
+		uint64_t due =
+			thread->queue ? kernel_queue_due(thread->queue) : KERNEL_QUEUE_NOTHING_DUE;
+		uint64_t limit = MIN(until, MAX(due, thread->last_time));
+
+		if (!thread->queue || !kernel_queue_needs_closing(thread->queue))
+			take_quickly(thread, limit);
+		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit) : BLOCK_IS_DONE;
+		cells += thread->cell - before;
+		if (outcome == MUST_WAIT && due <= until) {
+			take_item(thread);
+			outcome = GOES_ON;
+		}
+		if (outcome == BLOCK_IS_DONE && !go_to_next_block(thread))
+			break;
+		if (outcome == BLOCK_IS_DONE && shared_load(&thread->tracees->pool.header->starved))
+			shared_pool_relieve(&thread->tracees->pool);
+	}
+	feed_settle(&thread->feed);
+	thread->is_being_read = false;
+	if (cells && !thread->unflushed_since)
+		thread->unflushed_since = thread->tracees->now;
+	return cells;
+}
+
+void drain_siblings(struct nesting *nesting, uint64_t time)
+{
+	struct traced_thread *thread = (struct traced_thread *)nesting;
+	struct tracees *tracees = thread->tracees;
+
+	if (tracees->catch_up_depth == DEEPEST_CATCH_UP)
+		return;
+	tracees->catch_up_depth++;
+	vec_for_each(sibling, &thread->process->threads)
+		drain_thread(*sibling, time);
+	tracees->catch_up_depth--;
+}
+
+/* Reads what carries no time, so as to see the thread's next event. */
+static uint64_t next_time(struct traced_thread *thread, size_t *cells)
+{
+	*cells += drain_thread(thread, 0);
+
+	const struct event *event = &block_of(thread)->cells[thread->cell];
+
+	if (thread->cell == BLOCK_CELLS || !is_whole(shared_load(&event->word)) ||
+	    event->word == event_word(EVENT_NOTE, NOTE_BLOCK_END))
+		return NEVER;
+	return time_of(thread, event);
+}
+
+static size_t drain_in_order(struct tracees *tracees)
+{
+	size_t count = tracees->threads.count, cells = 0;
+	auto_free uint64_t *times = xcalloc(count + 1, sizeof(*times));
+
+	for (size_t i = 0; i < count; i++)
+		times[i] = next_time(tracees->threads.items[i], &cells);
+	for (times[count] = NEVER;;) {
+		size_t first = count;
+		uint64_t second = tracees->now;
+
+		for (size_t i = 0; i < count; i++) {
+			second = MIN(second, MAX(times[i], times[first]));
+			first = times[i] < times[first] ? i : first;
+		}
+		if (times[first] > MIN(tracees->now, tracees->deadline))
+			return cells;
+		cells += drain_thread(tracees->threads.items[first], second);
+		times[first] = next_time(tracees->threads.items[first], &cells);
+	}
+}
+
+size_t drain_all(struct tracees *tracees)
+{
+	size_t cells = 0;
+
+	tracees->now = timebase_update(&tracees->timebase);
+	if (tracees->ledger->cull.pool)
+		cull_note_call_cost(&tracees->ledger->cull,
+				    call_cost_ns(tracees_call_cost(tracees)));
+	if (tracees->keeps_order && tracees->threads.count > 1)
+		cells = drain_in_order(tracees);
+	vec_for_each(thread, &tracees->threads)
+		cells += drain_thread(*thread, tracees->now);
+	return cells;
+}
+
+void drain_remains(struct traced_thread *thread)
+{
+	thread->has_ended = true;
+	if (thread->queue)
+		thread->queue->is_closing = true;
+	drain_thread(thread, timebase_update(&thread->tracees->timebase) + FUTURE_NS);
+
+	size_t used = thread->holes.count ? BLOCK_CELLS : MIN(thread->cell + 1, BLOCK_CELLS);
+
+	while (thread->holes.count)
+		forget_hole(thread, &vec_last(&thread->holes));
+	vec_free(&thread->holes);
+	release(thread, thread->block, used);
+}

@@ -1,0 +1,96 @@
+/* tracees: the images, processes and threads that are being traced, and what they share. */
+#pragma once
+
+#include "recorder/events/nesting.h"
+#include "recorder/events/shared_pool.h"
+#include "recorder/events/signal_triggers.h"
+#include "recorder/events/timebase.h"
+#include "recorder/kernel/kernel.h"
+
+#define FORKS_REMEMBERED 256
+
+struct thread_list {
+	struct traced_thread **items;
+	size_t count, capacity;
+};
+
+struct traced_process {
+	struct image *image;
+	uint32_t pid;
+	bool has_foreign_ids;
+	struct resumable_frames resumable;
+	struct thread_list threads;
+	bool has_expected; /* threads */
+};
+
+/* Cells that were stepped over, and that their writer may yet fill. */
+struct hole {
+	uint32_t block;
+	uint16_t first, count;
+};
+
+struct traced_thread {
+	struct nesting nesting; /* first, for its catch_up */
+	struct feed feed;
+	struct kernel_queue *queue; /* or NULL */
+	uint64_t last_time;
+	uint32_t block, cell; /* the next to read */
+	bool is_being_read, has_ended;
+	bool is_expected; /* its block is the recorder's own, and its first is yet to come */
+	uint64_t ticket;
+	VEC(struct hole) holes;
+
+	char *exec_path; /* of an exec that is its last event so far */
+	uint64_t exec_time;
+	enum exec_obstacle exec_obstacle;
+	uint64_t next_check, unflushed_since;
+
+	struct traced_process *process;
+	struct tracees *tracees;
+};
+
+/* The frames that a child starts in. */
+struct fork_note {
+	uint32_t pid;
+	uint64_t ticket, time;
+	struct open_frames open;
+};
+
+struct tracees {
+	struct shared_pool pool;
+	struct timebase timebase;
+	struct ledger *ledger;
+	struct kernel *kernel;
+	struct ring *ring; /* with --ring */
+	const struct signal_triggers *signals;
+	bool keeps_order;   /* one thread's events may switch tracing for all */
+	bool closes_unseen; /* -e */
+	bool is_attached;
+	bool has_unpatched_modules;
+	uint64_t deadline; /* later events are not read */
+
+	VEC(struct image *) images;
+	uint32_t image_count;
+	VEC(struct traced_process *) processes;
+	struct thread_list threads;
+	uint8_t owned[POOL_MAX_BLOCKS]; /* blocks that a thread is known to hold */
+	size_t hole_count;
+	struct fork_note forks[FORKS_REMEMBERED];
+	size_t fork_count;
+	unsigned catch_up_depth;
+	uint64_t now;
+	uint64_t nonsense_count; /* of what the program can only have scribbled */
+};
+
+/* Zero while it is unknown. */
+static inline struct call_cost tracees_call_cost(const struct tracees *tracees)
+{
+	return timebase_call_cost(&tracees->timebase, tracees->pool.header->cost,
+				  tracees->closes_unseen);
+}
+
+/* For one in another pid namespace, only the first process of its image is known. */
+static inline pid_t traced_process_host_pid(const struct traced_process *process)
+{
+	return process->has_foreign_ids ? process->image->host_pid : (pid_t)process->pid;
+}

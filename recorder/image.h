@@ -1,0 +1,33 @@
+/* image: one program from its exec on, in its process and in every fork of that. */
+#pragma once
+
+#include "recorder/ledger.h"
+
+#define NO_SESSION UINT32_MAX
+
+struct image_map {
+	struct module_file *module;
+	uint64_t bias;
+	uint32_t pid; /* of the process that loaded it */
+};
+
+struct image {
+	uint32_t number;
+	uint32_t session;    /* in the recording, once it has listed its modules */
+	pid_t host_pid;      /* of its first process, as we see it */
+	uint32_t own_pid;    /* as that sees itself */
+	uint32_t parent_pid; /* of that process, or 0 if it is in another namespace */
+	bool has_ended;
+	size_t process_count;
+	VEC(struct image_map) maps;
+};
+
+void image_begin_session(struct image *image, struct ledger *ledger, const char *executable,
+			 uint64_t time);
+void image_map(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time);
+void image_unmap(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time);
+
+/* What lies at an address of one of its processes, or NULL. */
+const struct image_map *image_find_map(const struct image *image, uint32_t pid, uint64_t address);
+
+void image_free(struct image *image);

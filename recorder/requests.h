@@ -1,0 +1,51 @@
+/* requests: answers the messages of traced processes (wire/plan.h), which wait meanwhile. */
+#pragma once
+
+#include "patch/planner.h"
+#include "recorder/events/tracees.h"
+
+struct conversation {
+	uint32_t block;
+	struct bytes request, reply;
+	size_t replied;
+	bool is_answered;
+};
+
+/* A process that waits to be patched from outside, for it had threads before libmcount started. */
+struct attach_request {
+	pid_t pid;
+	uint32_t block;
+};
+
+struct requests {
+	struct tracees *tracees;
+	struct planner *planner;
+	struct module_files *files;
+	VEC(struct conversation) conversations;
+	VEC(struct attach_request) to_attach;    /* for the caller to take */
+	const struct module_file *shell_library; /* see thin_shell.h; or NULL */
+
+	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
+	bool rehearses;
+	struct bytes rehearsed;
+	struct block_header rehearsed_header;
+
+	/* With --keep-pid: the process whose exit is waited for, and its word of that. */
+	uint32_t leaver;
+	uint32_t leaving_block;
+	int leaving_status;
+};
+
+/* The program has spoken in a block, of which `header` is a copy. */
+void requests_take_turn(struct requests *requests, uint32_t block,
+			const struct block_header *header);
+
+void requests_plan_rehearsed(struct requests *requests);
+
+/* Lets a process of `to_attach` go on. */
+void requests_resume(struct requests *requests, uint32_t block);
+
+/* Lets the process that is about to exit go on. */
+void requests_dismiss(struct requests *requests);
+
+void requests_free(struct requests *requests);

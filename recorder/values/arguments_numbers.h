@@ -1,0 +1,38 @@
+/*
+ * arguments_numbers: a short cut for a capture program whose values are all plain integers.
+ *
+ * It gives the same payload as recorder/values/arguments_values.h, fast enough for the sprint.
+ */
+#pragma once
+
+#include "trace/value.h"
+
+#define MOST_PLAIN_NUMBERS 8
+#define PLAIN_NUMBERS_ROOM (MOST_PLAIN_NUMBERS * VALUE_NUMBER_ROOM)
+
+struct plain_number {
+	uint64_t mask;
+	uint16_t at;
+	struct value_head head;
+};
+
+struct plain_numbers {
+	uint32_t count;       /* 0 if the program has other values, or events */
+	uint32_t output_size; /* of the program */
+	struct plain_number items[MOST_PLAIN_NUMBERS];
+};
+
+/* Reads up to 7 bytes past the output. Returns the end of the payload. */
+static inline uint8_t *plain_numbers_put(const struct plain_numbers *numbers, const uint8_t *output,
+					 uint8_t *out)
+{
+	const struct plain_number *end = numbers->items + numbers->count;
+
+	for (const struct plain_number *number = numbers->items; number < end; number++) {
+		uint64_t word;
+
+		memcpy(&word, output + number->at, sizeof(word));
+		out = value_put_number(out, &number->head, word & number->mask);
+	}
+	return out;
+}

@@ -1,0 +1,47 @@
+/* export: what `dump` hands to each of its formats. A format is a file here and a row there. */
+#pragma once
+
+#include "analysis/walk.h"
+#include "cmds/options/view_options.h"
+#include "utils/cursor.h"
+#include "views/output.h"
+
+struct export_job {
+	const struct recording *recording;
+	const struct view_options *view;
+	struct walk_options walk;
+	struct output output;
+	const char *path;     /* -o, or NULL */
+	uint64_t sample_time; /* or 0 */
+	bool no_args;
+};
+
+/* A failure to write stays in the output. */
+typedef struct error *exporter(struct export_job *job);
+
+exporter export_raw;
+exporter export_chrome;
+exporter export_perfetto;
+exporter export_csv;
+exporter export_flame_graph;
+exporter export_graphviz;
+exporter export_mermaid;
+exporter export_pprof;
+exporter export_callgrind;
+exporter export_html;
+exporter export_uftrace;
+
+/* The base name of the program that was recorded. */
+static inline const char *export_program(const struct export_job *job)
+{
+	return path_base(catalog_fact(&job->recording->catalog, "exename") ?: "program");
+}
+
+/* The arguments, the return value or the event's fields that are to be shown. */
+static inline struct cursor export_values(const struct export_job *job, const struct step *step)
+{
+	bool is_shown =
+		step->kind == STEP_EVENT || (!job->no_args && step->cause != FRAME_INHERITED);
+
+	return cursor_over(step->payload, is_shown ? step->payload_size : 0);
+}

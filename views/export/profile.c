@@ -1,0 +1,45 @@
+#include "views/export/profile.h"
+
+#include "utils/map.h"
+
+void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree *out)
+{
+	const struct call_tree_options options = { .grain = grain };
+
+	call_tree_collect(job->recording, &job->walk, &options, out);
+}
+
+char *profile_name(const struct export_job *job, uint32_t id)
+{
+	if (id == NO_CALLER)
+		return xstrdup(export_program(job));
+
+	const struct function *function = recording_function(job->recording, id);
+
+	return xasprintf("%s%s", function->title, function_mark(function));
+}
+
+void profile_edges(const struct recording *recording, const struct call_tree *tree,
+		   struct profile_edges *out)
+{
+	const struct function *functions = recording->catalog.functions.items;
+	struct map places = {};
+
+	for (uint32_t id = 0; (id = call_tree_next(tree, 0, id)) != NO_NODE;) {
+		const struct call_node *node = &tree->items[id];
+		uint32_t callee = functions[node->function].namesake;
+		uint32_t caller = node->parent
+					  ? functions[tree->items[node->parent].function].namesake
+					  : NO_CALLER;
+		uint64_t *place = map_insert(&places, (uint64_t)caller << 32 | callee);
+
+		if (!*place) {
+			vec_push(out, { .caller = caller, .callee = callee });
+			*place = out->count;
+		}
+		out->items[*place - 1].calls += node->calls;
+		out->items[*place - 1].total += node->total;
+		out->items[*place - 1].self += node->self;
+	}
+	map_free(&places);
+}

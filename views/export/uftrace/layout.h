@@ -1,0 +1,34 @@
+/*
+ * export_layout: the files of uftrace's data that say what its records mean.
+ *
+ * A record names a function by an address. Ours may overlap or lie outside any file, so each
+ * module and each function gets a made-up place, the same in every session.
+ */
+#pragma once
+
+#include "trace/recording.h"
+#include "views/export/uftrace/spool.h"
+
+struct placed_function {
+	uint64_t address;
+	char *specs[2]; /* of its arguments and its result, or NULL */
+};
+
+struct placed_module {
+	char *path; /* with a base name of its own */
+	uint64_t start, end;
+	VEC(uint32_t) functions;
+};
+
+struct layout {
+	const struct recording *recording;
+	struct placed_function *functions;
+	struct placed_module *modules;
+	bool has_kernel_events, has_probes;
+};
+
+void layout_make(const struct recording *recording, struct layout *out);
+void layout_free(struct layout *layout);
+
+/* After the records, which fill in the specs. */
+void layout_write(const struct layout *layout, struct spool *spool);

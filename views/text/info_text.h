@@ -1,0 +1,21 @@
+/* info_text: what `info` says of a recording, or of this machine. */
+#pragma once
+
+#include "analysis/walk.h"
+#include "utils/bytes.h"
+
+/* Lines that are safe to print. `losses` may be NULL if they were not counted. */
+void info_text(struct bytes *text, const struct recording *recording,
+	       const struct walk_losses *losses);
+
+/* The lines about a machine, from the facts of a catalog. */
+void info_text_machine(struct bytes *text, const struct catalog *catalog);
+
+/* A table of the threads. */
+void info_text_tasks(struct bytes *text, const struct catalog *catalog);
+
+uint64_t info_count_calls(const struct catalog *catalog);
+uint64_t info_thread_data_size(const struct catalog *catalog, const struct task *thread);
+
+/* "complete", "cut short" or "damaged". */
+const char *info_state(const struct recording *recording, const struct walk_losses *losses);

@@ -1,0 +1,291 @@
+#include "views/tui/model.h"
+
+#include "analysis/browse/excerpt.h"
+#include "analysis/browse/paths.h"
+#include "cmds/options/command_line.h"
+#include "trace/naming.h"
+#include "utils/log.h"
+#include "utils/thread.h"
+
+static bool watch(void *context, uint64_t done, uint64_t total)
+{
+	struct job *job = context;
+
+	job->thousandths = total ? (unsigned)(done * 1000 / total) : 0;
+	return !job->model->is_cancelled;
+}
+
+static void make_calls(struct model *model, struct walk_options *walk)
+{
+	walk->of_samples = false;
+	model->excerpt_failure = excerpt_make(model->recording, walk, &model->excerpt);
+}
+
+static void make_statistics(struct model *model, struct walk_options *walk)
+{
+	walk->losses = &model->losses;
+	statistics_collect(model->recording, walk,
+			   &(struct statistics_options){ .wants_distribution = true },
+			   &model->statistics);
+	report_rows_make(model->recording, &model->statistics, &model->rows);
+}
+
+static void weigh_by_calls(struct call_tree *tree)
+{
+	vec_for_each(node, tree)
+		node->total = node->depth ? node->calls : 0;
+	for (size_t id = tree->count; id-- > 0;) {
+		if (tree->items[id].depth)
+			tree->items[tree->items[id].parent].total += tree->items[id].total;
+	}
+}
+
+static void make_tree(struct model *model, struct walk_options *walk)
+{
+	call_tree_collect(model->recording, walk, &(struct call_tree_options){ .by_session = true },
+			  &model->tree);
+	if (!model_has_times(model))
+		weigh_by_calls(&model->tree);
+	paths_sort(&model->tree, true);
+}
+
+static const struct {
+	const char *activity;
+	void (*make)(struct model *model, struct walk_options *walk);
+} parts[PART_COUNT] = {
+	[PART_CALLS] = { "filtering", make_calls },
+	[PART_STATISTICS] = { "adding up", make_statistics },
+	[PART_TREE] = { "merging", make_tree },
+};
+
+static void *run_job(void *context)
+{
+	struct job *job = context;
+	struct walk_options walk = job->model->selection.analysis.walk;
+
+	walk.watcher = (struct walk_watcher){ watch, job };
+	walk.losses = NULL;
+	parts[job - job->model->jobs].make(job->model, &walk);
+	job->is_finished = true;
+	return NULL;
+}
+
+static void start_job(struct job *job)
+{
+	job->has_thread = thread_start(&job->thread, run_job, job);
+	if (!job->has_thread)
+		run_job(job);
+}
+
+static void tell_cost(struct model *model, enum part part)
+{
+	uint64_t removed = part == PART_STATISTICS ? model->losses.removed_ns : 0;
+
+	for (size_t id = 0;
+	     part == PART_TREE && id < model->tree.count && !model->tree.items[id].depth; id++)
+		removed += model->tree.items[id].total_removed;
+
+	auto_free char *text = analysis_describe_cost(&model->selection.analysis, removed);
+
+	if (text)
+		log_notice("%s", text);
+	model->has_told_cost = text;
+}
+
+static void take_over(struct model *model, enum part part)
+{
+	struct job *job = &model->jobs[part];
+
+	if (job->has_thread)
+		pthread_join(job->thread, NULL);
+	job->has_thread = false;
+	job->is_ready = true;
+	if (part != PART_CALLS && !model->is_cancelled && !model->has_told_cost)
+		tell_cost(model, part);
+	if (part != PART_CALLS)
+		return;
+	if (model->excerpt_failure && !model->is_cancelled)
+		log_notice("calls and the timeline are not filtered: %s",
+			   model->excerpt_failure->message);
+	error_free(take_pointer(model->excerpt_failure));
+	model->calls = model->excerpt ?: model->recording;
+	model->reader = position_reader_open(model->calls);
+}
+
+bool model_has(struct model *model, enum part part)
+{
+	if (part == PART_NONE)
+		return true;
+
+	struct job *job = &model->jobs[part];
+
+	if (job->has_started)
+		return job->is_ready;
+	job->model = model;
+	job->has_started = true;
+	if (part == PART_CALLS && !excerpt_is_needed(&model->selection.analysis.walk))
+		take_over(model, part);
+	else
+		start_job(job);
+	return job->is_ready;
+}
+
+bool model_collect(struct model *model)
+{
+	bool has_news = false;
+
+	for (enum part part = 0; part < PART_COUNT; part++) {
+		if (model->jobs[part].is_finished && !model->jobs[part].is_ready) {
+			take_over(model, part);
+			has_news = true;
+		}
+	}
+	return has_news;
+}
+
+const char *model_activity(const struct model *model, enum part preferred, double *progress)
+{
+	for (unsigned i = 0; i < PART_COUNT; i++) {
+		enum part part = (preferred + i) % PART_COUNT;
+		const struct job *job = &model->jobs[part];
+
+		if (job->has_started && !job->is_ready) {
+			*progress = job->thousandths / 1000.0;
+			return parts[part].activity;
+		}
+	}
+	return NULL;
+}
+
+static void drop_parts(struct model *model)
+{
+	model->is_cancelled = true;
+	for (enum part part = 0; part < PART_COUNT; part++) {
+		if (model->jobs[part].has_started && !model->jobs[part].is_ready)
+			take_over(model, part);
+	}
+	memset(model->jobs, 0, sizeof(model->jobs));
+	model->is_cancelled = false;
+	position_reader_close(take_pointer(model->reader));
+	excerpt_free(take_pointer(model->excerpt));
+	model->calls = NULL;
+	statistics_free(&model->statistics);
+	vec_free(&model->rows);
+	vec_free(&model->tree);
+}
+
+struct error *model_open(struct model *model, const char *directory,
+			 const struct view_options *options)
+{
+	*model = (struct model){ .options = options };
+
+	struct error *err = analysis_open(&model->selection.analysis, directory, options);
+
+	model->recording = model->selection.analysis.recording;
+	return err;
+}
+
+struct error *model_close(struct model *model, struct error *err)
+{
+	drop_parts(model);
+	free(model->selection.text);
+	model->selection.analysis.losses = model->losses;
+	model->selection.analysis.may_show_none = true;
+	err = analysis_close(&model->selection.analysis, err);
+	words_free(&model->selection.words);
+	return err;
+}
+
+void model_look_for_sources(struct model *model)
+{
+	if (model->has_looked_for_sources)
+		return;
+	model->has_looked_for_sources = true;
+	naming_complete(
+		&model->recording->catalog,
+		&(struct recording_options){ .symbol_directory = model->options->symbol_directory,
+					     .wants_source = true });
+}
+
+/* `options` starts as the command line's, with lists of its own. It points into `words`. */
+static struct error *add_options(struct view_options *options, struct words *words)
+{
+	enum demangle_style style = options->filter.style.demangle;
+	struct error *err = command_line_read_options(words, view_option_table, options);
+
+	if (!err && options->filter.style.demangle != style)
+		return error_new("--demangle belongs on the command line");
+	return err;
+}
+
+static struct error *select_with(struct model *model, struct words *words, struct analysis *out)
+{
+	struct view_options options = *model->options;
+
+	memset(&options.filter.items, 0, sizeof(options.filter.items));
+	vec_for_each(item, &model->options->filter.items)
+		vec_push(&options.filter.items, *item);
+	options.tids = (struct tids){};
+
+	struct error *err = add_options(&options, words);
+	auto_free uint32_t *own_tids = options.tids.items;
+
+	if (!own_tids)
+		options.tids = model->options->tids;
+	vec_for_each(item, &options.filter.items) {
+		if (item->option == 'L')
+			model_look_for_sources(model);
+	}
+	err = err ?: analysis_select(out, model->recording, &options);
+	vec_free(&options.filter.items);
+	return err;
+}
+
+static void selection_free(struct selection *selection)
+{
+	analysis_unselect(&selection->analysis);
+	free(selection->text);
+	words_free(&selection->words);
+}
+
+struct error *model_select(struct model *model, const char *text, struct selection *out)
+{
+	*out = (struct selection){};
+
+	struct error *err = words_split(text, &out->words);
+
+	err = err ?: select_with(model, &out->words, &out->analysis);
+	if (err) {
+		selection_free(out);
+		return err;
+	}
+	filter_rules_report_unmatched(out->analysis.rules);
+	out->text = out->words.count ? xstrdup(text) : NULL;
+	return NULL;
+}
+
+void model_adopt(struct model *model, const struct selection *selection)
+{
+	drop_parts(model);
+	selection_free(&model->selection);
+	model->selection = *selection;
+	model->losses = (struct walk_losses){};
+}
+
+bool model_shows_task(const struct model *model, uint32_t task)
+{
+	const bool *wanted = model->selection.analysis.wanted_tasks;
+
+	return (!wanted || wanted[task]) && recording_task(model->calls, task)->chunks.count;
+}
+
+const struct report_row *model_row_of(const struct model *model, uint32_t function)
+{
+	uint32_t namesake = recording_function(model->recording, function)->namesake;
+
+	vec_for_each(row, &model->rows) {
+		if (row->function->namesake == namesake)
+			return row;
+	}
+	return NULL;
+}

@@ -1,0 +1,105 @@
+/*
+ * model: the recording under the present filter, and what is worked out from the whole of it.
+ *
+ * Each such part is made by a thread of its own when it is first asked for, so keys never wait.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "analysis/analysis.h"
+#include "analysis/browse/position_reader.h"
+#include "analysis/call_tree.h"
+#include "cmds/options/option_file.h"
+#include "views/text/report_rows.h"
+
+enum part {
+	PART_CALLS,      /* `calls` and `reader` */
+	PART_STATISTICS, /* `rows` and `losses` */
+	PART_TREE,
+	PART_COUNT,
+	PART_NONE = PART_COUNT,
+};
+
+struct job {
+	struct model *model;
+	pthread_t thread;
+	bool has_started, has_thread;
+	bool is_ready; /* it is finished, and its results have been taken over */
+	atomic_bool is_finished;
+	atomic_uint thousandths;
+};
+
+/* The options of the command line and of the prompt, resolved. */
+struct selection {
+	struct analysis analysis;
+	char *text; /* what was typed at the prompt, or NULL */
+	struct words words;
+};
+
+struct model {
+	struct recording *recording;
+	const struct view_options *options; /* of the command line */
+	struct selection selection;
+	bool has_told_cost, has_looked_for_sources;
+
+	struct job jobs[PART_COUNT];
+	atomic_bool is_cancelled;
+
+	const struct recording *calls; /* the recording itself, or the excerpt */
+	struct recording *excerpt;
+	struct error *excerpt_failure;
+	struct position_reader *reader;
+	struct statistics statistics;
+	struct report_rows rows; /* in no order */
+	struct walk_losses losses;
+	struct call_tree tree; /* a root for each session. Without times, totals count calls */
+};
+
+/* The options must outlive the model. On failure there is nothing to close. */
+struct error *model_open(struct model *model, const char *directory,
+			 const struct view_options *options);
+
+/* Returns `err`, or else an error if the recording is damaged. */
+struct error *model_close(struct model *model, struct error *err);
+
+/* Adds options, as typed, to those of the command line. */
+struct error *model_select(struct model *model, const char *text, struct selection *out);
+
+/* Takes over a selection, and drops every part. */
+void model_adopt(struct model *model, const struct selection *selection);
+
+/* Whether a part can be used. If not, it is being made from now on. */
+bool model_has(struct model *model, enum part part);
+
+/* Takes over the parts that are finished, and tells whether there were any. */
+bool model_collect(struct model *model);
+
+/* What is being made, `preferred` before others, and its progress from 0 to 1; or NULL. */
+const char *model_activity(const struct model *model, enum part preferred, double *progress);
+
+/* Needs PART_CALLS. */
+bool model_shows_task(const struct model *model, uint32_t task);
+
+/* Needs PART_STATISTICS. NULL if the function has no calls. */
+const struct report_row *model_row_of(const struct model *model, uint32_t function);
+
+/* Reads source lines from the binaries, where the recording has none. That may take a while. */
+void model_look_for_sources(struct model *model);
+
+static inline bool model_has_times(const struct model *model)
+{
+	return !model->recording->has_no_times;
+}
+
+static inline const char *model_label(const struct model *model, uint32_t function)
+{
+	return recording_function(model->recording, function)->label;
+}
+
+static inline bool model_are_namesakes(const struct model *model, uint32_t one, uint32_t other)
+{
+	return recording_function(model->recording, one)->namesake ==
+	       recording_function(model->recording, other)->namesake;
+}

@@ -1,0 +1,142 @@
+/* pages: the views that are a plain text: info and help. */
+#include "views/text/info_text.h"
+#include "views/tui/scroller.h"
+#include "views/tui/view.h"
+
+struct page {
+	struct scene *scene;
+	struct bytes text;
+	VEC(char *) lines;
+	struct scroller scroller;
+	bool has_losses;
+};
+
+static void split(struct page *page)
+{
+	char *rest = text_string(&page->text);
+
+	page->lines.count = 0;
+	while (rest && *rest)
+		vec_push(&page->lines, strsep(&rest, "\n"));
+	page->scroller.count = (int)page->lines.count;
+}
+
+static void write_info(struct page *page)
+{
+	struct model *model = &page->scene->model;
+
+	page->has_losses = model_has(model, PART_STATISTICS);
+	page->text.count = 0;
+	info_text(&page->text, model->recording, page->has_losses ? &model->losses : NULL);
+	text_add_char(&page->text, '\n');
+	info_text_tasks(&page->text, &model->recording->catalog);
+	split(page);
+}
+
+static void info_open(void *state, struct scene *scene)
+{
+	struct page *page = state;
+
+	page->scene = scene;
+	write_info(page);
+}
+
+static void help_open(void *state, struct scene *scene)
+{
+	struct page *page = state;
+
+	page->scene = scene;
+	keys_describe(&page->text);
+	split(page);
+}
+
+static void page_close(void *state)
+{
+	struct page *page = state;
+
+	vec_free(&page->text);
+	vec_free(&page->lines);
+}
+
+static void draw_lines(struct page *page, struct area area, bool has_headings)
+{
+	struct scroller *scroller = &page->scroller;
+
+	scroller->height = area.height;
+	scroller_handle_text(scroller, REQUEST_NONE);
+	for (int row = 0; row < area.height && scroller->top + row < scroller->count; row++) {
+		const char *line = page->lines.items[scroller->top + row];
+		enum style style = has_headings && *line != ' ' ? STYLE_HEADING : STYLE_PLAIN;
+		struct pen pen = pen_at(area, row);
+
+		pen.x -= scroller->shift;
+		pen_text(&pen, scene_style_of(page->scene, line, style), line);
+	}
+}
+
+static void info_draw(void *state, struct area area)
+{
+	struct page *page = state;
+
+	if (!page->has_losses && model_has(&page->scene->model, PART_STATISTICS))
+		write_info(page);
+	draw_lines(page, area, false);
+}
+
+static void help_draw(void *state, struct area area)
+{
+	draw_lines(state, area, true);
+}
+
+static void find(struct page *page, bool backwards)
+{
+	struct scroller *scroller = &page->scroller;
+
+	for (int i = 1; i <= scroller->count; i++) {
+		int line = (scroller->cursor + (backwards ? scroller->count - i : i)) %
+			   scroller->count;
+
+		if (query_matches(&page->scene->query, page->lines.items[line])) {
+			scroller->cursor = line;
+			scroller_frame(scroller, scroller->height);
+			return;
+		}
+	}
+	scene_tell_no_match(page->scene);
+}
+
+static enum request page_handle(void *state, enum request request)
+{
+	struct page *page = state;
+
+	if (request == REQUEST_LEFT || request == REQUEST_RIGHT)
+		return request == REQUEST_LEFT ? REQUEST_PAN_LEFT : REQUEST_PAN_RIGHT;
+	if (request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS)
+		find(page, request == REQUEST_FIND_PREVIOUS);
+	else
+		scroller_handle_text(&page->scroller, request);
+	return REQUEST_NONE;
+}
+
+const struct view info_view = {
+	.name = "Info",
+	.hints = "Space next page  / search",
+	.part = PART_NONE,
+	.state_size = sizeof(struct page),
+	.open = info_open,
+	.close = page_close,
+	.draw = info_draw,
+	.handle = page_handle,
+};
+
+const struct view help_view = {
+	.name = "Help",
+	.hints = "Space next page  / search  Esc back",
+	.part = PART_NONE,
+	.state_size = sizeof(struct page),
+	.is_aside = true,
+	.open = help_open,
+	.close = page_close,
+	.draw = help_draw,
+	.handle = page_handle,
+};
