@@ -168,7 +168,7 @@ clean:
 
 # Installing
 
-VERSION = $(shell sed -n 's/.*define CALLTRAIL_VERSION "\(.*\)"/\1/p' cmds/command.h)
+VERSION = $(shell sed -n 's/.*define CALLTRAIL_VERSION "\(.*\)"/\1/p' utils/version.h)
 TO = "$(DESTDIR)$(PREFIX)"
 
 install: all

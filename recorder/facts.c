@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
-#include "cmds/command.h"
 #include "trace/machine.h"
+#include "utils/version.h"
 
 static void store_fact(void *ledger, const char *key, const char *value)
 {

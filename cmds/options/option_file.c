@@ -130,13 +130,6 @@ struct error *words_split(const char *text, struct words *out)
 	return err;
 }
 
-void words_free(struct words *words)
-{
-	vec_for_each(word, words)
-		free(*word);
-	vec_free(words);
-}
-
 struct error *option_file_read(const char *path, struct words *out)
 {
 	auto_vec struct bytes text = {};

@@ -7,16 +7,10 @@
  */
 #pragma once
 
-#include "utils/vec.h"
-
-struct words {
-	char **items;
-	size_t count, capacity;
-};
+#include "utils/words.h"
 
 /* Appends the words, which the caller owns. */
 struct error *option_file_read(const char *path, struct words *out);
 
 /* The same for a text. */
 struct error *words_split(const char *text, struct words *out);
-void words_free(struct words *words);

@@ -1,8 +1,8 @@
 /* steering: changes what a running recording selects. */
 #pragma once
 
-#include "cmds/options/option_file.h"
 #include "recorder/recorder.h"
+#include "utils/words.h"
 
 struct steering {
 	struct recorder *recorder;

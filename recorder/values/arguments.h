@@ -8,10 +8,10 @@
 #pragma once
 
 #include "binary/elf/absence.h"
-#include "cmds/options/option_file.h"
 #include "cmds/options/options.h"
 #include "recorder/values/arguments_numbers.h"
 #include "trace/filter/spec.h"
+#include "utils/words.h"
 
 /* The program takes these down itself, by a plan that was made when the function was patched. */
 #define CAPTURING_ACTIONS                                                                          \

@@ -1,8 +1,8 @@
 /* engine: what a language must do for views/script/script.c. One script runs in a process. */
 #pragma once
 
-#include "cmds/options/option_file.h"
 #include "utils/cursor.h"
+#include "utils/words.h"
 #include "views/script/script.h"
 
 /* As an error's code: the script asked to end, and that is no failure. */

@@ -2,8 +2,8 @@
 #include <lauxlib.h>
 #include <lualib.h>
 
-#include "cmds/command.h"
 #include "utils/embed.h"
+#include "utils/version.h"
 #include "views/script/engine.h"
 #include "views/script/values.h"
 

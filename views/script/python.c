@@ -7,8 +7,8 @@
 #include <dlfcn.h>
 #include <wchar.h>
 
-#include "cmds/command.h"
 #include "utils/embed.h"
+#include "utils/version.h"
 #include "views/script/engine.h"
 #include "views/script/values.h"
 

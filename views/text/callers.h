@@ -3,7 +3,7 @@
 
 #include "binary/names/demangle.h"
 #include "binary/process/unwind.h"
-#include "cmds/options/option_file.h"
+#include "utils/words.h"
 
 /* Of one thread. */
 struct callers {
