@@ -4,6 +4,14 @@
 #include "trace/naming.h"
 #include "utils/text.h"
 
+/* They take the first ids in the relay's catalog, so the recorder's ids are higher by as many. */
+#define STAND_IN_COUNT 4
+
+struct relayed_task {
+	struct relay *relay;
+	uint32_t id;
+};
+
 static uint32_t add_stand_in(struct catalog *catalog, const char *name)
 {
 	uint32_t id = (uint32_t)catalog->functions.count;
@@ -13,32 +21,28 @@ static uint32_t add_stand_in(struct catalog *catalog, const char *name)
 	return id;
 }
 
-uint32_t relay_start(struct relay *relay)
+static struct relay *relay_of(struct sink *sink)
 {
-	struct recording *recording = &relay->recording;
-
-	recording->switched_out = add_stand_in(&recording->catalog, SWITCHED_OUT_NAME);
-	recording->preempted = add_stand_in(&recording->catalog, PREEMPTED_NAME);
-	recording->waited = add_stand_in(&recording->catalog, WAITED_NAME);
-	recording->unknown_function = add_stand_in(&recording->catalog, UNKNOWN_FUNCTION_NAME);
-	return (uint32_t)recording->catalog.functions.count;
+	return (struct relay *)((char *)sink - offsetof(struct relay, sink));
 }
 
-void relay_free(struct relay *relay)
+static void add_entry(struct sink *sink, enum store_entry_type type, struct cursor fields)
 {
-	catalog_free(&relay->recording.catalog);
-	vec_free(&relay->free_tasks);
-}
-
-void relay_take_entry(void *context, enum store_entry_type type, struct cursor entry)
-{
-	struct relay *relay = context;
+	struct relay *relay = relay_of(sink);
 	struct catalog *catalog = &relay->recording.catalog;
-	bool is_wanted = type == STORE_MODULE || type == STORE_FUNCTION ||
-			 type == STORE_EVENT_TYPE || type == STORE_CULLED ||
-			 (relay->wants_addresses && (type == STORE_SESSION || type == STORE_MAP));
+	bool names_function = type == STORE_FUNCTION || type == STORE_CULLED;
+	auto_vec struct bytes own = {}, entry = {};
 
-	if (!is_wanted || !store_entries_read(entry, catalog) || type != STORE_FUNCTION)
+	if (!names_function && type != STORE_MODULE && type != STORE_EVENT_TYPE &&
+	    !(relay->wants_addresses && (type == STORE_SESSION || type == STORE_MAP)))
+		return;
+	if (names_function)
+		bytes_add_varint(&own, cursor_varint(&fields) + STAND_IN_COUNT);
+	bytes_add(&own, fields.at, cursor_left(&fields));
+	bytes_add_varint(&entry, type);
+	bytes_add_blob(&entry, own.items, own.count);
+	if (!store_entries_read(cursor_over(entry.items, entry.count), catalog) ||
+	    type != STORE_FUNCTION)
 		return;
 
 	struct function *function = &vec_last(&catalog->functions);
@@ -47,10 +51,17 @@ void relay_take_entry(void *context, enum store_entry_type type, struct cursor e
 	function->namesake = (uint32_t)catalog->functions.count - 1;
 }
 
-uint32_t relay_begin_task(struct relay *relay, struct task task, const char *name)
+static void *begin_task(struct sink *sink, const struct sink_task *start)
 {
+	struct relay *relay = relay_of(sink);
 	struct catalog *catalog = &relay->recording.catalog;
-	uint32_t id = catalog_add_task(catalog, task, name);
+	struct relayed_task *task = xmalloc(sizeof(*task));
+	uint32_t id = catalog_add_task(catalog,
+				       (struct task){ .start_time = start->time,
+						      .session = start->session,
+						      .pid = start->pid,
+						      .tid = start->tid },
+				       start->name);
 
 	if (relay->free_tasks.count) {
 		id = relay->free_tasks.items[--relay->free_tasks.count];
@@ -59,20 +70,73 @@ uint32_t relay_begin_task(struct relay *relay, struct task task, const char *nam
 		catalog->tasks.items[id] = catalog->tasks.items[--catalog->tasks.count];
 		catalog->tasks.items[id].thread = id;
 	}
-	relay->recording.first_time = relay->recording.first_time ?: task.start_time;
+	relay->recording.first_time = relay->recording.first_time ?: start->time;
 	if (relay->listener->begin_task)
 		relay->listener->begin_task(relay->context, id);
-	return id;
+	*task = (struct relayed_task){ relay, id };
+	return task;
 }
 
-void relay_end_task(struct relay *relay, uint32_t task)
+static void take(void *untyped, const struct record *record)
 {
+	const struct relayed_task *task = untyped;
+	struct record own = *record;
+
+	own.id += own.kind <= RECORD_EXIT ? STAND_IN_COUNT : 0;
+	task->relay->listener->take(task->relay->context, task->id, &own);
+}
+
+static void end_task(void *untyped, uint64_t now)
+{
+	auto_free struct relayed_task *task = untyped;
+	struct relay *relay = task->relay;
+
+	(void)now;
 	if (relay->listener->end_task)
-		relay->listener->end_task(relay->context, task);
-	vec_push(&relay->free_tasks, task);
+		relay->listener->end_task(relay->context, task->id);
+	vec_push(&relay->free_tasks, task->id);
 }
 
-void relay_tick(struct relay *relay, uint64_t now)
+static bool tick(struct sink *sink, const struct sink_progress *progress)
 {
-	relay->is_stopped = relay->is_stopped || !relay->listener->tick(relay->context, now);
+	struct relay *relay = relay_of(sink);
+
+	relay->cost = progress->cost;
+	relay->is_stopped =
+		relay->is_stopped || !relay->listener->tick(relay->context, progress->now);
+	return !relay->is_stopped;
+}
+
+static struct error *start(struct sink *sink)
+{
+	struct relay *relay = relay_of(sink);
+
+	return relay->listener->start ? relay->listener->start(relay->context) : NULL;
+}
+
+struct sink *relay_start(struct relay *relay)
+{
+	static const struct sink_operations operations = {
+		.start = start,
+		.add_entry = add_entry,
+		.begin_task = begin_task,
+		.take = take,
+		.end_task = end_task,
+		.tick = tick,
+	};
+	struct recording *recording = &relay->recording;
+
+	recording->switched_out = add_stand_in(&recording->catalog, SWITCHED_OUT_NAME);
+	recording->preempted = add_stand_in(&recording->catalog, PREEMPTED_NAME);
+	recording->waited = add_stand_in(&recording->catalog, WAITED_NAME);
+	recording->unknown_function = add_stand_in(&recording->catalog, UNKNOWN_FUNCTION_NAME);
+	relay->sink = (struct sink){ &operations, relay->wants_time_order,
+				     .wants_sleep_early = relay->wants_sleep_early };
+	return &relay->sink;
+}
+
+void relay_free(struct relay *relay)
+{
+	catalog_free(&relay->recording.catalog);
+	vec_free(&relay->free_tasks);
 }

@@ -65,7 +65,7 @@ static struct error *check(const struct replay_args *args)
 struct error *follow_run(struct record_args *record, const struct replay_args *replay,
 			 struct invocation *invocation)
 {
-	static const struct relay_listener listener = { begin_task, take, end_task, tick };
+	static const struct relay_listener listener = { begin_task, take, end_task, tick, NULL };
 	struct follow follow = {
 		.relay = { &listener, &follow, replay->view.filter.style.demangle,
 			   .wants_time_order = true, .wants_addresses = replay->fields },

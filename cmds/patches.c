@@ -1,12 +1,13 @@
 /* patches: says which functions of a file cannot be patched, and why. It runs nothing. */
 #include "cmds/command.h"
+#include "cmds/options/capture_options.h"
 #include "cmds/options/filter_options.h"
 #include "patch/selection.h"
 #include "recorder/launch/program.h"
 #include "utils/text.h"
 
 struct patches_args {
-	struct option_uses selection;
+	struct spec_list selection;
 	struct pattern_style style;
 	const char *symbol_directory;
 };

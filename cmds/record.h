@@ -1,6 +1,7 @@
 /* record: the command, for others to run too. */
 #pragma once
 
+#include "analysis/relay.h"
 #include "cmds/command.h"
 #include "cmds/options/record_options.h"
 

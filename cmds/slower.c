@@ -55,7 +55,7 @@ struct slow_call {
 
 static struct timespec wall_time_of(const struct slower *slower, uint64_t time)
 {
-	uint64_t age = clock_ns(record_clock_id(&slower->args->record)) - time;
+	uint64_t age = clock_ns(recording_clock_id(slower->args->record.config.clock)) - time;
 	uint64_t wall = clock_ns(CLOCK_REALTIME) - age;
 
 	return (struct timespec){ (time_t)(wall / NS_PER_SECOND), (long)(wall % NS_PER_SECOND) };
@@ -231,22 +231,23 @@ static void choose_defaults(struct slower_args *args)
 	struct record_args *record = &args->record;
 	bool names_functions = false;
 
-	vec_for_each(use, &record->selection)
+	vec_for_each(use, &record->config.selection)
 		names_functions |= use->letter == 'P';
-	if (names_functions && !args->keeps_library_calls && !record->nests_library_calls)
-		record->filter.no_library_calls = true;
-	if (!record->filter.has_time_option)
-		record->filter.time_ns = DEFAULT_THRESHOLD_NS;
-	record->kernel.no_events = true;
+	if (names_functions && !args->keeps_library_calls && !record->config.nests_library_calls)
+		record->config.filter.no_library_calls = true;
+	if (!record->config.filter.has_time_option)
+		record->config.filter.time_ns = DEFAULT_THRESHOLD_NS;
+	record->config.kernel.no_events = true;
 }
 
 static struct error *slower_run(void *untyped, struct invocation *invocation)
 {
 	static const char *const formats[] = { "normal", "json", NULL };
-	static const struct relay_listener listener = { begin_task, take, end_task, tick };
+	static const struct relay_listener listener = { begin_task, take, end_task, tick, NULL };
 	struct slower_args *args = untyped;
-	struct slower slower = { args, .relay = { &listener, &slower,
-						  .style = args->record.filter.style.demangle } };
+	struct slower slower = { args,
+				 .relay = { &listener, &slower,
+					    .style = args->record.config.filter.style.demangle } };
 	int format;
 	struct error *err = format_parse(args->format, "slower", formats, &format);
 
@@ -254,8 +255,8 @@ static struct error *slower_run(void *untyped, struct invocation *invocation)
 		return err;
 	slower.as_json = format;
 	choose_defaults(args);
-	if (args->record.arguments.wants_stacks)
-		slower.files = code_files_new(args->record.symbol_directory);
+	if (args->record.config.arguments.wants_stacks)
+		slower.files = code_files_new(args->record.config.symbol_directory);
 	invocation->no_pager = true;
 	output_open(&slower.output, invocation, false);
 	err = record_relay(&args->record, invocation, &slower.relay);
@@ -270,7 +271,7 @@ static struct error *slower_run(void *untyped, struct invocation *invocation)
 	OPTION(name, 0, value_name, parser, struct slower_args, field, help)
 
 static const struct option_spec slower_options[] = {
-	SLOWER("stack", NULL, parse_flag, record.arguments.wants_stacks,
+	SLOWER("stack", NULL, parse_flag, record.config.arguments.wants_stacks,
 	       "also the callers, traced or not; this makes each call cost microseconds"),
 	SLOWER("libcall", NULL, parse_flag, keeps_library_calls, "with -P, also library calls"),
 	SLOWER("format", "FORMAT", parse_text, format, "normal (default), or json: a line a call"),

@@ -178,7 +178,7 @@ static struct error *watch(struct top *top, struct top_args *args, struct invoca
 	if (err)
 		return err;
 	top->activity = activity_new(&top->relay.recording, args->window_ns ?: DEFAULT_WINDOW_NS,
-				     !holds_entries_back(&args->record.filter));
+				     !holds_entries_back(&args->record.config.filter));
 	err = record_relay(&args->record, invocation, &top->relay);
 	take_back_screen(top);
 	if (top->has_quit)
@@ -193,10 +193,10 @@ static struct error *watch(struct top *top, struct top_args *args, struct invoca
 
 static struct error *top_run(void *untyped, struct invocation *invocation)
 {
-	static const struct relay_listener listener = { begin_task, take, end_task, tick };
+	static const struct relay_listener listener = { begin_task, take, end_task, tick, NULL };
 	struct top_args *args = untyped;
 	struct top top = {
-		.relay = { &listener, &top, .style = args->record.filter.style.demangle,
+		.relay = { &listener, &top, .style = args->record.config.filter.style.demangle,
 			   .wants_sleep_early = true },
 		.table = { &top.relay.recording, .title = invocation->word_count
 								  ? path_base(invocation->words[0])
@@ -204,7 +204,7 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 		.compensates = args->compensation != COMPENSATE_NEVER,
 	};
 
-	if (args->record.launch.keeps_pid)
+	if (args->record.config.launch.keeps_pid)
 		return error_new("top cannot give its process id away: leave out --keep-pid");
 	if (args->window_ns && args->window_ns < SHORTEST_WINDOW_NS)
 		return error_new("--window must be 100ms or more, such as 10s");

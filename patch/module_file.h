@@ -26,8 +26,7 @@ struct module_file {
 	char *path; /* as the process knows it */
 	struct elf_file *file;
 	struct stat status;
-	uint32_t number;    /* in plans */
-	uint32_t stored_id; /* in the recording */
+	uint32_t number; /* in plans */
 	bool is_executable;
 
 	const char *symbol_directory;

@@ -40,20 +40,17 @@ static void add_padded(struct bytes *bytes, struct cursor data)
 	vec_resize(bytes, align_up(bytes->count, 8));
 }
 
-uint32_t plan_add_programs(struct module_file *module, const struct capture_plan *capture)
+uint32_t plan_add_programs(struct module_file *module, struct capture_programs programs)
 {
-	if (!capture)
-		return 0;
-
-	struct cursor entry = capture_plan_program(capture, false);
-	struct cursor exit = capture_plan_program(capture, true);
-	struct plan_programs sizes = { (uint32_t)cursor_left(&entry),
-				       (uint32_t)cursor_left(&exit) };
+	struct plan_programs sizes = { (uint32_t)cursor_left(&programs.at_entry),
+				       (uint32_t)cursor_left(&programs.at_return) };
 	size_t offset = module->programs.count;
 
+	if (!sizes.entry_size && !sizes.return_size)
+		return 0;
 	bytes_add(&module->programs, &sizes, sizeof(sizes));
-	add_padded(&module->programs, entry);
-	add_padded(&module->programs, exit);
+	add_padded(&module->programs, programs.at_entry);
+	add_padded(&module->programs, programs.at_return);
 	return (uint32_t)offset + 1;
 }
 

@@ -14,11 +14,18 @@ struct choosing {
 	struct map untraced;            /* places in `patches`, by address */
 };
 
-/* Where a library call leads. */
-struct destination {
-	struct module_file *module;
-	uint64_t address; /* 0 if unknown */
-};
+static PRINTF_LIKE(3, 4) void tell_gap(const struct planner *planner, uint64_t count,
+				       const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	auto_free char *text = xvasprintf(format, args);
+
+	va_end(args);
+	planner->callbacks.gap(planner->callbacks.context, count, text);
+}
 
 /* OCaml's collector finds the layout of each frame by its return address. */
 static bool walks_own_stack(struct module_file *module)
@@ -34,33 +41,20 @@ static bool walks_own_stack(struct module_file *module)
 	return false;
 }
 
-static const struct capture_plan *plan_capture(const struct planner *planner,
-					       const struct hooked_function *function,
-					       struct destination destination)
+/* Returns what the patch's `programs` should be. */
+static uint32_t plan_capture(const struct planner *planner, struct hooked_function *function,
+			     struct destination destination)
 {
-	const struct ledger *ledger = planner->ledger;
+	return plan_add_programs(
+		function->module,
+		planner->callbacks.plan_capture(planner->callbacks.context, function, destination));
+}
 
-	if (!arguments_wanted(ledger->arguments))
-		return NULL;
-
-	auto_free char *name = function_label(function->module, function->symbol, function->address,
-					      ledger->style);
-	auto_cleanup(words_free) struct words aliases = {};
-
-	ledger_list_aliases(ledger, function, &aliases);
-	return arguments_plan(
-		ledger->arguments,
-		&(struct traced_function){
-			.file = function->module->file,
-			.address = function->address,
-			.symbol = function->symbol,
-			.name = name,
-			.aliases = &aliases,
-			.module_path = function->module->path,
-			.is_library_call = function->library,
-			.defining_file = destination.module ? destination.module->file : NULL,
-			.defining_address = destination.address,
-		});
+static void leave_out(const struct planner *planner, const struct hooked_function *function,
+		      const char *reason)
+{
+	function_table_offer(planner->table, function);
+	planner->callbacks.leave_out(planner->callbacks.context, function, reason);
 }
 
 static uint8_t traced_flags(const struct planner *planner)
@@ -74,33 +68,31 @@ static void trace_function(void *context, const struct survey_function *function
 {
 	struct choosing *choosing = context;
 	struct module_file *module = choosing->module;
-	struct ledger *ledger = choosing->planner->ledger;
+	struct planner *planner = choosing->planner;
 	struct hooked_function hooked = { module, symbol, .address = function->address,
 					  .size = function->size };
 	struct plan_patch patch = plan_patch_for(module, function);
 	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
 
 	hooked.is_indispensable = announces || (patch.flags & PATCH_READS_RETURN);
-	if (function->size && function->size < choosing->planner->least_size)
+	if (function->size && function->size < planner->least_size)
 		return;
-	ledger->selected_count++;
-	ledger_offer_to_filters(ledger, &hooked);
+	planner->selected_count++;
 	if (announces)
 		patch = (struct plan_patch){ .address = patch.address, .form = FORM_ANNOUNCED };
 	else if (!function->form)
-		return ledger_leave_out(ledger, &hooked, obstacle_text(function->obstacle));
+		return leave_out(planner, &hooked, obstacle_text(function->obstacle));
 	else
-		hooked.capture = plan_capture(choosing->planner, &hooked, (struct destination){});
+		patch.programs = plan_capture(planner, &hooked, (struct destination){});
 
 	const uint64_t *earlier = map_find(&module->earlier_ids, function->address);
 
-	patch.id = earlier ? (uint32_t)*earlier : ledger_add_function(ledger, &hooked);
+	patch.id = earlier ? (uint32_t)*earlier : function_table_add(planner->table, &hooked);
 	if (!patch.id)
-		return ledger_leave_out(ledger, &hooked, "too many functions are traced");
-	if (!choosing->planner->estimates_returns && (patch.flags & PATCH_READS_RETURN))
+		return leave_out(planner, &hooked, "too many functions are traced");
+	if (!planner->estimates_returns && (patch.flags & PATCH_READS_RETURN))
 		tap_table_give_true_end(symbol, module, &patch);
-	patch.flags |= traced_flags(choosing->planner);
-	patch.programs = plan_add_programs(module, hooked.capture);
+	patch.flags |= traced_flags(planner);
 	vec_push(&choosing->patches, patch);
 	module->traced_count++;
 }
@@ -147,10 +139,10 @@ static void add_taps(struct choosing *choosing)
 		struct plan_patch *patch = patch_at(choosing, site->address);
 
 		if (!patch && site->tap == TAP_LOADER)
-			ledger_gap(choosing->planner->ledger, 1,
-				   "libraries that are loaded later are not traced: %s cannot be "
-				   "hooked",
-				   path_base(module->path));
+			tell_gap(choosing->planner, 1,
+				 "libraries that are loaded later are not traced: %s cannot be "
+				 "hooked",
+				 path_base(module->path));
 		if (!patch || patch->form == FORM_ANNOUNCED) {
 			log_debug("plan", 1, "no tap %u in %s", site->tap, module->path);
 			continue;
@@ -160,7 +152,7 @@ static void add_taps(struct choosing *choosing)
 			continue;
 		patch->tap = site->tap;
 		patch->neighbour = site->neighbour;
-		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
+		choosing->planner->table->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->tap == TAP_VFORK)
 			tap_table_give_true_end("vfork", module, patch);
@@ -168,8 +160,8 @@ static void add_taps(struct choosing *choosing)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}
 	if (module->forbids_slots)
-		ledger_gap(
-			choosing->planner->ledger, 1,
+		tell_gap(
+			choosing->planner, 1,
 			"the ends of calls are estimated: the sanitizer in %s must see true return "
 			"addresses, and has no symbols by which to tell it of ours",
 			path_base(module->path));
@@ -190,13 +182,12 @@ static bool traces_imports(const struct planner *planner, const struct module_fi
 static void tell_of_plain_functions(const struct planner *planner, struct module_file *module)
 {
 	auto_free char *name =
-		function_label(module, module->first_plain, 0, planner->ledger->style);
+		function_label(module, module->first_plain, 0, planner->table->style);
 
-	ledger_gap(
-		planner->ledger, module->plain_count,
-		"%zu of the functions of %s, such as %s, are not traced, for only the others were "
-		"built for tracing; -P . traces them too",
-		module->plain_count, path_base(module->path), name);
+	tell_gap(planner, module->plain_count,
+		 "%zu of the functions of %s, such as %s, are not traced, for only the others were "
+		 "built for tracing; -P . traces them too",
+		 module->plain_count, path_base(module->path), name);
 	module->plain_count = 0;
 }
 
@@ -207,15 +198,13 @@ void planner_choose(struct planner *planner, struct module_file *module)
 	if (module->is_chosen)
 		return;
 	module->is_chosen = true;
-	ledger_add_module(planner->ledger, module);
 
 	bool is_selected = selection_concerns(planner->selection, module);
 	const char *refusal = survey_refusal(module->file);
 
 	if (refusal) {
 		if (is_selected || module->is_executable)
-			ledger_gap(planner->ledger, 1, "%s is not traced: %s", module->path,
-				   refusal);
+			tell_gap(planner, 1, "%s is not traced: %s", module->path, refusal);
 		return;
 	}
 	module->is_selected = is_selected;
@@ -259,7 +248,7 @@ static void unchoose(struct module_file *module)
 
 void planner_start_over(struct planner *planner, struct module_files *files)
 {
-	planner->ledger->selected_count = 0;
+	planner->selected_count = 0;
 	vec_for_each(module, &files->all)
 		unchoose(*module);
 }
@@ -298,11 +287,9 @@ static uint32_t number_import(struct planner *planner, struct module_file *modul
 							  : "",
 						  .address = import->slot };
 
-		ledger_offer_to_filters(planner->ledger, &hooked);
-		hooked.capture = plan_capture(planner, &hooked, destination);
-		*id = ledger_add_function(planner->ledger, &hooked);
 		*map_insert(&module->import_programs, import->slot) =
-			plan_add_programs(module, hooked.capture);
+			plan_capture(planner, &hooked, destination);
+		*id = function_table_add(planner->table, &hooked);
 	}
 	return (uint32_t)*id;
 }
@@ -317,7 +304,7 @@ static bool traces_ifunc(const struct planner *planner, const struct module_file
 				      ? 0
 				      : planner_traced_id(module, link->address);
 
-		if (id && !strcmp(planner->ledger->functions.items[id].symbol, name))
+		if (id && !strcmp(planner->table->functions.items[id].symbol, name))
 			return true;
 	}
 	return false;
@@ -342,7 +329,7 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 	patch->id = number_import(planner, module, import, destination);
 	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
 	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
-	planner->ledger->functions.items[patch->id].is_indispensable =
+	planner->table->functions.items[patch->id].is_indispensable =
 		patch->flags & PATCH_READS_RETURN;
 	if (!planner->estimates_returns)
 		tap_table_give_true_end(import->name, destination.module, patch);
@@ -360,10 +347,10 @@ static void tell_of_thunks(const struct planner *planner, const struct module_fi
 	vec_for_each(import, imports)
 		if (has_thunk && !map_find(called, import->slot) &&
 		    !import_is_plumbing(import->name))
-			return ledger_gap(planner->ledger, 1,
-					  "some library calls of %s, such as those of %s, are not "
-					  "seen: they go through a retpoline",
-					  path_base(module->path), import->name);
+			return tell_gap(planner, 1,
+					"some library calls of %s, such as those of %s, are not "
+					"seen: they go through a retpoline",
+					path_base(module->path), import->name);
 }
 
 static void add_imports(struct planner *planner, struct module_file *module,

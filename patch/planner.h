@@ -1,12 +1,38 @@
-/* planner: decides what to hook in each module, and numbers what it hooks. */
+/*
+ * planner: decides what to hook in each module, and adds those functions to the table.
+ *
+ * It reads files only. What it decides becomes a plan (wire/plan.h), which libmcount carries out.
+ */
 #pragma once
 
+#include "patch/function_table.h"
+#include "patch/plan_writer.h"
 #include "patch/selection.h"
-#include "recorder/ledger.h"
+
+/* Where a library call leads. */
+struct destination {
+	struct module_file *module; /* or NULL */
+	uint64_t address;           /* 0 if unknown */
+};
+
+/* What the planner asks of its owner, and tells it. */
+struct planner_callbacks {
+	void *context;
+
+	/* Sets the function's `capture` and `numbers`, and returns the programs of that plan. */
+	struct capture_programs (*plan_capture)(void *context, struct hooked_function *function,
+						struct destination destination);
+	void (*leave_out)(void *context, const struct hooked_function *function,
+			  const char *reason);
+	/* Something else that the trace will lack, as a sentence. */
+	void (*gap)(void *context, uint64_t count, const char *text);
+};
 
 struct planner {
-	struct ledger *ledger;
+	struct planner_callbacks callbacks;
+	struct function_table *table;
 	struct selection *selection;
+	size_t selected_count;
 	uint64_t least_size; /* smaller functions stay unpatched */
 	bool traces_library_calls, nests_library_calls;
 	bool estimates_returns, taps_exit;

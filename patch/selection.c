@@ -6,19 +6,6 @@
 #include "utils/log.h"
 #include "utils/text.h"
 
-#define WHOLE_FIELD(name, letter, help)                                                            \
-	{                                                                                          \
-		name, letter, "FUNC[@MODULE]", parse_repeated, 0, help, NULL                       \
-	}
-
-const struct option_spec selection_option_table[] = {
-	WHOLE_FIELD("patch", 'P',
-		    "trace the functions that match, in the executable or in the libraries whose "
-		    "names start with MODULE; @. is every module (default: .)"),
-	WHOLE_FIELD("unpatch", 'U', "leave these alone; the last match decides"),
-	{},
-};
-
 /* One function's names: its symbols or else its place, and the ifuncs that lead to it. */
 struct names {
 	const struct module_file *module;
@@ -29,7 +16,7 @@ struct names {
 	const char *spelt_out; /* an ifunc, if that is what the user has named */
 };
 
-struct error *selection_add(struct selection *selection, const struct option_uses *uses,
+struct error *selection_add(struct selection *selection, const struct spec_list *uses,
 			    struct pattern_style style)
 {
 	vec_for_each(use, uses) {
@@ -48,7 +35,7 @@ struct error *selection_add(struct selection *selection, const struct option_use
 	return NULL;
 }
 
-struct error *selection_parse(struct selection *selection, const struct option_uses *uses,
+struct error *selection_parse(struct selection *selection, const struct spec_list *uses,
 			      struct pattern_style style)
 {
 	*selection = (struct selection){ .style = style.demangle };

@@ -1,13 +1,10 @@
 /* selection: which functions -P and -U choose. Of the items that match, the last decides. */
 #pragma once
 
-#include "cmds/options/options.h"
 #include "patch/module_file.h"
 #include "trace/filter/spec.h"
+#include "trace/filter/spec_list.h"
 #include "utils/suggest.h"
-
-/* -P and -U. Fills a struct option_uses. */
-extern const struct option_spec selection_option_table[];
 
 struct selector {
 	bool patches; /* -P */
@@ -22,11 +19,11 @@ struct selection {
 	bool has_patch_option;
 };
 
-struct error *selection_parse(struct selection *selection, const struct option_uses *uses,
+struct error *selection_parse(struct selection *selection, const struct spec_list *uses,
 			      struct pattern_style style);
 
 /* Later options, which leave the default as it was. */
-struct error *selection_add(struct selection *selection, const struct option_uses *uses,
+struct error *selection_add(struct selection *selection, const struct spec_list *uses,
 			    struct pattern_style style);
 void selection_free(struct selection *selection);
 

@@ -1,12 +1,11 @@
 #include "recorder/image.h"
 
-void image_begin_session(struct image *image, struct ledger *ledger, const char *executable,
-			 uint64_t time)
+void image_begin_session(struct image *image, struct catalog_writer *catalog,
+			 const char *executable, uint64_t time)
 {
-	image->session = ledger->session_count++;
-	store_writer_entry(ledger->store, STORE_SESSION, FIELD_NUMBER(image->session),
-			   FIELD_NUMBER(time), FIELD_NUMBER(image->own_pid),
-			   FIELD_TEXT(executable));
+	image->session = catalog->session_count++;
+	catalog_entry(catalog, STORE_SESSION, FIELD_NUMBER(image->session), FIELD_NUMBER(time),
+		      FIELD_NUMBER(image->own_pid), FIELD_TEXT(executable));
 }
 
 static uint64_t start_of(const struct image_map *map)
@@ -19,12 +18,14 @@ static uint64_t end_of(const struct image_map *map)
 	return map->bias + module_file_end(map->module);
 }
 
-void image_map(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time)
+void image_map(struct image *image, struct catalog_writer *catalog, struct image_map map,
+	       uint64_t time)
 {
-	store_writer_entry(ledger->store, STORE_MAP, FIELD_NUMBER(time),
-			   FIELD_NUMBER(image->session), FIELD_NUMBER(map.pid),
-			   FIELD_NUMBER(map.module->stored_id), FIELD_NUMBER(map.bias),
-			   FIELD_NUMBER(start_of(&map)), FIELD_NUMBER(end_of(&map)));
+	uint32_t module = catalog_module_id(catalog, map.module);
+
+	catalog_entry(catalog, STORE_MAP, FIELD_NUMBER(time), FIELD_NUMBER(image->session),
+		      FIELD_NUMBER(map.pid), FIELD_NUMBER(module), FIELD_NUMBER(map.bias),
+		      FIELD_NUMBER(start_of(&map)), FIELD_NUMBER(end_of(&map)));
 
 	/* A server's children may load the same library for ever. */
 	vec_for_each(known, &image->maps) {
@@ -36,13 +37,14 @@ void image_map(struct image *image, struct ledger *ledger, struct image_map map,
 	vec_push(&image->maps, map);
 }
 
-void image_unmap(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time)
+void image_unmap(struct image *image, struct catalog_writer *catalog, struct image_map map,
+		 uint64_t time)
 {
 	size_t kept = 0;
 
-	store_writer_entry(ledger->store, STORE_UNMAP, FIELD_NUMBER(time),
-			   FIELD_NUMBER(image->session), FIELD_NUMBER(map.pid),
-			   FIELD_NUMBER(start_of(&map)), FIELD_NUMBER(end_of(&map)));
+	catalog_entry(catalog, STORE_UNMAP, FIELD_NUMBER(time), FIELD_NUMBER(image->session),
+		      FIELD_NUMBER(map.pid), FIELD_NUMBER(start_of(&map)),
+		      FIELD_NUMBER(end_of(&map)));
 	vec_for_each(known, &image->maps)
 		if (known->module != map.module || known->bias != map.bias || known->pid != map.pid)
 			image->maps.items[kept++] = *known;

@@ -1,7 +1,7 @@
 /* image: one program from its exec on, in its process and in every fork of that. */
 #pragma once
 
-#include "recorder/ledger.h"
+#include "recorder/sinks/catalog_writer.h"
 
 #define NO_SESSION UINT32_MAX
 
@@ -22,10 +22,12 @@ struct image {
 	VEC(struct image_map) maps;
 };
 
-void image_begin_session(struct image *image, struct ledger *ledger, const char *executable,
-			 uint64_t time);
-void image_map(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time);
-void image_unmap(struct image *image, struct ledger *ledger, struct image_map map, uint64_t time);
+void image_begin_session(struct image *image, struct catalog_writer *catalog,
+			 const char *executable, uint64_t time);
+void image_map(struct image *image, struct catalog_writer *catalog, struct image_map map,
+	       uint64_t time);
+void image_unmap(struct image *image, struct catalog_writer *catalog, struct image_map map,
+		 uint64_t time);
 
 /* What lies at an address of one of its processes, or NULL. */
 const struct image_map *image_find_map(const struct image *image, uint32_t pid, uint64_t address);

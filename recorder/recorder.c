@@ -11,6 +11,7 @@
 #include "recorder/events/lifetimes.h"
 #include "recorder/launch/signals.h"
 #include "recorder/losses.h"
+#include "recorder/planning.h"
 #include "trace/call_cost.h"
 #include "utils/log.h"
 #include "utils/text.h"
@@ -29,61 +30,55 @@
 /* A function is traced for as far as the program is ahead of the recorder that culls it. */
 #define CULLING_BUFFER_SIZE (16 << 10)
 
-static bool needs_times(const struct record_args *args)
+static struct error *check_rules(const struct recorder *recorder)
 {
-	return args->filter.time_ns || args->culls || args->relay || args->kernel.events.count ||
-	       args->kernel.sample_rate || args->kernel.depth;
+	uint32_t actions = pipeline_rules(&recorder->pipeline)->flags;
+
+	if (recorder->config->clock == CLOCK_CHOICE_NONE && (actions & ACTION_TIME))
+		return error_new("--clock=none cannot go with a trigger that has time=");
+	if (!recorder->config->ring.size && (actions & ACTION_SNAPSHOT))
+		return error_new("a snapshot trigger needs a ring, such as --ring 64M");
+	return NULL;
 }
 
-static struct error *resolve_options(struct recorder *recorder)
+static struct error *compile_patterns(struct recorder *recorder)
 {
-	const struct record_args *args = recorder->args;
-	struct ledger *ledger = &recorder->ledger;
-	struct filter_options filter = args->filter;
-
-	if (args->nests_library_calls && !args->script_nests_library_calls &&
-	    filter.no_library_calls)
-		return error_new("-l and --no-libcall exclude each other");
-	recorder->kernel_options = args->kernel;
-	if (args->culls && !args->relay && !args->kernel.no_events && !args->kernel.sample_rate)
-		recorder->kernel_options.sample_rate = DEFAULT_SAMPLE_RATE;
-	if (record_is_untimed(args)) {
-		if (needs_times(args))
-			return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
-					 "or a command that shows times");
-		recorder->kernel_options.no_events = true;
-	}
-	if (args->max_stack && (!filter.depth || args->max_stack < filter.depth))
-		filter.depth = args->max_stack;
-
-	filter.has_no_view = args->prints_nothing;
+	const struct recorder_config *config = recorder->config;
+	struct pipeline *pipeline = &recorder->pipeline;
+	struct pattern_style style = config->filter.style;
+	struct filter_rules *rules = NULL;
 
 	/* What is not hooked needs no filter. */
-	filter.no_library_calls = false;
+	recorder->filter = config->filter;
+	recorder->filter.no_library_calls = false;
 
-	struct error *err = selection_parse(&recorder->selection, &args->selection, filter.style);
+	struct error *err =
+		selection_parse(&recorder->selection, &config->selection, style)
+			?: filter_rules_new(&recorder->filter, FILTER_RECORDING, &rules);
 
-	err = err ?: filter_rules_new(&filter, FILTER_RECORDING, &ledger->rules);
-	err = err
-		      ?: arguments_new(&args->arguments, filter.style,
-				       filter_rules_items(ledger->rules), args->symbol_directory,
-				       &ledger->arguments);
-	err = err
-		      ?: kernel_new(&recorder->kernel_options, filter.style, ledger,
-				    &recorder->tracees.kernel);
 	if (err)
 		return err;
-	if (record_is_untimed(args) && (filter_rules_table(ledger->rules)->flags & ACTION_TIME))
-		return error_new("--clock=none cannot go with a trigger that has time=");
-	ledger->switches = filter_switches_new(ledger->rules);
-	ledger->style = filter.style.demangle;
-	ledger->filters = !filter_rules_keep_all(ledger->rules) || args->signals.mask ||
-			  args->script.path || args->relay || args->culls;
-	ledger->relay = args->relay;
-	ledger->has_snapshot_triggers = filter_rules_table(ledger->rules)->flags & ACTION_SNAPSHOT;
-	ledger->filters |= ledger->has_snapshot_triggers;
-	recorder->filter = filter;
-	return flight_prepare(&recorder->flight, &args->flight, ledger);
+	function_table_start(&pipeline->table, rules, style.demangle);
+	pipeline->switches = filter_switches_new(rules);
+	err = arguments_new(&config->arguments, style, filter_rules_items(rules),
+			    config->symbol_directory, &pipeline->arguments);
+	err = err
+		      ?: kernel_new(&config->kernel, style, pipeline, &recorder->notices,
+				    &recorder->tracees.kernel);
+	return err ?: check_rules(recorder);
+}
+
+void recorder_follow_rules(struct recorder *recorder)
+{
+	struct pipeline *pipeline = &recorder->pipeline;
+	uint32_t actions = pipeline_rules(pipeline)->flags;
+	bool has_signals = recorder->config->signals.mask;
+
+	pipeline->watches_durations = recorder->config->culls || (actions & ACTION_SNAPSHOT);
+	pipeline->filters |= !filter_rules_keep_all(pipeline->table.rules) || has_signals ||
+			     pipeline->watches_durations;
+	recorder->tracees.keeps_order |=
+		has_signals || (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
 }
 
 /* Other filters must follow the calls even while tracing is off. */
@@ -96,79 +91,108 @@ static bool can_lie_dormant(const struct recorder *recorder)
 
 static void connect_parts(struct recorder *recorder)
 {
-	const struct record_args *args = recorder->args;
-	uint32_t actions = filter_rules_table(recorder->ledger.rules)->flags;
+	const struct recorder_config *config = recorder->config;
+	struct tracees *tracees = &recorder->tracees;
+	uint32_t actions = pipeline_rules(&recorder->pipeline)->flags;
 
-	recorder->files.symbol_directory = args->symbol_directory;
+	recorder->files.symbol_directory = config->symbol_directory;
 	recorder->planner = (struct planner){
-		.ledger = &recorder->ledger,
+		.callbacks = planning_callbacks(tracees),
+		.table = &recorder->pipeline.table,
 		.selection = &recorder->selection,
-		.least_size = actions & ACTION_SIZE ? 0 : args->filter.size,
-		.traces_library_calls = !args->filter.no_library_calls,
-		.nests_library_calls = args->nests_library_calls,
-		.estimates_returns = args->estimates_returns,
+		.least_size = actions & ACTION_SIZE ? 0 : config->filter.size,
+		.traces_library_calls = !config->filter.no_library_calls,
+		.nests_library_calls = config->nests_library_calls,
+		.estimates_returns = config->estimates_returns,
 		.is_dormant = can_lie_dormant(recorder),
-		.taps_exit = args->launch.keeps_pid,
+		.taps_exit = config->launch.keeps_pid,
 	};
-	recorder->tracees.deadline = UINT64_MAX;
-	recorder->tracees.ledger = &recorder->ledger;
-	recorder->tracees.signals = &args->signals;
-	recorder->tracees.is_attached = args->pid;
-	recorder->tracees.closes_unseen = args->estimates_returns;
-	recorder->tracees.keeps_order =
-		(args->relay && args->relay->wants_time_order) || args->signals.mask ||
-		args->script.path ||
-		(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH));
-	recorder->requests = (struct requests){ &recorder->tracees, &recorder->planner,
-						&recorder->files, .shell_library = NULL };
-	ledger_start(&recorder->ledger);
-	timebase_start(&recorder->tracees.timebase, record_clock_id(args), record_is_untimed(args));
+	tracees->deadline = UINT64_MAX;
+	tracees->pipeline = &recorder->pipeline;
+	tracees->notices = &recorder->notices;
+	tracees->signals = &config->signals;
+	tracees->is_attached = config->pid;
+	tracees->closes_unseen = config->estimates_returns;
+	recorder->requests = (struct requests){ tracees, &recorder->planner, &recorder->files,
+						.shell_library = NULL };
+	recorder_follow_rules(recorder);
+	timebase_start(&tracees->timebase, recording_clock_id(config->clock),
+		       config->clock == CLOCK_CHOICE_NONE);
 }
 
-struct error *recorder_new(const struct record_args *args, struct recorder **out)
+struct error *recorder_new(const struct recorder_config *config, struct recorder **out)
 {
 	struct recorder *recorder = *out = xcalloc(1, sizeof(*recorder));
+	uint64_t buffer_size = config->buffer_size ?: config->culls ? CULLING_BUFFER_SIZE : 0;
 
-	recorder->args = args;
+	recorder->config = config;
 	recorder->listener.fd = -1;
+	recorder->notices.catalog = &recorder->pipeline.catalog;
+	catalog_writer_start(&recorder->pipeline.catalog, &recorder->pipeline.table);
 	inherited_files_find(&recorder->inherited);
 	filters_forbid_here();
 	recorder->threads_at_start = process_status_number(getpid(), "Threads");
 
-	struct error *err = resolve_options(recorder);
+	struct error *err = compile_patterns(recorder);
 
 	if (err)
 		return err;
 	connect_parts(recorder);
-	return shared_pool_create(&recorder->tracees.pool, args->buffer_size
-								   ?: args->culls
-								      ? CULLING_BUFFER_SIZE
-								      : 0)
+	return shared_pool_create(&recorder->tracees.pool, buffer_size)
 		       ?: listener_open(&recorder->listener);
 }
 
-void recorder_take_store(struct recorder *recorder, struct store_writer *store)
+struct error *recorder_add_sinks(struct recorder *recorder, struct store_writer *store,
+				 const char *directory, const struct sinks *others)
 {
-	recorder->ledger.store = store;
-	if (recorder->ledger.relay)
-		store_writer_listen(recorder->ledger.store,
-				    (struct store_listener){ recorder->ledger.relay,
-							     .take_entry = relay_take_entry });
-	flight_start(&recorder->flight, &recorder->ledger);
-	recorder->tracees.ring = recorder->flight.ring;
+	const struct recorder_config *config = recorder->config;
+	struct sinks *sinks = &recorder->pipeline.catalog.sinks;
+
+	*sinks = *others;
+	vec_for_each(sink, sinks) {
+		recorder->tracees.keeps_order |= (*sink)->wants_time_order;
+		recorder->tracees.wants_sleep_early |= (*sink)->wants_sleep_early;
+	}
+	recorder->store = store;
+	if (config->ring.size) {
+		sinks_add(sinks, &recorder->ring_sink.stored.sink);
+		return ring_sink_start(&recorder->ring_sink, config->ring.size, directory,
+				       config->ring.most_snapshots);
+	}
+	if (store) {
+		store_writer_limit(store, config->most_size);
+		store_sink_start(&recorder->store_sink, store, NULL);
+		sinks_add(sinks, &recorder->store_sink.sink);
+	}
+	return NULL;
 }
 
-void recorder_start(struct recorder *recorder)
+struct error *recorder_start(struct recorder *recorder, pid_t pid)
 {
-	struct sched_param priority = { (int)recorder->args->priority };
+	const struct recorder_config *config = recorder->config;
+	struct tracees *tracees = &recorder->tracees;
+	struct sched_param priority = { (int)config->priority };
 
-	shared_pool_guard(&recorder->tracees.pool);
-	if (recorder->args->culls)
-		recorder->ledger.cull.pool = recorder->tracees.pool.header;
+	vec_for_each(sink, &recorder->pipeline.catalog.sinks) {
+		struct error *err =
+			(*sink)->operations->start ? (*sink)->operations->start(*sink) : NULL;
+
+		if (err)
+			return err;
+	}
+	kernel_start(tracees->kernel,
+		     &(struct kernel_target){ (uint32_t)pid, tracees->is_attached,
+					      tracees->timebase.clock, config->symbol_directory });
+	shared_pool_guard(&tracees->pool);
+	if (config->culls)
+		recorder->pipeline.cull =
+			(struct cull){ tracees->pool.header,
+				       .has_samples = kernel_takes_samples(tracees->kernel) };
 	listener_listen(&recorder->listener);
-	signals_listen(&recorder->tracees.pool.header->doorbell);
+	signals_listen(&tracees->pool.header->doorbell);
 	if (priority.sched_priority && sched_setscheduler(0, SCHED_FIFO, &priority))
 		log_notice("--rt-prio: %m");
+	return NULL;
 }
 
 static uint32_t vdso_clock_offset(void)
@@ -183,7 +207,7 @@ static uint32_t vdso_clock_offset(void)
 
 uint64_t recorder_time_left(const struct recorder *recorder)
 {
-	uint64_t duration = recorder->args->duration_ns ?: UINT64_MAX;
+	uint64_t duration = recorder->config->duration_ns ?: UINT64_MAX;
 	uint64_t since = recorder->supervised_since;
 
 	return duration - MIN(since ? clock_ns(CLOCK_MONOTONIC) - since : 0, duration);
@@ -197,7 +221,7 @@ uint64_t recorder_forbidden(const struct recorder *recorder)
 /* A process that is attached to is told by the order to join. */
 static uint64_t forbidden_for(const struct recorder *recorder, pid_t pid)
 {
-	if (recorder->args->pid || !recorder_forbidden(recorder))
+	if (recorder->config->pid || !recorder_forbidden(recorder))
 		return 0;
 	return filters_are_like_ours(pid) ? filters_forbid_here() : recorder_forbidden(recorder);
 }
@@ -207,8 +231,8 @@ static void admit(struct recorder *recorder, const struct client *client)
 	struct tracees *tracees = &recorder->tracees;
 
 	if (client->version != WIRE_VERSION)
-		return ledger_gap(
-			&recorder->ledger, 1,
+		return notices_gap(
+			&recorder->notices, 1,
 			"a process is not traced: its libmcount.so is of another version");
 
 	struct welcome welcome = {
@@ -228,8 +252,8 @@ static void admit(struct recorder *recorder, const struct client *client)
 	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);
 
 	if (fd < 0)
-		ledger_gap(&recorder->ledger, 1,
-			   "a process is not traced: cannot share memory with it: %m");
+		notices_gap(&recorder->notices, 1,
+			    "a process is not traced: cannot share memory with it: %m");
 	else
 		listener_welcome(client, &welcome, fd);
 }
@@ -268,21 +292,30 @@ static void take_all_news(struct recorder *recorder)
 	}
 }
 
-static void stop_if_useless(struct recorder *recorder)
+static void take_triggered_snapshot(struct recorder *recorder)
+{
+	ring_sink_collect(&recorder->ring_sink);
+	if (atomic_exchange(&recorder->pipeline.wants_snapshot, false))
+		ring_sink_take_triggered(&recorder->ring_sink, recorder->tracees.now);
+}
+
+/* Stops the tracing once a sink, or a trigger, wants no more. */
+static void tick_sinks(struct recorder *recorder)
 {
 	struct shared_pool *pool = &recorder->tracees.pool;
-	const struct relay *relay = recorder->ledger.relay;
+	const struct sink_progress progress = { recorder->tracees.now,
+						tracees_call_cost(&recorder->tracees) };
+	bool goes_on = !filter_is_finished(recorder->pipeline.switches);
 
-	if (!pool->header->stopped &&
-	    ((relay && relay->is_stopped) || store_writer_failure(recorder->ledger.store) ||
-	     store_writer_is_full(recorder->ledger.store) ||
-	     filter_is_finished(recorder->ledger.switches)))
+	vec_for_each(sink, &recorder->pipeline.catalog.sinks)
+		goes_on &= (*sink)->operations->tick(*sink, &progress);
+	if (!goes_on && !pool->header->stopped)
 		shared_pool_stop(pool);
 }
 
 static void publish_if_begun(struct recorder *recorder)
 {
-	if (recorder->staged.staging && recorder->ledger.task_count)
+	if (recorder->staged.staging && recorder->pipeline.catalog.task_count)
 		directory_publish(&recorder->staged);
 }
 
@@ -300,7 +333,6 @@ void recorder_work(struct recorder *recorder)
 	}
 	if (tracees->now >= recorder->next_image_check) {
 		lifetimes_mark_images(tracees);
-		store_writer_flush_catalog(recorder->ledger.store);
 		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
 	}
 	take_all_news(recorder);
@@ -311,15 +343,9 @@ void recorder_work(struct recorder *recorder)
 	lifetimes_check(tracees, shared_load(&tracees->pool.header->starved) && !cells);
 	shared_pool_supply(&tracees->pool, tracees->threads.count + tracees->hole_count +
 						   recorder->requests.conversations.count);
-	if (recorder->ledger.relay) {
-		recorder->ledger.relay->cost = tracees_call_cost(tracees);
-		relay_tick(recorder->ledger.relay, tracees->now);
-	}
 	publish_if_begun(recorder);
-	flight_work(&recorder->flight, tracees);
-	stop_if_useless(recorder);
-	if (recorder->ledger.scripting.script)
-		script_flush(recorder->ledger.scripting.script);
+	take_triggered_snapshot(recorder);
+	tick_sinks(recorder);
 	recorder->quiet_rounds = cells >= BLOCK_CELLS / 4 ? 0 : recorder->quiet_rounds + 1;
 	if (cells >= CELLS_WORTH_HURRYING)
 		recorder->rung--;
@@ -349,15 +375,15 @@ bool recorder_has_tracees(struct recorder *recorder)
 
 static void store_call_cost(struct recorder *recorder)
 {
-	struct ledger *ledger = &recorder->ledger;
+	struct catalog_writer *catalog = &recorder->pipeline.catalog;
 	struct call_cost cost = tracees_call_cost(&recorder->tracees);
 
 	if (!call_cost_whole(cost))
 		return;
-	ledger_fact(ledger, CALL_COST_FACT, "%.1f", call_cost_ns(cost));
-	ledger_fact(ledger, INNER_COST_FACT, "%.1f", (double)cost.inner / (1 << COST_BITS));
-	if (!filter_rules_keep_all(ledger->rules))
-		ledger_fact(ledger, FILTERED_FACT, "true");
+	catalog_add_fact(catalog, CALL_COST_FACT, "%.1f", call_cost_ns(cost));
+	catalog_add_fact(catalog, INNER_COST_FACT, "%.1f", (double)cost.inner / (1 << COST_BITS));
+	if (!filter_rules_keep_all(recorder->pipeline.table.rules))
+		catalog_add_fact(catalog, FILTERED_FACT, "true");
 }
 
 /* Views cannot look at the program's file for why it has no source lines. */
@@ -373,8 +399,8 @@ static const char *store_debug_advice(struct recorder *recorder)
 
 		if (!strcmp(advice, DEBUG_INFO_ADVICE))
 			break;
-		ledger_fact(&recorder->ledger, DEBUG_ADVICE_FACT, "%s", advice);
-		if (recorder->args->arguments.automatic)
+		catalog_add_fact(&recorder->pipeline.catalog, DEBUG_ADVICE_FACT, "%s", advice);
+		if (recorder->config->arguments.automatic)
 			log_notice("-a knows no types in %s: %s", path_base((*module)->path),
 				   advice);
 		return advice;
@@ -382,63 +408,90 @@ static const char *store_debug_advice(struct recorder *recorder)
 	return NULL;
 }
 
+static void report_unmatched(struct recorder *recorder)
+{
+	const struct absence_explainer explainer = { module_files_explain_absence,
+						     &recorder->files };
+	struct filter_rules *rules = recorder->pipeline.table.rules;
+
+	selection_report_unmatched(&recorder->selection, &recorder->files);
+	filter_rules_explain_with(rules, explainer, store_debug_advice(recorder));
+	filter_rules_report_unmatched(rules);
+	arguments_report_unmatched(recorder->pipeline.arguments, explainer);
+}
+
+static void tell_of_culls(struct recorder *recorder)
+{
+	const struct cull *cull = &recorder->pipeline.cull;
+
+	if (cull->culled_count)
+		notices_gap(&recorder->notices, cull->culled_count,
+			    "--cull stopped tracing %zu hot and tiny functions: their counts and "
+			    "times are partial%s",
+			    cull->culled_count,
+			    cull->has_samples
+				    ? ", but report estimates their total times from samples"
+				    : "");
+}
+
 void recorder_stop(struct recorder *recorder)
 {
-	struct ledger *ledger = &recorder->ledger;
-
 	listener_close(&recorder->listener);
 	take_all_news(recorder);
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
 	kernel_stop(recorder->tracees.kernel);
 	publish_if_begun(recorder);
+	if (recorder->store && store_writer_is_full(recorder->store))
+		notices_gap(&recorder->notices, 1,
+			    "later calls are missing: the recording reached --max-size");
 	losses_tell(&recorder->tracees);
 	store_call_cost(recorder);
-	if (ledger->session_count) {
-		const struct absence_explainer explainer = { module_files_explain_absence,
-							     &recorder->files };
-
-		selection_report_unmatched(&recorder->selection, &recorder->files);
-		filter_rules_explain_with(ledger->rules, explainer, store_debug_advice(recorder));
-		filter_rules_report_unmatched(ledger->rules);
-		arguments_report_unmatched(ledger->arguments, explainer);
-	}
-	ledger_finish(ledger);
+	if (recorder->pipeline.catalog.session_count)
+		report_unmatched(recorder);
+	if (recorder->store)
+		catalog_add_sources(&recorder->pipeline.catalog);
+	tell_of_culls(recorder);
+	notices_tell(&recorder->notices, recorder->planner.selected_count);
 }
 
 struct error *recorder_close_store(struct recorder *recorder)
 {
-	struct error *err = store_writer_close(take_pointer(recorder->ledger.store));
-	struct error *last = flight_finish(&recorder->flight, &recorder->tracees);
+	struct store_writer *store = take_pointer(recorder->store);
+	struct error *err = NULL;
 
-	error_free(err ? last : NULL);
-	err = err ?: last;
+	take_triggered_snapshot(recorder);
+	if (recorder->config->ring.size)
+		err = ring_sink_finish(&recorder->ring_sink, recorder->tracees.now, store);
+	else if (store)
+		err = store_writer_close(store);
 	requests_dismiss(&recorder->requests);
 	return err;
 }
 
 void recorder_free(struct recorder *recorder)
 {
-	struct ledger *ledger = &recorder->ledger;
+	struct pipeline *pipeline = &recorder->pipeline;
 
 	signals_listen(NULL);
-	error_free(scripting_finish(&ledger->scripting));
 	listener_close(&recorder->listener);
 	vec_free(&recorder->inherited.others);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);
 	shared_pool_close(&recorder->tracees.pool);
-	if (ledger->store)
-		error_free(store_writer_close(ledger->store));
-	flight_free(&recorder->flight);
-	if (ledger->arguments)
-		arguments_free(ledger->arguments);
-	if (ledger->switches)
-		filter_switches_free(ledger->switches);
-	if (ledger->rules)
-		filter_rules_free(ledger->rules);
+	if (recorder->store)
+		error_free(store_writer_close(recorder->store));
+	store_sink_free(&recorder->store_sink);
+	ring_sink_free(&recorder->ring_sink);
+	if (pipeline->arguments)
+		arguments_free(pipeline->arguments);
+	filter_switches_free(pipeline->switches);
+	filter_rules_free(pipeline->table.rules);
 	filter_rules_free(recorder->first_rules);
-	ledger_free(ledger);
+	vec_free(&pipeline->cull.tallies);
+	notices_free(&recorder->notices);
+	catalog_writer_free(&pipeline->catalog);
+	function_table_free(&pipeline->table);
 	selection_free(&recorder->selection);
 	module_files_free(&recorder->files);
 	free(recorder);

@@ -1,24 +1,30 @@
-/* recorder: serves traced processes and stores their events, a round at a time, in one thread. */
+/*
+ * recorder: serves traced processes and passes their events to the sinks, a round at a time.
+ *
+ * It joins the parts under recorder/, and is private to that folder: see run.h.
+ */
 #pragma once
 
-#include "cmds/options/record_options.h"
-#include "recorder/directory.h"
-#include "recorder/flight.h"
+#include "recorder/config.h"
 #include "recorder/launch/inherited_files.h"
 #include "recorder/launch/listener.h"
 #include "recorder/requests.h"
+#include "recorder/sinks/directory.h"
+#include "recorder/sinks/ring_sink.h"
 
 struct recorder {
-	const struct record_args *args;
-	struct kernel_options kernel_options;
+	const struct recorder_config *config;
 	struct selection selection;
 	struct module_files files;
-	struct ledger ledger;
+	struct pipeline pipeline;
+	struct notices notices;
 	struct planner planner;
 	struct tracees tracees;
 	struct requests requests;
 	struct listener listener;
-	struct flight flight;
+	struct store_writer *store;   /* of the recording, or NULL */
+	struct store_sink store_sink; /* writes to that, unless there is a ring */
+	struct ring_sink ring_sink;
 	struct staged_recording staged; /* if the store is in a directory */
 	struct inherited_files inherited;
 	struct control *control;      /* which the caller serves between rounds, or NULL */
@@ -33,15 +39,19 @@ struct recorder {
 	unsigned quiet_rounds;
 };
 
-/* Checks the options and makes all but the store. The recorder must be freed even on failure. */
-struct error *recorder_new(const struct record_args *args, struct recorder **out);
+/* Checks the patterns, and makes all but the sinks. The recorder must be freed even on failure. */
+struct error *recorder_new(const struct recorder_config *config, struct recorder **out);
 void recorder_free(struct recorder *recorder);
 
-/* Before anything can add to it: a live view or a ring must hear of every entry. */
-void recorder_take_store(struct recorder *recorder, struct store_writer *store);
+/* Takes the store over, which may be NULL. A ring's snapshots are named after `directory`. */
+struct error *recorder_add_sinks(struct recorder *recorder, struct store_writer *store,
+				 const char *directory, const struct sinks *others);
 
-/* In the process that will do the recording. */
-void recorder_start(struct recorder *recorder);
+/* In the process that will do the recording, once the one to trace exists. */
+struct error *recorder_start(struct recorder *recorder, pid_t pid);
+
+/* Takes note of the table's rules, when those are new. */
+void recorder_follow_rules(struct recorder *recorder);
 
 /* Does what there is to do. */
 void recorder_work(struct recorder *recorder);

@@ -1,10 +1,10 @@
 #include "recorder/requests.h"
 
 #include "patch/plan_writer.h"
+#include "patch/thin_shell.h"
 #include "recorder/events/drain.h"
 #include "recorder/events/lifetimes.h"
 #include "recorder/module_search.h"
-#include "recorder/thin_shell.h"
 #include "utils/text.h"
 
 #define LONGEST_REQUEST (64 << 20)
@@ -40,14 +40,15 @@ static void list_module(struct listing *listing, const struct listed_module *lis
 					   listed->dynamic, name, listed->is_executable, &module);
 
 		if (err)
-			ledger_gap(tracees->ledger, 1, "a module is not traced: %s", err->message);
+			notices_gap(tracees->notices, 1, "a module is not traced: %s",
+				    err->message);
 		error_free(err);
 		vec_push(&listing->newcomers, { module, listed->bias });
 		if (module)
 			planner_choose(listing->requests->planner, module);
 	}
 	if (module && listed->state == LISTED_GONE && listing->image->session != NO_SESSION)
-		image_unmap(listing->image, tracees->ledger,
+		image_unmap(listing->image, &tracees->pipeline->catalog,
 			    (struct image_map){ module, listed->bias, listing->pid }, tracees->now);
 	else if (module)
 		vec_push(&listing->loaded, module);
@@ -56,14 +57,14 @@ static void list_module(struct listing *listing, const struct listed_module *lis
 static void begin_image(struct listing *listing)
 {
 	struct requests *requests = listing->requests;
-	struct ledger *ledger = requests->tracees->ledger;
+	struct catalog_writer *catalog = &requests->tracees->pipeline->catalog;
 	const struct module_file *executable =
 		listing->newcomers.count ? listing->newcomers.items[0].module : NULL;
 
 	lifetimes_replace(requests->tracees, listing->image, executable);
-	if (!ledger->session_count)
+	if (!catalog->session_count)
 		requests->shell_library = thin_shell_library(&listing->loaded);
-	image_begin_session(listing->image, ledger, executable ? executable->path : "",
+	image_begin_session(listing->image, catalog, executable ? executable->path : "",
 			    requests->tracees->now);
 }
 
@@ -111,7 +112,7 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 			planner_plan(requests->planner, newcomer->module, &listing.loaded);
 
 		bytes_add(reply, plan->items, plan->count);
-		image_map(listing.image, tracees->ledger,
+		image_map(listing.image, &tracees->pipeline->catalog,
 			  (struct image_map){ newcomer->module, newcomer->bias, header->pid },
 			  tracees->now);
 	}
@@ -143,21 +144,22 @@ static void take_failure(struct requests *requests, const struct plan_failure *f
 		[FAILURE_IMMOVABLE] = "its first instructions cannot be moved",
 		[FAILURE_SHADOW_STACK] = "it begins with a call, which the shadow stack pins down",
 	};
-	struct ledger *ledger = requests->tracees->ledger;
+	struct function_table *table = &requests->tracees->pipeline->table;
+	struct notices *notices = requests->tracees->notices;
 	const struct module_file *module = module_numbered(requests, failure->module);
 
 	if (!module || failure->cause >= FAILURE_CAUSES)
 		return;
 	if (failure->id == EVERY_PATCH) {
 		requests->tracees->has_unpatched_modules = true;
-		ledger_gap(ledger, 1, "%s is not traced: %s%s%s", module->path,
-			   causes[failure->cause], failure->error ? ": " : "",
-			   failure->error ? strerror(failure->error) : "");
-	} else if (ledger_knows(ledger, failure->id) &&
-		   !ledger->functions.items[failure->id].has_failed) {
-		ledger->functions.items[failure->id].has_failed = true;
-		ledger_leave_out(ledger, &ledger->functions.items[failure->id],
-				 causes[failure->cause]);
+		notices_gap(notices, 1, "%s is not traced: %s%s%s", module->path,
+			    causes[failure->cause], failure->error ? ": " : "",
+			    failure->error ? strerror(failure->error) : "");
+	} else if (function_table_has(table, failure->id) &&
+		   !table->functions.items[failure->id].has_failed) {
+		table->functions.items[failure->id].has_failed = true;
+		notices_leave_out(notices, &table->functions.items[failure->id],
+				  causes[failure->cause]);
 	}
 }
 

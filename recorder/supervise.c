@@ -26,10 +26,11 @@ static void stop_if_time_is_up(struct recorder *recorder)
 {
 	struct shared_pool *pool = &recorder->tracees.pool;
 
-	if (recorder->args->pid || recorder_time_left(recorder) || !recorder_has_tracees(recorder))
+	if (recorder->config->pid || recorder_time_left(recorder) ||
+	    !recorder_has_tracees(recorder))
 		return;
 	shared_pool_stop(pool);
-	ledger_gap(&recorder->ledger, 1, "later calls are missing: --duration ended the tracing");
+	notices_gap(&recorder->notices, 1, "later calls are missing: --duration ended the tracing");
 }
 
 static void watch_files(struct recorder *recorder)
@@ -149,7 +150,7 @@ void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 {
 	struct tracees *tracees = &recorder->tracees;
 	uint64_t start = recorder->supervised_since = now_ns();
-	uint64_t duration = recorder->args->duration_ns;
+	uint64_t duration = recorder->config->duration_ns;
 
 	if (duration && !tracees->timebase.is_untimed)
 		tracees->deadline = timebase_update(&tracees->timebase) + duration;

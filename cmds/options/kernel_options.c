@@ -1,5 +1,7 @@
 #include "cmds/options/kernel_options.h"
 
+#include "recorder/kernel/kernel_config.h"
+
 enum {
 	HIGHEST_SAMPLE_RATE = 100000,
 	GREATEST_DEPTH = 50,
@@ -36,14 +38,13 @@ static struct error *parse_buffer(const struct option_spec *option, const char *
 }
 
 #define ROW(name, letter, value_name, parser, field, help)                                         \
-	OPTION(name, letter, value_name, parser, struct kernel_options, field, help)
+	OPTION(name, letter, value_name, parser, struct kernel_config, field, help)
 
 const struct option_spec kernel_option_table[] = {
 	ROW("sample", 0, "[HZ]", parse_rate, sample_rate,
 	    "also sample user and kernel stacks, HZ times a CPU second (default: 1000)"),
 	ROW("Event", 'E', "EVENT", parse_repeated, events,
 	    "record SDT probes, PROVIDER:NAME, or tracepoints, SYSTEM:NAME@kernel"),
-	ROW("list-event", 0, NULL, parse_flag, lists_events, "list what -E can name, and end"),
 	ROW("kernel", 'k', NULL, parse_depth, depth, "also trace the kernel's entry points"),
 	ROW("kernel-depth", 'K', "N", parse_depth, depth, "and their callees, to N levels"),
 	ROW("kernel-buffer", 0, "SIZE", parse_buffer, buffer_size,

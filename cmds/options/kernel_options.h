@@ -1,18 +1,7 @@
-/* kernel_options: what to ask of the kernel while recording. */
+/* kernel_options: the options for samples, context switches, events and the kernel's calls. */
 #pragma once
 
 #include "cmds/options/options.h"
-#include "trace/filter/pattern.h"
 
-#define DEFAULT_SAMPLE_RATE 1000
-
-struct kernel_options {
-	struct option_uses events;
-	unsigned sample_rate; /* a second; 0 for no samples */
-	unsigned depth;       /* of the kernel's calls; 0 for none */
-	uint64_t buffer_size;
-	bool no_events, no_switches, lists_events;
-};
-
-/* Fills a struct kernel_options. */
+/* Fills a struct kernel_config. */
 extern const struct option_spec kernel_option_table[];

@@ -93,7 +93,7 @@ struct error *parse_port(const struct option_spec *option, const char *value, vo
 
 struct error *parse_repeated(const struct option_spec *option, const char *value, void *field)
 {
-	vec_push((struct option_uses *)field, (struct option_use){ option->letter, value });
+	vec_push((struct spec_list *)field, (struct spec_text){ option->letter, value });
 	return NULL;
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "utils/vec.h"
+#include "trace/filter/spec_list.h"
 
 struct option_spec;
 
@@ -43,17 +43,6 @@ struct option_spec {
 		name, letter, value_name, parse_nothing, 0, NULL, NULL                             \
 	}
 
-/* The uses of one or more options that share a field, in the order given. */
-struct option_use {
-	char letter;
-	const char *value;
-};
-
-struct option_uses {
-	struct option_use *items;
-	size_t count, capacity;
-};
-
 option_parser parse_nothing;
 option_parser parse_flag;     /* bool: set */
 option_parser parse_text;     /* const char * */
@@ -61,7 +50,7 @@ option_parser parse_count;    /* unsigned, at least 1 */
 option_parser parse_size;     /* uint64_t: bytes, with K, M or G */
 option_parser parse_duration; /* uint64_t: ns, from 10us and the like; a unit is needed */
 option_parser parse_port;     /* const char *: checked to be a TCP port */
-option_parser parse_repeated; /* struct option_uses: appended */
+option_parser parse_repeated; /* struct spec_list: appended */
 
 bool duration_has_unit(const char *text);
 

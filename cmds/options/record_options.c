@@ -1,33 +1,19 @@
 #include "cmds/options/record_options.h"
 
-#include <time.h>
-
-#include "patch/selection.h"
+#include "cmds/options/capture_options.h"
+#include "cmds/options/kernel_options.h"
 #include "trace/net/transfer.h"
 
-static const char *const clock_names[] = { "mono", "mono_raw", "boot", "realtime", "none", NULL };
-static const clockid_t clock_ids[] = { CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
-				       CLOCK_REALTIME, CLOCK_MONOTONIC };
-
-clockid_t record_clock_id(const struct record_args *args)
-{
-	return clock_ids[args->clock];
-}
-
-const char *record_clock_name(const struct record_args *args)
-{
-	return clock_names[args->clock];
-}
-
-bool record_is_untimed(const struct record_args *args)
-{
-	return !strcmp(record_clock_name(args), "none");
-}
+#define LEAST_SIZE (1 << 20)
 
 static struct error *parse_clock(const struct option_spec *option, const char *value, void *field)
 {
+	int clock = 0;
+	struct error *err = option_choose(value, recording_clock_names, &clock);
+
 	(void)option;
-	return option_choose(value, clock_names, field);
+	*(enum recording_clock *)field = (enum recording_clock)clock;
+	return err;
 }
 
 static struct error *parse_pid(const struct option_spec *option, const char *value, void *field)
@@ -54,10 +40,10 @@ static struct error *parse_script(const struct option_spec *option, const char *
 
 	(void)option;
 
-	bool nested_before = args->nests_library_calls;
+	bool nested_before = args->config.nests_library_calls;
 	struct error *err = script_option_apply(field, value, record_option_table, args);
 
-	args->script_nests_library_calls = args->nests_library_calls && !nested_before;
+	args->script_nests_library_calls = args->config.nests_library_calls && !nested_before;
 	return err;
 }
 
@@ -65,48 +51,50 @@ static struct error *parse_script(const struct option_spec *option, const char *
 	OPTION(name, letter, value_name, parser, struct record_args, field, help)
 
 const struct option_spec record_option_table[] = {
-	OPTION_GROUP(NULL, selection_option_table, struct record_args, selection),
-	RECORD("pid", 'p', "PID", parse_pid, pid, "attach to a running process"),
-	RECORD("duration", 0, "TIME", parse_duration, duration_ns,
+	OPTION_GROUP(NULL, selection_option_table, struct record_args, config.selection),
+	RECORD("pid", 'p', "PID", parse_pid, config.pid, "attach to a running process"),
+	RECORD("duration", 0, "TIME", parse_duration, config.duration_ns,
 	       "stop tracing after TIME, such as 5s"),
-	RECORD("nest-libcall", 'l', NULL, parse_flag, nests_library_calls,
+	RECORD("nest-libcall", 'l', NULL, parse_flag, config.nests_library_calls,
 	       "also the library calls that libraries make"),
-	RECORD("estimate-return", 'e', NULL, parse_flag, estimates_returns,
+	RECORD("estimate-return", 'e', NULL, parse_flag, config.estimates_returns,
 	       "leave return addresses alone, and estimate when calls end"),
 	RECORD("script", 'S', "FILE", parse_script, script,
 	       "run this Lua or Python script on the calls"),
-	RECORD("signal", 0, "SIG@ACTION", parse_signal, signals,
+	RECORD("signal", 0, "SIG@ACTION", parse_signal, config.signals,
 	       "trace_on, trace_off or finish when the program gets SIG"),
-	RECORD("clock", 0, "CLOCK", parse_clock, clock,
+	RECORD("clock", 0, "CLOCK", parse_clock, config.clock,
 	       "mono (default), mono_raw, boot, realtime, or none for order and counts alone"),
-	RECORD("cull", 0, NULL, parse_flag, culls,
+	RECORD("cull", 0, NULL, parse_flag, config.culls,
 	       "stop tracing functions that prove hot and tiny"),
-	RECORD("buffer", 'b', "SIZE", parse_size, buffer_size,
+	RECORD("buffer", 'b', "SIZE", parse_size, config.buffer_size,
 	       "scales the memory for unread events; the default, 128K, stands for 12 MB"),
-	RECORD("ring", 0, "SIZE", parse_size, flight.ring_size,
+	RECORD("ring", 0, "SIZE", parse_size, config.ring.size,
 	       "keep only the newest calls, in this much memory, and store them in snapshots"),
-	RECORD("snapshots", 0, "N", parse_count, flight.most_snapshots,
+	RECORD("snapshots", 0, "N", parse_count, config.ring.most_snapshots,
 	       "how many snapshots triggers may take (default: 10)"),
-	RECORD("max-size", 0, "SIZE", parse_size, flight.most_size,
+	RECORD("max-size", 0, "SIZE", parse_size, config.most_size,
 	       "stop recording before the recording grows larger"),
 	RECORD("host", 0, "HOST", parse_text, host,
 	       "for record: send the recording to `calltrail recv` there, and write nothing here"),
 	RECORD("port", 0, "N", parse_port, port, "its port (default: " TRANSFER_DEFAULT_PORT ")"),
 	RECORD("max-stack", 0, "N", parse_count, max_stack, "only N levels of calls, as -D"),
-	RECORD("with-syms", 0, "DIR", parse_text, symbol_directory,
+	RECORD("with-syms", 0, "DIR", parse_text, config.symbol_directory,
 	       "look in DIR for files with symbols or debug information"),
-	RECORD("force", 0, NULL, parse_flag, is_forced,
+	RECORD("force", 0, NULL, parse_flag, config.is_forced,
 	       "record a static program, for the sake of the programs that it starts; with -p, "
 	       "trust a seccomp filter that cannot be read"),
-	RECORD("keep-cet", 0, NULL, parse_flag, launch.keeps_cet, "leave GLIBC_TUNABLES alone"),
-	RECORD("keep-pid", 0, NULL, parse_flag, launch.keeps_pid,
+	RECORD("keep-cet", 0, NULL, parse_flag, config.launch.keeps_cet,
+	       "leave GLIBC_TUNABLES alone"),
+	RECORD("keep-pid", 0, NULL, parse_flag, config.launch.keeps_pid,
 	       "the program takes over the tool's process id"),
-	RECORD("no-randomize-addr", 0, NULL, parse_flag, launch.fixes_addresses,
+	RECORD("no-randomize-addr", 0, NULL, parse_flag, config.launch.fixes_addresses,
 	       "run the program without address randomisation"),
-	RECORD("libmcount-path", 0, "DIR", parse_text, launch.runtime_directory,
+	RECORD("libmcount-path", 0, "DIR", parse_text, config.launch.runtime_directory,
 	       "where libmcount.so is"),
-	RECORD("library-path", 0, "DIR", parse_text, launch.runtime_directory, NULL),
-	RECORD("rt-prio", 0, "N", parse_count, priority, "run the recorder at this FIFO priority"),
+	RECORD("library-path", 0, "DIR", parse_text, config.launch.runtime_directory, NULL),
+	RECORD("rt-prio", 0, "N", parse_count, config.priority,
+	       "run the recorder at this FIFO priority"),
 	RECORD("time", 0, NULL, parse_flag, prints_usage, "print the time that the program took"),
 	RECORD("nop", 0, NULL, parse_flag, records_nothing, "trace, but store nothing"),
 	OPTION_IGNORED("srcline", 0, NULL),
@@ -114,8 +102,61 @@ const struct option_spec record_option_table[] = {
 	OPTION_IGNORED("no-pltbind", 0, NULL),
 	OPTION_IGNORED("libmcount-single", 0, NULL),
 	OPTION_IGNORED("num-thread", 0, "N"),
-	OPTION_GROUP("Selection", filter_option_table, struct record_args, filter),
-	OPTION_GROUP("Arguments", argument_option_table, struct record_args, arguments),
-	OPTION_GROUP("Kernel", kernel_option_table, struct record_args, kernel),
+	OPTION_GROUP("Selection", filter_option_table, struct record_args, config.filter),
+	OPTION_GROUP("Arguments", argument_option_table, struct record_args, config.arguments),
+	OPTION_GROUP("Kernel", kernel_option_table, struct record_args, config.kernel),
+	RECORD("list-event", 0, NULL, parse_flag, lists_events, "list what -E can name, and end"),
 	{},
 };
+
+static struct error *check_sizes(const struct recorder_config *config)
+{
+	uint64_t size = config->ring.size ?: config->most_size;
+
+	if (config->ring.size && config->most_size)
+		return error_new("--ring and --max-size exclude each other: one keeps the last "
+				 "calls, and the other the first");
+	if (size && size < LEAST_SIZE)
+		return error_new("--%s must be 1M or more",
+				 config->ring.size ? "ring" : "max-size");
+	if (config->ring.most_snapshots && !config->ring.size)
+		return error_new("--snapshots needs a ring, such as --ring 64M");
+	return NULL;
+}
+
+static bool needs_times(const struct recorder_config *config)
+{
+	return config->filter.time_ns || config->culls || config->kernel.events.count ||
+	       config->kernel.sample_rate || config->kernel.depth;
+}
+
+static struct error *check(const struct record_args *args, bool is_shown_live)
+{
+	const struct recorder_config *config = &args->config;
+
+	if (config->pid && (config->signals.mask || config->launch.keeps_pid))
+		return error_new("-p cannot go with %s",
+				 config->signals.mask ? "--signal" : "--keep-pid");
+	if (config->nests_library_calls && !args->script_nests_library_calls &&
+	    config->filter.no_library_calls)
+		return error_new("-l and --no-libcall exclude each other");
+	if (config->clock == CLOCK_CHOICE_NONE && (is_shown_live || needs_times(config)))
+		return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
+				 "or a command that shows times");
+	if (args->port && !args->host)
+		return error_new("--port needs --host");
+	return check_sizes(config);
+}
+
+struct error *record_args_resolve(const struct record_args *args, bool is_shown_live,
+				  struct recorder_config *out)
+{
+	*out = args->config;
+	if (out->culls && !is_shown_live && !out->kernel.no_events && !out->kernel.sample_rate)
+		out->kernel.sample_rate = DEFAULT_SAMPLE_RATE;
+	out->kernel.no_events |= out->clock == CLOCK_CHOICE_NONE;
+	if (args->max_stack && (!out->filter.depth || args->max_stack < out->filter.depth))
+		out->filter.depth = args->max_stack;
+	out->leaves_output &= !args->script.path;
+	return check(args, is_shown_live);
+}

@@ -70,8 +70,8 @@ static struct error *withdraw(struct recorder *recorder, struct target *target,
 			rewrite_take_back(target, &outcome);
 		halt_release(&target->halt);
 		if (err || outcome.result == ORDER_DONE) {
-			ledger_fact(&recorder->ledger, "detach_pause_ns", "%" PRIu64,
-				    clock_ns(CLOCK_MONOTONIC) - start);
+			catalog_add_fact(&recorder->pipeline.catalog, "detach_pause_ns", "%" PRIu64,
+					 clock_ns(CLOCK_MONOTONIC) - start);
 			return err;
 		}
 		last = outcome.result;
@@ -129,7 +129,7 @@ static void ready_threads(struct patching *patching, const struct image *image,
 /* An attached process ends its tracing by itself, if the recorder is not there to. */
 static uint64_t own_limit(const struct recorder *recorder)
 {
-	if (!recorder->args->pid || !recorder->args->duration_ns)
+	if (!recorder->config->pid || !recorder->config->duration_ns)
 		return 0;
 	return recorder_time_left(recorder) + OWN_LIMIT_MARGIN_NS;
 }
@@ -151,7 +151,7 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 
 	if (!err)
 		ready_threads(patching, image, &moves);
-	if (recorder->args->estimates_returns)
+	if (recorder->config->estimates_returns)
 		vec_for_each(place, &initial->places)
 			place->word = 0;
 	err = err
@@ -159,7 +159,7 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 				 target,
 				 (struct order){ ORDER_BEGIN, .duration_ns = own_limit(recorder) },
 				 initial->places.items,
-				 recorder->args->estimates_returns ? 0 : initial->places.count,
+				 recorder->config->estimates_returns ? 0 : initial->places.count,
 				 &begun);
 	*result = begun.result;
 
@@ -173,8 +173,8 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 	uint64_t time = timebase_update(&recorder->tracees.timebase);
 
 	halt_release(&target->halt);
-	ledger_fact(&recorder->ledger, "attach_pause_ns", "%" PRIu64,
-		    clock_ns(CLOCK_MONOTONIC) - start);
+	catalog_add_fact(&recorder->pipeline.catalog, "attach_pause_ns", "%" PRIu64,
+			 clock_ns(CLOCK_MONOTONIC) - start);
 	if (!err && is_done && image)
 		initial_frames_store(initial, recorder, image, time);
 	return err;
@@ -246,15 +246,15 @@ static void attach_starting(struct recorder *recorder, pid_t pid)
 	target.waiting_tid = pid;
 	err = err ?: patch(recorder, &target, true);
 	if (err)
-		ledger_gap(
-			&recorder->ledger, 1,
+		notices_gap(
+			&recorder->notices, 1,
 			"a process is not traced: it had threads before libmcount.so started, so "
 			"it must be patched from outside: %s",
 			err->message);
 	else
-		ledger_gap(&recorder->ledger, 1,
-			   "the first calls of some threads are missing: they were running before "
-			   "libmcount.so started");
+		notices_gap(&recorder->notices, 1,
+			    "the first calls of some threads are missing: they were running before "
+			    "libmcount.so started");
 	error_free(err);
 }
 
@@ -262,9 +262,9 @@ static void patch_put_off_modules(struct recorder *recorder)
 {
 	auto_vec struct ids pids = {};
 
-	ledger_gap(&recorder->ledger, 1,
-		   "the first calls in a library may be missing: it was loaded while the recorder "
-		   "was busy or stopped, and the process did not wait");
+	notices_gap(&recorder->notices, 1,
+		    "the first calls in a library may be missing: it was loaded while the recorder "
+		    "was busy or stopped, and the process did not wait");
 	vec_for_each(process, &recorder->tracees.processes)
 		vec_push(&pids, traced_process_host_pid(*process));
 	vec_for_each(pid, &pids) {
@@ -274,8 +274,8 @@ static void patch_put_off_modules(struct recorder *recorder)
 		if (!err && target.obey)
 			err = patch(recorder, &target, false);
 		if (err && process_state(*pid) != 'X')
-			ledger_gap(&recorder->ledger, 1, "a library is not traced: %s",
-				   err->message);
+			notices_gap(&recorder->notices, 1, "a library is not traced: %s",
+				    err->message);
 		error_free(err);
 	}
 }
@@ -286,7 +286,7 @@ void attach_serve_requests(struct recorder *recorder)
 	struct pool *pool = recorder->tracees.pool.header;
 
 	if (shared_load(&pool->has_put_off_modules) &&
-	    shared_exchange(&pool->has_put_off_modules, 0) && recorder->args->pid &&
+	    shared_exchange(&pool->has_put_off_modules, 0) && recorder->config->pid &&
 	    recorder_time_left(recorder))
 		patch_put_off_modules(recorder);
 	while (requests->to_attach.count) {
@@ -345,8 +345,8 @@ struct error *attach_replan(struct recorder *recorder, pid_t pid)
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	err = patch(recorder, &target, false);
-	ledger_gap(&recorder->ledger, 1,
-		   "process %d ran untraced for %.1f ms, while it was patched anew", pid,
-		   (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_MS);
+	notices_gap(&recorder->notices, 1,
+		    "process %d ran untraced for %.1f ms, while it was patched anew", pid,
+		    (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_MS);
 	return err;
 }

@@ -128,7 +128,7 @@ void initial_frames_write_slots(struct initial_frames *initial, const struct tar
 }
 
 /* The name by which the caller knows it, among its aliases. Returns the id of that import, or 0. */
-static uint32_t find_import(const struct ledger *ledger, const struct initial_frame *frame,
+static uint32_t find_import(const struct function_table *table, const struct initial_frame *frame,
 			    const struct symbol *symbol)
 {
 	const struct symbols *symbols = &frame->module->symbols;
@@ -138,13 +138,13 @@ static uint32_t find_import(const struct ledger *ledger, const struct initial_fr
 	     symbol++)
 		for (size_t i = 0; i < ids->capacity; i++)
 			if (ids->entries[i].used && ids->entries[i].value &&
-			    !strcmp(ledger->functions.items[ids->entries[i].value].symbol,
+			    !strcmp(table->functions.items[ids->entries[i].value].symbol,
 				    symbol->name))
 				return (uint32_t)ids->entries[i].value;
 	return 0;
 }
 
-static uint32_t number_function(struct ledger *ledger, const struct initial_frame *frame)
+static uint32_t number_function(struct function_table *table, const struct initial_frame *frame)
 {
 	uint32_t traced = planner_traced_id(frame->module, frame->address);
 
@@ -153,11 +153,11 @@ static uint32_t number_function(struct ledger *ledger, const struct initial_fram
 
 	const struct symbol *symbol =
 		symbols_find(module_file_symbols(frame->module), frame->address);
-	uint32_t import = symbol && frame->caller ? find_import(ledger, frame, symbol) : 0;
+	uint32_t import = symbol && frame->caller ? find_import(table, frame, symbol) : 0;
 
 	return import
-		       ?: ledger_add_function(
-				  ledger,
+		       ?: function_table_add(
+				  table,
 				  &(struct hooked_function){
 					  .module = frame->module,
 					  .symbol = symbol ? symbol->name : "",
@@ -172,14 +172,14 @@ static uint32_t number_function(struct ledger *ledger, const struct initial_fram
 static void store_thread(const struct initial_frames *initial, const struct initial_thread *opened,
 			 struct traced_thread *thread, struct map *ids)
 {
-	struct ledger *ledger = thread->tracees->ledger;
+	struct function_table *table = &thread->tracees->pipeline->table;
 
 	for (size_t i = opened->end; i-- > opened->first;) {
 		const struct initial_frame *frame = &initial->frames.items[i];
 		uint64_t *id =
 			map_insert(ids, frame->address ^ (uint64_t)frame->module->number << 48);
 
-		*id = *id ?: number_function(ledger, frame);
+		*id = *id ?: number_function(table, frame);
 		if (*id)
 			nesting_adopt(&thread->nesting, (uint32_t)*id, frame->sp,
 				      frame->place != SIZE_MAX &&

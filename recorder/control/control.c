@@ -72,7 +72,7 @@ static void take_snapshot(struct recorder *recorder, int connection)
 
 	*order = (struct snapshot_order){ connection, -1 };
 
-	struct error *err = recorder->flight.ring
+	struct error *err = recorder->config->ring.size
 				    ? store_writer_create_unnamed(&store, &order->file)
 				    : error_new("it is not being recorded with --ring; an ordinary "
 						"recording can be read while it grows");
@@ -80,8 +80,8 @@ static void take_snapshot(struct recorder *recorder, int connection)
 	if (err)
 		deliver_snapshot(order, err);
 	else
-		flight_take_snapshot(&recorder->flight, &recorder->tracees, store, deliver_snapshot,
-				     order);
+		ring_sink_take_snapshot(&recorder->ring_sink, recorder->tracees.now, store,
+					deliver_snapshot, order);
 }
 
 static void serve(struct control *control, int connection, const struct bytes *message)

@@ -1,10 +1,10 @@
 #include "recorder/control/control_client.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
+#include "recorder/control/change.h"
 #include "recorder/control/control_socket.h"
-#include "recorder/directory.h"
+#include "recorder/sinks/directory.h"
 #include "utils/log.h"
 #include "utils/text.h"
 
@@ -39,51 +39,19 @@ static struct error *ask(pid_t pid, int connection, const struct bytes *request,
 	return NULL;
 }
 
-static PRINTF_LIKE(2, 3) void add_word(struct bytes *request, const char *format, ...)
+static bool asks_for_recording(const struct recorder_config *config)
 {
-	va_list args;
-
-	va_start(args, format);
-	auto_free char *word = xvasprintf(format, args);
-
-	va_end(args);
-	bytes_add_string(request, word);
+	return config->duration_ns || config->ring.size || config->most_size ||
+	       config->arguments.automatic || config->arguments.arguments.count ||
+	       config->arguments.results.count || config->arguments.watches.count;
 }
 
-static void add_options(struct bytes *request, const struct record_args *args)
+struct error *control_change(const struct recorder_config *config, bool wants_calls,
+			     bool *is_traced)
 {
-	const struct filter_options *filter = &args->filter;
-
-	vec_for_each(item, &filter->items) {
-		add_word(request, "-%c", item->option);
-		add_word(request, "%s", item->text);
-	}
-	vec_for_each(use, &args->selection) {
-		add_word(request, "-%c", use->letter);
-		add_word(request, "%s", use->value);
-	}
-	if (filter->style.syntax == PATTERN_GLOB)
-		add_word(request, "--match=glob");
-	if (filter->depth)
-		add_word(request, "-D%u", filter->depth);
-	if (filter->has_time_option)
-		add_word(request, "-t%" PRIu64 "ns", filter->time_ns);
-	if (filter->size)
-		add_word(request, "-Z%" PRIu64, filter->size);
-	if (filter->has_trace_option)
-		add_word(request, "--trace=%s", filter->starts_off ? "off" : "on");
-}
-
-static bool asks_for_recording(const struct record_args *args)
-{
-	return args->relay || args->duration_ns || args->flight.ring_size ||
-	       args->flight.most_size || args->script.path || args->arguments.automatic ||
-	       args->arguments.arguments.count || args->arguments.results.count ||
-	       args->arguments.watches.count;
-}
-
-struct error *control_change(pid_t pid, const struct record_args *args, bool *is_traced)
-{
+	const struct change change = { config->filter, config->selection };
+	pid_t pid = (pid_t)MIN(config->pid, INT32_MAX);
+	auto_free char *description = change_describe(&change);
 	auto_close int connection = control_connect(pid);
 	auto_vec struct bytes request = begin_request(CONTROL_CHANGE);
 
@@ -91,11 +59,8 @@ struct error *control_change(pid_t pid, const struct record_args *args, bool *is
 	if (!*is_traced)
 		return NULL;
 	bytes_add_varint(&request, (uint64_t)pid);
-
-	size_t bare_size = request.count;
-
-	add_options(&request, args);
-	if (request.count == bare_size || asks_for_recording(args))
+	change_encode(&change, &request);
+	if (!*description || wants_calls || asks_for_recording(config))
 		return error_new("calltrail is tracing process %d already; `calltrail -p %d` with "
 				 "--trace -D -t -F -N -C -T -P or -U changes what it records",
 				 pid, pid);

@@ -10,10 +10,10 @@
 
 #include "utils/bytes.h"
 
-#define CONTROL_VERSION 1
+#define CONTROL_VERSION 2
 #define CONTROL_LARGEST_MESSAGE (64 << 10)
 
-/* A request is CONTROL_VERSION and one of these. A change adds a varint pid and its options. */
+/* A request is CONTROL_VERSION and one of these. A change adds a varint pid and a change.h. */
 enum control_kind {
 	CONTROL_CHANGE,
 	CONTROL_SNAPSHOT, /* the reply brings a descriptor of the recording */

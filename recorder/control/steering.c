@@ -1,21 +1,9 @@
 #include "recorder/control/steering.h"
 
-#include "cmds/options/command_line.h"
-#include "cmds/options/filter_options.h"
 #include "recorder/attach/attach.h"
+#include "recorder/control/change.h"
 #include "recorder/events/drain.h"
 #include "utils/text.h"
-
-struct change {
-	struct filter_options filter;
-	struct option_uses selection;
-};
-
-static const struct option_spec change_options[] = {
-	OPTION_GROUP(NULL, filter_option_table, struct change, filter),
-	OPTION_GROUP(NULL, selection_option_table, struct change, selection),
-	{},
-};
 
 static void add_items(struct filter_options *to, const struct filter_options *from)
 {
@@ -33,7 +21,7 @@ void steering_start(struct steering *steering, struct recorder *recorder)
 void steering_free(struct steering *steering)
 {
 	vec_free(&steering->filter.items);
-	words_free(&steering->words);
+	words_free(&steering->texts);
 }
 
 static struct error *check(const struct steering *steering, const struct filter_options *change)
@@ -51,7 +39,7 @@ static struct error *check(const struct steering *steering, const struct filter_
 		return error_new("its patterns are regular expressions; leave out --match");
 	if (actions & (CAPTURING_ACTIONS | ACTION_RECOVER))
 		return error_new("values and conditions can be asked for only at the start");
-	if ((actions & ACTION_SNAPSHOT) && !steering->recorder->flight.ring)
+	if ((actions & ACTION_SNAPSHOT) && !steering->recorder->config->ring.size)
 		return error_new("a snapshot trigger needs a recording with --ring");
 	return NULL;
 }
@@ -69,56 +57,58 @@ static struct error *make_rules(struct steering *steering, const struct filter_o
 	return filter_rules_new(filter, FILTER_RECORDING, out);
 }
 
-static uint64_t time_of_change(struct traced_thread *thread)
-{
-	return thread->last_time = MAX(thread->last_time, thread->tracees->now);
-}
-
 /* Each thread leaves its open calls under the old rules, and resumes them under the new. */
-static void replace_rules(struct steering *steering, struct filter_rules *rules)
+static void replace_rules(struct recorder *recorder, struct filter_rules *rules)
 {
-	struct tracees *tracees = &steering->recorder->tracees;
-	struct filter_rules *old = tracees->ledger->rules;
+	struct tracees *tracees = &recorder->tracees;
+	struct pipeline *pipeline = &recorder->pipeline;
+	struct filter_rules *old = pipeline->table.rules;
 
-	ledger_adopt_rules(tracees->ledger, rules);
 	vec_for_each(thread, &tracees->threads)
-		feed_refilter(&(*thread)->feed, time_of_change(*thread));
-	if (steering->recorder->first_rules)
+		drain_suspend(*thread);
+	function_table_replace_rules(&pipeline->table, rules);
+	for (uint32_t id = 0; id < pipeline->catalog.event_names.count; id++)
+		filter_rules_add_event(rules, id, pipeline->catalog.event_names.items[id]);
+	pipeline->filters = true;
+	recorder_follow_rules(recorder);
+	vec_for_each(thread, &tracees->threads) {
+		thread_output_restart_filter(&(*thread)->output);
+		nesting_reopen_all(&(*thread)->nesting, FRAME_RESUMED, (*thread)->last_time);
+	}
+	if (recorder->first_rules)
 		filter_rules_free(old);
 	else
-		steering->recorder->first_rules = old;
-	if (filter_rules_table(rules)->flags & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH))
-		tracees->keeps_order = true;
+		recorder->first_rules = old;
 }
 
 static struct error *change_filter(struct steering *steering, const struct filter_options *change,
 				   struct bytes *notices)
 {
 	struct tracees *tracees = &steering->recorder->tracees;
-	struct ledger *ledger = tracees->ledger;
+	struct pipeline *pipeline = tracees->pipeline;
 	bool changes_rules =
 		change->items.count || change->depth || change->has_time_option || change->size;
 	struct filter_rules *rules;
 
 	drain_all(tracees);
-	if (changes_rules || (change->has_trace_option && !ledger->filters)) {
+	if (changes_rules || (change->has_trace_option && !pipeline->filters)) {
 		struct error *err = make_rules(steering, change, &rules);
 
 		if (err)
 			return err;
-		replace_rules(steering, rules);
+		replace_rules(steering->recorder, rules);
 
 		auto_free char *unmatched = filter_rules_take_unmatched(rules);
 
 		text_add(notices, unmatched);
 	}
 	if (change->has_trace_option)
-		filter_switch(ledger->switches, !change->starts_off, tracees->now + 1);
+		filter_switch(pipeline->switches, !change->starts_off, tracees->now + 1);
 	return NULL;
 }
 
 static struct error *check_patches(const struct steering *steering, pid_t pid,
-				   const struct option_uses *uses)
+				   const struct spec_list *uses)
 {
 	struct selection trial;
 	struct error *err = selection_parse(&trial, uses, steering->filter.style);
@@ -135,7 +125,7 @@ static struct error *check_patches(const struct steering *steering, pid_t pid,
 }
 
 static struct error *change_patches(struct steering *steering, pid_t pid,
-				    const struct option_uses *uses)
+				    const struct spec_list *uses)
 {
 	struct recorder *recorder = steering->recorder;
 
@@ -166,29 +156,29 @@ static struct error *make_change(struct steering *steering, pid_t pid, const str
 	return err ?: change_filter(steering, &change->filter, notices);
 }
 
-struct error *steering_apply(struct steering *steering, pid_t pid, struct cursor options,
+struct error *steering_apply(struct steering *steering, pid_t pid, struct cursor encoded,
 			     struct bytes *notices)
 {
 	struct recorder *recorder = steering->recorder;
-	struct change change = { .filter.style = steering->filter.style };
-	auto_cleanup(words_free) struct words words = {};
-	auto_vec struct bytes summary = {};
+	auto_cleanup(change_free) struct change change;
+	size_t size = cursor_left(&encoded);
 
-	while (cursor_left(&options) && !options.failed) {
-		vec_push(&words, xstrdup(cursor_string(&options)));
-		text_printf(&summary, " %s", vec_last(&words));
-	}
+	/* The selection and the filter keep pointers to the texts, even after a failure. */
+	vec_push(&steering->texts, xmalloc(size + 1));
+	cursor_copy(&encoded, vec_last(&steering->texts), size);
+	if (!change_decode(cursor_over(vec_last(&steering->texts), size), &change))
+		return error_new("the request makes no sense");
 
-	struct error *err = command_line_read_options(&words, change_options, &change)
-				    ?: make_change(steering, pid, &change, notices);
+	auto_free char *description = change_describe(&change);
 
-	vec_free(&change.filter.items);
-	vec_free(&change.selection);
-	if (err)
-		return err;
-	vec_for_each(word, &words)
-		vec_push(&steering->words, take_pointer(*word));
-	ledger_gap(&recorder->ledger, 0, "the selection changed at %.6f:%s",
-		   (double)recorder->tracees.now / NS_PER_SECOND, text_string(&summary));
-	return NULL;
+	change.filter.style.demangle = steering->filter.style.demangle;
+	if (change.filter.style.syntax != PATTERN_GLOB)
+		change.filter.style.syntax = steering->filter.style.syntax;
+
+	struct error *err = make_change(steering, pid, &change, notices);
+
+	if (!err)
+		notices_gap(&recorder->notices, 0, "the selection changed at %.6f:%s",
+			    (double)recorder->tracees.now / NS_PER_SECOND, description);
+	return err;
 }

@@ -25,22 +25,18 @@ void cull_note_call_cost(struct cull *cull, double cost_ns)
 	cull->longest_counted_ns = call_cost_stretch(LONGEST_COUNTED_NS, cost_ns);
 }
 
-void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id)
-{
-	if (!cull->pool || hook_id >= POOL_CULLABLE_IDS)
-		return;
-	vec_resize(&cull->tallies, MAX(cull->tallies.count, function + 1));
-	cull->tallies.items[function].hook_id = hook_id;
-}
-
 bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time)
 {
-	if (exit->id >= cull->tallies.count || exit->cause != FRAME_NORMAL)
+	uint32_t id = exit->id;
+
+	if (id >= POOL_CULLABLE_IDS || exit->cause != FRAME_NORMAL)
 		return false;
+	vec_resize(&cull->tallies, MAX(cull->tallies.count, id + 1));
 
-	struct cull_tally *tally = &cull->tallies.items[exit->id];
-	uint32_t id = tally->hook_id;
+	struct cull_tally *tally = &cull->tallies.items[id];
 
+	if (tally->is_culled)
+		return false;
 	if (!tally->calls++)
 		tally->since = entry_time;
 	tally->total_ns += MIN(exit->time - entry_time, cull->longest_counted_ns);
@@ -52,9 +48,9 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 	uint64_t mean = tally->total_ns / CALLS_TO_JUDGE;
 	bool is_hot = window < CALLS_TO_JUDGE * NS_PER_SECOND / HOT_CALLS_A_SECOND;
 	bool matters = !cull->has_samples && tally->total_ns > window / SHARE_THAT_MATTERS;
-	bool is_culled = id && is_hot && mean < (matters ? cull->tiny_ns : cull->small_ns);
+	bool is_culled = is_hot && mean < (matters ? cull->tiny_ns : cull->small_ns);
 
-	*tally = (struct cull_tally){ .hook_id = is_culled ? 0 : id };
+	*tally = (struct cull_tally){ .is_culled = is_culled };
 	if (is_culled) {
 		cull->pool->culled[id / 64] |= 1ULL << id % 64;
 		shared_store(&cull->pool->culled_count, (uint32_t)++cull->culled_count);

@@ -13,12 +13,12 @@
 struct cull_tally {
 	uint64_t since, total_ns;
 	uint32_t calls;
-	uint32_t hook_id; /* 0 if it is not to be culled, or has been */
+	bool is_culled;
 };
 
 struct cull {
 	struct pool *pool;              /* NULL unless --cull was given */
-	VEC(struct cull_tally) tallies; /* by the id in the recording */
+	VEC(struct cull_tally) tallies; /* by the id in events */
 	size_t culled_count;
 	uint64_t tiny_ns, small_ns, longest_counted_ns;
 	bool has_samples; /* which go on to tell a culled function's time */
@@ -26,8 +26,6 @@ struct cull {
 
 /* Sets the limits. To be called before calls are counted, and when the cost is better known. */
 void cull_note_call_cost(struct cull *cull, double cost_ns);
-
-void cull_consider(struct cull *cull, uint32_t function, uint32_t hook_id);
 
 /* True if the function is culled hereby. */
 bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time);

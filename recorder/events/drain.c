@@ -82,9 +82,11 @@ static void remember_exec(struct traced_thread *thread, const struct payload *pa
 
 static void add_event(struct traced_thread *thread, const char *name)
 {
-	feed_add(&thread->feed, &(struct record){ thread->last_time,
-						  ledger_event_type(thread->tracees->ledger, name),
-						  .kind = RECORD_EVENT });
+	thread_output_add(
+		&thread->output,
+		&(struct record){ thread->last_time,
+				  catalog_event_id(&thread->tracees->pipeline->catalog, name),
+				  .kind = RECORD_EVENT });
 }
 
 /* It takes the place of the context switches that the wait has caused. */
@@ -93,7 +95,7 @@ static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
 	const struct timebase *timebase = &thread->tracees->timebase;
 	uint64_t end = MIN(timebase_ns(timebase, end_ticks), clock_ns(timebase->clock));
 
-	if (timebase->is_untimed || !thread->feed.has_begun)
+	if (timebase->is_untimed || !thread->output.has_begun)
 		return;
 	add_event(thread, EVENT_NAME_WAIT);
 	thread->last_time = MAX(MIN(end, thread->tracees->deadline), thread->last_time);
@@ -105,9 +107,9 @@ static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
 static void take_loss(struct traced_thread *thread, uint64_t count)
 {
 	nesting_lose_events(&thread->nesting, thread->last_time);
-	feed_add(&thread->feed,
-		 &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
-				   .kind = RECORD_LOST });
+	thread_output_add(&thread->output,
+			  &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
+					    .kind = RECORD_LOST });
 }
 
 static void take_note(struct traced_thread *thread, enum event_note note, uint64_t sp,
@@ -115,7 +117,7 @@ static void take_note(struct traced_thread *thread, enum event_note note, uint64
 {
 	struct event_switch details;
 	struct tracees *tracees = thread->tracees;
-	char *name = thread->feed.identity.name;
+	char *name = thread->output.identity.name;
 
 	switch (note) {
 	case NOTE_JUMP:
@@ -136,8 +138,7 @@ static void take_note(struct traced_thread *thread, enum event_note note, uint64
 	case NOTE_LOST:
 		return take_loss(thread, sp);
 	case NOTE_SIGNAL:
-		feed_settle(&thread->feed);
-		return signal_triggers_fire(tracees->signals, sp, tracees->ledger->switches,
+		return signal_triggers_fire(tracees->signals, sp, tracees->pipeline->switches,
 					    thread->last_time);
 	case NOTE_RENAME:
 		memset(name, 0, THREAD_NAME_SIZE);
@@ -179,7 +180,7 @@ static size_t take_event(struct traced_thread *thread, const struct event *event
 	else if (cells && kind == EVENT_NOTE)
 		take_note(thread, id, payload.sp, &payload);
 	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
-		 ledger_knows(tracees->ledger, id))
+		 function_table_has(&tracees->pipeline->table, id))
 		nesting_event(&thread->nesting, word, payload.sp, thread->last_time,
 			      payload.data ? &payload : NULL);
 	else
@@ -255,22 +256,22 @@ static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
 	return GOES_ON;
 }
 
-static void add_to_feed(void *feed, const struct record *record)
+static void add_to_output(void *output, const struct record *record)
 {
-	feed_add(feed, record);
+	thread_output_add(output, record);
 }
 
-static void make_way(struct traced_thread *thread, uint64_t time)
+static void close_kernel_calls(struct traced_thread *thread, uint64_t time)
 {
 	if (thread->queue)
-		kernel_queue_close_calls(thread->queue, time, add_to_feed, &thread->feed);
+		kernel_queue_close_calls(thread->queue, time, add_to_output, &thread->output);
 }
 
 /* What the kernel says of a thread does not end its exec. */
 static void take_item(struct traced_thread *thread)
 {
-	uint64_t time =
-		kernel_queue_deliver(thread->queue, thread->last_time, add_to_feed, &thread->feed);
+	uint64_t time = kernel_queue_deliver(thread->queue, thread->last_time, add_to_output,
+					     &thread->output);
 
 	if (thread->exec_time == thread->last_time)
 		thread->exec_time = time;
@@ -286,8 +287,9 @@ static void inherit_frames(struct traced_thread *thread)
 		struct fork_note *note = &tracees->forks[i];
 
 		if (note->ticket == thread->ticket && note->open.frames.count) {
-			thread->last_time = thread->feed.has_begun ? thread->last_time : note->time;
-			make_way(thread, thread->last_time);
+			thread->last_time =
+				thread->output.has_begun ? thread->last_time : note->time;
+			close_kernel_calls(thread, thread->last_time);
 			nesting_inherit(&thread->nesting, &note->open, thread->last_time);
 			break;
 		}
@@ -314,8 +316,8 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
 		inherit_frames(thread);
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
-	if (event_kind_of(word) != EVENT_NOTE || thread->feed.has_begun)
-		make_way(thread, thread->last_time);
+	if (event_kind_of(word) != EVENT_NOTE || thread->output.has_begun)
+		close_kernel_calls(thread, thread->last_time);
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {
 		thread->cell++;
 		take_late_event(thread, event_sp(event));
@@ -326,15 +328,15 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
 	return GOES_ON;
 }
 
-static void take_quickly(struct traced_thread *thread, uint64_t until)
+static void take_by_fast_path(struct traced_thread *thread, uint64_t until)
 {
 	const struct event *cells = block_of(thread)->cells;
-	struct sprint sprint = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
-				 until };
+	struct event_span span = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
+				   until };
 
-	sprint_run(&sprint, &thread->nesting, &thread->tracees->timebase);
-	thread->last_time = sprint.last_time;
-	thread->cell = (uint32_t)(sprint.next - cells);
+	fast_path_run(&span, &thread->nesting, &thread->tracees->timebase);
+	thread->last_time = span.last_time;
+	thread->cell = (uint32_t)(span.next - cells);
 }
 
 static bool go_to_next_block(struct traced_thread *thread)
@@ -354,7 +356,6 @@ static bool go_to_next_block(struct traced_thread *thread)
 
 size_t drain_thread(struct traced_thread *thread, uint64_t until)
 {
-	const struct relay *relay = thread->tracees->ledger->relay;
 	size_t cells = 0;
 
 	if (thread->is_being_read)
@@ -362,7 +363,7 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 	thread->is_being_read = true;
 	until = MIN(until, thread->tracees->deadline);
 	kernel_catch_up(thread->tracees->kernel, until);
-	if (thread->queue && relay && relay->wants_sleep_early)
+	if (thread->queue && thread->tracees->wants_sleep_early)
 		thread->queue->no_wait_before = thread->tracees->now;
 	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
 		uint32_t before = thread->cell;
@@ -371,7 +372,7 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 		uint64_t limit = MIN(until, MAX(due, thread->last_time));
 
 		if (!thread->queue || !kernel_queue_needs_closing(thread->queue))
-			take_quickly(thread, limit);
+			take_by_fast_path(thread, limit);
 		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit) : BLOCK_IS_DONE;
 		cells += thread->cell - before;
 		if (outcome == MUST_WAIT && due <= until) {
@@ -383,7 +384,6 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 		if (outcome == BLOCK_IS_DONE && shared_load(&thread->tracees->pool.header->starved))
 			shared_pool_relieve(&thread->tracees->pool);
 	}
-	feed_settle(&thread->feed);
 	thread->is_being_read = false;
 	if (cells && !thread->unflushed_since)
 		thread->unflushed_since = thread->tracees->now;
@@ -443,14 +443,23 @@ size_t drain_all(struct tracees *tracees)
 	size_t cells = 0;
 
 	tracees->now = timebase_update(&tracees->timebase);
-	if (tracees->ledger->cull.pool)
-		cull_note_call_cost(&tracees->ledger->cull,
+	catalog_follow_table(&tracees->pipeline->catalog);
+	if (tracees->pipeline->cull.pool)
+		cull_note_call_cost(&tracees->pipeline->cull,
 				    call_cost_ns(tracees_call_cost(tracees)));
 	if (tracees->keeps_order && tracees->threads.count > 1)
 		cells = drain_in_order(tracees);
 	vec_for_each(thread, &tracees->threads)
 		cells += drain_thread(*thread, tracees->now);
 	return cells;
+}
+
+void drain_suspend(struct traced_thread *thread)
+{
+	thread->last_time = MAX(thread->last_time, thread->tracees->now);
+	if (thread->output.has_begun)
+		close_kernel_calls(thread, thread->last_time);
+	nesting_suspend_all(&thread->nesting, thread->last_time);
 }
 
 void drain_remains(struct traced_thread *thread)

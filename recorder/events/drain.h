@@ -12,5 +12,8 @@ size_t drain_all(struct tracees *tracees);
 /* For a thread's nesting. */
 void drain_siblings(struct nesting *nesting, uint64_t time);
 
+/* Closes its open calls for the output, as of now. nesting_reopen_all() opens them again. */
+void drain_suspend(struct traced_thread *thread);
+
 /* Reads all that a thread which has ended left, and gives its blocks back. */
 void drain_remains(struct traced_thread *thread);

@@ -7,7 +7,6 @@
 #include "recorder/events/drain.h"
 #include "recorder/launch/program.h"
 #include "recorder/launch/signal_witness.h"
-#include "trace/format/ring.h"
 #include "utils/file.h"
 #include "utils/text.h"
 
@@ -67,7 +66,7 @@ static bool continue_expected(struct traced_process *process, uint32_t tid, uint
 		struct traced_thread *thread = process->threads.items[i];
 		struct block *empty = shared_pool_block(&thread->tracees->pool, thread->block);
 
-		if (thread->is_expected && thread->feed.identity.tid == tid) {
+		if (thread->is_expected && thread->output.identity.tid == tid) {
 			thread->is_expected = false;
 			empty->cells[0].word = event_word(EVENT_NOTE, NOTE_BLOCK_END);
 			empty->header.next = block;
@@ -97,7 +96,7 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	struct traced_thread *thread = xmalloc(sizeof(*thread));
 
 	*thread = (struct traced_thread){
-		.nesting = { .feed = &thread->feed,
+		.nesting = { .output = &thread->output,
 			     .resumable = &process->resumable,
 			     .catch_up = drain_siblings },
 		.block = block,
@@ -106,7 +105,7 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 		.process = process,
 		.tracees = tracees,
 	};
-	feed_open(&thread->feed, tracees->ledger, image, &identity);
+	thread_output_open(&thread->output, tracees->pipeline, image, &identity);
 	nesting_start(&thread->nesting);
 	if (!process->has_foreign_ids)
 		thread->queue = kernel_claim(tracees->kernel, header->pid, header->tid);
@@ -173,8 +172,8 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 	const char *path = thread->exec_path;
 
 	if (thread->exec_obstacle)
-		return ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s",
-				  *path ? path : "a program", obstacles[thread->exec_obstacle]);
+		return notices_gap(thread->tracees->notices, 1, "%s ran untraced: %s",
+				   *path ? path : "a program", obstacles[thread->exec_obstacle]);
 	if (!*path || !strcmp(path, SIGNAL_WITNESS_PATH) || is_file(path, successor) ||
 	    access(path, X_OK) != 0)
 		return;
@@ -182,18 +181,18 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 	const char *reason = program_hook_refusal(path);
 
 	if (!reason && !successor && is_calltrail(thread->process->image)) {
-		ledger_gap(thread->tracees->ledger, 1,
-			   "%s is not in this recording: the calltrail that started it traced it",
-			   path);
+		notices_gap(thread->tracees->notices, 1,
+			    "%s is not in this recording: the calltrail that started it traced it",
+			    path);
 		return;
 	}
 	if (!reason && thread->tracees->is_attached)
 		reason = "tracing does not follow exec in a process that was attached to";
 	if (reason)
-		ledger_gap(thread->tracees->ledger, 1, "%s ran untraced: %s", path, reason);
+		notices_gap(thread->tracees->notices, 1, "%s ran untraced: %s", path, reason);
 	else if (!successor)
-		ledger_gap(
-			thread->tracees->ledger, 1,
+		notices_gap(
+			thread->tracees->notices, 1,
 			"%s is not traced: it failed to start, or did not reach the recorder, as "
 			"happens when the environment is cleared or in another network namespace",
 			path);
@@ -206,20 +205,6 @@ static void end_process(struct tracees *tracees, struct traced_process *process)
 	vec_free(&process->threads);
 	vec_remove_item(&tracees->processes, process);
 	free(process);
-}
-
-/*
- * A thread that ends inside a call may have sat there since before the ring's oldest event. Its
- * siblings' remains may have been read since `tracees->now`, so that time is too early.
- */
-static void keep_in_ring(struct traced_thread *thread)
-{
-	struct tracees *tracees = thread->tracees;
-
-	feed_settle(&thread->feed);
-	if (thread->feed.has_begun && thread->feed.writer.stack.count)
-		ring_keep_stack(tracees->ring, &thread->feed.writer,
-				timebase_update(&tracees->timebase));
 }
 
 static void end_thread(struct traced_thread *thread, const struct module_file *successor)
@@ -235,9 +220,10 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	    (tracees->is_attached || !shared_load(&tracees->pool.header->stopped)))
 		explain_exec(thread, successor);
 	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
-	if (tracees->ring)
-		keep_in_ring(thread);
-	feed_close(&thread->feed, thread->last_time);
+
+	/* Its siblings may have been read past `tracees->now`. */
+	thread_output_close(&thread->output, thread->last_time,
+			    timebase_update(&tracees->timebase));
 	kernel_give_back(thread->queue);
 	vec_remove_item(&process->threads, thread);
 	vec_remove_item(&tracees->threads, thread);
@@ -274,7 +260,7 @@ static bool exists(const struct traced_thread *thread)
 	pid_t pid = (pid_t)thread->process->pid;
 
 	/* A thread that calls exec becomes the process's first. */
-	return !tgkill(pid, is_in_exec(thread) ? pid : (pid_t)thread->feed.identity.tid, 0) ||
+	return !tgkill(pid, is_in_exec(thread) ? pid : (pid_t)thread->output.identity.tid, 0) ||
 	       errno != ESRCH;
 }
 
@@ -324,7 +310,7 @@ void lifetimes_check(struct tracees *tracees, bool is_urgent)
 		}
 		if (thread->unflushed_since &&
 		    tracees->now - thread->unflushed_since > FLUSH_AFTER_NS) {
-			feed_flush(&thread->feed);
+			thread_output_flush(&thread->output);
 			thread->unflushed_since = 0;
 		}
 		i++;

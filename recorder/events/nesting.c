@@ -29,10 +29,7 @@ static void open_frame(struct nesting *nesting, struct open_frame frame, enum fr
 		       uint64_t time, const struct payload *payload)
 {
 	vec_push(&nesting->open.frames, frame);
-	if (cause == FRAME_NORMAL && !payload)
-		feed_call(nesting->feed, id_of(&frame), time);
-	else
-		feed_frame(nesting->feed, RECORD_ENTRY, id_of(&frame), cause, time, payload);
+	thread_output_frame(nesting->output, RECORD_ENTRY, id_of(&frame), cause, time, payload);
 }
 
 static void close_frame(struct nesting *nesting, enum frame_cause cause, uint64_t time,
@@ -40,10 +37,7 @@ static void close_frame(struct nesting *nesting, enum frame_cause cause, uint64_
 {
 	uint32_t id = id_of(&nesting->open.frames.items[--nesting->open.frames.count]);
 
-	if (cause == FRAME_NORMAL && !payload)
-		feed_return(nesting->feed, id, time);
-	else
-		feed_frame(nesting->feed, RECORD_EXIT, id, cause, time, payload);
+	thread_output_frame(nesting->output, RECORD_EXIT, id, cause, time, payload);
 }
 
 /* Closes the frames from `first` on, which lie in the top segment and have not returned. */
@@ -97,7 +91,7 @@ static void keep_segments(struct nesting *nesting, size_t count, uint64_t time)
 
 static void push_segment(struct nesting *nesting, struct stack_segment segment)
 {
-	vec_push(&nesting->open.frames, { .sp = UINT64_MAX });
+	vec_push(&nesting->open.frames, { .sp = SENTINEL_SP });
 	segment.floor = nesting->open.frames.count;
 	vec_push(&nesting->open.segments, segment);
 }
@@ -488,13 +482,27 @@ void open_frames_free(struct open_frames *open)
 	vec_free(&open->segments);
 }
 
+void nesting_reopen_all(struct nesting *nesting, enum frame_cause cause, uint64_t time)
+{
+	vec_for_each(frame, &nesting->open.frames)
+		if (frame->sp != SENTINEL_SP)
+			thread_output_frame(nesting->output, RECORD_ENTRY, id_of(frame), cause,
+					    time, NULL);
+}
+
+void nesting_suspend_all(struct nesting *nesting, uint64_t time)
+{
+	for (size_t i = nesting->open.frames.count; i-- > 0;)
+		if (nesting->open.frames.items[i].sp != SENTINEL_SP)
+			thread_output_frame(nesting->output, RECORD_EXIT,
+					    id_of(&nesting->open.frames.items[i]), FRAME_SUSPENDED,
+					    time, NULL);
+}
+
 void nesting_inherit(struct nesting *nesting, struct open_frames *open, uint64_t time)
 {
 	open_frames_free(&nesting->open);
 	nesting->open = *open;
 	*open = (struct open_frames){};
-	vec_for_each(frame, &nesting->open.frames)
-		if (frame->sp != UINT64_MAX)
-			feed_frame(nesting->feed, RECORD_ENTRY, id_of(frame), FRAME_INHERITED, time,
-				   NULL);
+	nesting_reopen_all(nesting, FRAME_INHERITED, time);
 }

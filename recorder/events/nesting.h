@@ -12,8 +12,8 @@
 #include "recorder/events/thread_output.h"
 
 struct stack_segment {
-	size_t floor;  /* its first frame. Beneath that lies a sentinel, which matches no event */
-	uint64_t base; /* where the stack was when the segment began */
+	size_t floor;     /* its first frame. A sentinel frame precedes each segment */
+	uint64_t base;    /* where the stack was when the segment began */
 	uint64_t ceiling; /* nothing above this is on its stack */
 	uint64_t context; /* the ucontext_t in which it is saved, or 0 */
 	bool lasts;       /* known to be a stack of its own, so it may be resumed */
@@ -26,13 +26,14 @@ struct open_frames {
 
 struct nesting {
 	struct open_frames open;
-	struct feed *feed;
+	struct thread_output *output;
 	struct resumable_frames *resumable;
 
 	/* Brings the other threads up to `time`, for they may have saved what runs here next. */
 	void (*catch_up)(struct nesting *nesting, uint64_t time);
 };
 
+#define SENTINEL_SP UINT64_MAX
 #define CALL_REACH 2048
 #define FAR_FROM_FRAMES (1 << 20) /* from there on, it is another stack */
 #define LONGEST_TAIL_CHAIN 32
@@ -57,6 +58,11 @@ void nesting_lose_events(struct nesting *nesting, uint64_t time);
 
 /* Opens a frame that the thread was in when the recorder attached. */
 void nesting_adopt(struct nesting *nesting, uint32_t id, uint64_t sp, bool has_slot, uint64_t time);
+
+/* These tell the output that every open frame closes, or opens, and leave the frames as they are.
+ */
+void nesting_suspend_all(struct nesting *nesting, uint64_t time);
+void nesting_reopen_all(struct nesting *nesting, enum frame_cause cause, uint64_t time);
 
 void open_frames_copy(struct open_frames *to, const struct open_frames *from);
 void open_frames_free(struct open_frames *open);

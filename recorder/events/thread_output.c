@@ -1,109 +1,130 @@
 #include "recorder/events/thread_output.h"
 
 struct decoding {
-	struct feed *feed;
+	struct thread_output *output;
 	struct record record;
 };
 
-void feed_open(struct feed *feed, struct ledger *ledger, struct image *image,
-	       const struct task_identity *identity)
+#define for_each_sink(i, output)                                                                   \
+	for (size_t i = 0; i < (output)->pipeline->catalog.sinks.count; i++)
+
+static const struct sink_operations *operations_of(const struct thread_output *output, size_t sink)
 {
-	*feed = (struct feed){ .ledger = ledger, .image = image, .identity = *identity };
+	return output->pipeline->catalog.sinks.items[sink]->operations;
 }
 
-static void look_for_snapshot(struct feed *feed, const struct record *exit)
+void thread_output_open(struct thread_output *output, struct pipeline *pipeline,
+			struct image *image, const struct task_identity *identity)
 {
-	const struct function_rule *rule =
-		filter_rule_of(filter_rules_table(feed->ledger->rules), exit->id);
-
-	if ((rule->flags & ACTION_SNAPSHOT) && exit->cause != FRAME_SUSPENDED &&
-	    exit->time - vec_last(&feed->writer.stack).entry_time >= rule->actions->snapshot_ns)
-		feed->ledger->wants_snapshot = true;
+	*output = (struct thread_output){ pipeline, .image = image, .identity = *identity };
 }
 
-static void store(void *context, const struct record *record)
+static void watch_duration(struct thread_output *output, const struct record *record)
 {
-	struct feed *feed = context;
-	struct relay *relay = feed->ledger->relay;
+	struct pipeline *pipeline = output->pipeline;
 
-	if (relay)
-		relay->listener->take(relay->context, feed->relayed_task, record);
-	if (relay && !feed->ledger->scripting.script)
+	if (record->kind == RECORD_ENTRY)
+		vec_push(&output->entry_times, record->time);
+	if (record->kind != RECORD_EXIT || !output->entry_times.count)
 		return;
-	if (unlikely(feed->ledger->scripting.script))
-		scripting_take(&feed->ledger->scripting, &feed->writer, feed->image,
-			       feed->identity.tid, record);
-	if (unlikely(feed->ledger->has_snapshot_triggers) && record->kind == RECORD_EXIT)
-		look_for_snapshot(feed, record);
-	if (record->kind == RECORD_EXIT && feed->ledger->cull.pool && feed->writer.stack.count &&
-	    cull_count(&feed->ledger->cull, record, vec_last(&feed->writer.stack).entry_time))
-		store_writer_entry(feed->ledger->store, STORE_CULLED, FIELD_NUMBER(record->id),
-				   FIELD_NUMBER(record->time));
-	task_writer_put(&feed->writer, record);
+
+	const struct function_rule *rule = function_table_rule(&pipeline->table, record->id);
+	const struct hooked_function *function = &pipeline->table.functions.items[record->id];
+	uint64_t entry_time = output->entry_times.items[--output->entry_times.count];
+
+	if ((rule->flags & ACTION_SNAPSHOT) && record->cause != FRAME_SUSPENDED &&
+	    record->time - entry_time >= rule->actions->snapshot_ns)
+		pipeline->wants_snapshot = true;
+	if (pipeline->cull.pool && function->module && !rule->flags && !function->capture &&
+	    !function->is_indispensable && cull_count(&pipeline->cull, record, entry_time)) {
+		uint32_t stored = catalog_function_id(&pipeline->catalog, record->id);
+
+		catalog_entry(&pipeline->catalog, STORE_CULLED, FIELD_NUMBER(stored),
+			      FIELD_NUMBER(record->time));
+	}
 }
 
-static void open_filter(struct feed *feed)
+/* A record_sink, for what has passed the filter. */
+static void deliver(void *context, const struct record *record)
 {
-	feed->is_direct = false;
-	feed->filter = filter_new(feed->ledger->rules, feed->ledger->switches, store, feed);
-	feed->batch = xreallocarray(feed->batch, FEED_BATCH, sizeof(*feed->batch));
+	struct thread_output *output = context;
+	struct pipeline *pipeline = output->pipeline;
+	struct record stored = *record;
+
+	if (pipeline->watches_durations)
+		watch_duration(output, record);
+	if (record->kind <= RECORD_EXIT)
+		stored.id = catalog_function_id(&pipeline->catalog, record->id);
+	for_each_sink(i, output)
+		operations_of(output, i)->take(output->sink_tasks[i], &stored);
 }
 
-static void begin(struct feed *feed, uint64_t time)
+static void open_filter(struct thread_output *output)
 {
-	struct ledger *ledger = feed->ledger;
-	const struct task_identity *identity = &feed->identity;
-	uint32_t task = ledger->task_count++;
+	const struct pipeline *pipeline = output->pipeline;
+
+	output->writer = NULL;
+	output->filter = filter_new(pipeline->table.rules, pipeline->switches, deliver, output);
+}
+
+static void close_filter(struct thread_output *output)
+{
+	if (output->filter)
+		filter_flush(output->filter);
+	filter_free(take_pointer(output->filter));
+}
+
+static void begin(struct thread_output *output, uint64_t time)
+{
+	struct catalog_writer *catalog = &output->pipeline->catalog;
+	const struct task_identity *identity = &output->identity;
+	struct image *image = output->image;
 
 	/* A child of posix_spawn() makes its first call after its exec. */
-	uint32_t spawner = identity->tid == feed->image->own_pid ? feed->image->parent_pid : 0;
+	uint32_t spawner = identity->tid == image->own_pid ? image->parent_pid : 0;
 
-	if (feed->image->session == NO_SESSION)
-		image_begin_session(feed->image, ledger, identity->name, time);
-	store_writer_entry(ledger->store, STORE_TASK, FIELD_NUMBER(task), FIELD_NUMBER(time),
-			   FIELD_NUMBER(feed->image->session), FIELD_NUMBER(identity->pid),
-			   FIELD_NUMBER(identity->tid),
-			   FIELD_NUMBER(identity->parent_pid ?: spawner),
-			   FIELD_NUMBER(identity->parent_pid ? STORE_TASK_FORKED : 0),
-			   FIELD_TEXT(identity->name));
-	task_writer_open(&feed->writer, ledger->store, task);
-	feed->has_begun = true;
-	feed->is_direct = !ledger->filters;
-	if (ledger->relay)
-		feed->relayed_task = relay_begin_task(
-			ledger->relay,
-			(struct task){ .start_time = time,
-				       .session = feed->image->session,
-				       .pid = identity->pid == feed->image->own_pid
-						      ? (uint32_t)feed->image->host_pid
-						      : identity->pid,
-				       .tid = identity->tid },
-			identity->name);
-	if (ledger->filters)
-		open_filter(feed);
+	if (image->session == NO_SESSION)
+		image_begin_session(image, catalog, identity->name, time);
+
+	const struct sink_task task = {
+		time,
+		output->task = catalog->task_count++,
+		image->session,
+		identity->tid,
+		identity->pid == image->own_pid ? (uint32_t)image->host_pid : identity->pid,
+		identity->name,
+	};
+
+	catalog_entry(catalog, STORE_TASK, FIELD_NUMBER(task.id), FIELD_NUMBER(time),
+		      FIELD_NUMBER(task.session), FIELD_NUMBER(identity->pid),
+		      FIELD_NUMBER(task.tid), FIELD_NUMBER(identity->parent_pid ?: spawner),
+		      FIELD_NUMBER(identity->parent_pid ? STORE_TASK_FORKED : 0),
+		      FIELD_TEXT(task.name));
+	for_each_sink(i, output)
+		output->sink_tasks[i] =
+			operations_of(output, i)->begin_task(catalog->sinks.items[i], &task);
+	output->has_begun = true;
+	if (!output->pipeline->filters && catalog->sinks.count == 1 &&
+	    operations_of(output, 0)->writer_of)
+		output->writer = operations_of(output, 0)->writer_of(output->sink_tasks[0]);
+	else
+		open_filter(output);
 }
 
-void feed_settle(struct feed *feed)
+void thread_output_add(struct thread_output *output, const struct record *record)
 {
-	if (feed->batch_count)
-		filter_take(feed->filter, feed->batch, feed->batch_count);
-	feed->batch_count = feed->droppable_ns = 0;
-}
-
-void feed_add(struct feed *feed, const struct record *record)
-{
-	if (!feed->has_begun)
-		begin(feed, record->time);
-	if (feed->is_direct)
-		return task_writer_add(&feed->writer, record);
-	feed_settle(feed);
-	filter_take(feed->filter, record, 1);
+	if (unlikely(!output->has_begun))
+		begin(output, record->time);
+	if (output->filter)
+		filter_take(output->filter, record, 1);
+	else
+		deliver(output, record);
 }
 
 static struct elf_file *find_module(void *context, uint64_t address, uint64_t *bias)
 {
-	const struct feed *feed = ((struct decoding *)context)->feed;
-	const struct image_map *map = image_find_map(feed->image, feed->identity.pid, address);
+	const struct thread_output *output = ((struct decoding *)context)->output;
+	const struct image_map *map = image_find_map(output->image, output->identity.pid, address);
 
 	if (!map)
 		return NULL;
@@ -115,13 +136,15 @@ static void add_event(void *context, const char *name, const void *payload, size
 {
 	struct decoding *decoding = context;
 
-	feed_add(decoding->feed, &(struct record){
-					 .time = decoding->record.time,
-					 .id = ledger_event_type(decoding->feed->ledger, name),
-					 .kind = RECORD_EVENT,
-					 .payload_size = (uint32_t)size,
-					 .payload = payload,
-				 });
+	thread_output_add(
+		decoding->output,
+		&(struct record){
+			.time = decoding->record.time,
+			.id = catalog_event_id(&decoding->output->pipeline->catalog, name),
+			.kind = RECORD_EVENT,
+			.payload_size = (uint32_t)size,
+			.payload = payload,
+		});
 }
 
 static void add_call(void *context, const void *payload, size_t size)
@@ -130,71 +153,47 @@ static void add_call(void *context, const void *payload, size_t size)
 
 	decoding->record.payload = payload;
 	decoding->record.payload_size = (uint32_t)size;
-	feed_add(decoding->feed, &decoding->record);
+	thread_output_add(decoding->output, &decoding->record);
 }
 
-void feed_frame(struct feed *feed, enum record_kind kind, uint32_t id, enum frame_cause cause,
-		uint64_t time, const struct payload *payload)
+void thread_output_frame(struct thread_output *output, enum record_kind kind, uint32_t id,
+			 enum frame_cause cause, uint64_t time, const struct payload *payload)
 {
-	const struct capture_plan *plan = feed->ledger->functions.items[id].capture;
-	struct decoding decoding = {
-		feed, { time, ledger_stored_id(feed->ledger, id), .kind = kind, .cause = cause }
-	};
+	const struct capture_plan *plan = output->pipeline->table.functions.items[id].capture;
+	struct decoding decoding = { output, { time, id, .kind = kind, .cause = cause } };
 
 	if (!payload || !plan)
-		return feed_add(feed, &decoding.record);
-	arguments_decode(feed->ledger->arguments, &feed->history,
+		return thread_output_add(output, &decoding.record);
+	arguments_decode(output->pipeline->arguments, &output->history,
 			 &(struct capture_sample){ plan, kind == RECORD_EXIT, payload->sp,
 						   payload->data, payload->size },
 			 &(struct capture_sink){ &decoding, find_module, add_event, add_call });
 }
 
-void feed_refilter(struct feed *feed, uint64_t time)
+void thread_output_restart_filter(struct thread_output *output)
 {
-	auto_vec VEC(uint32_t) open = {};
-
-	if (!feed->has_begun)
+	if (!output->has_begun)
 		return;
-	feed_settle(feed);
-	vec_resize(&open,
-		   feed->filter ? filter_open_count(feed->filter) : feed->writer.stack.count);
-	for (size_t i = open.count; i-- > 0;) {
-		open.items[i] = feed->filter ? filter_open_function(feed->filter, i)
-					     : feed->writer.stack.items[i].function;
-		feed_add(feed, &(struct record){ time, open.items[i], .kind = RECORD_EXIT,
-						 .cause = FRAME_SUSPENDED });
-	}
-	if (feed->filter)
-		filter_flush(feed->filter);
-	filter_free(feed->filter);
-	open_filter(feed);
-	vec_for_each(function, &open)
-		feed_add(feed, &(struct record){ time, *function, .cause = FRAME_RESUMED });
+	close_filter(output);
+	open_filter(output);
 }
 
-void feed_flush(struct feed *feed)
+void thread_output_flush(struct thread_output *output)
 {
-	feed_settle(feed);
-	if (feed->has_begun)
-		task_writer_flush(&feed->writer);
+	for_each_sink(i, output)
+		if (output->has_begun && operations_of(output, i)->flush_task)
+			operations_of(output, i)->flush_task(output->sink_tasks[i]);
 }
 
-void feed_close(struct feed *feed, uint64_t time)
+void thread_output_close(struct thread_output *output, uint64_t time, uint64_t now)
 {
-	if (!feed->has_begun)
+	if (!output->has_begun)
 		return;
-	if (feed->filter) {
-		feed_settle(feed);
-		filter_flush(feed->filter);
-		filter_free(feed->filter);
-		free(feed->batch);
-		free(feed->batch_payloads);
-	}
-	if (feed->ledger->relay)
-		relay_end_task(feed->ledger->relay, feed->relayed_task);
-	store_writer_entry(feed->ledger->store, STORE_TASK_END,
-			   FIELD_NUMBER(feed->writer.index.task), FIELD_NUMBER(time),
-			   FIELD_TEXT(feed->identity.name));
-	task_writer_close(&feed->writer);
-	capture_history_free(feed->history);
+	close_filter(output);
+	for_each_sink(i, output)
+		operations_of(output, i)->end_task(output->sink_tasks[i], now);
+	catalog_entry(&output->pipeline->catalog, STORE_TASK_END, FIELD_NUMBER(output->task),
+		      FIELD_NUMBER(time), FIELD_TEXT(output->identity.name));
+	capture_history_free(output->history);
+	vec_free(&output->entry_times);
 }

@@ -1,15 +1,16 @@
 /*
- * feed: carries one thread's records through the filter into the recording.
+ * thread_output: carries one thread's records through the filter to every sink.
  *
- * The thread becomes a task of the recording with its first record. Ids are those of events.
+ * Records come in with the ids of the function table, and leave with those of the recording. The
+ * thread becomes a task of the recording with its first record, which only the recorder's own
+ * thread may add. From then on any one thread at a time may add records without payloads to decode.
  */
 #pragma once
 
+#include "recorder/events/pipeline.h"
 #include "recorder/image.h"
 #include "trace/format/task_writer.h"
 #include "wire/pool.h"
-
-#define FEED_BATCH 128
 
 struct task_identity {
 	uint32_t pid, tid, parent_pid;
@@ -23,65 +24,36 @@ struct payload {
 	uint64_t sp;
 };
 
-struct feed {
-	struct task_writer writer;
-	struct ledger *ledger;
-	bool is_direct; /* records go straight to the writer */
+struct thread_output {
+	struct pipeline *pipeline;
 	bool has_begun;
-	struct record *batch; /* for the filter */
-	size_t batch_count;
-	uint8_t (*batch_payloads)[PLAIN_NUMBERS_ROOM]; /* made when first needed */
-	uint64_t droppable_ns; /* the filter's, if the whole batch keeps to its terms; else 0 */
+
+	/* Once it has begun, exactly one of these two is set. */
+	struct task_writer *writer; /* of the only sink, to which records go directly */
 	struct filter *filter;
-	uint32_t relayed_task;
+
+	void *sink_tasks[MOST_SINKS];
+	uint32_t task;
+	VEC(uint64_t) entry_times; /* of the open calls, if their durations are watched */
 	struct capture_history *history;
 	struct image *image;
 	struct task_identity identity;
 };
 
-void feed_open(struct feed *feed, struct ledger *ledger, struct image *image,
-	       const struct task_identity *identity);
-void feed_close(struct feed *feed, uint64_t time);
+void thread_output_open(struct thread_output *output, struct pipeline *pipeline,
+			struct image *image, const struct task_identity *identity);
 
-/* Takes the ids of the recording. */
-void feed_add(struct feed *feed, const struct record *record);
+/* `time` is that of its last record, and `now` when the recorder learnt of its end. */
+void thread_output_close(struct thread_output *output, uint64_t time, uint64_t now);
+
+void thread_output_add(struct thread_output *output, const struct record *record);
 
 /* An entry or an exit. `payload` may be NULL. */
-void feed_frame(struct feed *feed, enum record_kind kind, uint32_t id, enum frame_cause cause,
-		uint64_t time, const struct payload *payload);
+void thread_output_frame(struct thread_output *output, enum record_kind kind, uint32_t id,
+			 enum frame_cause cause, uint64_t time, const struct payload *payload);
 
-/* Lets the filter see all that was added. */
-void feed_settle(struct feed *feed);
+/* Ends the filter, and starts one with the table's rules. No frame may be open. */
+void thread_output_restart_filter(struct thread_output *output);
 
-/* The ledger has new rules. The old ones must last until this has returned. */
-void feed_refilter(struct feed *feed, uint64_t time);
-
-/* Writes what has passed the filter to the file. */
-void feed_flush(struct feed *feed);
-
-static inline void feed_plain(struct feed *feed, enum record_kind kind, uint32_t id, uint64_t time)
-{
-	struct record record = { time, ledger_stored_id(feed->ledger, id), .kind = kind };
-
-	feed->droppable_ns = 0;
-	if (likely(feed->batch && feed->batch_count < FEED_BATCH))
-		feed->batch[feed->batch_count++] = record;
-	else
-		feed_add(feed, &record);
-}
-
-static inline void feed_call(struct feed *feed, uint32_t id, uint64_t time)
-{
-	if (likely(feed->is_direct))
-		task_writer_call(&feed->writer, ledger_stored_id(feed->ledger, id), time);
-	else
-		feed_plain(feed, RECORD_ENTRY, id, time);
-}
-
-static inline void feed_return(struct feed *feed, uint32_t id, uint64_t time)
-{
-	if (likely(feed->is_direct))
-		task_writer_return(&feed->writer, time);
-	else
-		feed_plain(feed, RECORD_EXIT, id, time);
-}
+/* Has the sinks pass on what they hold. */
+void thread_output_flush(struct thread_output *output);

@@ -31,7 +31,7 @@ struct hole {
 
 struct traced_thread {
 	struct nesting nesting; /* first, for its catch_up */
-	struct feed feed;
+	struct thread_output output;
 	struct kernel_queue *queue; /* or NULL */
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */
@@ -59,12 +59,13 @@ struct fork_note {
 struct tracees {
 	struct shared_pool pool;
 	struct timebase timebase;
-	struct ledger *ledger;
+	struct pipeline *pipeline;
+	struct notices *notices;
 	struct kernel *kernel;
-	struct ring *ring; /* with --ring */
 	const struct signal_triggers *signals;
-	bool keeps_order;   /* one thread's events may switch tracing for all */
-	bool closes_unseen; /* -e */
+	bool keeps_order;       /* one thread's events may switch tracing for all */
+	bool wants_sleep_early; /* as in struct sink */
+	bool closes_unseen;     /* -e */
 	bool is_attached;
 	bool has_unpatched_modules;
 	uint64_t deadline; /* later events are not read */

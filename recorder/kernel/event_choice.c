@@ -48,7 +48,7 @@ static struct error *add_item(struct event_choice *choice, const char *text,
 	return NULL;
 }
 
-struct error *event_choice_parse(const struct kernel_options *options, struct pattern_style style,
+struct error *event_choice_parse(const struct kernel_config *options, struct pattern_style style,
 				 struct event_choice *out)
 {
 	*out = (struct event_choice){ .has_switches = !options->no_events && !options->no_switches,

@@ -1,7 +1,7 @@
 /* event_choice: which events -E names, and which it could. */
 #pragma once
 
-#include "cmds/options/kernel_options.h"
+#include "recorder/kernel/kernel_config.h"
 #include "utils/suggest.h"
 
 struct wanted_event {
@@ -19,7 +19,7 @@ struct event_choice {
 };
 
 /* `out` must be freed even on failure. */
-struct error *event_choice_parse(const struct kernel_options *options, struct pattern_style style,
+struct error *event_choice_parse(const struct kernel_config *options, struct pattern_style style,
 				 struct event_choice *out);
 void event_choice_free(struct event_choice *choice);
 

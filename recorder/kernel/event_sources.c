@@ -36,7 +36,7 @@ static struct error *turn_on(struct event_sources *sources, const char *director
 static void tell_refusal(struct event_sources *sources, const char *name, struct error *err)
 {
 	if (err)
-		ledger_gap(sources->ledger, 1, "%s is not recorded: %s", name, err->message);
+		notices_gap(sources->notices, 1, "%s is not recorded: %s", name, err->message);
 	error_free(err);
 }
 
@@ -144,8 +144,8 @@ uint32_t event_sources_decode(struct event_sources *sources, struct cursor data,
 	if (source->type == NOT_STORED) {
 		auto_free char *key = xasprintf("format:%s", source->name);
 
-		source->type = ledger_event_type(sources->ledger, source->name);
-		ledger_fact(sources->ledger, key, "%s", source->format);
+		source->type = catalog_event_id(sources->catalog, source->name);
+		catalog_add_fact(sources->catalog, key, "%s", source->format);
 	}
 	tracepoint_decode(source->layout, data, payload);
 	return source->type;

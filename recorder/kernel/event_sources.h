@@ -9,7 +9,7 @@
 #include "recorder/kernel/event_choice.h"
 #include "recorder/kernel/perf_events.h"
 #include "recorder/kernel/tracefs.h"
-#include "recorder/ledger.h"
+#include "recorder/notices.h"
 
 struct event_source {
 	char *name, *format;
@@ -17,10 +17,11 @@ struct event_source {
 	uint32_t type; /* in the recording; NOT_STORED until it first happens */
 };
 
-/* The caller fills in the first four fields. */
+/* The caller fills in the first five fields. */
 struct event_sources {
 	struct event_choice *choice;
-	struct ledger *ledger;
+	struct catalog_writer *catalog;
+	struct notices *notices;
 	struct tracefs *tracefs;
 	struct perf_events *perf;
 

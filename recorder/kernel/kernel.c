@@ -24,8 +24,9 @@
 #define SWEEP_EVERY_NS (250 * NS_PER_MS)
 
 struct kernel {
-	const struct kernel_options *options;
-	struct ledger *ledger;
+	const struct kernel_config *options;
+	struct catalog_writer *catalog;
+	struct notices *notices;
 	struct event_choice choice;
 	struct kernel_target target;
 
@@ -45,11 +46,12 @@ struct kernel {
 	uint64_t lost_step_count, throttle_count;
 };
 
-struct error *kernel_new(const struct kernel_options *options, struct pattern_style style,
-			 struct ledger *ledger, struct kernel **out)
+struct error *kernel_new(const struct kernel_config *options, struct pattern_style style,
+			 struct pipeline *pipeline, struct notices *notices, struct kernel **out)
 {
 	*out = xmalloc(sizeof(**out));
-	**out = (struct kernel){ options, ledger, .threads.ledger = ledger };
+	**out = (struct kernel){ options, &pipeline->catalog, notices,
+				 .threads.pipeline = pipeline };
 	return event_choice_parse(options, style, &(*out)->choice);
 }
 
@@ -57,7 +59,7 @@ struct error *kernel_new(const struct kernel_options *options, struct pattern_st
 static bool tell_gap(struct kernel *kernel, const char *what, struct error *err)
 {
 	if (err)
-		ledger_gap(kernel->ledger, 1, "%s: %s", what, err->message);
+		notices_gap(kernel->notices, 1, "%s: %s", what, err->message);
 	error_free(err);
 	return !err;
 }
@@ -90,7 +92,7 @@ static void open_tracefs(struct kernel *kernel)
 
 static void start_perf(struct kernel *kernel)
 {
-	const struct kernel_options *options = kernel->options;
+	const struct kernel_config *options = kernel->options;
 	bool is_asked_for =
 		options->sample_rate || (kernel->choice.wanted.count && kernel->tracefs);
 	const struct perf_request request = {
@@ -129,9 +131,8 @@ static void start_sampling(struct kernel *kernel)
 		return error_free(refusal);
 	if (tell_gap(kernel, "time in the kernel is not sampled", refusal))
 		load_symbols(kernel);
-	ledger_fact(kernel->ledger, SAMPLE_PERIOD_FACT, "%" PRIu64, period);
-	kernel->ledger->cull.has_samples = true;
-	kernel->decoder = sample_decoder_new(kernel->ledger, kernel->symbols,
+	catalog_add_fact(kernel->catalog, SAMPLE_PERIOD_FACT, "%" PRIu64, period);
+	kernel->decoder = sample_decoder_new(kernel->catalog, kernel->symbols,
 					     kernel->target.symbol_directory);
 	if (kernel->target.is_running)
 		sample_decoder_adopt(kernel->decoder, kernel->target.pid);
@@ -149,7 +150,7 @@ static void start_graph(struct kernel *kernel)
 		      function_graph_open(kernel->tracefs, &request, &kernel->graph)))
 		return;
 	load_symbols(kernel);
-	ledger_fact(kernel->ledger, KERNEL_DEPTH_FACT, "%u", kernel->options->depth);
+	catalog_add_fact(kernel->catalog, KERNEL_DEPTH_FACT, "%u", kernel->options->depth);
 }
 
 static uint64_t namespace_shift(clockid_t clock)
@@ -176,14 +177,20 @@ void kernel_start(struct kernel *kernel, const struct kernel_target *target)
 	if (kernel->perf && kernel->options->sample_rate)
 		start_sampling(kernel);
 	if (kernel->perf && kernel->tracefs) {
-		kernel->sources = (struct event_sources){ &kernel->choice, kernel->ledger,
-							  kernel->tracefs, .perf = kernel->perf };
+		kernel->sources =
+			(struct event_sources){ &kernel->choice, kernel->catalog, kernel->notices,
+						kernel->tracefs, .perf = kernel->perf };
 		kernel->places_probes = kernel->choice.has_probes;
 		if (kernel->choice.has_tracepoints)
 			event_sources_add_tracepoints(&kernel->sources);
 	}
 	if (kernel->tracefs && kernel->options->depth)
 		start_graph(kernel);
+}
+
+bool kernel_takes_samples(const struct kernel *kernel)
+{
+	return kernel->decoder;
 }
 
 static bool is_listening(const struct kernel *kernel)
@@ -217,7 +224,7 @@ static void post_switch(struct kernel *kernel, const struct perf_record *record,
 {
 	value_append(&kernel->payload, &(struct value){ VALUE_SIGNED, .is_hidden = true,
 							.bits = record->cpu, .name = "cpu" });
-	post(kernel, record, kind, ledger_event_type(kernel->ledger, name));
+	post(kernel, record, kind, catalog_event_id(kernel->catalog, name));
 }
 
 static void take_name(struct kernel *kernel, const struct perf_record *record)
@@ -233,7 +240,7 @@ static void take_name(struct kernel *kernel, const struct perf_record *record)
 		     &(struct value){ VALUE_STRING, .name = "comm", .data = record->name,
 				      .data_size = strlen(record->name) });
 	post(kernel, record, KERNEL_ITEM_NAME,
-	     ledger_event_type(kernel->ledger, EVENT_NAME_TASK_NAME));
+	     catalog_event_id(kernel->catalog, EVENT_NAME_TASK_NAME));
 }
 
 static void take_exit(struct kernel *kernel, const struct perf_record *record)
@@ -241,7 +248,7 @@ static void take_exit(struct kernel *kernel, const struct perf_record *record)
 	kernel_threads_get(&kernel->threads, record->pid, record->tid)->has_ended = true;
 	if (kernel->choice.has_task_news)
 		post(kernel, record, KERNEL_ITEM_END,
-		     ledger_event_type(kernel->ledger, EVENT_NAME_TASK_EXIT));
+		     catalog_event_id(kernel->catalog, EVENT_NAME_TASK_EXIT));
 }
 
 static void take_tracepoint(struct kernel *kernel, const struct perf_record *record)
@@ -258,7 +265,7 @@ static void take_sample(struct kernel *kernel, const struct perf_record *record)
 		return;
 	sample_decoder_decode(kernel->decoder, record, &kernel->payload);
 	post(kernel, record, KERNEL_ITEM_EVENT,
-	     ledger_event_type(kernel->ledger, EVENT_NAME_SAMPLE));
+	     catalog_event_id(kernel->catalog, EVENT_NAME_SAMPLE));
 }
 
 static void take_record(void *context, const struct perf_record *record)
@@ -307,7 +314,7 @@ static void take_step(void *context, const struct graph_step *step)
 			 (struct kernel_item){
 				 step->time + kernel->time_shift,
 				 step->is_return ? KERNEL_ITEM_RETURN : KERNEL_ITEM_CALL,
-				 ledger_named_function(kernel->ledger, &code), step->depth,
+				 catalog_kernel_function(kernel->catalog, &code), step->depth,
 				 .is_dispatcher = !step->depth && !strcmp(code.symbol, DISPATCHER),
 				 .needs_dispatcher = step->depth == kernel->options->depth },
 			 NULL);
@@ -357,12 +364,12 @@ static void tell_losses(struct kernel *kernel, struct perf_losses losses)
 	uint64_t count = losses.count + kernel->lost_step_count;
 
 	if (count)
-		ledger_gap(kernel->ledger, count,
-			   "%s%" PRIu64 " of the kernel's events are lost: raise --kernel-buffer",
-			   losses.may_be_more ? "at least " : "", count);
+		notices_gap(kernel->notices, count,
+			    "%s%" PRIu64 " of the kernel's events are lost: raise --kernel-buffer",
+			    losses.may_be_more ? "at least " : "", count);
 	else if (losses.may_be_more)
-		ledger_gap(kernel->ledger, 1,
-			   "some of the kernel's events may be lost: raise --kernel-buffer");
+		notices_gap(kernel->notices, 1,
+			    "some of the kernel's events may be lost: raise --kernel-buffer");
 }
 
 void kernel_stop(struct kernel *kernel)
@@ -378,9 +385,9 @@ void kernel_stop(struct kernel *kernel)
 		event_choice_report_unmatched(&kernel->choice, false);
 	tell_losses(kernel, losses);
 	if (kernel->throttle_count)
-		ledger_gap(kernel->ledger, kernel->throttle_count,
-			   "samples are missing: the kernel held them back (see "
-			   "kernel.perf_event_max_sample_rate); lower --sample");
+		notices_gap(kernel->notices, kernel->throttle_count,
+			    "samples are missing: the kernel held them back (see "
+			    "kernel.perf_event_max_sample_rate); lower --sample");
 }
 
 void kernel_free(struct kernel *kernel)

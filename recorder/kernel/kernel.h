@@ -9,15 +9,15 @@
 
 #include <time.h>
 
-#include "cmds/options/kernel_options.h"
+#include "recorder/events/pipeline.h"
+#include "recorder/kernel/kernel_config.h"
 #include "recorder/kernel/kernel_queue.h"
-#include "recorder/ledger.h"
 
 struct kernel;
 
 /* Only checks the options, which must outlive it. It must be freed even on failure. */
-struct error *kernel_new(const struct kernel_options *options, struct pattern_style style,
-			 struct ledger *ledger, struct kernel **out);
+struct error *kernel_new(const struct kernel_config *options, struct pattern_style style,
+			 struct pipeline *pipeline, struct notices *notices, struct kernel **out);
 void kernel_free(struct kernel *kernel);
 
 struct kernel_target {
@@ -27,8 +27,10 @@ struct kernel_target {
 	const char *symbol_directory;
 };
 
-/* Once the ledger has its store, and while the recorder has one thread only. */
+/* Once the catalog has its sinks, and while the recorder has one thread only. */
 void kernel_start(struct kernel *kernel, const struct kernel_target *target);
+
+bool kernel_takes_samples(const struct kernel *kernel);
 
 /* A process of that session has loaded a module, and waits for its plan. */
 void kernel_note_module(struct kernel *kernel, const struct module_file *module, uint32_t pid,

@@ -41,13 +41,13 @@ void kernel_threads_add_child(struct kernel_threads *threads, uint32_t pid, uint
 		child->image.session = parent->image.session;
 }
 
-static void close_own_feed(struct kernel_thread *thread)
+static void close_own_output(struct kernel_thread *thread)
 {
-	if (!thread->own_feed)
+	if (!thread->own_output)
 		return;
-	memcpy(thread->own_feed->identity.name, thread->identity.name, THREAD_NAME_SIZE);
-	feed_close(thread->own_feed, thread->own_time);
-	free(take_pointer(thread->own_feed));
+	memcpy(thread->own_output->identity.name, thread->identity.name, THREAD_NAME_SIZE);
+	thread_output_close(thread->own_output, thread->own_time, thread->own_time);
+	free(take_pointer(thread->own_output));
 }
 
 struct kernel_queue *kernel_threads_claim(struct kernel_threads *threads, uint32_t pid,
@@ -57,7 +57,7 @@ struct kernel_queue *kernel_threads_claim(struct kernel_threads *threads, uint32
 
 	if (thread->is_claimed)
 		return NULL;
-	close_own_feed(thread);
+	close_own_output(thread);
 	thread->is_claimed = true;
 	return &thread->queue;
 }
@@ -74,7 +74,7 @@ struct own_delivery {
 	struct kernel_thread *thread;
 };
 
-static void open_own_feed(struct kernel_threads *threads, struct kernel_thread *thread)
+static void open_own_output(struct kernel_threads *threads, struct kernel_thread *thread)
 {
 	const struct kernel_thread *first = find(threads, thread->identity.pid);
 	auto_free char *path = xasprintf("/proc/%u/comm", thread->identity.tid);
@@ -84,20 +84,21 @@ static void open_own_feed(struct kernel_threads *threads, struct kernel_thread *
 		memcpy(thread->identity.name, name, MIN(strcspn(name, "\n"), THREAD_NAME_SIZE));
 	if (thread->image.session == NO_SESSION && first)
 		thread->image.session = first->image.session;
-	if (thread->image.session == NO_SESSION && threads->ledger->session_count)
-		thread->image.session = threads->ledger->session_count - 1;
+	if (thread->image.session == NO_SESSION && threads->pipeline->catalog.session_count)
+		thread->image.session = threads->pipeline->catalog.session_count - 1;
 	thread->image.host_pid = (pid_t)(thread->image.own_pid = thread->identity.pid);
-	thread->own_feed = xmalloc(sizeof(*thread->own_feed));
-	feed_open(thread->own_feed, threads->ledger, &thread->image, &thread->identity);
+	thread->own_output = xmalloc(sizeof(*thread->own_output));
+	thread_output_open(thread->own_output, threads->pipeline, &thread->image,
+			   &thread->identity);
 }
 
 static void store(void *context, const struct record *record)
 {
 	const struct own_delivery *delivery = context;
 
-	if (!delivery->thread->own_feed)
-		open_own_feed(delivery->threads, delivery->thread);
-	feed_add(delivery->thread->own_feed, record);
+	if (!delivery->thread->own_output)
+		open_own_output(delivery->threads, delivery->thread);
+	thread_output_add(delivery->thread->own_output, record);
 }
 
 /* Whether it has nothing left. */
@@ -110,8 +111,8 @@ static bool sweep(struct kernel_threads *threads, struct kernel_thread *thread, 
 		thread->own_time =
 			kernel_queue_deliver(&thread->queue, thread->own_time, store, &delivery);
 	thread->queue.is_closing = false;
-	if (thread->own_feed)
-		feed_flush(thread->own_feed);
+	if (thread->own_output)
+		thread_output_flush(thread->own_output);
 	return thread->queue.next == thread->queue.items.count;
 }
 
@@ -127,7 +128,7 @@ void kernel_threads_sweep(struct kernel_threads *threads, uint64_t time)
 	}
 	vec_for_each(thread, &ended) {
 		map_remove(&threads->by_tid, (*thread)->identity.tid);
-		close_own_feed(*thread);
+		close_own_output(*thread);
 		kernel_queue_free(&(*thread)->queue);
 		free(*thread);
 	}

@@ -13,14 +13,14 @@ struct kernel_thread {
 	struct kernel_queue queue; /* first, so that a claim can be given back */
 	struct task_identity identity;
 	struct image image; /* only its session counts */
-	struct feed *own_feed;
+	struct thread_output *own_output;
 	uint64_t own_time;
 	bool is_claimed, has_ended;
 };
 
-/* Zero, with a ledger, is empty. */
+/* Zero, with a pipeline, is empty. */
 struct kernel_threads {
-	struct ledger *ledger;
+	struct pipeline *pipeline;
 	struct map by_tid;
 };
 

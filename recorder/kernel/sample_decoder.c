@@ -9,7 +9,7 @@ struct sampled_process {
 };
 
 struct sample_decoder {
-	struct ledger *ledger;
+	struct catalog_writer *catalog;
 	struct kernel_symbols *symbols;
 	struct code_files *files;
 	struct map processes; /* by pid */
@@ -17,12 +17,12 @@ struct sample_decoder {
 	struct bytes encoded;
 };
 
-struct sample_decoder *sample_decoder_new(struct ledger *ledger, struct kernel_symbols *symbols,
-					  const char *directory)
+struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
+					  struct kernel_symbols *symbols, const char *directory)
 {
 	struct sample_decoder *decoder = xmalloc(sizeof(*decoder));
 
-	*decoder = (struct sample_decoder){ ledger, symbols, .files = code_files_new(directory) };
+	*decoder = (struct sample_decoder){ catalog, symbols, .files = code_files_new(directory) };
 	return decoder;
 }
 
@@ -127,7 +127,7 @@ static void add_frame(struct sample_decoder *decoder, const struct named_code *c
 {
 	sample_add_frame(
 		&decoder->encoded,
-		(struct sample_frame){ ledger_named_function(decoder->ledger, code), is_traced });
+		(struct sample_frame){ catalog_sampled_id(decoder->catalog, code), is_traced });
 }
 
 static void add_kernel_frames(struct sample_decoder *decoder, struct cursor chain)

@@ -6,13 +6,13 @@
 #include "recorder/launch/program.h"
 #include "utils/vec.h"
 
-struct launch_options {
+struct launch_config {
 	const char *runtime_directory;
 	bool keeps_cet, keeps_pid, fixes_addresses;
 };
 
 struct launch {
-	const struct launch_options *options;
+	const struct launch_config *options;
 	const struct program *program;
 	char **arguments;
 	char *runtime;  /* as LD_PRELOAD names it */

@@ -16,22 +16,6 @@ enum {
 	LARGEST_STRING_SIZE = 56 << 10,
 };
 
-#define ROW(name, letter, value_name, parser, field, help)                                         \
-	OPTION(name, letter, value_name, parser, struct argument_options, field, help)
-
-const struct option_spec argument_option_table[] = {
-	ROW("argument", 'A', "FUNC[@SPEC,..]", parse_repeated, arguments,
-	    "record FUNC's arguments"),
-	ROW("retval", 'R', "FUNC[@SPEC]", parse_repeated, results, "record FUNC's return value"),
-	ROW("auto-args", 'a', NULL, parse_flag, automatic,
-	    "record both for every function whose types are known"),
-	ROW("watch", 'W', "cpu|var:NAME", parse_repeated, watches,
-	    "record when the CPU or a global variable has changed"),
-	ROW("string-size", 0, "SIZE", parse_size, string_size,
-	    "keep up to SIZE bytes of a string (default: 256)"),
-	{},
-};
-
 /* The two ends of a call, as indexes. */
 enum {
 	AT_ENTRY,
@@ -78,7 +62,7 @@ struct planning {
 	struct signature signature;
 };
 
-static struct error *parse_items(struct arguments *arguments, const struct option_uses *uses,
+static struct error *parse_items(struct arguments *arguments, const struct spec_list *uses,
 				 struct pattern_style style, int end)
 {
 	struct items *items = &arguments->own[end];
@@ -98,8 +82,7 @@ static struct error *parse_items(struct arguments *arguments, const struct optio
 	return NULL;
 }
 
-static struct error *read_options(struct arguments *arguments,
-				  const struct argument_options *options,
+static struct error *read_options(struct arguments *arguments, const struct capture_config *options,
 				  struct pattern_style style)
 {
 	struct error *err = parse_items(arguments, &options->arguments, style, AT_ENTRY);
@@ -120,7 +103,7 @@ static struct error *read_options(struct arguments *arguments,
 	return err;
 }
 
-struct error *arguments_new(const struct argument_options *options, struct pattern_style style,
+struct error *arguments_new(const struct capture_config *options, struct pattern_style style,
 			    const struct items *triggers, const char *symbol_directory,
 			    struct arguments **out)
 {
@@ -484,8 +467,8 @@ void arguments_decode(struct arguments *arguments, struct capture_history **hist
 	const struct capture_plan *plan = sample->plan;
 	struct capture_output output = { &plan->programs[sample->is_return], sample->data,
 					 sample->size, &arguments->modules, sink };
-	struct event_source source = { &output, sample, &plan->positions[sample->is_return],
-				       &arguments->watches };
+	struct captured_events source = { &output, sample, &plan->positions[sample->is_return],
+					  &arguments->watches };
 
 	if (sample->size < output.program->fixed_size) {
 		sink->call(sink->context, NULL, 0);

@@ -8,9 +8,9 @@
 #pragma once
 
 #include "binary/elf/absence.h"
-#include "cmds/options/options.h"
 #include "recorder/values/arguments_numbers.h"
 #include "trace/filter/spec.h"
+#include "trace/filter/spec_list.h"
 #include "utils/words.h"
 
 /* The program takes these down itself, by a plan that was made when the function was patched. */
@@ -18,20 +18,17 @@
 	(ACTION_ARGUMENT | ACTION_RETVAL | ACTION_AUTO_ARGS | ACTION_READ | ACTION_CALLSITE |      \
 	 ACTION_CONDITION)
 
-struct argument_options {
-	struct option_uses arguments, results, watches;
+struct capture_config {
+	struct spec_list arguments, results, watches;
 	bool automatic;
 	bool wants_stacks; /* set by a command: an EVENT_NAME_STACK for each call */
 	uint64_t string_size;
 };
 
-/* -A -R -a -W --string-size. Fills a struct argument_options. */
-extern const struct option_spec argument_option_table[];
-
 struct arguments;
 
 /* `triggers` are filter_rules_items(), and must outlive it. `symbol_directory` may be NULL. */
-struct error *arguments_new(const struct argument_options *options, struct pattern_style style,
+struct error *arguments_new(const struct capture_config *options, struct pattern_style style,
 			    const struct items *triggers, const char *symbol_directory,
 			    struct arguments **out);
 void arguments_free(struct arguments *arguments);

@@ -183,7 +183,7 @@ void events_check_counters(uint32_t reads)
 				: "this machine has no hardware counters");
 }
 
-static void deliver_fields(const struct event_source *source, struct capture_history *history,
+static void deliver_fields(const struct captured_events *source, struct capture_history *history,
 			   const char *name)
 {
 	const struct capture_sink *sink = source->output->sink;
@@ -192,7 +192,7 @@ static void deliver_fields(const struct event_source *source, struct capture_his
 	history->fields.count = 0;
 }
 
-static void deliver_value(const struct event_source *source, struct capture_history *history,
+static void deliver_value(const struct captured_events *source, struct capture_history *history,
 			  const char *name, const struct value *value)
 {
 	value_append(&history->fields, value);
@@ -200,7 +200,8 @@ static void deliver_value(const struct event_source *source, struct capture_hist
 }
 
 /* False if it is not captured, or could not be read. */
-static bool read_checked(const struct event_source *source, uint16_t at, size_t size, uint64_t *out)
+static bool read_checked(const struct captured_events *source, uint16_t at, size_t size,
+			 uint64_t *out)
 {
 	if (at == NOWHERE || !capture_output_number(source->output, at + size, 1))
 		return false;
@@ -208,7 +209,7 @@ static bool read_checked(const struct event_source *source, uint16_t at, size_t 
 	return true;
 }
 
-static void deliver_cpu(const struct event_source *source, struct capture_history *history)
+static void deliver_cpu(const struct captured_events *source, struct capture_history *history)
 {
 	if (source->positions->cpu == NOWHERE)
 		return;
@@ -224,7 +225,7 @@ static void deliver_cpu(const struct event_source *source, struct capture_histor
 	history->cpu = cpu;
 }
 
-static void deliver_variables(const struct event_source *source, struct capture_history *history)
+static void deliver_variables(const struct captured_events *source, struct capture_history *history)
 {
 	for (size_t i = 0; i < source->watches->variables.count; i++) {
 		const struct watched_variable *variable = &source->watches->variables.items[i];
@@ -242,7 +243,7 @@ static void deliver_variables(const struct event_source *source, struct capture_
 	}
 }
 
-static void deliver_call_site(const struct event_source *source, struct capture_history *history)
+static void deliver_call_site(const struct captured_events *source, struct capture_history *history)
 {
 	const struct capture_sink *sink = source->output->sink;
 	struct value value = { .type = VALUE_POINTER };
@@ -263,7 +264,7 @@ static void deliver_call_site(const struct event_source *source, struct capture_
 }
 
 /* As the caller's own frame has them, within its call. */
-static void deliver_stack(const struct event_source *source, struct capture_history *history)
+static void deliver_stack(const struct captured_events *source, struct capture_history *history)
 {
 	static const uint8_t columns[ARCH_SAMPLED_COUNT] = ARCH_SAMPLED_COLUMNS;
 	const struct capture_output *output = source->output;
@@ -294,8 +295,9 @@ static void deliver_stack(const struct event_source *source, struct capture_hist
 }
 
 /* The number itself at an entry, and at a return how much it has grown. */
-static struct value read_counter(const struct event_source *source, struct capture_history *history,
-				 enum capture_source which, size_t field)
+static struct value read_counter(const struct captured_events *source,
+				 struct capture_history *history, enum capture_source which,
+				 size_t field)
 {
 	const struct capture_sample *sample = source->sample;
 	uint16_t at = source->positions->counters[which];
@@ -323,7 +325,7 @@ static struct value read_counter(const struct event_source *source, struct captu
 	return value;
 }
 
-static void deliver_counters(const struct event_source *source, struct capture_history *history)
+static void deliver_counters(const struct captured_events *source, struct capture_history *history)
 {
 	for (size_t which = 0; which < CAPTURE_SOURCE_COUNT; which++) {
 		if (source->positions->counters[which] == NOWHERE)
@@ -340,7 +342,7 @@ static void deliver_counters(const struct event_source *source, struct capture_h
 	}
 }
 
-void events_deliver(const struct event_source *source, struct capture_history **history,
+void events_deliver(const struct captured_events *source, struct capture_history **history,
 		    const struct bytes *payload)
 {
 	const struct capture_sink *sink = source->output->sink;

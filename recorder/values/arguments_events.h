@@ -45,7 +45,7 @@ void events_compile(const struct event_wishes *wishes, struct known_modules *mod
 /* Of the read= triggers in `reads`, gives a notice for those that this machine cannot serve. */
 void events_check_counters(uint32_t reads);
 
-struct event_source {
+struct captured_events {
 	const struct capture_output *output;
 	const struct capture_sample *sample;
 	const struct event_positions *positions;
@@ -53,5 +53,5 @@ struct event_source {
 };
 
 /* Passes on the call with its payload, and its events around it. */
-void events_deliver(const struct event_source *source, struct capture_history **history,
+void events_deliver(const struct captured_events *source, struct capture_history **history,
 		    const struct bytes *payload);

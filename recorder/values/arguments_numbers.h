@@ -1,7 +1,7 @@
 /*
  * arguments_numbers: a short cut for a capture program whose values are all plain integers.
  *
- * It gives the same payload as recorder/values/arguments_values.h, fast enough for the sprint.
+ * It gives the same payload as recorder/values/arguments_values.h, fast enough for the fast path.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
  * that picks the function, a size and that many bytes. The types are those of the ELF seed.
  */
 #include "binary/elf/symbols.h"
+#include "cmds/options/capture_options.h"
 #include "cmds/options/command_line.h"
 #include "fuzz.h"
 #include "recorder/values/arguments.h"
@@ -26,7 +27,7 @@ static void add_plan(const char *name, uint64_t address, bool is_library_call)
 static void make_plans(void)
 {
 	static const char *const calls[] = { "given", "counted", "open", "puts", "mmap", "stat" };
-	static struct argument_options options = { .wants_stacks = true };
+	static struct capture_config options = { .wants_stacks = true };
 	static struct symbols symbols;
 	static struct words words;
 	static struct items triggers;

@@ -32,10 +32,12 @@ static void ask(struct recorder *recorder, const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *end = data + MIN(size, LARGEST_INPUT);
-	struct record_args args = {};
+	const struct recorder_config config = {};
+	struct store_writer *store;
 	struct recorder *recorder;
 
-	if (recorder_new(&args, &recorder) || store_writer_create_void(&recorder->ledger.store))
+	if (recorder_new(&config, &recorder) || store_writer_create_void(&store) ||
+	    recorder_add_sinks(recorder, store, "", &(struct sinks){}))
 		abort();
 	control_open(recorder);
 	while (data < end) {

@@ -32,7 +32,7 @@ static void confine(struct perf_record *record)
 	}
 }
 
-static void check_sample(const struct bytes *payload, const struct ledger *ledger)
+static void check_sample(const struct bytes *payload, const struct catalog_writer *catalog)
 {
 	struct cursor frames = sample_frames_of(cursor_over(payload->items, payload->count));
 	struct sample_frame frame;
@@ -40,11 +40,12 @@ static void check_sample(const struct bytes *payload, const struct ledger *ledge
 	if (!cursor_left(&frames))
 		abort();
 	while (sample_next_frame(&frames, &frame))
-		if (frame.function >= ledger->stored_count)
+		if (frame.function >= catalog->function_count)
 			abort();
 }
 
-static void take(struct cursor bytes, struct sample_decoder *decoder, struct ledger *ledger)
+static void take(struct cursor bytes, struct sample_decoder *decoder,
+		 struct catalog_writer *catalog)
 {
 	static struct tracepoint *tracepoint;
 	auto_vec struct bytes payload = {}, text = {};
@@ -58,7 +59,7 @@ static void take(struct cursor bytes, struct sample_decoder *decoder, struct led
 	sample_decoder_follow(decoder, &record);
 	if (record.kind == PERF_SAMPLE) {
 		sample_decoder_decode(decoder, &record, &payload);
-		check_sample(&payload, ledger);
+		check_sample(&payload, catalog);
 	} else if (record.kind == PERF_TRACEPOINT) {
 		tracepoint_decode(tracepoint, record.data, &payload);
 		if (payload_format(&text, payload.items, payload.count, " ") != 5)
@@ -70,15 +71,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct kernel_symbols *symbols =
 		kernel_symbols_parse("1000 T first\n2000 t last\t[m]\n", "");
-	struct ledger ledger = {};
-	struct sample_decoder *decoder = sample_decoder_new(&ledger, symbols, NULL);
+	struct catalog_writer catalog = {};
+	struct sample_decoder *decoder = sample_decoder_new(&catalog, symbols, NULL);
 
-	if (store_writer_create_void(&ledger.store))
-		abort();
 	for (struct cursor ring = cursor_over(data, size); cursor_left(&ring);)
-		take(perf_record_take(&ring), decoder, &ledger);
-	error_free(store_writer_close(take_pointer(ledger.store)));
-	ledger_free(&ledger);
+		take(perf_record_take(&ring), decoder, &catalog);
+	catalog_writer_free(&catalog);
 	sample_decoder_free(decoder);
 	kernel_symbols_free(symbols);
 	return 0;

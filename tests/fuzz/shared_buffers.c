@@ -3,6 +3,7 @@
  * that says what it is, its link, a count of cells, and those. Every process in it is this one, and
  * no module has a file, so that nothing else on the machine is looked at.
  */
+#include "cmds/options/capture_options.h"
 #include "cmds/options/command_line.h"
 #include "fuzz.h"
 #include "recorder/events/lifetimes.h"
@@ -64,18 +65,18 @@ static void add_functions(struct recorder *recorder)
 	if (module_files_open(&recorder->files, "/proc/self/exe", "fuzzer", true, &module))
 		abort();
 	module->is_chosen = true;
-	ledger_add_module(&recorder->ledger, module);
 	for (int i = 0; i < FUNCTIONS; i++) {
 		const char *name = i % 3 ? "f" : i ? "numbers" : "text";
 		const struct traced_function traced = {
 			module->file, 0, name, name, NULL, "fuzzer", .is_library_call = true
 		};
+		const struct capture_plan *plan =
+			arguments_plan(recorder->pipeline.arguments, &traced);
 
-		ledger_add_function(&recorder->ledger,
-				    &(struct hooked_function){
-					    module, name, "",
-					    arguments_plan(recorder->ledger.arguments, &traced),
-					    .size = 1 });
+		function_table_add(&recorder->pipeline.table,
+				   &(struct hooked_function){
+					   module, name, "", plan,
+					   plan ? capture_plan_numbers(plan) : NULL, .size = 1 });
 	}
 }
 
@@ -94,22 +95,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
 	uint64_t options = cursor_uint(&input, 1);
-	struct record_args args = { .filter.depth = options & 3,
-				    .filter.time_ns = options & 4,
-				    .signals.mask = options & 8,
-				    .estimates_returns = options & 16,
-				    .culls = options & 32 };
+	struct recorder_config config = { .filter.depth = options & 3,
+					  .filter.time_ns = options & 4,
+					  .signals.mask = options & 8,
+					  .estimates_returns = options & 16,
+					  .culls = options & 32 };
 	struct recorder *recorder;
+	struct store_writer *store;
 	auto_close int fd = -1;
 	auto_cleanup(words_free) struct words words = {};
 
 	if (words_split(options & 128 ? "-A numbers@arg1,arg2/x -R numbers -A text@arg1/s" : "",
 			&words) ||
-	    command_line_read_options(&words, argument_option_table, &args.arguments) ||
-	    recorder_new(&args, &recorder) ||
-	    store_writer_create_unnamed(&recorder->ledger.store, &fd))
+	    command_line_read_options(&words, argument_option_table, &config.arguments) ||
+	    recorder_new(&config, &recorder) || store_writer_create_unnamed(&store, &fd) ||
+	    recorder_add_sinks(recorder, store, "", &(struct sinks){}))
 		abort();
 	add_functions(recorder);
+	if (config.culls)
+		recorder->pipeline.cull.pool = recorder->tracees.pool.header;
 
 	/* With no rate, every event is of the present. */
 	recorder->tracees.timebase.is_untimed = true;
@@ -122,8 +126,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (recorder_close_store(recorder))
 		abort();
 	recorder_free(recorder);
-	vec_free(&args.arguments.arguments);
-	vec_free(&args.arguments.results);
+	vec_free(&config.arguments.arguments);
+	vec_free(&config.arguments.results);
 	check_recording(fd);
 	return 0;
 }

@@ -11,7 +11,6 @@ struct frame {
 	uint64_t entry_time;
 	uint64_t least_time, least_size;
 	size_t first_held;
-	uint32_t function;
 	bool is_wanted; /* if it is long enough: -C names it, or there is no -C */
 	bool is_absent; /* as if never traced; the fields above describe its caller */
 };
@@ -179,7 +178,6 @@ static inline void enter(struct duration_filter *filter, const struct record *re
 	const struct function_rule *rule = filter_rule_of(filter->table, record->id);
 	struct frame frame = vec_last(&filter->frames);
 
-	frame.function = record->id;
 	if (unlikely(rule->flags & ACTION_SIZE))
 		frame.least_size = rule->actions->size;
 	frame.is_absent = rule->is_unwanted_library_call || rule->size < frame.least_size;
@@ -352,14 +350,4 @@ void duration_filter_flush(struct duration_filter *filter)
 	while (filter->frames.count > filter->kept && !vec_last(&filter->frames).is_wanted)
 		pop_frame(filter);
 	release(filter);
-}
-
-size_t duration_filter_open_count(const struct duration_filter *filter)
-{
-	return filter->frames.count - 1;
-}
-
-uint32_t duration_filter_open_function(const struct duration_filter *filter, size_t index)
-{
-	return filter->frames.items[index + 1].function;
 }

@@ -29,10 +29,6 @@ uint64_t duration_filter_droppable_ns(const struct duration_filter *filter);
 /* The thread's records have ended. A call that is still open counts as long enough. */
 void duration_filter_flush(struct duration_filter *filter);
 
-/* The functions that are open, kept or not, outermost first. */
-size_t duration_filter_open_count(const struct duration_filter *filter);
-uint32_t duration_filter_open_function(const struct duration_filter *filter, size_t index);
-
 /* From now on a RECORD_DROPPED precedes each record that follows dropped calls. */
 void duration_filter_tell_of_drops(struct duration_filter *filter);
 

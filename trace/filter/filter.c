@@ -51,15 +51,3 @@ void filter_flush(struct filter *filter)
 	if (filter->by_duration)
 		duration_filter_flush(filter->by_duration);
 }
-
-size_t filter_open_count(const struct filter *filter)
-{
-	return filter->by_duration ? duration_filter_open_count(filter->by_duration)
-				   : scope_filter_open_count(filter->by_scope);
-}
-
-uint32_t filter_open_function(const struct filter *filter, size_t index)
-{
-	return filter->by_duration ? duration_filter_open_function(filter->by_duration, index)
-				   : scope_filter_open_function(filter->by_scope, index);
-}

@@ -38,7 +38,3 @@ uint64_t filter_droppable_ns(const struct filter *filter);
 
 /* The thread's records have ended: decides on the calls that are still open. */
 void filter_flush(struct filter *filter);
-
-/* The functions that are open in what was fed, outermost first. */
-size_t filter_open_count(const struct filter *filter);
-uint32_t filter_open_function(const struct filter *filter, size_t index);

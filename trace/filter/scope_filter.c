@@ -20,7 +20,7 @@ struct scope_filter {
 	VEC(struct frame) frames; /* the first stands for the thread itself */
 	size_t settled;           /* among this many frames, each that is shown was sent */
 	uint32_t depth;           /* frames sent and not closed */
-	VEC(uint32_t) muted;      /* the functions that are open from a match of -N on */
+	size_t muted;             /* how many frames are open from a match of -N on */
 	bool is_finished;
 	bool is_switched_out, switch_was_sent;
 	bool has_callsite;
@@ -49,7 +49,6 @@ void scope_filter_free(struct scope_filter *filter)
 	if (!filter)
 		return;
 	vec_free(&filter->frames);
-	vec_free(&filter->muted);
 	vec_free(&filter->callsite_payload);
 	free(filter);
 }
@@ -59,20 +58,7 @@ bool scope_filter_hides_callees(const struct scope_filter *filter)
 	const struct frame *frame = &vec_last(&filter->frames);
 
 	return !filter->has_callsite &&
-	       (filter->muted.count || !frame->is_selected || !frame->levels_left);
-}
-
-size_t scope_filter_open_count(const struct scope_filter *filter)
-{
-	return filter->frames.count - 1 + filter->muted.count;
-}
-
-uint32_t scope_filter_open_function(const struct scope_filter *filter, size_t index)
-{
-	size_t unmuted = filter->frames.count - 1;
-
-	return index < unmuted ? filter->frames.items[index + 1].function
-			       : filter->muted.items[index - unmuted];
+	       (filter->muted || !frame->is_selected || !frame->levels_left);
 }
 
 static inline void send_record(struct scope_filter *filter, struct record record)
@@ -201,8 +187,8 @@ static inline void enter(struct scope_filter *filter, const struct record *recor
 		filter_finish(filter->switches, record->time);
 		filter->is_finished = true;
 	}
-	if (filter->muted.count || (rule->flags && !act(filter, rule, record, &frame))) {
-		vec_push(&filter->muted, record->id);
+	if (filter->muted || (rule->flags && !act(filter, rule, record, &frame))) {
+		filter->muted++;
 		return;
 	}
 	frame.entry_time = record->time;
@@ -225,8 +211,8 @@ static inline void leave(struct scope_filter *filter, const struct record *recor
 {
 	const struct frame *frame = &vec_last(&filter->frames);
 
-	if (filter->muted.count || unlikely(filter->frames.count == 1)) {
-		filter->muted.count -= filter->muted.count > 0;
+	if (filter->muted || unlikely(filter->frames.count == 1)) {
+		filter->muted -= filter->muted > 0;
 		return;
 	}
 	if (frame->is_shown && filter_is_on_at(filter->switches, record->time)) {
@@ -251,7 +237,7 @@ static bool shows_event(struct scope_filter *filter, const struct record *record
 	const struct frame *frame = &vec_last(&filter->frames);
 	bool was_asked_for = role == EVENT_IN_CALL && frame->is_shown &&
 			     (filter_rule_of(filter->table, frame->function)->flags & ACTION_READ);
-	bool shows = !filter->muted.count && frame->is_selected &&
+	bool shows = !filter->muted && frame->is_selected &&
 		     (frame->levels_left || was_asked_for || role == EVENT_SAMPLE) &&
 		     filter_is_on_at(filter->switches, record->time);
 

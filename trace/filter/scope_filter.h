@@ -27,7 +27,3 @@ void scope_filter_take(void *context, const struct record *record);
 
 /* Whether it shows nothing of the calls made from here, unless one of them has an action. */
 bool scope_filter_hides_callees(const struct scope_filter *filter);
-
-/* The functions that are open, shown or not, outermost first. */
-size_t scope_filter_open_count(const struct scope_filter *filter);
-uint32_t scope_filter_open_function(const struct scope_filter *filter, size_t index);

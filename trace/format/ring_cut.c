@@ -1,4 +1,9 @@
-/* ring_cut: reads a cut as a recording, and writes what lies in its time anew. */
+/*
+ * ring_cut: writes what lies in a cut's time as a recording.
+ *
+ * Chunks that begin after that time are copied as they are, but for those whose first frames were
+ * opened before it. Only the entry times of such frames change, and those lie in one column.
+ */
 #include "trace/format/ring_parts.h"
 #include "trace/format/store_entries.h"
 #include "trace/format/task_reader.h"
@@ -17,8 +22,7 @@ static void add_task_entry(struct copy *copy, enum store_entry_type type, uint32
 
 	bytes_add_varint(&fields, id);
 	bytes_add(&fields, rest->items, rest->count);
-	store_writer_add_encoded(copy->store, type,
-				 (struct store_span){ fields.items, fields.count });
+	store_writer_add_encoded(copy->store, type, cursor_over(fields.items, fields.count));
 }
 
 static void copy_catalog(struct copy *copy)
@@ -31,8 +35,7 @@ static void copy_catalog(struct copy *copy)
 		enum store_entry_type type = (enum store_entry_type)cursor_varint(&entries);
 		struct cursor fields = cursor_blob(&entries);
 
-		store_writer_add_encoded(copy->store, type,
-					 (struct store_span){ fields.at, cursor_left(&fields) });
+		store_writer_add_encoded(copy->store, type, fields);
 	}
 }
 

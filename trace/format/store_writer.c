@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "trace/format/packer.h"
-
 #include "trace/catalog.h"
+#include "trace/format/packer.h"
 #include "trace/net/transfer.h"
 
 #define CATALOG_CHUNK_SIZE (256 << 10)
@@ -19,13 +19,20 @@
 /* Of a limited file, one part in this many is kept for its closing entries. */
 #define CLOSING_SHARE 16
 
+/* What one thread needs to make a chunk. */
+struct chunk_maker {
+	struct packer *packer;
+	struct bytes chunk;
+};
+
 struct store_writer {
+	pthread_mutex_t lock;
 	int fd;
 	char *path;
 	off_t size;
 	struct error *failure;
-	struct bytes catalog, fields, chunk;
-	struct packer *packer;
+	struct bytes catalog, fields;
+	VEC(struct chunk_maker) idle_makers;
 	struct store_listener listener;
 	uint64_t limit; /* or 0 */
 	bool is_remote, is_full, takes_no_entries;
@@ -64,15 +71,22 @@ static bool append(struct store_writer *writer, const void *data, size_t size)
 	return true;
 }
 
-static void add_part(struct store_writer *writer, struct store_span span, enum part_kind kind)
+static struct chunk_maker take_maker(struct store_writer *writer)
 {
-	struct bytes *chunk = &writer->chunk;
+	if (writer->idle_makers.count)
+		return writer->idle_makers.items[--writer->idle_makers.count];
+	return (struct chunk_maker){ .packer = packer_new() };
+}
+
+static void add_part(struct chunk_maker *maker, struct store_span span, enum part_kind kind)
+{
+	struct bytes *chunk = &maker->chunk;
 	struct store_part part = { (uint32_t)span.size, (uint32_t)span.size };
 
 	vec_reserve(chunk, chunk->count + sizeof(part) + packer_bound(span.size));
 
 	uint8_t *data = chunk->items + chunk->count + sizeof(part);
-	size_t packed = packer_pack(writer->packer, kind, span.data, span.size, data);
+	size_t packed = packer_pack(maker->packer, kind, span.data, span.size, data);
 
 	if (packed < span.size)
 		part.stored_size = (uint32_t)packed;
@@ -82,9 +96,49 @@ static void add_part(struct store_writer *writer, struct store_span span, enum p
 	chunk->count += part.stored_size;
 }
 
-static bool has_room(struct store_writer *writer, enum store_chunk_type type)
+/* Puts the header and the index before a body. Returns the header. */
+static struct store_chunk frame_chunk(struct bytes *chunk, enum store_chunk_type type,
+				      struct store_span index, uint32_t body_checksum)
 {
-	uint64_t size = (uint64_t)writer->size + writer->chunk.count + sizeof(struct store_chunk);
+	struct store_chunk header = {
+		.magic = STORE_CHUNK_MAGIC,
+		.type = type,
+		.index_size = (uint16_t)index.size,
+		.body_size = (uint32_t)(chunk->count - sizeof(header) - index.size),
+		.body_checksum = body_checksum,
+	};
+	uLong checksum = crc32(0, (Bytef *)&header, offsetof(struct store_chunk, index_checksum));
+
+	if (index.size)
+		memcpy(chunk->items + sizeof(header), index.data, index.size);
+	header.index_checksum =
+		(uint32_t)crc32(checksum, chunk->items + sizeof(header), header.index_size);
+	memcpy(chunk->items, &header, sizeof(header));
+	return header;
+}
+
+static struct store_chunk make_chunk(struct chunk_maker *maker, enum store_chunk_type type,
+				     struct store_span index, const struct store_span *parts,
+				     size_t part_count)
+{
+	static const enum part_kind kinds[STORE_COLUMN_COUNT] = {
+		[STORE_COLUMN_TOKENS] = PART_TOKENS,
+		[STORE_COLUMN_TIMES] = PART_TIMES,
+	};
+	struct bytes *chunk = &maker->chunk;
+	size_t body_start = sizeof(struct store_chunk) + index.size;
+
+	vec_resize(chunk, body_start);
+	for (size_t i = 0; i < part_count; i++)
+		add_part(maker, parts[i], kinds[i]);
+	return frame_chunk(
+		chunk, type, index,
+		(uint32_t)crc32(0, chunk->items + body_start, (uInt)(chunk->count - body_start)));
+}
+
+static bool has_room(struct store_writer *writer, enum store_chunk_type type, size_t chunk_size)
+{
+	uint64_t size = (uint64_t)writer->size + chunk_size + sizeof(struct store_chunk);
 
 	if (!writer->limit || type == STORE_END)
 		return true;
@@ -95,46 +149,16 @@ static bool has_room(struct store_writer *writer, enum store_chunk_type type)
 	return !writer->takes_no_entries;
 }
 
+/* For a chunk without an index. False if it could not be written. */
 static bool write_chunk(struct store_writer *writer, enum store_chunk_type type,
-			struct store_span index, const struct store_span *parts, size_t part_count)
+			const struct store_span *parts, size_t part_count)
 {
-	static const enum part_kind kinds[STORE_COLUMN_COUNT] = {
-		[STORE_COLUMN_TOKENS] = PART_TOKENS,
-		[STORE_COLUMN_TIMES] = PART_TIMES,
-	};
-	struct bytes *chunk = &writer->chunk;
-	struct store_chunk header = {
-		.magic = STORE_CHUNK_MAGIC,
-		.type = type,
-		.index_size = (uint16_t)index.size,
-	};
-	size_t body_start = sizeof(header) + index.size;
+	struct chunk_maker maker = take_maker(writer);
 
-	chunk->count = 0;
-	bytes_add(chunk, &header, sizeof(header));
-	bytes_add(chunk, index.data, index.size);
-	for (size_t i = 0; i < part_count; i++)
-		add_part(writer, parts[i], kinds[i]);
-
-	header.body_size = (uint32_t)(chunk->count - body_start);
-	header.body_checksum = (uint32_t)crc32(0, chunk->items + body_start, header.body_size);
-
-	uLong checksum = crc32(0, (Bytef *)&header, offsetof(struct store_chunk, index_checksum));
-
-	header.index_checksum =
-		(uint32_t)crc32(checksum, chunk->items + sizeof(header), header.index_size);
-	memcpy(chunk->items, &header, sizeof(header));
-	if (!has_room(writer, type))
-		return true;
-	if (!append(writer, chunk->items, chunk->count))
-		return false;
-	if (type == STORE_CALLS && writer->listener.take_chunk)
-		writer->listener.take_chunk(
-			writer->listener.context,
-			&(struct chunk){ *(const struct store_calls_index *)index.data,
-					 (uint64_t)writer->size - header.body_size,
-					 header.body_size, header.body_checksum });
-	return true;
+	make_chunk(&maker, type, (struct store_span){}, parts, part_count);
+	vec_push(&writer->idle_makers, maker);
+	return !has_room(writer, type, maker.chunk.count) ||
+	       append(writer, maker.chunk.items, maker.chunk.count);
 }
 
 void store_writer_flush_catalog(struct store_writer *writer)
@@ -142,13 +166,12 @@ void store_writer_flush_catalog(struct store_writer *writer)
 	struct store_span entries = { writer->catalog.items, writer->catalog.count };
 
 	/* After a failure entries stay here, since later ones may refer to them. */
-	if (entries.size && !writer->failure &&
-	    write_chunk(writer, STORE_CATALOG, (struct store_span){}, &entries, 1))
+	if (entries.size && !writer->failure && write_chunk(writer, STORE_CATALOG, &entries, 1))
 		writer->catalog.count = 0;
 }
 
-void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,
-			      struct store_span fields)
+static void add_encoded(struct store_writer *writer, enum store_entry_type type,
+			struct cursor fields)
 {
 	size_t start = writer->catalog.count;
 
@@ -156,7 +179,7 @@ void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type
 	if (writer->is_full && (type == STORE_TASK_END || type == STORE_TASK))
 		return;
 	bytes_add_varint(&writer->catalog, type);
-	bytes_add_blob(&writer->catalog, fields.data, fields.size);
+	bytes_add_blob(&writer->catalog, fields.at, cursor_left(&fields));
 	if (writer->listener.take_entry)
 		writer->listener.take_entry(
 			writer->listener.context, type,
@@ -165,18 +188,18 @@ void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type
 		store_writer_flush_catalog(writer);
 }
 
+void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,
+			      struct cursor fields)
+{
+	pthread_mutex_lock(&writer->lock);
+	add_encoded(writer, type, fields);
+	pthread_mutex_unlock(&writer->lock);
+}
+
 void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
 			    const struct store_field *fields, size_t count)
 {
-	writer->fields.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (fields[i].is_text)
-			bytes_add_string(&writer->fields, fields[i].text);
-		else
-			bytes_add_varint(&writer->fields, fields[i].number);
-	}
-	store_writer_add_encoded(writer, type,
-				 (struct store_span){ writer->fields.items, writer->fields.count });
+	add_encoded(writer, type, store_fields_encode(fields, count, &writer->fields));
 }
 
 void store_writer_add_file(struct store_writer *writer, int fd)
@@ -185,12 +208,12 @@ void store_writer_add_file(struct store_writer *writer, int fd)
 	off_t at = sizeof(struct store_header);
 	off_t end = fstat(fd, &status) ? 0 : status.st_size - (off_t)sizeof(struct store_chunk);
 
-	vec_reserve(&writer->chunk, CATALOG_CHUNK_SIZE);
-	while (at < end) {
-		ssize_t size = pread(fd, writer->chunk.items,
-				     (size_t)MIN(end - at, CATALOG_CHUNK_SIZE), at);
+	auto_free uint8_t *piece = xmalloc(CATALOG_CHUNK_SIZE);
 
-		if (size <= 0 || !append(writer, writer->chunk.items, (size_t)size))
+	while (at < end) {
+		ssize_t size = pread(fd, piece, (size_t)MIN(end - at, CATALOG_CHUNK_SIZE), at);
+
+		if (size <= 0 || !append(writer, piece, (size_t)size))
 			break;
 		at += size;
 	}
@@ -198,13 +221,52 @@ void store_writer_add_file(struct store_writer *writer, int fd)
 		writer->failure = error_errno("cannot copy a recording to %s", writer->path);
 }
 
+static void append_calls(struct store_writer *writer, const struct bytes *chunk,
+			 const struct store_chunk *header, const struct store_calls_index *index)
+{
+	store_writer_flush_catalog(writer);
+	if (!writer->failure && has_room(writer, STORE_CALLS, chunk->count) &&
+	    append(writer, chunk->items, chunk->count) && writer->listener.take_chunk)
+		writer->listener.take_chunk(
+			writer->listener.context,
+			&(struct chunk){ *index, (uint64_t)writer->size - header->body_size,
+					 header->body_size, header->body_checksum });
+}
+
 void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
 			    const struct store_span columns[STORE_COLUMN_COUNT])
 {
-	store_writer_flush_catalog(writer);
-	if (!writer->failure)
-		write_chunk(writer, STORE_CALLS, (struct store_span){ index, sizeof(*index) },
-			    columns, STORE_COLUMN_COUNT);
+	pthread_mutex_lock(&writer->lock);
+
+	struct chunk_maker maker = take_maker(writer);
+
+	pthread_mutex_unlock(&writer->lock);
+
+	struct store_chunk header =
+		make_chunk(&maker, STORE_CALLS, (struct store_span){ index, sizeof(*index) },
+			   columns, STORE_COLUMN_COUNT);
+
+	pthread_mutex_lock(&writer->lock);
+	append_calls(writer, &maker.chunk, &header, index);
+	vec_push(&writer->idle_makers, maker);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void store_writer_copy_calls(struct store_writer *writer, int fd, const struct chunk *chunk)
+{
+	const struct store_span index = { &chunk->index, sizeof(chunk->index) };
+	size_t body_start = sizeof(struct store_chunk) + index.size;
+	auto_vec struct bytes copy = {};
+
+	vec_resize(&copy, body_start + chunk->body_size);
+	if (pread(fd, copy.items + body_start, chunk->body_size, (off_t)chunk->body_offset) !=
+		    (ssize_t)chunk->body_size &&
+	    !writer->failure)
+		writer->failure = error_errno("cannot copy calls to %s", writer->path);
+
+	struct store_chunk header = frame_chunk(&copy, STORE_CALLS, index, chunk->body_checksum);
+
+	append_calls(writer, &copy, &header, &chunk->index);
 }
 
 void store_writer_listen(struct store_writer *writer, struct store_listener listener)
@@ -240,10 +302,13 @@ static struct error *release(struct store_writer *writer)
 		err = error_wrap(err, "cannot send to %s", writer->path);
 	if (writer->fd >= 0 && close(writer->fd) != 0 && !err)
 		err = error_errno("cannot write %s", writer->path);
-	packer_free(writer->packer);
+	vec_for_each(maker, &writer->idle_makers) {
+		packer_free(maker->packer);
+		vec_free(&maker->chunk);
+	}
+	vec_free(&writer->idle_makers);
 	vec_free(&writer->catalog);
 	vec_free(&writer->fields);
-	vec_free(&writer->chunk);
 	free(writer->path);
 	free(writer);
 	return err;
@@ -258,7 +323,7 @@ static struct error *start(char *path, int fd, struct store_writer **out)
 	writer->path = path;
 	writer->fd = fd;
 	writer->is_remote = isfdtype(fd, S_IFSOCK) == 1;
-	writer->packer = packer_new();
+	pthread_mutex_init(&writer->lock, NULL);
 	if (fd < 0)
 		writer->failure = error_errno("cannot create %s", writer->path);
 	else
@@ -318,9 +383,9 @@ struct error *store_writer_close(struct store_writer *writer)
 
 	/* Even on a full disk the closing facts may fit where the failed chunk did not. */
 	if (entries.size && entries.size <= STORE_MAX_PART_SIZE)
-		write_chunk(writer, STORE_CATALOG, (struct store_span){}, &entries, 1);
+		write_chunk(writer, STORE_CATALOG, &entries, 1);
 	if (!writer->failure)
-		write_chunk(writer, STORE_END, (struct store_span){}, NULL, 0);
+		write_chunk(writer, STORE_END, NULL, 0);
 	return release(writer);
 }
 

@@ -3,12 +3,14 @@
  *
  * The first failed write is kept: the file is cut back to its last whole chunk, later calls are
  * dropped, and store_writer_close() returns the error and leaves the recording without an end.
+ *
+ * Several threads may add calls and encoded entries at once. Each packs its own chunk, and a lock
+ * is held only to append it. The listener is called under that lock.
  */
 #pragma once
 
+#include "trace/format/store_fields.h"
 #include "trace/format/store_format.h"
-#include "utils/bytes.h"
-#include "utils/cursor.h"
 
 struct store_writer;
 
@@ -53,19 +55,9 @@ struct error *store_writer_close(struct store_writer *writer);
 /* The first failure so far, still the writer's, or NULL. */
 const struct error *store_writer_failure(const struct store_writer *writer);
 
-struct store_field {
-	bool is_text;
-	uint64_t number;
-	const char *text;
-};
-
-#define FIELD_NUMBER(value) ((struct store_field){ .number = (value) })
-#define FIELD_TEXT(value) ((struct store_field){ .is_text = true, .text = (value) })
-
 /* Adds a catalog entry, which reaches the file before any later chunk of calls. */
 #define store_writer_entry(writer, type, ...)                                                      \
-	store_writer_add_entry(writer, type, (struct store_field[]){ __VA_ARGS__ },                \
-			       ARRAY_SIZE(((struct store_field[]){ __VA_ARGS__ })))
+	store_writer_add_entry(writer, type, FIELD_LIST(__VA_ARGS__))
 
 void store_writer_add_entry(struct store_writer *writer, enum store_entry_type type,
 			    const struct store_field *fields, size_t count);
@@ -79,9 +71,12 @@ struct store_span {
 void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
 			    const struct store_span columns[STORE_COLUMN_COUNT]);
 
+/* Adds a chunk of calls whose packed body lies in another file. */
+void store_writer_copy_calls(struct store_writer *writer, int fd, const struct chunk *chunk);
+
 /* An entry whose fields are encoded already. */
 void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,
-			      struct store_span fields);
+			      struct cursor fields);
 
 /* Adds all of another recording, which has been closed, to one that is empty. */
 void store_writer_add_file(struct store_writer *writer, int fd);

@@ -2,14 +2,13 @@
  * task_writer: packs one task's records into chunks of columns.
  *
  * It follows the task's stack, so that each chunk can say which frames were open at its start.
- * Plain calls and returns are inline: the recorder's speed is theirs.
+ * Records are added one at a time, or as a run of plain calls and returns: the caller reserves
+ * room, fills it through inline functions, and commits it. A writer is for one thread at a time.
  */
 #pragma once
 
 #include "trace/format/store_writer.h"
 #include "trace/record.h"
-
-#define OPERAND_BYTES_IN_CHUNK (256 << 10)
 
 struct task_writer_frame {
 	uint64_t entry_time;
@@ -36,62 +35,69 @@ void task_writer_add(struct task_writer *writer, const struct record *record);
 void task_writer_flush(struct task_writer *writer);
 void task_writer_close(struct task_writer *writer);
 
-/* For the inline functions below. */
-void task_writer_make_room(struct task_writer *writer, uint64_t time);
+/* Runs. */
 
-/* Times must not decrease. */
-static inline void task_writer_add_token(struct task_writer *writer, uint16_t token, uint64_t time)
+#define RUN_HIGHEST_FUNCTION (UINT16_MAX - STORE_TOKEN_FIRST_CALL)
+#define RUN_LARGEST_PAYLOAD 0x7f
+
+/* Room that has been reserved. It is a copy, which a loop can keep in registers. */
+struct task_run {
+	size_t room; /* for so many records, at least one */
+	size_t count;
+	uint64_t last_time, longest;
+	uint16_t *tokens;
+	uint8_t *deltas, *long_times, *operands;
+	struct task_writer_frame *top, *lowest; /* one past the innermost */
+};
+
+/* For up to `most` records, the first at `time`. The writer must not be used until the commit. */
+struct task_run task_writer_reserve(struct task_writer *writer, uint64_t time, size_t most,
+				    bool with_payloads);
+void task_writer_commit(struct task_writer *writer, const struct task_run *run);
+
+/* Moves the run's time on, for its next record. Time does not go back. */
+static inline void task_run_advance(struct task_run *run, uint64_t time)
 {
-	uint64_t delta = time - writer->index.last_time;
+	uint64_t delta = time - run->last_time;
 
 	if (unlikely(delta >= STORE_LONG_DELTA)) {
-		bytes_add_varint(&writer->long_times, delta);
-		delta = STORE_LONG_DELTA;
+		time = MAX(time, run->last_time);
+		if ((delta = time - run->last_time))
+			run->long_times = put_varint(run->long_times, delta);
+		delta = delta ? STORE_LONG_DELTA : 0;
 	}
-	writer->index.last_time = time;
-	writer->tokens[writer->token_count++] = token;
-	writer->times[writer->index.records++] = (uint8_t)delta;
+	run->deltas[run->count] = (uint8_t)delta;
+	run->last_time = time;
 }
 
-static inline void task_writer_pop_frame(struct task_writer *writer, uint64_t time)
+static inline void task_run_call(struct task_run *run, uint32_t function)
 {
-	uint64_t duration = time - writer->stack.items[--writer->stack.count].entry_time;
-
-	writer->index.longest = MAX(writer->index.longest, duration);
-	writer->index.min_depth = MIN(writer->index.min_depth, (uint32_t)writer->stack.count);
-}
-
-static inline void task_writer_call(struct task_writer *writer, uint32_t function, uint64_t time)
-{
-	if (unlikely(function > UINT16_MAX - STORE_TOKEN_FIRST_CALL ||
-		     writer->index.records == writer->room)) {
-		task_writer_add(writer, &(struct record){ .time = time, .id = function });
-		return;
-	}
-	vec_push(&writer->stack, { .entry_time = time, .function = function });
-	writer->index.calls++;
-	task_writer_add_token(writer, (uint16_t)(STORE_TOKEN_FIRST_CALL + function), time);
+	*run->top++ = (struct task_writer_frame){ run->last_time, function, FRAME_NORMAL };
+	run->tokens[run->count++] = (uint16_t)(STORE_TOKEN_FIRST_CALL + function);
 }
 
 /* A frame must be open. */
-static inline void task_writer_return(struct task_writer *writer, uint64_t time)
+static inline void task_run_return(struct task_run *run)
 {
-	if (unlikely(writer->index.records == writer->room))
-		task_writer_make_room(writer, time);
-	task_writer_pop_frame(writer, time);
-	task_writer_add_token(writer, STORE_TOKEN_RETURN, time);
+	uint64_t duration = run->last_time - (--run->top)->entry_time;
+
+	/* As branches, which are rarely taken, these need no registers. */
+	if (unlikely(duration > run->longest))
+		*(volatile uint64_t *)&run->longest = duration;
+	if (unlikely(run->top < run->lowest))
+		*(struct task_writer_frame *volatile *)&run->lowest = run->top;
+	run->tokens[run->count++] = STORE_TOKEN_RETURN;
 }
 
-/* task_writer_add(), for records of which most are plain. */
-static inline void task_writer_put(struct task_writer *writer, const struct record *record)
+/* Where the next record's payload is to be written. task_run_end_payload() takes its end. */
+static inline uint8_t *task_run_begin_payload(const struct task_run *run)
 {
-	bool is_plain = record->cause == FRAME_NORMAL && !record->payload_size &&
-			writer->index.records && record->time >= writer->index.last_time;
+	return run->operands + 1;
+}
 
-	if (is_plain && record->kind == RECORD_ENTRY)
-		task_writer_call(writer, record->id, record->time);
-	else if (is_plain && record->kind == RECORD_EXIT && writer->stack.count)
-		task_writer_return(writer, record->time);
-	else
-		task_writer_add(writer, record);
+static inline void task_run_end_payload(struct task_run *run, uint8_t *end)
+{
+	*run->operands = (uint8_t)(end - run->operands - 1);
+	run->operands = end;
+	(run->tokens++)[run->count] = STORE_TOKEN_PAYLOAD;
 }

@@ -34,7 +34,7 @@ void nesting_enter(struct nesting *nesting, const struct record *entry)
 		begin(nesting, entry);
 	abandon_from(nesting, entry->depth, entry->time);
 	vec_push(&nesting->frames, { entry->time, 0, entry->id, entry->depth });
-	task_writer_put(&nesting->writer, entry);
+	task_writer_add(&nesting->writer, entry);
 }
 
 static void add_to_caller(struct nesting *nesting, uint64_t total)
@@ -92,7 +92,7 @@ void nesting_exit(struct nesting *nesting, const struct record *exit)
 						  .payload_size = sizeof(stated) });
 		add_to_caller(nesting, stated.total);
 	}
-	task_writer_put(&nesting->writer, exit);
+	task_writer_add(&nesting->writer, exit);
 }
 
 void nesting_pause(struct nesting *nesting, uint64_t length, uint32_t function)

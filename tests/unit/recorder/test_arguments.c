@@ -16,7 +16,7 @@ struct fixture {
 
 static void fixture_open(struct fixture *fixture, const char *triggers)
 {
-	struct argument_options options = { .automatic = true };
+	struct capture_config options = { .automatic = true };
 	struct pattern_style style = {};
 
 	*fixture = (struct fixture){};

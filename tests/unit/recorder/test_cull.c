@@ -16,7 +16,6 @@ static bool is_culled(struct habit habit)
 	bool was_culled = false;
 
 	cull_note_call_cost(&cull, habit.cost_ns);
-	cull_consider(&cull, 0, 1);
 	for (uint64_t call = 0; call < 1024; call++) {
 		uint64_t entry = call * habit.period_ns;
 

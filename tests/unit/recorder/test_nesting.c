@@ -1,5 +1,6 @@
 /* From stack pointers alone, the recorder finds which frames were left, suspended and resumed. */
 #include "recorder/events/fast_path.h"
+#include "recorder/sinks/store_sink.h"
 #include "utils/text.h"
 
 #include "tests/unit/support/test.h"
@@ -10,10 +11,12 @@
 
 /* Functions are the letters, and keep those ids in the recording. */
 struct rig {
-	struct ledger ledger;
+	struct pipeline pipeline;
+	struct store_sink sink;
+	struct module_file module;
 	struct image image;
 	struct resumable_frames resumable;
-	struct feed feed;
+	struct thread_output output;
 	struct nesting nesting;
 	struct items specs;
 	uint64_t time;
@@ -30,32 +33,41 @@ static void no_siblings(struct nesting *nesting, uint64_t time)
 static struct rig *rig_with(const struct filter_options *filter, bool has_values)
 {
 	struct rig *rig = xcalloc(1, sizeof(*rig));
-	struct ledger *ledger = &rig->ledger;
+	struct pipeline *pipeline = &rig->pipeline;
 	const struct capture_plan *plan = NULL;
+	struct store_writer *store;
+	struct filter_rules *rules;
 
-	assert_null(store_writer_create_void(&ledger->store));
-	assert_null(filter_rules_new(filter, FILTER_RECORDING, &ledger->rules));
-	ledger->switches = filter_switches_new(ledger->rules);
-	ledger->filters = !filter_rules_keep_all(ledger->rules);
-	ledger_start(ledger);
+	assert_null(store_writer_create_void(&store));
+	assert_null(filter_rules_new(filter, FILTER_RECORDING, &rules));
+	function_table_start(&pipeline->table, rules, DEMANGLE_NONE);
+	catalog_writer_start(&pipeline->catalog, &pipeline->table);
+	store_sink_start(&rig->sink, store, NULL);
+	sinks_add(&pipeline->catalog.sinks, &rig->sink.sink);
+	pipeline->switches = filter_switches_new(rules);
+	pipeline->filters = !filter_rules_keep_all(rules);
 	assert_null(items_parse("f@arg1/i64,retval/i64", filter->style, ACTION_ANY, &rig->specs));
-	assert_null(arguments_new(&(struct argument_options){}, filter->style, &rig->specs, NULL,
-				  &ledger->arguments));
+	assert_null(arguments_new(&(struct capture_config){}, filter->style, &rig->specs, NULL,
+				  &pipeline->arguments));
 	if (has_values)
 		plan = arguments_plan(
-			ledger->arguments,
+			pipeline->arguments,
 			&(struct traced_function){ .symbol = "f", "f", NULL, "prog" });
+	rig->module.path = "prog";
 	for (uint32_t id = 1; id <= 'z'; id++) {
-		ledger_add_function(
-			ledger,
-			&(struct hooked_function){
-				.symbol = "", .capture = id >= FIRST_WITH_VALUES ? plan : NULL });
-		ledger->stored_ids.items[id] = id;
-		filter_rules_add_function(ledger->rules, id,
-					  &(struct function_facts){ "f", "prog", .size = 1 });
+		struct hooked_function function = { &rig->module, "f", .size = 1 };
+
+		if (plan && id >= FIRST_WITH_VALUES) {
+			function.capture = plan;
+			function.numbers = capture_plan_numbers(plan);
+		}
+		function_table_add(&pipeline->table, &function);
+		catalog_follow_table(&pipeline->catalog);
+		pipeline->catalog.stored_ids.items[id] = id;
 	}
-	feed_open(&rig->feed, &rig->ledger, &rig->image, &(struct task_identity){ .pid = 1 });
-	rig->nesting = (struct nesting){ .feed = &rig->feed, &rig->resumable, no_siblings };
+	thread_output_open(&rig->output, pipeline, &rig->image,
+			   &(struct task_identity){ .pid = 1 });
+	rig->nesting = (struct nesting){ .output = &rig->output, &rig->resumable, no_siblings };
 	nesting_start(&rig->nesting);
 	return rig;
 }
@@ -68,15 +80,22 @@ static struct rig *rig_new(void)
 static void rig_free(struct rig *rig)
 {
 	nesting_end(&rig->nesting, rig->time, false);
-	feed_close(&rig->feed, rig->time);
-	assert_null(store_writer_close(rig->ledger.store));
-	arguments_free(rig->ledger.arguments);
+	thread_output_close(&rig->output, rig->time, rig->time);
+	assert_null(store_writer_close(rig->sink.store));
+	store_sink_free(&rig->sink);
+	arguments_free(rig->pipeline.arguments);
 	items_free(&rig->specs);
-	filter_switches_free(rig->ledger.switches);
-	filter_rules_free(rig->ledger.rules);
-	ledger_free(&rig->ledger);
+	filter_switches_free(rig->pipeline.switches);
+	filter_rules_free(rig->pipeline.table.rules);
+	catalog_writer_free(&rig->pipeline.catalog);
+	function_table_free(&rig->pipeline.table);
 	resumable_frames_free(&rig->resumable);
 	free(rig);
+}
+
+static const struct task_writer *writer_of(const struct rig *rig)
+{
+	return &rig->sink.tasks.items[0]->writer;
 }
 
 static void event(struct rig *rig, enum event_kind kind, uint32_t id, uint64_t sp)
@@ -87,7 +106,7 @@ static void event(struct rig *rig, enum event_kind kind, uint32_t id, uint64_t s
 /* "f(" is a call and ")" its return; other causes have their initial, as in "R:f(" and "U)". */
 static void expect(struct rig *rig, const char *expected)
 {
-	const struct task_writer *writer = &rig->feed.writer;
+	const struct task_writer *writer = writer_of(rig);
 	struct cursor operands = cursor_over(writer->operands.items, writer->operands.count);
 	auto_vec struct bytes text = {};
 
@@ -257,39 +276,37 @@ static void simulate(struct simulation *run)
 		vec_free(&run->stacks[i]);
 }
 
-/* Returns how many cells the sprint took. `skims` counts the times that it had droppable_ns. */
+/* Returns how many cells the fast path took. `skims` counts the times that it could drop calls. */
 static size_t take_events(struct rig *rig, const struct simulation *run, bool is_timed,
 			  size_t *skims)
 {
 	const struct timebase timebase = { .rate = (int64_t)is_timed << 32,
 					   .is_untimed = !is_timed };
-	struct sprint sprint = { run->events, run->events + run->count, 0, UINT64_MAX };
+	struct event_span span = { run->events, run->events + run->count, 0, UINT64_MAX };
 	size_t slow = 0;
 
-	while (sprint.next < sprint.end) {
+	while (span.next < span.end) {
 		if (skims) {
-			sprint_run(&sprint, &rig->nesting, &timebase);
-			*skims += rig->feed.droppable_ns != 0;
+			fast_path_run(&span, &rig->nesting, &timebase);
+			*skims += rig->output.filter && filter_droppable_ns(rig->output.filter);
 		}
-		if (sprint.next == sprint.end)
+		if (span.next == span.end)
 			break;
 
-		const struct event *event = sprint.next;
+		const struct event *event = span.next;
 		const struct event_payload *data = (const void *)(event + 1);
 		bool has_value = event->word & EVENT_HAS_PAYLOAD;
 
-		sprint.last_time = timebase_ns(&timebase, event->time_and_sp);
+		span.last_time = timebase_ns(&timebase, event->time_and_sp);
 		nesting_event(
-			&rig->nesting, event->word, event_sp(event), sprint.last_time,
+			&rig->nesting, event->word, event_sp(event), span.last_time,
 			has_value ? &(struct payload){ data->bytes, data->size, event_sp(event) }
 				  : NULL);
-		sprint.next += 1 + has_value;
+		span.next += 1 + has_value;
 		slow += 1 + has_value;
 	}
-	if (rig->feed.filter) {
-		feed_settle(&rig->feed);
-		filter_flush(rig->feed.filter);
-	}
+	if (rig->output.filter)
+		filter_flush(rig->output.filter);
 	return run->count - slow;
 }
 
@@ -312,11 +329,11 @@ static void expect_same_output(const struct task_writer *a, const struct task_wr
 	expect_same_bytes(&a->operands, &b->operands);
 }
 
-/* Each of these is one of the sprint's outlets, and is run with values and without. */
+/* Each of these is one of the fast path's outputs, and is run with values and without. */
 static const struct {
 	bool is_timed, skims;
 	struct filter_options filter;
-} outlets[] = {
+} output_kinds[] = {
 	{ .is_timed = true },
 	{ .is_timed = false },
 	{ .is_timed = true, .filter.depth = 1000 },
@@ -324,34 +341,37 @@ static const struct {
 	{ .is_timed = true, .skims = true, .filter.depth = 4 },
 };
 
-static void compare_with_slow_path(size_t outlet, bool has_values, unsigned seed)
+static void compare_with_slow_path(size_t output_kind, bool has_values, unsigned seed)
 {
-	const struct filter_options *filter = &outlets[outlet].filter;
+	const struct filter_options *filter = &output_kinds[output_kind].filter;
 	auto_free struct simulation *run = xcalloc(1, sizeof(*run));
 	struct rig *slow = rig_with(filter, has_values), *quick = rig_with(filter, has_values);
-	const struct task_writer *output = &slow->feed.writer;
 	size_t skims = 0;
 
 	run->seed = seed;
 	run->has_values = has_values;
 	simulate(run);
-	take_events(slow, run, outlets[outlet].is_timed, NULL);
-	assert_true(take_events(quick, run, outlets[outlet].is_timed, &skims) > EVENTS / 2);
-	assert_int_equal(skims > 0, outlets[outlet].skims);
-	assert_int_equal(quick->feed.is_direct, !filter->depth && !filter->time_ns);
-	if (outlets[outlet].skims)
+	take_events(slow, run, output_kinds[output_kind].is_timed, NULL);
+	assert_true(take_events(quick, run, output_kinds[output_kind].is_timed, &skims) >
+		    EVENTS / 2);
+
+	const struct task_writer *output = writer_of(slow);
+
+	assert_int_equal(skims > 0, output_kinds[output_kind].skims);
+	assert_int_equal(quick->output.writer != NULL, !filter->depth && !filter->time_ns);
+	if (output_kinds[output_kind].skims)
 		assert_in_range(output->index.calls, 1, run->calls - 1);
 	else
 		assert_int_equal(output->index.calls, run->calls);
-	expect_same_output(output, &quick->feed.writer);
+	expect_same_output(output, writer_of(quick));
 	rig_free(slow);
 	rig_free(quick);
 }
 
-TEST(no_call_is_added_or_dropped_and_the_sprint_changes_nothing)
+TEST(no_call_is_added_or_dropped_and_the_fast_path_changes_nothing)
 {
 	for (unsigned seed = 1; seed <= 100; seed++)
-		for (size_t i = 0; i < 2 * ARRAY_SIZE(outlets); i++)
+		for (size_t i = 0; i < 2 * ARRAY_SIZE(output_kinds); i++)
 			compare_with_slow_path(i / 2, i % 2, seed);
 }
 
@@ -366,7 +386,7 @@ int main(void)
 		cmocka_unit_test(a_coroutine_is_suspended_and_resumed_under_another_caller),
 		cmocka_unit_test(a_frame_that_was_wrongly_given_up_is_put_back_by_its_return),
 		cmocka_unit_test(abandoned_coroutines_take_bounded_memory),
-		cmocka_unit_test(no_call_is_added_or_dropped_and_the_sprint_changes_nothing),
+		cmocka_unit_test(no_call_is_added_or_dropped_and_the_fast_path_changes_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,3 @@
 
 /* The library that the executable seems to be a shell of, by their sizes; or NULL. */
 const struct module_file *thin_shell_library(const struct module_list *modules);
-
-/* Names the -P that would trace it, if the finished recording in `store` shows that it ran. */
-void thin_shell_advise(const struct module_file *library, int store);

@@ -1,4 +1,4 @@
-#include "recorder/directory.h"
+#include "recorder/sinks/directory.h"
 
 #include <dirent.h>
 #include <errno.h>

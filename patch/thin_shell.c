@@ -1,16 +1,11 @@
-#include "recorder/thin_shell.h"
+#include "patch/thin_shell.h"
 
-#include "analysis/statistics.h"
-#include "utils/log.h"
 #include "utils/text.h"
 
 #define MOST_FUNCTIONS 32
 #define MOST_OVER_SYSTEM_LIBRARY 2 /* any small program uses those */
 #define LEAST_RATIO 20
 #define LEAST_LIBRARY_CODE 4096
-#define LEAST_SHARE 4 /* one part in so many of the time */
-#define SHORT_RUN_NS 10000000
-#define MOST_RECORDS (1 << 22)
 
 static bool is_language_runtime(const char *name)
 {
@@ -65,38 +60,4 @@ const struct module_file *thin_shell_library(const struct module_list *modules)
 	    elf_file_code_size(largest->file) < MAX(own_size * LEAST_RATIO, LEAST_LIBRARY_CODE))
 		return NULL;
 	return largest;
-}
-
-static bool has_taken_the_time(const struct recording *recording, const char *library)
-{
-	struct statistics statistics;
-	uint64_t all = 0, in_library = 0, in_others = 0;
-
-	statistics_collect(recording, &(struct walk_options){ .no_switches = true },
-			   &(struct statistics_options){ .wants_sums_only = true }, &statistics);
-	vec_for_each(row, &statistics) {
-		const char *owner = recording_function(recording, row->function)->library;
-
-		all += row->self.sum;
-		if (owner)
-			*(strcmp(owner, library) ? &in_others : &in_library) += row->self.sum;
-	}
-	statistics_free(&statistics);
-	/* In a short run, the program's own time is mostly that of its first page faults. */
-	return in_library > (all < SHORT_RUN_NS ? in_others : all / LEAST_SHARE);
-}
-
-void thin_shell_advise(const struct module_file *library, int store)
-{
-	auto_free char *path = xasprintf("/proc/self/fd/%d", store);
-	auto_recording struct recording *recording = NULL;
-	const char *name = path_base(library->path), *suffix = strstr(name, ".so");
-
-	error_free(recording_open(path, &(struct recording_options){ .demangle = DEMANGLE_NONE },
-				  &recording));
-	if (recording && recording->record_count < MOST_RECORDS &&
-	    has_taken_the_time(recording, name))
-		log_notice("%s does little but call %s; to trace that, add -P .@%.*s",
-			   path_base(catalog_fact(&recording->catalog, "exename") ?: "the program"),
-			   name, (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
 }
