@@ -39,9 +39,10 @@ struct recorder_config {
 	struct signal_triggers signals;
 	const char *symbol_directory;
 	uint64_t buffer_size, duration_ns;
-	uint64_t most_size; /* of the recording, or 0 */
-	unsigned pid;       /* to attach to, or 0 */
-	unsigned priority;  /* for SCHED_FIFO, or 0 */
+	uint64_t most_size;    /* of the recording, or 0 */
+	unsigned pid;          /* to attach to, or 0 */
+	unsigned priority;     /* for SCHED_FIFO, or 0 */
+	unsigned worker_count; /* 0 for as many as the load needs */
 	enum recording_clock clock;
 	bool culls, is_forced, nests_library_calls, estimates_returns;
 	bool leaves_output; /* the caller prints nothing, so its input and output can be closed */

@@ -7,8 +7,8 @@
 #include "binary/elf/debug_file.h"
 #include "binary/process/filters.h"
 #include "binary/process/process.h"
-#include "recorder/events/drain.h"
 #include "recorder/events/lifetimes.h"
+#include "recorder/events/rounds.h"
 #include "recorder/launch/signals.h"
 #include "recorder/losses.h"
 #include "recorder/planning.h"
@@ -108,6 +108,7 @@ static void connect_parts(struct recorder *recorder)
 		.taps_exit = config->launch.keeps_pid,
 	};
 	tracees->deadline = UINT64_MAX;
+	tracees->workers.fixed_count = MIN(config->worker_count, MOST_WORKERS);
 	tracees->pipeline = &recorder->pipeline;
 	tracees->notices = &recorder->notices;
 	tracees->signals = &config->signals;
@@ -476,6 +477,7 @@ void recorder_free(struct recorder *recorder)
 	signals_listen(NULL);
 	listener_close(&recorder->listener);
 	vec_free(&recorder->inherited.others);
+	workers_stop(&recorder->tracees.workers);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);
 	shared_pool_close(&recorder->tracees.pool);

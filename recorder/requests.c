@@ -2,8 +2,8 @@
 
 #include "patch/plan_writer.h"
 #include "patch/thin_shell.h"
-#include "recorder/events/drain.h"
 #include "recorder/events/lifetimes.h"
+#include "recorder/events/rounds.h"
 #include "recorder/module_search.h"
 #include "utils/text.h"
 
@@ -232,8 +232,7 @@ void requests_take_turn(struct requests *requests, uint32_t block,
 {
 	struct shared_pool *pool = &requests->tracees->pool;
 
-	if (requests->tracees->owned[block] ||
-	    (header->turn != TURN_OVER && header->turn != TURN_RECORDER))
+	if (pool->is_claimed[block] || (header->turn != TURN_OVER && header->turn != TURN_RECORDER))
 		return;
 
 	struct conversation *conversation = conversation_in(requests, block);

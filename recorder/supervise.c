@@ -5,7 +5,7 @@
 
 #include "recorder/attach/attach.h"
 #include "recorder/control/control.h"
-#include "recorder/events/drain.h"
+#include "recorder/events/rounds.h"
 #include "recorder/launch/signal_witness.h"
 #include "recorder/launch/signals.h"
 #include "utils/log.h"

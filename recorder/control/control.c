@@ -5,7 +5,7 @@
 
 #include "recorder/control/control_socket.h"
 #include "recorder/control/steering.h"
-#include "recorder/events/drain.h"
+#include "recorder/events/rounds.h"
 #include "utils/text.h"
 
 #define MOST_WAITING 16

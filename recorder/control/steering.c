@@ -3,6 +3,7 @@
 #include "recorder/attach/attach.h"
 #include "recorder/control/change.h"
 #include "recorder/events/drain.h"
+#include "recorder/events/rounds.h"
 #include "utils/text.h"
 
 static void add_items(struct filter_options *to, const struct filter_options *from)

@@ -1,13 +1,12 @@
 #include "recorder/events/drain.h"
 
 #include "recorder/events/fast_path.h"
-#include "trace/event.h"
+#include "recorder/events/notes.h"
 
 #define LOOK_AHEAD 4
 #define MOST_HOLES 256
 #define DEEPEST_CATCH_UP 64
 #define DEEPEST_LATE_NOTE 8
-#define NEVER UINT64_MAX
 
 /* No event is this far ahead of the clock, unless the program wrote it by accident. */
 #define FUTURE_NS NS_PER_SECOND
@@ -16,6 +15,7 @@ enum outcome {
 	GOES_ON,
 	MUST_WAIT,
 	BLOCK_IS_DONE,
+	NEEDS_RECORDER, /* a worker has met an event that may touch other threads */
 };
 
 static struct block *block_of(const struct traced_thread *thread)
@@ -40,7 +40,6 @@ static bool holds_hole(const struct traced_thread *thread, uint32_t block)
 
 static void release(struct traced_thread *thread, uint32_t block, size_t cells)
 {
-	thread->tracees->owned[block] = false;
 	shared_pool_release(&thread->tracees->pool, block, BLOCK_HEADER_SIZE + cells * EVENT_SIZE);
 }
 
@@ -53,102 +52,6 @@ static void forget_hole(struct traced_thread *thread, struct hole *hole)
 	thread->tracees->hole_count--;
 	if (block != thread->block && !holds_hole(thread, block))
 		release(thread, block, BLOCK_CELLS);
-}
-
-static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_t time)
-{
-	struct tracees *tracees = thread->tracees;
-	struct fork_note *note = &tracees->forks[tracees->fork_count++ % FORKS_REMEMBERED];
-
-	open_frames_free(&note->open);
-	*note = (struct fork_note){ thread->process->pid, ticket, time, .open = {} };
-	open_frames_copy(&note->open, &thread->nesting.open);
-}
-
-/* The process may be elsewhere, or gone, by the time that the path is needed. */
-static void remember_exec(struct traced_thread *thread, const struct payload *payload,
-			  uint64_t obstacle)
-{
-	auto_free char *path = xstrndup(payload->data ?: "", payload->size);
-	auto_free char *from_there = xasprintf("/proc/%u/cwd/%s", thread->process->pid, path);
-
-	free(thread->exec_path);
-	thread->exec_path = *path && *path != '/' ? realpath(from_there, NULL) : NULL;
-	if (!thread->exec_path)
-		thread->exec_path = take_pointer(path);
-	thread->exec_time = thread->last_time;
-	thread->exec_obstacle = obstacle < EXEC_OBSTACLES ? obstacle : EXEC_TRACEABLE;
-}
-
-static void add_event(struct traced_thread *thread, const char *name)
-{
-	thread_output_add(
-		&thread->output,
-		&(struct record){ thread->last_time,
-				  catalog_event_id(&thread->tracees->pipeline->catalog, name),
-				  .kind = RECORD_EVENT });
-}
-
-/* It takes the place of the context switches that the wait has caused. */
-static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
-{
-	const struct timebase *timebase = &thread->tracees->timebase;
-	uint64_t end = MIN(timebase_ns(timebase, end_ticks), clock_ns(timebase->clock));
-
-	if (timebase->is_untimed || !thread->output.has_begun)
-		return;
-	add_event(thread, EVENT_NAME_WAIT);
-	thread->last_time = MAX(MIN(end, thread->tracees->deadline), thread->last_time);
-	add_event(thread, EVENT_NAME_WAIT_END);
-	if (thread->queue)
-		thread->queue->no_switches_before = end;
-}
-
-static void take_loss(struct traced_thread *thread, uint64_t count)
-{
-	nesting_lose_events(&thread->nesting, thread->last_time);
-	thread_output_add(&thread->output,
-			  &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
-					    .kind = RECORD_LOST });
-}
-
-static void take_note(struct traced_thread *thread, enum event_note note, uint64_t sp,
-		      const struct payload *payload)
-{
-	struct event_switch details;
-	struct tracees *tracees = thread->tracees;
-	char *name = thread->output.identity.name;
-
-	switch (note) {
-	case NOTE_JUMP:
-		return nesting_jump(&thread->nesting, sp, thread->last_time);
-	case NOTE_SWITCH:
-		if (payload->size != sizeof(details))
-			break;
-		memcpy(&details, payload->data, sizeof(details));
-		return nesting_switch(&thread->nesting, &details, sp, thread->last_time);
-	case NOTE_NO_RETURN:
-		return nesting_lose_return(&thread->nesting, sp);
-	case NOTE_FORK:
-		return sp ? remember_fork(thread, sp, thread->last_time) : (void)0;
-	case NOTE_EXEC:
-		return remember_exec(thread, payload, sp);
-	case NOTE_WAIT:
-		return take_wait(thread, sp);
-	case NOTE_LOST:
-		return take_loss(thread, sp);
-	case NOTE_SIGNAL:
-		return signal_triggers_fire(tracees->signals, sp, tracees->pipeline->switches,
-					    thread->last_time);
-	case NOTE_RENAME:
-		memset(name, 0, THREAD_NAME_SIZE);
-		if (payload->size)
-			memcpy(name, payload->data, MIN(payload->size, THREAD_NAME_SIZE));
-		return;
-	default:
-		break;
-	}
-	tracees->nonsense_count++;
 }
 
 /* Returns how many cells the event takes, of the `room` that is left in its block. */
@@ -178,7 +81,7 @@ static size_t take_event(struct traced_thread *thread, const struct event *event
 	if (cells && kind == EVENT_RETURN && !id)
 		nesting_event(&thread->nesting, word, payload.sp, thread->last_time, NULL);
 	else if (cells && kind == EVENT_NOTE)
-		take_note(thread, id, payload.sp, &payload);
+		notes_take(thread, id, payload.sp, &payload);
 	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
 		 function_table_has(&tracees->pipeline->table, id))
 		nesting_event(&thread->nesting, word, payload.sp, thread->last_time,
@@ -297,14 +200,14 @@ static void inherit_frames(struct traced_thread *thread)
 	thread->ticket = 0;
 }
 
-static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
+static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bool is_worker)
 {
 	struct tracees *tracees = thread->tracees;
 	const struct event *event = &block_of(thread)->cells[thread->cell];
 	uint32_t word = shared_load(&event->word);
 
 	if (!is_whole(word))
-		return pass_hole(thread, word);
+		return is_worker ? NEEDS_RECORDER : pass_hole(thread, word);
 	if (word == event_word(EVENT_NOTE, NOTE_BLOCK_END))
 		return BLOCK_IS_DONE;
 
@@ -312,6 +215,8 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until)
 
 	if (time > until && time <= clock_ns(tracees->timebase.clock) + FUTURE_NS)
 		return MUST_WAIT;
+	if (is_worker && !notes_is_private(tracees, word))
+		return NEEDS_RECORDER;
 	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
 		inherit_frames(thread);
 	if (time <= until)
@@ -344,9 +249,8 @@ static bool go_to_next_block(struct traced_thread *thread)
 	struct tracees *tracees = thread->tracees;
 	uint32_t done = thread->block, next = shared_load(&block_of(thread)->header.next);
 
-	if (!shared_pool_has(&tracees->pool, next) || tracees->owned[next])
+	if (!shared_pool_has(&tracees->pool, next) || !shared_pool_claim(&tracees->pool, next))
 		return false;
-	tracees->owned[next] = true;
 	thread->block = next;
 	thread->cell = 0;
 	if (!holds_hole(thread, done))
@@ -354,7 +258,7 @@ static bool go_to_next_block(struct traced_thread *thread)
 	return true;
 }
 
-size_t drain_thread(struct traced_thread *thread, uint64_t until)
+static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker)
 {
 	size_t cells = 0;
 
@@ -362,10 +266,9 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 		return 0;
 	thread->is_being_read = true;
 	until = MIN(until, thread->tracees->deadline);
-	kernel_catch_up(thread->tracees->kernel, until);
 	if (thread->queue && thread->tracees->wants_sleep_early)
 		thread->queue->no_wait_before = thread->tracees->now;
-	for (enum outcome outcome = GOES_ON; outcome != MUST_WAIT;) {
+	for (enum outcome outcome = GOES_ON; outcome == GOES_ON || outcome == BLOCK_IS_DONE;) {
 		uint32_t before = thread->cell;
 		uint64_t due =
 			thread->queue ? kernel_queue_due(thread->queue) : KERNEL_QUEUE_NOTHING_DUE;
@@ -373,7 +276,8 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 
 		if (!thread->queue || !kernel_queue_needs_closing(thread->queue))
 			take_by_fast_path(thread, limit);
-		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit) : BLOCK_IS_DONE;
+		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit, is_worker)
+						     : BLOCK_IS_DONE;
 		cells += thread->cell - before;
 		if (outcome == MUST_WAIT && due <= until) {
 			take_item(thread);
@@ -390,6 +294,17 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 	return cells;
 }
 
+size_t drain_thread(struct traced_thread *thread, uint64_t until)
+{
+	kernel_catch_up(thread->tracees->kernel, MIN(until, thread->tracees->deadline));
+	return drain(thread, until, false);
+}
+
+size_t drain_in_worker(struct traced_thread *thread, uint64_t until)
+{
+	return thread->output.has_begun ? drain(thread, until, true) : 0;
+}
+
 void drain_siblings(struct nesting *nesting, uint64_t time)
 {
 	struct traced_thread *thread = (struct traced_thread *)nesting;
@@ -403,55 +318,22 @@ void drain_siblings(struct nesting *nesting, uint64_t time)
 	tracees->catch_up_depth--;
 }
 
-/* Reads what carries no time, so as to see the thread's next event. */
-static uint64_t next_time(struct traced_thread *thread, size_t *cells)
+uint64_t drain_next_time(struct traced_thread *thread)
 {
-	*cells += drain_thread(thread, 0);
-
 	const struct event *event = &block_of(thread)->cells[thread->cell];
 
 	if (thread->cell == BLOCK_CELLS || !is_whole(shared_load(&event->word)) ||
 	    event->word == event_word(EVENT_NOTE, NOTE_BLOCK_END))
-		return NEVER;
+		return NO_NEXT_TIME;
 	return time_of(thread, event);
 }
 
-static size_t drain_in_order(struct tracees *tracees)
+bool drain_has_backlog(const struct traced_thread *thread)
 {
-	size_t count = tracees->threads.count, cells = 0;
-	auto_free uint64_t *times = xcalloc(count + 1, sizeof(*times));
+	const struct block *block = block_of(thread);
 
-	for (size_t i = 0; i < count; i++)
-		times[i] = next_time(tracees->threads.items[i], &cells);
-	for (times[count] = NEVER;;) {
-		size_t first = count;
-		uint64_t second = tracees->now;
-
-		for (size_t i = 0; i < count; i++) {
-			second = MIN(second, MAX(times[i], times[first]));
-			first = times[i] < times[first] ? i : first;
-		}
-		if (times[first] > MIN(tracees->now, tracees->deadline))
-			return cells;
-		cells += drain_thread(tracees->threads.items[first], second);
-		times[first] = next_time(tracees->threads.items[first], &cells);
-	}
-}
-
-size_t drain_all(struct tracees *tracees)
-{
-	size_t cells = 0;
-
-	tracees->now = timebase_update(&tracees->timebase);
-	catalog_follow_table(&tracees->pipeline->catalog);
-	if (tracees->pipeline->cull.pool)
-		cull_note_call_cost(&tracees->pipeline->cull,
-				    call_cost_ns(tracees_call_cost(tracees)));
-	if (tracees->keeps_order && tracees->threads.count > 1)
-		cells = drain_in_order(tracees);
-	vec_for_each(thread, &tracees->threads)
-		cells += drain_thread(*thread, tracees->now);
-	return cells;
+	return shared_load(&block->header.next) ||
+	       (thread->cell < BLOCK_CELLS && shared_load(&block->cells[thread->cell].word));
 }
 
 void drain_suspend(struct traced_thread *thread)

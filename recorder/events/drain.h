@@ -6,8 +6,19 @@
 /* Reads the events up to time `until`, or as many as a round should. Returns how many cells. */
 size_t drain_thread(struct traced_thread *thread, uint64_t until);
 
-/* Reads every thread up to the present. Returns how many cells. */
-size_t drain_all(struct tracees *tracees);
+/*
+ * The same, but it stops at an event that may touch another thread, and so may run in workers for
+ * different threads at once. The kernel's side must have caught up with `until`.
+ */
+size_t drain_in_worker(struct traced_thread *thread, uint64_t until);
+
+/* Whether it has written anything that has not been read. */
+bool drain_has_backlog(const struct traced_thread *thread);
+
+#define NO_NEXT_TIME UINT64_MAX
+
+/* The time of the event that would be read next, if that is whole. */
+uint64_t drain_next_time(struct traced_thread *thread);
 
 /* For a thread's nesting. */
 void drain_siblings(struct nesting *nesting, uint64_t time);

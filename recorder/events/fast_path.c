@@ -33,11 +33,10 @@ ALWAYS_INLINE bool find_values(const struct function_table *table, const struct 
 	const struct plain_numbers *numbers = &ends[event_kind_of(word) == EVENT_RETURN];
 	uint32_t cells = shared_load(&payload->cells);
 
-	/* A cell must follow, for plain_numbers_put() reads a little too far. */
 	*out = (struct values){ numbers, payload->bytes, cells };
 	return numbers->count && payload->size == numbers->output_size &&
 	       cells >= event_cells_for(numbers->output_size) &&
-	       cells <= MIN(MOST_NUMBER_CELLS, end - event - 1);
+	       cells <= MIN(MOST_NUMBER_CELLS, end - event);
 }
 
 ALWAYS_INLINE void put_values(struct task_run *run, struct values values)

@@ -5,6 +5,7 @@
 
 #include "binary/process/process.h"
 #include "recorder/events/drain.h"
+#include "recorder/events/rounds.h"
 #include "recorder/launch/program.h"
 #include "recorder/launch/signal_witness.h"
 #include "utils/file.h"
@@ -82,7 +83,8 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	struct image *image = lifetimes_find_image(tracees, header->image);
 	struct task_identity identity = { header->pid, header->tid, header->parent_pid, "" };
 
-	if (!image || tracees->owned[block] || (pid_t)header->pid <= 0 || (pid_t)header->tid <= 0) {
+	if (!image || tracees->pool.is_claimed[block] || (pid_t)header->pid <= 0 ||
+	    (pid_t)header->tid <= 0) {
 		tracees->nonsense_count++;
 		return;
 	}
@@ -109,7 +111,7 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 	nesting_start(&thread->nesting);
 	if (!process->has_foreign_ids)
 		thread->queue = kernel_claim(tracees->kernel, header->pid, header->tid);
-	tracees->owned[block] = true;
+	shared_pool_claim(&tracees->pool, block);
 
 	/* Parents stay ahead of their children, and so are read first. */
 	vec_push(&process->threads, thread);

@@ -176,6 +176,7 @@ void shared_pool_release(struct shared_pool *pool, uint32_t number, size_t used_
 	if (pool->is_closing)
 		return;
 	memset(shared_pool_block(pool, number), 0, MIN(used_size, BLOCK_SIZE));
+	pool->is_claimed[number] = false;
 	__atomic_fetch_and(&pool->header->taken[number / 64], ~(1ULL << number % 64),
 			   __ATOMIC_SEQ_CST);
 	pool->released++;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "utils/error.h"
@@ -18,10 +19,11 @@ struct shared_pool {
 	struct pool *header;
 	int fd;
 	uint32_t block_count;
-	uint32_t slack;    /* blocks that may wait to be read */
-	uint32_t extra;    /* for those that were taken and never seen again */
-	uint32_t released; /* since writers were last told */
-	bool is_closing;   /* no block is given back any more */
+	uint32_t slack;       /* blocks that may wait to be read */
+	uint32_t extra;       /* for those that were taken and never seen again */
+	atomic_uint released; /* since writers were last told. It orders nothing */
+	bool is_closing;      /* no block is given back any more */
+	atomic_bool is_claimed[POOL_MAX_BLOCKS]; /* a thread is known to hold the block */
 };
 
 /* `buffer_size` is -b, or 0. */
@@ -55,6 +57,12 @@ size_t shared_pool_touched_cells(const struct shared_pool *pool, uint32_t number
 
 /* A free block for the recorder's own use, or 0. */
 uint32_t shared_pool_take(struct shared_pool *pool);
+
+/* False if it is claimed already. Pairs with shared_pool_release(), which another worker ran. */
+static inline bool shared_pool_claim(struct shared_pool *pool, uint32_t number)
+{
+	return !atomic_exchange(&pool->is_claimed[number], true);
+}
 
 /* Nothing after the first `used_size` bytes may have been written. */
 void shared_pool_release(struct shared_pool *pool, uint32_t number, size_t used_size);

@@ -5,6 +5,7 @@
 #include "recorder/events/shared_pool.h"
 #include "recorder/events/signal_triggers.h"
 #include "recorder/events/timebase.h"
+#include "recorder/events/workers.h"
 #include "recorder/kernel/kernel.h"
 
 #define FORKS_REMEMBERED 256
@@ -74,7 +75,9 @@ struct tracees {
 	uint32_t image_count;
 	VEC(struct traced_process *) processes;
 	struct thread_list threads;
-	uint8_t owned[POOL_MAX_BLOCKS]; /* blocks that a thread is known to hold */
+	struct workers workers;
+	uint32_t wait_event, wait_end_event; /* types in the recording, once they are needed */
+	bool has_wait_events;
 	size_t hole_count;
 	struct fork_note forks[FORKS_REMEMBERED];
 	size_t fork_count;

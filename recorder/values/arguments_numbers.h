@@ -11,8 +11,8 @@
 #define PLAIN_NUMBERS_ROOM (MOST_PLAIN_NUMBERS * VALUE_NUMBER_ROOM)
 
 struct plain_number {
-	uint64_t mask;
-	uint16_t at;
+	int16_t word_at; /* of the word that ends with it */
+	uint8_t shift;
 	struct value_head head;
 };
 
@@ -22,7 +22,7 @@ struct plain_numbers {
 	struct plain_number items[MOST_PLAIN_NUMBERS];
 };
 
-/* Reads up to 7 bytes past the output. Returns the end of the payload. */
+/* Reads up to 7 bytes before the output. Returns the end of the payload. */
 static inline uint8_t *plain_numbers_put(const struct plain_numbers *numbers, const uint8_t *output,
 					 uint8_t *out)
 {
@@ -31,8 +31,8 @@ static inline uint8_t *plain_numbers_put(const struct plain_numbers *numbers, co
 	for (const struct plain_number *number = numbers->items; number < end; number++) {
 		uint64_t word;
 
-		memcpy(&word, output + number->at, sizeof(word));
-		out = value_put_number(out, &number->head, word & number->mask);
+		memcpy(&word, output + number->word_at, sizeof(word));
+		out = value_put_number(out, &number->head, word >> number->shift);
 	}
 	return out;
 }

@@ -248,7 +248,8 @@ struct plain_numbers capture_program_numbers(const struct capture_program *progr
 		model.argument = field->argument;
 		model.is_hidden = field->is_hidden;
 		numbers.items[numbers.count++] =
-			(struct plain_number){ UINT64_MAX >> 8 * (WORD - field->size), field->at,
+			(struct plain_number){ (int16_t)(field->at + field->size - WORD),
+					       (uint8_t)(8 * (WORD - field->size)),
 					       value_head_of(&model) };
 	}
 	return numbers;

@@ -1,8 +1,8 @@
 /*
  * ring_cut: writes what lies in a cut's time as a recording.
  *
- * Chunks that begin after that time are copied as they are, but for those whose first frames were
- * opened before it. Only the entry times of such frames change, and those lie in one column.
+ * A task's first chunks are decoded and written anew. The rest are copied, and only their column of
+ * open frames changes: a frame that was opened before the cut's time is inherited at that time.
  */
 #include "trace/format/ring_parts.h"
 #include "trace/format/store_entries.h"
@@ -13,6 +13,7 @@ struct copy {
 	struct recording source;
 	struct store_writer *store;
 	struct unpacker unpacker;
+	struct error *failure;
 };
 
 static void add_task_entry(struct copy *copy, enum store_entry_type type, uint32_t id,
@@ -66,11 +67,10 @@ static void open_stack(const struct ring_cut *cut, struct open_functions *stack,
 }
 
 /* Records before the cut's time only move the stack. */
-static void copy_records(struct copy *copy, uint32_t index, struct task_writer *writer)
+static void copy_records(struct copy *copy, struct task_slice slice, struct task_writer *writer)
 {
 	struct ring_cut *cut = copy->cut;
-	struct open_functions *stack = &cut->tasks.items[index].stack;
-	struct task_slice slice = { index, 0, recording_task(&copy->source, index)->chunks.count };
+	struct open_functions *stack = &cut->tasks.items[slice.task].stack;
 	struct task_reader *reader = task_reader_open(&copy->source, slice, 0, &copy->unpacker);
 	const struct record *records;
 
@@ -92,6 +92,35 @@ static void copy_records(struct copy *copy, uint32_t index, struct task_writer *
 	task_reader_close(reader);
 }
 
+/* In the ring, each chunk lists its whole stack. */
+static void copy_chunk(struct copy *copy, uint32_t task, const struct chunk *chunk)
+{
+	const struct ring_cut *cut = copy->cut;
+	struct store_calls_index index = chunk->index;
+	auto_vec struct bytes old_stack = {}, stack = {};
+	struct record entry;
+
+	if (!chunk_unpack_stack(&copy->unpacker, cut->fd, chunk, &old_stack)) {
+		copy->failure = copy->failure ?: error_errno("cannot read the ring");
+		return;
+	}
+	for (struct cursor column = cursor_over(old_stack.items, old_stack.count);
+	     chunk_decode_open_frame(&column, &copy->source.catalog, chunk, &entry);) {
+		bytes_add_varint(&stack, entry.id);
+		bytes_add_varint(&stack, entry.time < cut->from ? FRAME_INHERITED : entry.cause);
+		bytes_add_varint(&stack, index.first_time - MAX(entry.time, cut->from));
+	}
+
+	struct cursor body = cursor_over(copy->unpacker.body.items, chunk->body_size);
+	struct store_part part = {};
+
+	cursor_copy(&body, &part, sizeof(part));
+	cursor_take(&body, part.stored_size);
+	index.task = task;
+	store_writer_copy_calls(copy->store, &index,
+				(struct store_span){ stack.items, stack.count }, body);
+}
+
 /* A task's end is its last record, which may be older than the cut. */
 static void copy_end(struct copy *copy, uint32_t index)
 {
@@ -108,12 +137,19 @@ static void copy_end(struct copy *copy, uint32_t index)
 static void copy_task(struct copy *copy, uint32_t index)
 {
 	const struct ring_task *task = &copy->cut->tasks.items[index];
+	const struct task *source = recording_task(&copy->source, index);
 	struct task_writer writer;
+	size_t rewritten = 0;
 
+	while (rewritten < source->chunks.count &&
+	       source->chunks.items[rewritten++].index.first_time < copy->cut->from)
+		continue;
 	add_task_entry(copy, STORE_TASK, index, &task->start);
 	task_writer_open(&writer, copy->store, index);
-	copy_records(copy, index, &writer);
+	copy_records(copy, (struct task_slice){ index, 0, rewritten }, &writer);
 	task_writer_close(&writer);
+	for (size_t i = rewritten; i < source->chunks.count; i++)
+		copy_chunk(copy, index, &source->chunks.items[i]);
 	if (task->end.count)
 		copy_end(copy, index);
 	else
@@ -138,5 +174,9 @@ struct error *ring_cut_write(struct ring_cut *cut, struct store_writer *store)
 		copy_task(&copy, index);
 	catalog_free(&copy.source.catalog);
 	unpacker_free(&copy.unpacker);
-	return store_writer_close(store);
+
+	struct error *err = store_writer_close(store);
+
+	error_free(copy.failure ? err : NULL);
+	return copy.failure ?: err;
 }

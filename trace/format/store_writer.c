@@ -98,14 +98,16 @@ static void add_part(struct chunk_maker *maker, struct store_span span, enum par
 
 /* Puts the header and the index before a body. Returns the header. */
 static struct store_chunk frame_chunk(struct bytes *chunk, enum store_chunk_type type,
-				      struct store_span index, uint32_t body_checksum)
+				      struct store_span index)
 {
+	size_t body_start = sizeof(struct store_chunk) + index.size;
 	struct store_chunk header = {
 		.magic = STORE_CHUNK_MAGIC,
 		.type = type,
 		.index_size = (uint16_t)index.size,
-		.body_size = (uint32_t)(chunk->count - sizeof(header) - index.size),
-		.body_checksum = body_checksum,
+		.body_size = (uint32_t)(chunk->count - body_start),
+		.body_checksum = (uint32_t)crc32(0, chunk->items + body_start,
+						 (uInt)(chunk->count - body_start)),
 	};
 	uLong checksum = crc32(0, (Bytef *)&header, offsetof(struct store_chunk, index_checksum));
 
@@ -126,14 +128,11 @@ static struct store_chunk make_chunk(struct chunk_maker *maker, enum store_chunk
 		[STORE_COLUMN_TIMES] = PART_TIMES,
 	};
 	struct bytes *chunk = &maker->chunk;
-	size_t body_start = sizeof(struct store_chunk) + index.size;
 
-	vec_resize(chunk, body_start);
+	vec_resize(chunk, sizeof(struct store_chunk) + index.size);
 	for (size_t i = 0; i < part_count; i++)
 		add_part(maker, parts[i], kinds[i]);
-	return frame_chunk(
-		chunk, type, index,
-		(uint32_t)crc32(0, chunk->items + body_start, (uInt)(chunk->count - body_start)));
+	return frame_chunk(chunk, type, index);
 }
 
 static bool has_room(struct store_writer *writer, enum store_chunk_type type, size_t chunk_size)
@@ -252,21 +251,20 @@ void store_writer_add_calls(struct store_writer *writer, const struct store_call
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void store_writer_copy_calls(struct store_writer *writer, int fd, const struct chunk *chunk)
+void store_writer_copy_calls(struct store_writer *writer, const struct store_calls_index *index,
+			     struct store_span stack, struct cursor other_parts)
 {
-	const struct store_span index = { &chunk->index, sizeof(chunk->index) };
-	size_t body_start = sizeof(struct store_chunk) + index.size;
-	auto_vec struct bytes copy = {};
+	struct chunk_maker maker = take_maker(writer);
 
-	vec_resize(&copy, body_start + chunk->body_size);
-	if (pread(fd, copy.items + body_start, chunk->body_size, (off_t)chunk->body_offset) !=
-		    (ssize_t)chunk->body_size &&
-	    !writer->failure)
-		writer->failure = error_errno("cannot copy calls to %s", writer->path);
+	vec_resize(&maker.chunk, sizeof(struct store_chunk) + sizeof(*index));
+	add_part(&maker, stack, PART_PLAIN);
+	bytes_add(&maker.chunk, other_parts.at, cursor_left(&other_parts));
 
-	struct store_chunk header = frame_chunk(&copy, STORE_CALLS, index, chunk->body_checksum);
+	struct store_chunk header = frame_chunk(&maker.chunk, STORE_CALLS,
+						(struct store_span){ index, sizeof(*index) });
 
-	append_calls(writer, &copy, &header, &chunk->index);
+	append_calls(writer, &maker.chunk, &header, index);
+	vec_push(&writer->idle_makers, maker);
 }
 
 void store_writer_listen(struct store_writer *writer, struct store_listener listener)

@@ -71,8 +71,9 @@ struct store_span {
 void store_writer_add_calls(struct store_writer *writer, const struct store_calls_index *index,
 			    const struct store_span columns[STORE_COLUMN_COUNT]);
 
-/* Adds a chunk of calls whose packed body lies in another file. */
-void store_writer_copy_calls(struct store_writer *writer, int fd, const struct chunk *chunk);
+/* The same for a chunk whose columns after the stack are packed already. Not in threads. */
+void store_writer_copy_calls(struct store_writer *writer, const struct store_calls_index *index,
+			     struct store_span stack, struct cursor other_parts);
 
 /* An entry whose fields are encoded already. */
 void store_writer_add_encoded(struct store_writer *writer, enum store_entry_type type,

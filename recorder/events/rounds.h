@@ -1,0 +1,12 @@
+/*
+ * rounds: reads every thread up to the present, once.
+ *
+ * Workers first take what each thread's own nesting and output can handle alone. The recorder's
+ * thread waits for them, and then takes the rest. So nothing else runs beside the workers.
+ */
+#pragma once
+
+#include "recorder/events/tracees.h"
+
+/* Moves `tracees->now` on. Returns how many cells it read. */
+size_t drain_all(struct tracees *tracees);
