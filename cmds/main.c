@@ -34,6 +34,7 @@ static const struct command *const commands[] = {
 
 static const struct grammar grammar = { commands, &live_command, general_option_table };
 
+/* This fits a screen of 24 lines, with the prompt that follows it. */
 static void print_usage(void)
 {
 	printf("usage: calltrail [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\n"
@@ -44,16 +45,11 @@ static void print_usage(void)
 	printf("\n`calltrail COMMAND --help` lists the options of a command.\n");
 }
 
-static void print_help(const struct command_line *line)
+static void print_command_help(const struct command *command)
 {
-	const struct command *command = line->command;
-
-	if (line->command_given)
-		printf("usage: calltrail %s [OPTION...]%s%s\n\n%s: %s\n", command->name,
-		       command->operands ? " " : "", command->operands ?: "", command->name,
-		       command->summary);
-	else
-		print_usage();
+	printf("usage: calltrail %s [OPTION...]%s%s\n\n%s: %s\n", command->name,
+	       command->operands ? " " : "", command->operands ?: "", command->name,
+	       command->summary);
 	options_print_help(command->options, "Options", stdout);
 	options_print_help(general_option_table, "General", stdout);
 }
@@ -132,8 +128,10 @@ static struct error *run(char **argv, struct general_args *general)
 	err = err ?: command_line_apply(&line, general_option_table, general);
 	if (err)
 		return err;
-	if (general->help)
-		print_help(&line);
+	if (general->help && line.command_given)
+		print_command_help(line.command);
+	else if (general->help)
+		print_usage();
 	else if (general->version)
 		printf("calltrail %s\n", CALLTRAIL_VERSION_LINE);
 	else if (general->usage || !argv[1])

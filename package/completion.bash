@@ -3,7 +3,7 @@
 
 # Prints each option of a command: long name, letter or "-", and the name of a required value.
 _calltrail_options() {
-	"$1" ${2:+"$2"} --help 2>/dev/null |
+	"$1" "$2" --help 2>/dev/null |
 		sed -n -E 's/^      --/  --, --/; s/^  -(.), (--[A-Za-z0-9-]+)(=([^ ]+))?.*/\2 -\1 \4/p'
 }
 
@@ -29,7 +29,7 @@ _calltrail() {
 
 	COMPREPLY=()
 	commands=$("$tool" --usage 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
-	options=$(_calltrail_options "$tool")
+	options=$(_calltrail_options "$tool" live) # the default command
 
 	# bash splits --name=value into three words.
 	for ((i = 1; i < COMP_CWORD; i++)); do

@@ -11,7 +11,7 @@ if (( CURRENT > 2 && ${verbs[(I)${(b)words[2]}:*]} )); then
 	shift words
 	(( CURRENT-- ))
 else
-	help=(${(f)"$($tool --help 2>/dev/null)"})
+	help=(${(f)"$($tool live --help 2>/dev/null)"}) # the default command
 	if (( CURRENT == 2 )) && [[ $PREFIX != -* && $PREFIX != */* ]]; then
 		_describe command verbs && return
 	fi

@@ -25,6 +25,19 @@ def man_page(name):
     return result.stdout
 
 
+@pytest.mark.parametrize("words", ["--help", "-h", "help", "-D 3 --help", ""])
+def test_help_without_a_command_lists_the_commands_on_one_screen(words):
+    lines = run(CALLTRAIL, *words.split()).checked().stdout.splitlines()
+    assert len(lines) < 24, "the next prompt needs a line too"
+    assert max(map(len, lines)) <= 80
+    assert [line.split()[0] for line in lines if line.startswith(" ")] == commands()
+    assert "calltrail COMMAND --help" in lines[-1]
+
+
+def test_help_of_the_default_command_lists_its_own_and_the_general_options():
+    assert options_of("live") >= {"--follow", "--patch", "--filter", "--data", "--version"}
+
+
 def test_each_command_has_a_page_with_all_its_options():
     assert "record" in commands()
     for command in commands():
@@ -46,6 +59,7 @@ def bash_completes(*words):
 
 def test_bash_offers_every_command_and_option():
     assert bash_completes("") == set(commands())
+    assert bash_completes("--") == options_of("live")
     for command in commands():
         assert bash_completes(command, "--") == options_of(command)
 
@@ -57,6 +71,7 @@ def test_bash_offers_every_command_and_option():
     ("report --data = fo", "folder"),
     ("report --opt-file fo", "folder form"),
     ("replay --trace o", "on off"),
+    ("--trace o", "on off"),
     ("record -P . printen", "printenv"),
     ("record printenv --no-lib", ""),
     ("patches for", "form"),
@@ -70,6 +85,7 @@ def test_bash_knows_what_each_word_is(tmp_path, words, offered):
 @pytest.mark.parametrize("typed, completed", [
     ("repo", "report"),
     ("record --no-libc", "record --no-libcall"),
+    ("--foll", "--follow"),
     ("report -d fo", "report -d folder/"),
     ("replay --trace=of", "replay --trace=off"),
     ("record -P . printen", "record -P . printenv"),
