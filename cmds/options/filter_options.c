@@ -34,7 +34,7 @@ const struct option_spec pattern_option_table[] = {
 	OPTION("match", 0, "SYNTAX", parse_match, struct pattern_style, syntax,
 	       "patterns are regex (default) or glob"),
 	OPTION("demangle", 0, "STYLE", parse_demangle, struct pattern_style, demangle,
-	       "names are simple (default), full or no"),
+	       "how to demangle C++ and Rust names: simple (default), full or no"),
 	{},
 };
 
@@ -98,14 +98,15 @@ const struct option_spec filter_option_table[] = {
 	FILTER_WHOLE("time-filter", 't', "TIME", parse_time,
 		     "no calls shorter than TIME, such as 10us"),
 	FILTER("size-filter", 'Z', "BYTES", parse_size, size, "no functions smaller than BYTES"),
-	FILTER_WHOLE("loc-filter", 'L', "FILE[@hide]", parse_item,
-		     "only the functions of a source file or folder, or all but those"),
+	FILTER_WHOLE(
+		"loc-filter", 'L', "FILE[@hide]", parse_item,
+		"only the functions of a source file or folder; with @hide, all other functions"),
 	FILTER_WHOLE(
 		"trigger", 'T', "FUNC@ACTIONS", parse_item,
 		"act at FUNC: depth=N time=T size=N trace trace_on trace_off finish filter "
 		"notrace caller hide backtrace color=C read=WHAT callsite snapshot if:argN==V"),
 	FILTER_WHOLE("trace", 0, "on|off", parse_trace,
-		     "whether tracing is on until a trigger switches it"),
+		     "start with tracing on (default) or off; a trigger can switch it later"),
 	FILTER_WHOLE("disable", 0, NULL, parse_disable, NULL),
 	FILTER("no-libcall", 0, NULL, parse_flag, no_library_calls, "no library calls"),
 	OPTION_GROUP(NULL, pattern_option_table, struct filter_options, style),

@@ -92,7 +92,8 @@ static struct error *parse_compensation(const struct option_spec *option, const 
 
 const struct option_spec compensation_option_table[] = {
 	{ "compensate", 0, "[WHEN]", parse_compensation, 0,
-	  "yes (default) takes what tracing cost out of summed times; no gives the raw ones",
+	  "yes (default) subtracts the overhead of tracing from summed times; no shows them as "
+	  "measured",
 	  NULL },
 	{},
 };
@@ -103,7 +104,8 @@ const struct option_spec compensation_option_table[] = {
 const struct option_spec view_option_table[] = {
 	OPTION_GROUP(NULL, filter_option_table, struct view_options, filter),
 	VIEW("time-range", 'r', "[FROM]~[TO]", parse_range, range,
-	     "only this stretch: times from the start, such as 5ms, or timestamps"),
+	     "only this range of time; each end is a time since the start, such as 5ms, or a "
+	     "timestamp"),
 	VIEW("tid", 0, "LIST", parse_tids, tids, "only these threads"),
 	VIEW("no-event", 0, NULL, parse_flag, no_events, "no events"),
 	VIEW("no-sched", 0, NULL, parse_flag, no_switches, "no context switches"),
