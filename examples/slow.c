@@ -1,73 +1,60 @@
-// Counts the different words in a made-up text, and takes far too long. doc/tutorial.md finds why.
+// Answers questions about primes, and is slow in spite of its cache. doc/tutorial.md finds out why.
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-	WORDS = 5000,
-	BUCKETS = 4096,
+	QUESTIONS = 1000,
+	CACHE_SIZE = 100,
 };
 
 struct entry {
-	struct entry *next;
-	char word[16];
+	int limit;
+	int primes;
 };
 
-static struct entry *buckets[BUCKETS];
+static struct entry cache[CACHE_SIZE];
 
-static unsigned hash(const char *word)
+/* How many primes lie below `limit`, by the sieve of Eratosthenes. */
+static int count_primes(int limit)
 {
-	unsigned sum = 0;
+	bool *is_multiple = calloc((size_t)limit, sizeof(*is_multiple));
+	int primes = 0;
 
-	for (int i = 0; i < 4 && word[i]; i++)
-		sum = sum * 31 + (unsigned char)word[i];
-	return sum % BUCKETS;
-}
-
-static struct entry *find(const char *word)
-{
-	struct entry *entry = buckets[hash(word)];
-
-	while (entry && strcmp(entry->word, word) != 0)
-		entry = entry->next;
-	return entry;
-}
-
-static void insert(const char *word)
-{
-	struct entry **bucket = &buckets[hash(word)];
-	struct entry *entry = malloc(sizeof(*entry));
-
-	if (!entry)
+	if (!is_multiple)
 		abort();
-	snprintf(entry->word, sizeof(entry->word), "%s", word);
-	entry->next = *bucket;
-	*bucket = entry;
-}
-
-static void read_word(int position, char *word, size_t size)
-{
-	snprintf(word, size, "word%d", position * 7919 % 2000);
-}
-
-static int count_words(void)
-{
-	int different = 0;
-
-	for (int position = 0; position < WORDS; position++) {
-		char word[16];
-
-		read_word(position, word, sizeof(word));
-		if (!find(word)) {
-			insert(word);
-			different++;
-		}
+	for (int number = 2; number < limit; number++) {
+		if (is_multiple[number])
+			continue;
+		primes++;
+		for (int multiple = 2 * number; multiple < limit; multiple += number)
+			is_multiple[multiple] = true;
 	}
-	return different;
+	free(is_multiple);
+	return primes;
 }
 
+static int cache_index(int limit)
+{
+	return limit % CACHE_SIZE;
+}
+
+static int answer(int limit)
+{
+	struct entry *entry = &cache[cache_index(limit)];
+
+	if (entry->limit != limit)
+		*entry = (struct entry){ limit, count_primes(limit) };
+	return entry->primes;
+}
+
+/* The same ten limits come up again and again. */
 int main(void)
 {
-	printf("%d different words\n", count_words());
+	long sum = 0;
+
+	for (int question = 0; question < QUESTIONS; question++)
+		sum += answer((question % 10 + 1) * 50000);
+	printf("the answers add up to %ld\n", sum);
 	return 0;
 }
