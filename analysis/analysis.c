@@ -10,14 +10,6 @@
 
 #define LEAST_COST_TOLD_NS (100 * NS_PER_US)
 
-const char *analysis_directory(const struct invocation *invocation)
-{
-	if (!invocation->directory_given && access(invocation->directory, F_OK) != 0 &&
-	    recording_exists("."))
-		return ".";
-	return invocation->directory;
-}
-
 static bool needs_source(const struct view_options *options)
 {
 	vec_for_each(item, &options->filter.items) {
@@ -300,19 +292,11 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 			: "");
 }
 
-void analysis_tell_cost(const struct analysis *analysis, struct output *output)
-{
-	auto_free char *text = analysis_describe_cost(analysis, analysis->losses.removed_ns);
-
-	if (text)
-		output_notice(output, text);
-}
-
 struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
 	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
-								   : NO_CALLS_NOTICE);
+								   : "there are no calls to show");
 	if (!err && analysis->losses.lost_records)
 		log_notice("%" PRIu64 " events are lost; replay shows where",
 			   analysis->losses.lost_records);

@@ -1,12 +1,8 @@
 /* analysis: a recording, opened for a view, with the user's selection resolved into a walk. */
 #pragma once
 
+#include "analysis/view_options.h"
 #include "analysis/walk.h"
-#include "cmds/command.h"
-#include "cmds/options/view_options.h"
-#include "views/output.h"
-
-#define NO_CALLS_NOTICE "there are no calls to show"
 
 struct analysis {
 	struct recording *recording;
@@ -16,9 +12,6 @@ struct analysis {
 	bool *wanted_tasks;
 	bool may_show_none; /* else closing gives a notice if the walk found no call */
 };
-
-/* -d or the default; or the current directory, if the default is absent and this is a recording. */
-const char *analysis_directory(const struct invocation *invocation);
 
 /* Tells the user what the recording lacks. On failure there is nothing to close. */
 struct error *analysis_open(struct analysis *analysis, const char *directory,
@@ -40,9 +33,6 @@ struct error *analysis_need_times(const struct recording *recording, const char 
 
 /* One line on what a walk took out of its times, or NULL if that is too little to matter. */
 char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns);
-
-/* Gives that line for the last walk. */
-void analysis_tell_cost(const struct analysis *analysis, struct output *output);
 
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);

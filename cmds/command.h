@@ -3,19 +3,13 @@
 
 #include "cmds/options/options.h"
 #include "utils/version.h"
-
-enum color_mode {
-	COLOR_AUTO,
-	COLOR_ALWAYS,
-	COLOR_NEVER,
-};
+#include "views/output_options.h"
 
 /* The options that every command has, and the words that follow the options. */
 struct invocation {
 	const char *directory; /* -d, or the default */
 	bool directory_given;
-	enum color_mode color;
-	bool no_pager;
+	struct output_options output;
 	char **words; /* ends with NULL */
 	size_t word_count;
 	const char *command_line; /* the whole of it, joined by spaces */
@@ -27,6 +21,9 @@ struct invocation {
 	int exit_status;
 	int exit_signal;
 };
+
+/* The recording to read: -d or the default; or ".", if the default is absent and "." is one. */
+const char *invocation_recording(const struct invocation *invocation);
 
 struct command {
 	const char *name;

@@ -3,7 +3,7 @@
 #include "analysis/analysis.h"
 #include "analysis/walk_relay.h"
 #include "cmds/record.h"
-#include "views/text/replay_tree.h"
+#include "views/text/replay/replay_tree.h"
 
 /* An entry waits this long for an exit to share its line. */
 #define PATIENCE_NS 50000000
@@ -49,7 +49,7 @@ static bool tick(void *context, uint64_t now)
 	return output_flush(&follow->printer.output);
 }
 
-static struct error *check(const struct replay_args *args)
+static struct error *check(const struct replay_options *args)
 {
 	const struct view_options *view = &args->view;
 	const char *option = args->is_flat          ? "--flat"
@@ -62,7 +62,7 @@ static struct error *check(const struct replay_args *args)
 		      : NULL;
 }
 
-struct error *follow_run(struct record_args *record, const struct replay_args *replay,
+struct error *follow_run(struct record_args *record, const struct replay_options *replay,
 			 struct invocation *invocation)
 {
 	static const struct relay_listener listener = { begin_task, take, end_task, tick };
@@ -83,8 +83,8 @@ struct error *follow_run(struct record_args *record, const struct replay_args *r
 	struct walk_options options = analysis_plain_walk(&replay->view);
 
 	options.rules = rules;
-	invocation->no_pager = true;
-	output_open(&follow.printer.output, invocation, is_html);
+	invocation->output.no_pager = true;
+	output_open(&follow.printer.output, invocation->output, is_html);
 	follow.printer.rules = filter_rules_table(rules);
 	follow.tree = replay_tree_new(&follow.printer);
 	follow.walk = relay_walk_new(&follow.relay, rules, &options, replay_tree_take, follow.tree);

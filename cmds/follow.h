@@ -4,5 +4,5 @@
 #include "cmds/options/record_options.h"
 #include "cmds/replay.h"
 
-struct error *follow_run(struct record_args *record, const struct replay_args *replay,
+struct error *follow_run(struct record_args *record, const struct replay_options *replay,
 			 struct invocation *invocation);

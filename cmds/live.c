@@ -2,32 +2,32 @@
 #include "cmds/follow.h"
 #include "cmds/record.h"
 #include "cmds/replay.h"
-#include "cmds/report.h"
 #include "utils/log.h"
-#include "views/text/replay_columns.h"
+#include "views/text/report/report.h"
 
 struct live_args {
 	struct record_args record;
-	struct replay_args replay;
-	struct report_args report;
+	struct replay_options replay;
+	struct report_options report;
 	bool reports, follows;
 };
 
-static struct error *show(struct live_args *args, struct invocation *invocation)
+static struct error *show(struct live_args *args, const char *path, struct output_options output)
 {
+	output.no_pager |= args->reports;
 	if (args->reports) {
 		args->report.view = args->replay.view;
 		printf("#\n# calltrail report\n#\n");
 		fflush(stdout);
 
-		struct error *err = report_run(&args->report, invocation);
+		struct error *err = report_print(&args->report, path, output);
 
 		if (err)
 			return err;
 		printf("\n#\n# calltrail replay\n#\n");
 		fflush(stdout);
 	}
-	return replay_run(&args->replay, invocation);
+	return replay_print(&args->replay, path, output);
 }
 
 /* Before the program runs, since its recording cannot be shown a second time. */
@@ -65,14 +65,10 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 		return err;
 
 	auto_free char *path = xasprintf("/proc/self/fd/%d", file);
-	struct invocation review = *invocation;
 
-	review.directory = path;
-	review.directory_given = true;
-	review.no_pager |= args->reports;
 	args->replay.view.is_review = true;
 	args->replay.view.no_events = false; /* the recording has only those that were asked for */
-	return show(args, &review);
+	return show(args, path, invocation->output);
 }
 
 static const struct option_spec live_options[] = {

@@ -106,9 +106,9 @@ static struct error *run_command(const struct command_line *line, struct invocat
 			return error_new(
 				"%s takes options only, not '%s'; a recording is named with -d",
 				command->name, line->operands.items[0]);
-		command_line_tell_of_operands(line, "this command takes options only");
+		command_line_warn_of_ignored_operands(line, "this command takes options only");
 	}
-	command_line_tell_of_strangers(line, general_option_table);
+	command_line_warn_of_ignored_options(line, general_option_table);
 	args = xcalloc(1, MAX(command->args_size, 1));
 
 	struct error *err =

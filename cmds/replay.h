@@ -1,24 +1,9 @@
-/* replay: the command, for live to run too. */
+/* replay: the command's options, which live takes too. */
 #pragma once
 
 #include "cmds/command.h"
 #include "cmds/options/view_options.h"
+#include "views/text/replay/replay.h"
 
-struct replay_args {
-	struct view_options view;
-	const char *fields, *format;
-	unsigned column_offset;
-	bool no_args, no_comment, no_merge, no_callsite;
-	bool is_flat, has_columns, has_task_newline;
-};
-
-/* Fills a struct replay_args. */
+/* Fills a struct replay_options. */
 extern const struct option_spec replay_option_table[];
-
-struct replay_columns;
-
-/* It also finds a mistake in the options before there is a recording. */
-struct error *replay_layout(const struct replay_args *args, bool *is_html,
-			    struct replay_columns *columns);
-
-struct error *replay_run(void *args, struct invocation *invocation);

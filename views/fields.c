@@ -1,6 +1,6 @@
 #include "views/fields.h"
 
-#include "cmds/options/options.h"
+#include "utils/choice.h"
 #include "utils/mistake.h"
 #include "utils/text.h"
 
@@ -85,7 +85,7 @@ struct error *format_parse(const char *text, const char *command, const char *co
 {
 	*format = 0;
 
-	struct error *err = text ? option_choose(text, names, format) : NULL;
+	struct error *err = text ? choice_find(text, names, format) : NULL;
 
 	return err ? error_wrap(err, "--format of %s", command) : NULL;
 }

@@ -25,23 +25,22 @@ static bool terminal_takes_color(void)
 	return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-bool output_wants_color(const struct invocation *invocation)
+bool output_wants_color(struct output_options options)
 {
-	return invocation->color == COLOR_AUTO ? terminal_takes_color()
-					       : invocation->color == COLOR_ALWAYS;
+	return options.color == COLOR_AUTO ? terminal_takes_color() : options.color == COLOR_ALWAYS;
 }
 
-void output_open(struct output *output, const struct invocation *invocation, bool is_html)
+void output_open(struct output *output, struct output_options options, bool is_html)
 {
 	bool is_terminal = isatty(STDOUT_FILENO);
 	bool suits_color = is_html || (is_terminal && terminal_takes_color());
 
 	*output = (struct output){
-		.is_colored = invocation->color == COLOR_ALWAYS ||
-			      (invocation->color == COLOR_AUTO && suits_color),
+		.is_colored = options.color == COLOR_ALWAYS ||
+			      (options.color == COLOR_AUTO && suits_color),
 		.is_html = is_html,
 		.is_on_screen = is_terminal,
-		.wants_pager = is_terminal && !invocation->no_pager,
+		.wants_pager = is_terminal && !options.no_pager,
 		.fd = STDOUT_FILENO,
 	};
 	if (is_html)

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "cmds/command.h"
 #include "trace/filter/spec.h"
 #include "utils/text.h"
+#include "views/output_options.h"
 
 struct output {
 	struct bytes text;
@@ -21,10 +21,10 @@ struct output {
 	struct error *failure;
 };
 
-void output_open(struct output *output, const struct invocation *invocation, bool is_html);
+void output_open(struct output *output, struct output_options options, bool is_html);
 
 /* On a terminal: by --color, NO_COLOR and TERM. */
-bool output_wants_color(const struct invocation *invocation);
+bool output_wants_color(struct output_options options);
 
 /* Without colour or a pager, to `path`, or to stdout if that is NULL. */
 struct error *output_open_file(struct output *output, const char *path);

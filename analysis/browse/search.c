@@ -15,7 +15,7 @@ struct search {
 	const struct recording *recording;
 	const bool *wanted_tasks;
 	const struct query *query;
-	struct place from;
+	struct record_place from;
 	bool backwards, wants_entries_only;
 	uint32_t task;
 	size_t chunk;
@@ -64,7 +64,7 @@ static size_t chunks_of(const struct search *search, uint32_t task)
 }
 
 struct search *search_new(const struct recording *recording, const bool *wanted_tasks,
-			  const struct query *query, struct place from, bool backwards)
+			  const struct query *query, struct record_place from, bool backwards)
 {
 	struct search *search = xmalloc(sizeof(*search));
 
@@ -143,7 +143,7 @@ static inline bool may_match(const struct search *search, const struct record *r
 }
 
 static bool scan(struct search *search, struct position_reader *reader, uint64_t first,
-		 uint64_t end, struct place *found)
+		 uint64_t end, struct record_place *found)
 {
 	struct position_batch batch;
 	bool has_found = false;
@@ -154,7 +154,7 @@ static bool scan(struct search *search, struct position_reader *reader, uint64_t
 			if (!may_match(search, &batch.records[i]) ||
 			    !judge(search, &batch.records[i]))
 				continue;
-			*found = (struct place){ search->task, batch.position + i };
+			*found = (struct record_place){ search->task, batch.position + i };
 			has_found = true;
 			if (!search->backwards)
 				return true;
@@ -179,7 +179,7 @@ static void go_to_next_chunk(struct search *search)
 }
 
 enum search_state search_step(struct search *search, struct position_reader *reader,
-			      struct place *found)
+			      struct record_place *found)
 {
 	const struct task *task = recording_task(search->recording, search->task);
 

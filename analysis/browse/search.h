@@ -19,7 +19,7 @@ void query_compile(const char *text, struct query *out);
 void query_free(struct query *query);
 bool query_matches(const struct query *query, const char *text);
 
-struct place {
+struct record_place {
 	uint32_t task;
 	uint64_t position;
 };
@@ -37,7 +37,7 @@ struct search;
  * may be NULL; it and the query must last.
  */
 struct search *search_new(const struct recording *recording, const bool *wanted_tasks,
-			  const struct query *query, struct place from, bool backwards);
+			  const struct query *query, struct record_place from, bool backwards);
 void search_free(struct search *search);
 
 /* Leaves out events and return values. */
@@ -45,7 +45,7 @@ void search_only_entries(struct search *search);
 
 /* Reads one chunk. */
 enum search_state search_step(struct search *search, struct position_reader *reader,
-			      struct place *found);
+			      struct record_place *found);
 
 /* From 0 to 1. */
 double search_progress(const struct search *search);

@@ -228,7 +228,8 @@ static void keep_operands(const struct source *source, struct words *operands)
 	if (!operands->count)
 		return;
 	if (line->operands.count)
-		command_line_tell_of_operands(line, "the words after the options replace them");
+		command_line_warn_of_ignored_operands(line,
+						      "the words after the options replace them");
 	line->operands.count = 0;
 	vec_for_each(operand, operands)
 		vec_push(&line->operands, *operand);
@@ -281,7 +282,7 @@ struct error *command_line_parse(const struct grammar *grammar, char **words,
 	return err;
 }
 
-void command_line_tell_of_operands(const struct command_line *line, const char *reason)
+void command_line_warn_of_ignored_operands(const struct command_line *line, const char *reason)
 {
 	log_notice("%s%s'%s'%s ignored: %s", line->operands_file ?: "",
 		   line->operands_file ? ": " : "", line->operands.items[0],
@@ -294,8 +295,8 @@ static bool row_is_meant(const struct option_spec *row, const struct given_optio
 				: strcmp(row->name, given->option->name) == 0;
 }
 
-void command_line_tell_of_strangers(const struct command_line *line,
-				    const struct option_spec *general_options)
+void command_line_warn_of_ignored_options(const struct command_line *line,
+					  const struct option_spec *general_options)
 {
 	auto_vec struct rows rows = {};
 	auto_vec struct bytes names = {};

@@ -40,9 +40,9 @@ struct error *command_line_parse(const struct grammar *grammar, char **words,
 void command_line_free(struct command_line *line);
 
 /* Notices: of the options that only other commands have, and that the operands are ignored. */
-void command_line_tell_of_strangers(const struct command_line *line,
-				    const struct option_spec *general_options);
-void command_line_tell_of_operands(const struct command_line *line, const char *reason);
+void command_line_warn_of_ignored_options(const struct command_line *line,
+					  const struct option_spec *general_options);
+void command_line_warn_of_ignored_operands(const struct command_line *line, const char *reason);
 
 /* Fills `args` from those options that `table` has, in the order given. */
 struct error *command_line_apply(const struct command_line *line, const struct option_spec *table,

@@ -6,7 +6,7 @@ static struct error *parse_match(const struct option_spec *option, const char *v
 {
 	static const char *const names[] = { "regex", "glob", NULL };
 	int syntax = PATTERN_REGEX;
-	struct error *err = option_choose(value, names, &syntax);
+	struct error *err = choice_find(value, names, &syntax);
 
 	(void)option;
 	*(enum pattern_syntax *)field = (enum pattern_syntax)syntax;
@@ -25,7 +25,7 @@ static struct error *parse_demangle(const struct option_spec *option, const char
 	if (option_read_switch(value, &on))
 		style = on ? DEMANGLE_SIMPLE : DEMANGLE_NONE;
 	else
-		err = option_choose(value, names, &style);
+		err = choice_find(value, names, &style);
 	*(enum demangle_style *)field = (enum demangle_style)style;
 	return err;
 }

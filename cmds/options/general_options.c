@@ -27,7 +27,7 @@ static struct error *parse_color(const struct option_spec *option, const char *v
 	if (option_read_switch(value, &on))
 		mode = on ? COLOR_ALWAYS : COLOR_NEVER;
 	else
-		err = option_choose(value, modes, &mode);
+		err = choice_find(value, modes, &mode);
 	*(enum color_mode *)field = (enum color_mode)mode;
 	return err;
 }
@@ -60,8 +60,10 @@ const struct option_spec general_option_table[] = {
 		"the recording (default: calltrail.data)"),
 	GENERAL(OPTION_FILE_NAME, 0, "FILE", parse_nothing, invocation,
 		"read options, and perhaps the command and the program, from FILE"),
-	GENERAL("color", 0, "WHEN", parse_color, invocation.color, "yes, no or auto (default)"),
-	GENERAL("no-pager", 0, NULL, parse_flag, invocation.no_pager, "do not start a pager"),
+	GENERAL("color", 0, "WHEN", parse_color, invocation.output.color,
+		"yes, no or auto (default)"),
+	GENERAL("no-pager", 0, NULL, parse_flag, invocation.output.no_pager,
+		"do not start a pager"),
 	GENERAL("verbose", 'v', NULL, parse_verbose, invocation,
 		"print diagnostics; repeat for more"),
 	GENERAL("debug", 0, NULL, parse_verbose, invocation, NULL),

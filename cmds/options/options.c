@@ -6,7 +6,6 @@
 
 #include "trace/filter/spec.h"
 #include "utils/mistake.h"
-#include "utils/suggest.h"
 #include "utils/text.h"
 
 #define HELP_COLUMN 30
@@ -95,27 +94,6 @@ struct error *parse_repeated(const struct option_spec *option, const char *value
 {
 	vec_push((struct option_uses *)field, (struct option_use){ option->letter, value });
 	return NULL;
-}
-
-struct error *option_choose(const char *value, const char *const *choices, int *index)
-{
-	auto_vec struct bytes list = {};
-	struct suggestions near = { .wanted = value };
-
-	for (int i = 0; choices[i]; i++) {
-		if (strcmp(value, choices[i]) == 0) {
-			*index = i;
-			return NULL;
-		}
-	}
-	for (int i = 0; choices[i]; i++) {
-		text_printf(&list, "%s%s", i ? ", " : "", choices[i]);
-		suggestions_offer(&near, choices[i]);
-	}
-
-	auto_free char *hint = suggestions_finish(&near);
-
-	return error_new("'%s' is not one of %s%s", value, text_string(&list), hint);
 }
 
 bool option_read_switch(const char *value, bool *on)

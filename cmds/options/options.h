@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "utils/choice.h"
 #include "utils/vec.h"
 
 struct option_spec;
@@ -64,9 +65,6 @@ option_parser parse_port;     /* const char *: checked to be a TCP port */
 option_parser parse_repeated; /* struct option_uses: appended */
 
 bool duration_has_unit(const char *text);
-
-/* Finds `value` among `choices`, which end with NULL. The error lists them. */
-struct error *option_choose(const char *value, const char *const *choices, int *index);
 
 /* yes, on, true, y or 1, or their opposites. False if `value` is none of them. */
 bool option_read_switch(const char *value, bool *on);

@@ -27,7 +27,7 @@ bool record_is_untimed(const struct record_args *args)
 static struct error *parse_clock(const struct option_spec *option, const char *value, void *field)
 {
 	(void)option;
-	return option_choose(value, clock_names, field);
+	return choice_find(value, clock_names, field);
 }
 
 static struct error *parse_pid(const struct option_spec *option, const char *value, void *field)

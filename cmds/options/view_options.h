@@ -1,45 +1,11 @@
 /* view_options: the options that every view of a recording's calls takes. */
 #pragma once
 
+#include "analysis/view_options.h"
 #include "cmds/options/filter_options.h"
-
-/* One end of -r. */
-struct moment {
-	uint64_t ns;
-	bool is_given;
-	bool is_elapsed; /* counted from the first record, and so no timestamp */
-};
-
-struct time_range {
-	struct moment from, until;
-	bool is_given;
-};
-
-struct tids {
-	uint32_t *items;
-	size_t count, capacity;
-};
-
-enum compensation {
-	COMPENSATE_IF_KNOWN,
-	COMPENSATE_ALWAYS,
-	COMPENSATE_NEVER,
-};
 
 /* --compensate, for the views that add times up. Fills an enum compensation. */
 extern const struct option_spec compensation_option_table[];
-
-struct view_options {
-	enum compensation compensation;
-	struct filter_options filter;
-	struct time_range range;
-	struct tids tids;
-	const char *symbol_directory;
-	bool no_events, no_switches, no_preemptions, outside_events;
-	bool of_samples, outside_kernel_calls;
-	bool shows_source, shows_library;
-	bool is_review; /* set by live: the recording was just made with these same options */
-};
 
 /* Fills a struct view_options. */
 extern const struct option_spec view_option_table[];

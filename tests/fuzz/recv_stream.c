@@ -7,14 +7,14 @@
 
 #include "fuzz.h"
 #include "trace/format/store_format.h"
-#include "trace/net/reception.h"
+#include "trace/net/receiver.h"
 #include "trace/net/transfer.h"
 #include "utils/file.h"
 
 #define GREETING_SIZE (16 + TRANSFER_NAME_SIZE)
 #define LARGEST_INPUT (32 << 10) /* a socket takes that much without a reader */
 
-static void check_stored(const struct inbox_place *place, const uint8_t *sent, size_t size,
+static void check_stored(const struct destination *place, const uint8_t *sent, size_t size,
 			 uint64_t most_size)
 {
 	auto_close int fd = openat(place->directory, STORE_FILE_NAME, O_RDONLY | O_CLOEXEC);
@@ -42,7 +42,7 @@ static void check_answers(int socket, bool is_stored)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct inbox_place place;
+	struct destination place;
 	int ends[2];
 
 	if (!size-- || size > LARGEST_INPUT)
@@ -53,14 +53,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 
 	uint64_t most_size = data[size] * sizeof(struct store_header);
-	bool is_stored = reception_run(ends[1], most_size, &place, &(struct reception_progress){});
+	bool is_stored = reception_run(ends[1], most_size, &place, &(struct receiver_progress){});
 
 	check_answers(ends[0], is_stored);
 	if (is_stored) {
 		check_stored(&place, data + GREETING_SIZE, size - GREETING_SIZE, most_size);
 		remove_tree(place.name);
 	}
-	inbox_leave_place(&place);
+	destination_close(&place);
 	close(ends[0]);
 	close(ends[1]);
 

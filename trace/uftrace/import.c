@@ -4,8 +4,8 @@
 
 #include "trace/format/store_reader.h"
 #include "trace/naming.h"
+#include "trace/uftrace/call_pairing.h"
 #include "trace/uftrace/files.h"
-#include "trace/uftrace/nesting.h"
 #include "trace/uftrace/payloads.h"
 #include "trace/uftrace/side_events.h"
 #include "trace/uftrace/tasks.h"
@@ -27,7 +27,7 @@ struct import {
 struct thread {
 	struct import *import;
 	uint32_t task, last_task;
-	struct nesting nesting;
+	struct call_pairing pairing;
 	struct map functions;     /* by address */
 	uint64_t next_change;     /* when those may no longer hold, or the task ends by exec */
 	uint64_t time;            /* of the latest record */
@@ -72,7 +72,7 @@ static void add_event(struct thread *thread, uint64_t id)
 {
 	const struct bytes *values = &thread->import->payloads.values;
 
-	task_writer_add(&thread->nesting.writer,
+	task_writer_add(&thread->pairing.writer,
 			&(struct record){ thread->time, event_type(thread->import, id),
 					  .kind = RECORD_EVENT, .payload = values->items,
 					  .payload_size = (uint32_t)values->count });
@@ -80,10 +80,10 @@ static void add_event(struct thread *thread, uint64_t id)
 
 static void note_switch(struct thread *thread, uint32_t event)
 {
-	thread->nesting.has_early_events |= !thread->nesting.has_begun && event != UFTRACE_EXTERNAL;
+	thread->pairing.has_early_events |= !thread->pairing.has_begun && event != UFTRACE_EXTERNAL;
 	if (event == UFTRACE_SWITCH_IN && thread->switch_out_time)
-		nesting_pause(&thread->nesting, thread->time - thread->switch_out_time,
-			      thread->import->recording->switched_out);
+		call_pairing_pause(&thread->pairing, thread->time - thread->switch_out_time,
+				   thread->import->recording->switched_out);
 	thread->switch_out_time =
 		event == UFTRACE_SWITCH_OUT || event == UFTRACE_PREEMPTED ? thread->time : 0;
 }
@@ -104,21 +104,21 @@ static void add_side_events(struct thread *thread, uint64_t before)
 
 static void end_task(struct thread *thread)
 {
-	task_of(thread)->unseen_depth = thread->nesting.first_depth;
-	nesting_finish(&thread->nesting);
+	task_of(thread)->unseen_depth = thread->pairing.first_depth;
+	call_pairing_finish(&thread->pairing);
 }
 
 static void begin_task(struct thread *thread, uint32_t task)
 {
 	thread->task = task;
-	thread->nesting = (struct nesting){};
-	task_writer_open(&thread->nesting.writer, thread->import->store, task);
+	thread->pairing = (struct call_pairing){};
+	task_writer_open(&thread->pairing.writer, thread->import->store, task);
 }
 
 static bool is_in_exec(const struct thread *thread)
 {
-	const struct nesting *nesting = &thread->nesting;
-	uint32_t function = nesting->frames.count ? vec_last(&nesting->frames).function : 0;
+	const struct call_pairing *pairing = &thread->pairing;
+	uint32_t function = pairing->frames.count ? vec_last(&pairing->frames).function : 0;
 
 	return strstr(recording_function(thread->import->recording, function)->symbol, "exec");
 }
@@ -143,8 +143,8 @@ static bool add_call(struct thread *thread, uint64_t word, struct cursor *bytes)
 {
 	struct import *import = thread->import;
 	bool is_exit = (word & UFTRACE_TYPE_MASK) == UFTRACE_EXIT;
-	uint32_t depth = nesting_depth(
-		&thread->nesting, (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTH_LIMIT, is_exit);
+	uint32_t depth = call_pairing_depth(
+		&thread->pairing, (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTH_LIMIT, is_exit);
 	uint64_t address = (word >> UFTRACE_ADDRESS_SHIFT) - depth / UFTRACE_DEPTH_LIMIT;
 	uint64_t *function = map_insert(&thread->functions, address);
 
@@ -161,7 +161,7 @@ static bool add_call(struct thread *thread, uint64_t word, struct cursor *bytes)
 		record.payload = import->payloads.values.items;
 		record.payload_size = (uint32_t)import->payloads.values.count;
 	}
-	(is_exit ? nesting_exit : nesting_enter)(&thread->nesting, &record);
+	(is_exit ? call_pairing_exit : call_pairing_enter)(&thread->pairing, &record);
 	return true;
 }
 
@@ -183,7 +183,7 @@ static bool add_record(struct thread *thread, struct cursor *bytes)
 	payloads->session = task_of(thread)->session;
 	switch (word & UFTRACE_TYPE_MASK) {
 	case UFTRACE_LOST:
-		task_writer_add(&thread->nesting.writer,
+		task_writer_add(&thread->pairing.writer,
 				&(struct record){ thread->time, (uint32_t)MIN(number, UINT32_MAX),
 						  .kind = RECORD_LOST });
 		return true;

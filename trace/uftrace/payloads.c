@@ -34,7 +34,7 @@ static void read_specs(struct payloads *payloads)
 	}
 }
 
-static void add_specs_from_tables(struct payloads *payloads, const struct place *place,
+static void add_specs_from_tables(struct payloads *payloads, const struct address_place *place,
 				  bool is_result, struct arg_specs *specs)
 {
 	const struct table_details *details =
@@ -79,7 +79,7 @@ static const struct arg_specs *specs_of(struct payloads *payloads, uint32_t id, 
 	return &found->specs;
 }
 
-static struct place locate(const struct payloads *payloads, uint64_t address)
+static struct address_place locate(const struct payloads *payloads, uint64_t address)
 {
 	return spaces_locate(payloads->spaces, payloads->session, payloads->time, address);
 }
@@ -171,7 +171,7 @@ static void read_variable(struct payloads *payloads, struct cursor *data)
 static void read_callsite(struct payloads *payloads, struct cursor *data)
 {
 	struct value value = { .type = VALUE_POINTER, .bits = cursor_uint(data, sizeof(uint64_t)) };
-	struct place place = locate(payloads, value.bits);
+	struct address_place place = locate(payloads, value.bits);
 	auto_free char *label = NULL;
 	const char *file;
 	unsigned line;

@@ -121,8 +121,8 @@ void spaces_free(struct spaces *spaces)
 	map_free(&spaces->definers);
 }
 
-struct place spaces_locate(const struct spaces *spaces, uint32_t session, uint64_t time,
-			   uint64_t address)
+struct address_place spaces_locate(const struct spaces *spaces, uint32_t session, uint64_t time,
+				   uint64_t address)
 {
 	const struct space *space = &spaces->by_session.items[session];
 
@@ -131,10 +131,11 @@ struct place spaces_locate(const struct spaces *spaces, uint32_t session, uint64
 		struct tables *tables = spaces->by_module.items[range->module];
 
 		if (range->time <= time && address >= range->start && address < range->end)
-			return (struct place){ tables, tables_find(tables, address - range->start),
-					       range, address - range->start };
+			return (struct address_place){ tables,
+						       tables_find(tables, address - range->start),
+						       range, address - range->start };
 	}
-	return (struct place){ .offset = address };
+	return (struct address_place){ .offset = address };
 }
 
 uint64_t spaces_next_change(const struct spaces *spaces, uint32_t session, uint64_t time)
@@ -176,7 +177,8 @@ static char *library_of(struct spaces *spaces, const char *symbol)
 				 : NULL;
 }
 
-static void describe(struct spaces *spaces, struct function *function, const struct place *place)
+static void describe(struct spaces *spaces, struct function *function,
+		     const struct address_place *place)
 {
 	const struct table_details *details = tables_details(place->tables, place->symbol);
 	const char *file;
@@ -197,7 +199,7 @@ static void describe(struct spaces *spaces, struct function *function, const str
 uint32_t spaces_function(struct spaces *spaces, uint32_t session, uint64_t time, uint64_t address)
 {
 	struct recording *recording = spaces->recording;
-	struct place place = spaces_locate(spaces, session, time, address);
+	struct address_place place = spaces_locate(spaces, session, time, address);
 	uint32_t module =
 		place.range ? place.range->module
 			    : recording_function(recording, recording->unknown_function)->module;

@@ -17,7 +17,7 @@ struct space {
 };
 
 /* Where an address lies. Whatever is not known is NULL. */
-struct place {
+struct address_place {
 	struct tables *tables;
 	const struct table_symbol *symbol;
 	const struct space_range *range;
@@ -31,7 +31,7 @@ struct spaces {
 	struct folder *folder;
 	VEC(struct space) by_session;
 	VEC(struct tables *) by_module; /* NULL for a stand-in */
-	VEC(struct place) by_function;
+	VEC(struct address_place) by_function;
 	struct map modules;   /* by a hash of path and build id */
 	struct map functions; /* by module and offset */
 	struct map definers;  /* modules, by a hash of a symbol that they export */
@@ -43,8 +43,8 @@ void spaces_add_library(struct spaces *spaces, uint32_t session, uint64_t time, 
 			const char *path);
 void spaces_free(struct spaces *spaces);
 
-struct place spaces_locate(const struct spaces *spaces, uint32_t session, uint64_t time,
-			   uint64_t address);
+struct address_place spaces_locate(const struct spaces *spaces, uint32_t session, uint64_t time,
+				   uint64_t address);
 
 /* The catalog's function for the address of a record, which it adds if need be. */
 uint32_t spaces_function(struct spaces *spaces, uint32_t session, uint64_t time, uint64_t address);

@@ -1,8 +1,13 @@
-/* export: what `dump` hands to each of its formats. A format is a file here and a row there. */
+/*
+ * export: what dump.c hands to each output format.
+ *
+ * To add a format, write its exporter in a file of this folder, declare it here and add a row to
+ * the table in dump.c.
+ */
 #pragma once
 
+#include "analysis/view_options.h"
 #include "analysis/walk.h"
-#include "cmds/options/view_options.h"
 #include "utils/cursor.h"
 #include "views/output.h"
 

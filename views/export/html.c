@@ -4,7 +4,7 @@
 #include "analysis/statistics.h"
 #include "utils/embed.h"
 #include "views/export/profile.h"
-#include "views/text/info_text.h"
+#include "views/text/info/info_text.h"
 
 #define DATA_MARK "PROFILE_DATA"
 

@@ -157,7 +157,7 @@ static void set_query(struct browser *browser, const char *text)
 
 static void apply_filter(struct browser *browser, const char *text)
 {
-	struct selection selection;
+	struct model_selection selection;
 	struct error *err = model_select(&browser->scene->model, text, &selection);
 
 	if (err) {

@@ -29,7 +29,7 @@ struct calls {
 	/* Where the cursor is bound, through branches that must be read first. */
 	enum goal goal;
 	struct node *reached;
-	struct place place;
+	struct record_place place;
 	bool stops_at_run; /* that begins at the place */
 
 	struct search *search;
@@ -81,7 +81,7 @@ static void start_goal(struct calls *calls, enum goal goal, struct branch *from)
 	calls->reached = node_of(from);
 }
 
-static void set_out_for(struct calls *calls, struct place place)
+static void set_out_for(struct calls *calls, struct record_place place)
 {
 	calls->place = place;
 	calls->stops_at_run = false;
@@ -166,7 +166,7 @@ static void start_search(struct calls *calls, bool backwards)
 {
 	const struct model *model = &calls->scene->model;
 	const struct node *cursor = node_of(calls->outline.cursor);
-	struct place from = { cursor->span.task, cursor->span.first };
+	struct record_place from = { cursor->span.task, cursor->span.first };
 
 	/* A call may have matched by its return value, which lies after all that it called. */
 	if (cursor == calls->match)
@@ -179,7 +179,7 @@ static void start_search(struct calls *calls, bool backwards)
 
 static double go_on_searching(struct calls *calls)
 {
-	struct place found;
+	struct record_place found;
 	enum search_state state = search_step(calls->search, calls->scene->model.reader, &found);
 
 	if (state == SEARCH_RUNNING)
@@ -360,7 +360,7 @@ static bool calls_seek_focus(void *state)
 
 	if (outcome == CALL_FOUND) {
 		stop(calls);
-		set_out_for(calls, (struct place){ call.task, call.first });
+		set_out_for(calls, (struct record_place){ call.task, call.first });
 		calls->stops_at_run = focus_is_run_from(focus, &call);
 	}
 	return outcome != CALL_NOT_YET;

@@ -1,5 +1,5 @@
 /* graph: merged calls as a tree: those of a session, or the callers and callees of a function. */
-#include "views/text/graph_fields.h"
+#include "views/text/graph/graph_fields.h"
 #include "views/tui/figures.h"
 #include "views/tui/outline.h"
 #include "views/tui/view.h"

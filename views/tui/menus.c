@@ -1,5 +1,5 @@
 /* menus: the lists from which columns and sessions are chosen. */
-#include "views/text/graph_fields.h"
+#include "views/text/graph/graph_fields.h"
 #include "views/tui/figures.h"
 #include "views/tui/scroller.h"
 #include "views/tui/view.h"

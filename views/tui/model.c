@@ -2,7 +2,6 @@
 
 #include "analysis/browse/excerpt.h"
 #include "analysis/browse/paths.h"
-#include "cmds/options/command_line.h"
 #include "trace/naming.h"
 #include "utils/log.h"
 #include "utils/thread.h"
@@ -175,9 +174,9 @@ static void drop_parts(struct model *model)
 }
 
 struct error *model_open(struct model *model, const char *directory,
-			 const struct view_options *options)
+			 const struct view_options *options, prompt_parser *parse_prompt)
 {
-	*model = (struct model){ .options = options };
+	*model = (struct model){ .options = options, .parse_prompt = parse_prompt };
 
 	struct error *err = analysis_open(&model->selection.analysis, directory, options);
 
@@ -207,18 +206,7 @@ void model_look_for_sources(struct model *model)
 					     .wants_source = true });
 }
 
-/* `options` starts as the command line's, with lists of its own. It points into `words`. */
-static struct error *add_options(struct view_options *options, struct words *words)
-{
-	enum demangle_style style = options->filter.style.demangle;
-	struct error *err = command_line_read_options(words, view_option_table, options);
-
-	if (!err && options->filter.style.demangle != style)
-		return error_new("--demangle belongs on the command line");
-	return err;
-}
-
-static struct error *select_with(struct model *model, struct words *words, struct analysis *out)
+static struct error *select_with(struct model *model, const char *text, struct model_selection *out)
 {
 	struct view_options options = *model->options;
 
@@ -227,34 +215,35 @@ static struct error *select_with(struct model *model, struct words *words, struc
 		vec_push(&options.filter.items, *item);
 	options.tids = (struct tids){};
 
-	struct error *err = add_options(&options, words);
+	struct error *err = model->parse_prompt(text, &out->words, &options);
 	auto_free uint32_t *own_tids = options.tids.items;
 
+	if (!err && options.filter.style.demangle != model->options->filter.style.demangle)
+		err = error_new("--demangle belongs on the command line");
 	if (!own_tids)
 		options.tids = model->options->tids;
 	vec_for_each(item, &options.filter.items) {
 		if (item->option == 'L')
 			model_look_for_sources(model);
 	}
-	err = err ?: analysis_select(out, model->recording, &options);
+	err = err ?: analysis_select(&out->analysis, model->recording, &options);
 	vec_free(&options.filter.items);
 	return err;
 }
 
-static void selection_free(struct selection *selection)
+static void selection_free(struct model_selection *selection)
 {
 	analysis_unselect(&selection->analysis);
 	free(selection->text);
 	words_free(&selection->words);
 }
 
-struct error *model_select(struct model *model, const char *text, struct selection *out)
+struct error *model_select(struct model *model, const char *text, struct model_selection *out)
 {
-	*out = (struct selection){};
+	*out = (struct model_selection){};
 
-	struct error *err = words_split(text, &out->words);
+	struct error *err = select_with(model, text, out);
 
-	err = err ?: select_with(model, &out->words, &out->analysis);
 	if (err) {
 		selection_free(out);
 		return err;
@@ -264,7 +253,7 @@ struct error *model_select(struct model *model, const char *text, struct selecti
 	return NULL;
 }
 
-void model_adopt(struct model *model, const struct selection *selection)
+void model_adopt(struct model *model, const struct model_selection *selection)
 {
 	drop_parts(model);
 	selection_free(&model->selection);

@@ -11,8 +11,8 @@
 #include "analysis/analysis.h"
 #include "analysis/browse/position_reader.h"
 #include "analysis/call_tree.h"
-#include "cmds/options/option_file.h"
-#include "views/text/report_rows.h"
+#include "views/text/report/report_rows.h"
+#include "views/tui/tui.h"
 
 enum part {
 	PART_CALLS,      /* `calls` and `reader` */
@@ -32,7 +32,7 @@ struct job {
 };
 
 /* The options of the command line and of the prompt, resolved. */
-struct selection {
+struct model_selection {
 	struct analysis analysis;
 	char *text; /* what was typed at the prompt, or NULL */
 	struct words words;
@@ -41,7 +41,8 @@ struct selection {
 struct model {
 	struct recording *recording;
 	const struct view_options *options; /* of the command line */
-	struct selection selection;
+	prompt_parser *parse_prompt;
+	struct model_selection selection;
 	bool has_told_cost, has_looked_for_sources;
 
 	struct job jobs[PART_COUNT];
@@ -59,16 +60,16 @@ struct model {
 
 /* The options must outlive the model. On failure there is nothing to close. */
 struct error *model_open(struct model *model, const char *directory,
-			 const struct view_options *options);
+			 const struct view_options *options, prompt_parser *parse_prompt);
 
 /* Returns `err`, or else an error if the recording is damaged. */
 struct error *model_close(struct model *model, struct error *err);
 
 /* Adds options, as typed, to those of the command line. */
-struct error *model_select(struct model *model, const char *text, struct selection *out);
+struct error *model_select(struct model *model, const char *text, struct model_selection *out);
 
 /* Takes over a selection, and drops every part. */
-void model_adopt(struct model *model, const struct selection *selection);
+void model_adopt(struct model *model, const struct model_selection *selection);
 
 /* Whether a part can be used. If not, it is being made from now on. */
 bool model_has(struct model *model, enum part part);

@@ -1,5 +1,5 @@
 /* pages: the views that are a plain text: info and help. */
-#include "views/text/info_text.h"
+#include "views/text/info/info_text.h"
 #include "views/tui/scroller.h"
 #include "views/tui/view.h"
 

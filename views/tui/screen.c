@@ -1,6 +1,6 @@
 #include "views/tui/screen.h"
 
-#include "views/text/info_text.h"
+#include "views/text/info/info_text.h"
 #include "views/tui/figures.h"
 
 #define LOWEST_PANE 8

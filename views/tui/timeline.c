@@ -291,7 +291,8 @@ static void start_search(struct timeline *timeline, bool backwards)
 {
 	const struct model *model = &timeline->scene->model;
 	const struct span *call = selected_call(timeline);
-	struct place from = { cursor_chart(timeline)->task, call ? call->first + !backwards : 0 };
+	struct record_place from = { cursor_chart(timeline)->task,
+				     call ? call->first + !backwards : 0 };
 
 	timeline->search = search_new(model->calls, model->selection.analysis.wanted_tasks,
 				      &timeline->scene->query, from, backwards);
@@ -301,7 +302,7 @@ static void start_search(struct timeline *timeline, bool backwards)
 static double go_on_searching(struct timeline *timeline)
 {
 	struct position_reader *reader = timeline->scene->model.reader;
-	struct place found;
+	struct record_place found;
 	struct span call;
 	enum search_state state = search_step(timeline->search, reader, &found);
 

@@ -17,7 +17,7 @@ struct exporter {
 	const struct recording *recording;
 	bool with_values;
 	struct layout layout;
-	struct spool spool;
+	struct file_set files;
 	struct task_output *tasks;
 	struct uftrace_omissions *omissions;
 	struct bytes record; /* being made */
@@ -36,7 +36,7 @@ static void add_record(struct exporter *exporter, const struct step *step,
 
 	memcpy(record->items, words, sizeof(words));
 	exporter->tasks[step->task->id].time = step->time;
-	spool_add(&exporter->spool, exporter->tasks[step->task->id].file, record);
+	file_set_add(&exporter->files, exporter->tasks[step->task->id].file, record);
 }
 
 /* An event that uftrace knows by name alone. The type after the catalog's last is a task's end. */
@@ -74,8 +74,9 @@ static void add_kernel_event(struct exporter *exporter, const struct step *step,
 	header.size = (uint16_t)record->count;
 	memcpy(record->items, &header, sizeof(header));
 	exporter->layout.has_kernel_events = true;
-	spool_add(&exporter->spool,
-		  spool_file(&exporter->spool, "perf-cpu%d.dat", MAX(step->task->cpu, 0)), record);
+	file_set_add(&exporter->files,
+		     file_set_find(&exporter->files, "perf-cpu%d.dat", MAX(step->task->cpu, 0)),
+		     record);
 }
 
 static void add_call(struct exporter *exporter, const struct step *step)
@@ -139,7 +140,7 @@ static bool add_step(void *context, const struct step *step)
 		add_event(exporter, step, step->is_switch ? step->event : step->id);
 	else if (step->kind != STEP_MUTED)
 		add_call(exporter, step);
-	return !exporter->spool.failure;
+	return !exporter->files.failure;
 }
 
 struct error *uftrace_export(const struct recording *recording, const struct walk_options *options,
@@ -149,18 +150,18 @@ struct error *uftrace_export(const struct recording *recording, const struct wal
 	auto_free struct task_output *tasks = xcalloc(catalog->tasks.count + 1, sizeof(*tasks));
 	struct exporter exporter = { recording, with_values, .tasks = tasks, .omissions = out };
 	struct walk_options in_order = *options;
-	struct error *err = spool_open(&exporter.spool, directory);
+	struct error *err = file_set_open(&exporter.files, directory);
 
 	if (err)
 		return err;
 	layout_make(recording, &exporter.layout);
 	for (size_t id = 0; id < catalog->tasks.count; id++)
 		tasks[id].file =
-			spool_file(&exporter.spool, "%u.dat", catalog->tasks.items[id].tid);
+			file_set_find(&exporter.files, "%u.dat", catalog->tasks.items[id].tid);
 	in_order.in_time_order = true;
 	walk(recording, &in_order, add_step, &exporter);
-	layout_write(&exporter.layout, &exporter.spool);
+	layout_write(&exporter.layout, &exporter.files);
 	layout_free(&exporter.layout);
 	vec_free(&exporter.record);
-	return spool_close(&exporter.spool);
+	return file_set_close(&exporter.files);
 }

@@ -90,7 +90,7 @@ static void add_details(struct bytes *text, const struct function *function,
 
 /* Symbols have no sizes, for version 0.13 cannot read those. */
 static void write_tables(const struct layout *layout, const struct placed_module *module,
-			 struct spool *spool)
+			 struct file_set *files)
 {
 	auto_vec struct bytes symbols = {};
 	auto_vec struct bytes details = {};
@@ -111,11 +111,11 @@ static void write_tables(const struct layout *layout, const struct placed_module
 		end = offset + size_of(function);
 	}
 	text_printf(&symbols, "%016" PRIx64 " ? __sym_end\n", end);
-	spool_add(spool, spool_file(spool, "%s.sym", path_base(module->path)), &symbols);
-	spool_add(spool, spool_file(spool, "%s.dbg", path_base(module->path)), &details);
+	file_set_add(files, file_set_find(files, "%s.sym", path_base(module->path)), &symbols);
+	file_set_add(files, file_set_find(files, "%s.dbg", path_base(module->path)), &details);
 }
 
-static void write_map(const struct layout *layout, size_t session, struct spool *spool)
+static void write_map(const struct layout *layout, size_t session, struct file_set *files)
 {
 	auto_vec struct bytes text = {};
 
@@ -126,7 +126,7 @@ static void write_map(const struct layout *layout, size_t session, struct spool 
 			    module->start, module->end, module->path);
 	}
 	text_add(&text, "7ffffffde000-7ffffffff000 rw-p 00000000 00:00 0          [stack]\n");
-	spool_add(spool, spool_file(spool, "sid-%016zx.map", session + 1), &text);
+	file_set_add(files, file_set_find(files, "sid-%016zx.map", session + 1), &text);
 }
 
 static void begin_task_line(struct bytes *text, const char *kind, uint64_t time)
@@ -135,7 +135,7 @@ static void begin_task_line(struct bytes *text, const char *kind, uint64_t time)
 		    time % NS_PER_SECOND);
 }
 
-static void write_tasks(const struct layout *layout, struct spool *spool)
+static void write_tasks(const struct layout *layout, struct file_set *files)
 {
 	const struct catalog *catalog = &layout->recording->catalog;
 	auto_free bool *is_written = xcalloc(catalog->sessions.count + 1, sizeof(bool));
@@ -153,17 +153,17 @@ static void write_tasks(const struct layout *layout, struct spool *spool)
 			begin_task_line(&text, "SESS", MIN(session->time, time));
 			text_printf(&text, " pid=%u sid=%016x exename=\"%s\"\n", session->pid,
 				    task->session + 1, path);
-			write_map(layout, task->session, spool);
+			write_map(layout, task->session, files);
 			is_written[task->session] = true;
 		}
 		begin_task_line(&text, task->is_forked ? "FORK" : "TASK", time);
 		text_printf(&text, task->is_forked ? " pid=%u ppid=%u\n" : " tid=%u pid=%u\n",
 			    task->tid, task->is_forked ? task->parent_pid : task->pid);
 	}
-	spool_add(spool, spool_file(spool, "task.txt"), &text);
+	file_set_add(files, file_set_find(files, "task.txt"), &text);
 }
 
-static void write_probes(const struct catalog *catalog, struct spool *spool)
+static void write_probes(const struct catalog *catalog, struct file_set *files)
 {
 	auto_vec struct bytes text = {};
 
@@ -177,10 +177,10 @@ static void write_probes(const struct catalog *catalog, struct spool *spool)
 		text_printf(&text, "EVENT: %zu %s%s\n", UFTRACE_FIRST_PROBE + type,
 			    strchr(name, ':') ? "" : "calltrail:", name);
 	}
-	spool_add(spool, spool_file(spool, "events.txt"), &text);
+	file_set_add(files, file_set_find(files, "events.txt"), &text);
 }
 
-void layout_write(const struct layout *layout, struct spool *spool)
+void layout_write(const struct layout *layout, struct file_set *files)
 {
 	const struct catalog *catalog = &layout->recording->catalog;
 	auto_free char *executable = plain_path(catalog_fact(catalog, "exename") ?: "program");
@@ -195,11 +195,11 @@ void layout_write(const struct layout *layout, struct spool *spool)
 			features |= UFTRACE_ARGUMENT | UFTRACE_RETVAL;
 	}
 	for (size_t id = 0; id < catalog->modules.count; id++)
-		write_tables(layout, &layout->modules[id], spool);
-	write_tasks(layout, spool);
+		write_tables(layout, &layout->modules[id], files);
+	write_tasks(layout, files);
 	if (layout->has_probes)
-		write_probes(catalog, spool);
+		write_probes(catalog, files);
 	uftrace_info_write(&info, catalog, executable, features);
-	spool_add(spool, spool_file(spool, "info"), &info);
-	spool_file(spool, "default.opts");
+	file_set_add(files, file_set_find(files, "info"), &info);
+	file_set_find(files, "default.opts");
 }

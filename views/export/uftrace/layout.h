@@ -7,7 +7,7 @@
 #pragma once
 
 #include "trace/recording.h"
-#include "views/export/uftrace/spool.h"
+#include "views/export/uftrace/file_set.h"
 
 struct placed_function {
 	uint64_t address;
@@ -31,4 +31,4 @@ void layout_make(const struct recording *recording, struct layout *out);
 void layout_free(struct layout *layout);
 
 /* After the records, which fill in the specs. */
-void layout_write(const struct layout *layout, struct spool *spool);
+void layout_write(const struct layout *layout, struct file_set *files);

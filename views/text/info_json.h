@@ -1,9 +1,0 @@
-/* info_json: what `info` says, as JSON. Facts keep the keys that they are stored under. */
-#pragma once
-
-#include "views/text/info_text.h"
-
-void info_json(struct bytes *text, const struct recording *recording,
-	       const struct walk_losses *losses);
-void info_json_machine(struct bytes *text, const struct catalog *catalog);
-void info_json_tasks(struct bytes *text, const struct catalog *catalog);

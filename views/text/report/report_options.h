@@ -1,0 +1,26 @@
+/* report_options: what the user chose for report. Zero is the default. */
+#pragma once
+
+#include "analysis/view_options.h"
+
+enum diff_column {
+	DIFF_DIFFERENCE,
+	DIFF_BASE,
+	DIFF_OTHER,
+};
+
+struct diff_policy {
+	bool is_signed; /* sorts by the difference itself, not by its size */
+	bool is_full;   /* shows both sides too */
+	bool in_percent;
+	enum diff_column sort_column;
+};
+
+struct report_options {
+	struct view_options view;
+	const char *fields, *format, *sort;
+	const char *other_directory; /* --diff */
+	struct diff_policy diff;
+	const char *histogram; /* a function's name */
+	bool averages_total, averages_self, by_task;
+};
