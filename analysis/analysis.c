@@ -100,7 +100,6 @@ static uint64_t time_of(const struct recording *recording, const struct moment *
 	return moment->ns + (moment->is_elapsed ? recording->range_origin : 0);
 }
 
-/* Without -t and -r, the -t that uftrace recorded with counts. */
 static void choose_times(struct analysis *analysis, const struct time_range *range,
 			 struct filter_options *filter)
 {
@@ -110,8 +109,8 @@ static void choose_times(struct analysis *analysis, const struct time_range *ran
 		analysis->walk.from = time_of(recording, &range->from);
 		if (range->until.is_given)
 			analysis->walk.until = MAX(time_of(recording, &range->until), 1);
-	} else if (!filter->has_time_option && recording->is_uftrace) {
-		filter->time_ns = (uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
+	} else if (!filter->has_time_option) {
+		filter->time_ns = filter->time_ns ?: recording->default_time_filter_ns;
 	}
 }
 
@@ -123,10 +122,15 @@ static struct error *choose_cost(struct analysis *analysis, enum compensation co
 		analysis->walk.cost = call_cost_of(&recording->catalog);
 	if (compensation != COMPENSATE_ALWAYS || call_cost_whole(analysis->walk.cost))
 		return NULL;
+
+	auto_free char *reason =
+		recording->can_have_call_cost
+			? NULL
+			: xasprintf("; %s does not measure that", recording->tracer);
+
 	return analysis_need_times(recording, "--compensate")
 		       ?: error_new("--compensate: %s does not say what tracing a call cost%s",
-				    recording->directory,
-				    recording->is_uftrace ? "; uftrace does not measure that" : "");
+				    recording->directory, reason ?: "");
 }
 
 static void choose_tasks(struct analysis *analysis, const struct tids *tids)
@@ -207,10 +211,11 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 		has_kernel_calls && !options->outside_kernel_calls && !filter.only_kernel;
 	choose_times(analysis, &options->range, &filter);
 	choose_tasks(analysis, &options->tids);
-	if (!filter.no_library_calls || !recording->is_uftrace || !has_library_calls(recording))
+	if (!filter.no_library_calls || !recording->conventions.walk.hides_library_calls ||
+	    !has_library_calls(recording))
 		return make_rules(analysis, &filter, options->is_review);
 
-	/* uftrace only hides them: their time is not their callers' own. */
+	/* --no-libcall becomes -H for every library call. */
 	auto_vec __typeof__(filter.items) items = {};
 
 	vec_for_each(item, &filter.items)

@@ -36,9 +36,3 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);
-
-/* The name of the tool that made the recording. */
-static inline const char *analysis_tracer(const struct recording *recording)
-{
-	return recording->is_uftrace ? "uftrace" : "calltrail";
-}

@@ -15,8 +15,9 @@ void walker_init(struct walker *walker, const struct recording *recording,
 		walker->switches = filter_switches_new(options->rules);
 	walker->namesakes = xcalloc(recording->catalog.functions.count, sizeof(uint32_t));
 	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
-		walker->namesakes[id] =
-			recording->is_uftrace ? id : recording_function(recording, id)->namesake;
+		walker->namesakes[id] = recording->conventions.walk.ignores_namesakes
+						? id
+						: recording_function(recording, id)->namesake;
 	if (!merges)
 		walker->open_counts = xcalloc(recording->catalog.functions.count, sizeof(uint64_t));
 }
@@ -28,6 +29,11 @@ void walker_free(struct walker *walker)
 	free(walker->namesakes);
 	free(walker->open_counts);
 	map_free(&walker->merged_open_counts);
+}
+
+static inline const struct conventions *conventions_of(const struct step_maker *maker)
+{
+	return &maker->walker->recording->conventions;
 }
 
 static inline uint64_t *open_count(struct step_maker *maker, uint32_t function)
@@ -99,12 +105,10 @@ static inline void show_exit(struct step_maker *maker, const struct record *exit
 	step->frame = frame;
 	step->is_timed = true;
 	step->is_call = frame->cause == FRAME_NORMAL;
-	if (unlikely(maker->walker->recording->is_uftrace)) {
-		/* uftrace counts returns, and nothing of a frame whose return it did not see. */
+	if (unlikely(conventions_of(maker)->walk.counts_returns))
 		step->is_call = step->is_timed = exit->cause != FRAME_INHERITED;
-		if (vec_last(&maker->frames).is_stated)
-			step->place = maker->stated.place;
-	}
+	if (unlikely(vec_last(&maker->frames).is_stated))
+		step->place = maker->stated.place;
 	if (unlikely(maker->frames.count <= maker->earlier_frames))
 		defer_exit(maker);
 	else
@@ -187,7 +191,8 @@ static inline void take_entry(struct step_maker *maker, const struct record *ent
 {
 	vec_push(&maker->frames,
 		 { .start_time = entry->time, .function = entry->id, .cause = entry->cause });
-	if (unlikely(entry->cause == FRAME_INHERITED) && maker->walker->recording->is_uftrace &&
+	if (unlikely(entry->cause == FRAME_INHERITED) &&
+	    conventions_of(maker)->walk.adds_inherited_entries &&
 	    entry->payload_size == sizeof(maker->stated)) {
 		memcpy(&maker->stated, entry->payload, sizeof(maker->stated));
 		vec_last(&maker->frames).is_stated = true;
@@ -206,13 +211,11 @@ static inline void take_exit(struct step_maker *maker, const struct record *exit
 	struct timed_frame *frame = &vec_last(&maker->frames);
 	struct timed_frame *caller = maker->frames.count > 1 ? frame - 1 : NULL;
 
-	if (unlikely(maker->walker->recording->is_uftrace)) {
-		if (exit->cause == FRAME_INHERITED)
-			caller = NULL;
-		if (frame->is_stated) {
-			frame->start_time = exit->time - maker->stated.total;
-			frame->callee_time = maker->stated.total - maker->stated.self;
-		}
+	if (unlikely(exit->cause == FRAME_INHERITED) && conventions_of(maker)->walk.counts_returns)
+		caller = NULL;
+	if (unlikely(frame->is_stated)) {
+		frame->start_time = exit->time - maker->stated.total;
+		frame->callee_time = maker->stated.total - maker->stated.self;
 	}
 	if (unlikely(maker->frames.count <= maker->earlier_frames)) {
 		vec_push(&maker->joints, { .part = *frame, .exit_time = exit->time });
@@ -297,7 +300,7 @@ static void go_live(struct step_maker *maker, uint64_t time)
 		frame->mark = step->depth ? frame[-1].mark : 0;
 		deliver(maker, STEP_ENTRY);
 	}
-	maker->off_cpu.is_open &= !maker->walker->recording->is_uftrace;
+	maker->off_cpu.is_open &= !conventions_of(maker)->walk.starts_range_at_record;
 	maker->off_cpu.is_shown &= maker->off_cpu.is_open;
 	maker->off_cpu.frame.entry_time = time;
 	maker->off_cpu.frame.mark = current_mark(maker);
@@ -306,10 +309,10 @@ static void go_live(struct step_maker *maker, uint64_t time)
 			    STEP_ENTRY);
 }
 
-/* uftrace starts a range at its first record, and a later piece goes on from the one before. */
+/* When the open frames start to count. A later piece goes on where the one before ended. */
 static uint64_t live_from(const struct step_maker *maker, const struct record *first)
 {
-	return maker->is_later_piece || maker->walker->recording->is_uftrace
+	return maker->is_later_piece || conventions_of(maker)->walk.starts_range_at_record
 		       ? first->time
 		       : maker->walker->options->from;
 }
@@ -338,10 +341,9 @@ static void take_any(struct step_maker *maker, const struct record *record)
 			scope_filter_take(maker->by_scope, record);
 		else
 			show(maker, record);
-		/* In uftrace's replay, even an event that the filter drops keeps two lines apart.
-		 */
+		/* The kind is unchanged if the filter dropped the event. */
 		if (maker->step.kind == STEP_STILL_OPEN && role == EVENT_IN_CALL &&
-		    maker->walker->recording->is_uftrace) {
+		    conventions_of(maker)->replay.splits_at_hidden_events) {
 			describe(maker, record);
 			deliver(maker, STEP_MUTED);
 		}
@@ -428,7 +430,8 @@ void step_maker_finish(struct step_maker *maker)
 		end = MIN(MAX(end, vec_last(&task->chunks).index.last_time), options->until);
 	end = MAX(end, maker->last_time);
 	/* The range lies within one call. */
-	if (!maker->is_live && end >= options->from && !maker->walker->recording->is_uftrace)
+	if (!maker->is_live && end >= options->from &&
+	    !conventions_of(maker)->walk.starts_range_at_record)
 		go_live(maker, maker->is_later_piece ? maker->last_time : options->from);
 	if (options->lists_open_frames) {
 		list_open_frames(maker);
@@ -440,7 +443,7 @@ void step_maker_finish(struct step_maker *maker)
 		struct record exit = { end, vec_last(&maker->frames).function,
 				       (uint32_t)maker->frames.count - 1, .kind = RECORD_EXIT };
 
-		if (maker->walker->recording->is_uftrace && task->successor != NO_TASK)
+		if (conventions_of(maker)->walk.counts_returns && task->successor != NO_TASK)
 			exit.cause = FRAME_INHERITED;
 		maker->step.recorded_depth = exit.depth;
 		take_exit(maker, &exit);

@@ -4,7 +4,7 @@ struct thread_tally {
 	uint64_t first_time, last_time;
 	uint64_t in_calls, off_cpu, calls, removed;
 
-	/* For uftrace's data, whose report --task lets frames stay open across exec. */
+	/* Only for the convention counts_switches_as_calls. */
 	uint64_t before_outermost; /* in_calls when the outermost open frame began */
 	uint64_t unfinished_since, before_unfinished;
 	uint64_t blocked_since;
@@ -25,7 +25,9 @@ static bool count_step(void *context, const struct step *step)
 	struct thread_tallies *tallies = context;
 	struct thread_tally *tally = tally_of(tallies, step);
 
-	if (step->kind == STEP_MUTED || (step->is_unfinished && tallies->recording->is_uftrace))
+	if (step->kind == STEP_MUTED ||
+	    (step->is_unfinished &&
+	     tallies->recording->conventions.report.ends_threads_at_last_record))
 		return true;
 	tally->first_time = tally->first_time ?: step->time;
 	tally->last_time = MAX(tally->last_time, step->time);
@@ -49,8 +51,8 @@ static void count_unfinished(struct thread_tally *tally, const struct step *step
 	}
 }
 
-/* uftrace counts switches as calls, and takes a thread to be blocked until its first switch in. */
-static bool count_step_as_uftrace(void *context, const struct step *step)
+/* A switch counts as a call, and a thread counts as blocked until its first switch in. */
+static bool count_step_or_switch(void *context, const struct step *step)
 {
 	struct thread_tallies *tallies = context;
 	struct thread_tally *tally = tally_of(tallies, step);
@@ -102,13 +104,15 @@ struct thread_times *thread_times_collect(const struct recording *recording,
 	struct thread_times *times = xcalloc(count + 1, sizeof(*times));
 	struct thread_tallies tallies = { recording, by_task };
 	struct walk_options walk_options = *options;
-	bool as_uftrace = recording->is_uftrace && span == THREAD_IN_CALLS;
+	bool counts_switches =
+		recording->conventions.report.counts_switches_as_calls && span == THREAD_IN_CALLS;
 
-	for (uint32_t id = 0; as_uftrace && id < count; id++)
+	for (uint32_t id = 0; counts_switches && id < count; id++)
 		by_task[id].blocked_since = recording_task(recording, id)->announced_time;
 	walk_options.compensates = true;
-	walk_options.outside_events |= as_uftrace;
-	walk(recording, &walk_options, as_uftrace ? count_step_as_uftrace : count_step, &tallies);
+	walk_options.outside_events |= counts_switches;
+	walk(recording, &walk_options, counts_switches ? count_step_or_switch : count_step,
+	     &tallies);
 	for (size_t id = 0; id < count; id++)
 		times[id] = sum_up(&by_task[id], span);
 	return times;

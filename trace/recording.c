@@ -92,6 +92,14 @@ static void name_tasks(struct catalog *catalog)
 	}
 }
 
+static void add_up_data_sizes(struct catalog *catalog)
+{
+	vec_for_each(task, &catalog->tasks) {
+		vec_for_each(chunk, &task->chunks)
+			task->data_size += chunk->body_size;
+	}
+}
+
 static void add_stand_ins(struct recording *recording)
 {
 	struct catalog *catalog = &recording->catalog;
@@ -122,17 +130,20 @@ static struct error *open_store(struct recording *recording,
 
 	if (err)
 		return err;
+	recording->tracer = "calltrail";
+	recording->can_have_call_cost = true;
 	name_tasks(&recording->catalog);
+	add_up_data_sizes(&recording->catalog);
 	naming_complete(&recording->catalog, options);
 	naming_shorten_sources(&recording->catalog);
 	add_stand_ins(recording);
+	naming_name_functions(&recording->catalog, options->demangle, true);
 	return NULL;
 }
 
 static struct error *open_uftrace(struct recording *recording,
 				  const struct recording_options *options)
 {
-	recording->is_uftrace = true;
 	add_stand_ins(recording);
 	return uftrace_import(recording, options);
 }
@@ -169,7 +180,6 @@ struct error *recording_open(const char *directory, const struct recording_optio
 		return err;
 	link_tasks(&recording->catalog);
 	catalog_sort_mappings(&recording->catalog);
-	naming_name_functions(&recording->catalog, options->demangle, !recording->is_uftrace);
 	measure(recording);
 	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
 	*out = take_pointer(recording);

@@ -12,6 +12,7 @@
 
 #include "binary/names/demangle.h"
 #include "trace/catalog.h"
+#include "trace/conventions.h"
 
 struct recording_options {
 	enum demangle_style demangle;
@@ -44,8 +45,11 @@ struct stated_frame {
 struct recording {
 	struct catalog catalog;
 	char *directory;
-	int fd; /* of the file that holds the chunks */
-	bool is_uftrace;
+	int fd;             /* of the file that holds the chunks */
+	const char *tracer; /* the name of the tool that made it */
+	struct conventions conventions;
+	uint64_t default_time_filter_ns; /* applies when the user gives neither -t nor -r */
+	bool can_have_call_cost;         /* its tracer measures what tracing a call costs */
 	bool is_cut_short;
 	bool has_no_times; /* --clock=none: they only order the records, coarsely */
 	char *cut_file;    /* uftrace's data: which of its files is cut short */

@@ -47,13 +47,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!size-- || size > LARGEST_INPUT)
 		return 0;
-	if (mkdir(scratch_path("inbox"), 0700) || chdir(scratch_path("inbox")) ||
+	if (mkdir(scratch_path("received"), 0700) || chdir(scratch_path("received")) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ||
 	    write(ends[0], data, size) != (ssize_t)size || shutdown(ends[0], SHUT_WR))
 		abort();
 
 	uint64_t most_size = data[size] * sizeof(struct store_header);
-	bool is_stored = reception_run(ends[1], most_size, &place, &(struct receiver_progress){});
+	bool is_stored = receiver_run(ends[1], most_size, &place, &(struct receiver_progress){});
 
 	check_answers(ends[0], is_stored);
 	if (is_stored) {
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	close(ends[1]);
 
 	/* This fails if anything else was left. */
-	if (rmdir(scratch_path("inbox")))
+	if (rmdir(scratch_path("received")))
 		abort();
 	return 0;
 }

@@ -90,8 +90,6 @@ static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 	    !index_is_sound(&chunk->index, task) || !lists_its_stack(reader, chunk))
 		return false;
 	vec_push(&task->chunks, *chunk);
-	if (!reader->recording->is_uftrace)
-		task->data_size += chunk->body_size;
 	return true;
 }
 

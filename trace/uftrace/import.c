@@ -12,6 +12,33 @@
 #include "utils/log.h"
 #include "utils/text.h"
 
+/* uftrace's data is shown exactly as uftrace shows it. */
+static const struct conventions conventions = {
+	.walk = { .adds_inherited_entries = true,
+		  .counts_returns = true,
+		  .ignores_namesakes = true,
+		  .starts_range_at_record = true,
+		  .hides_library_calls = true },
+	.replay = { .splits_at_hidden_events = true,
+		    .clips_durations = true,
+		    .stops_at_range_end = true },
+	.report = { .truncates_mean = true,
+		    .sorts_diff_by_base = true,
+		    .ends_threads_at_last_record = true,
+		    .counts_switches_as_calls = true },
+	.graph = { .lists_last_session_first = true, .averages_over_calls = true },
+	.info = { .omits_trace_section = true },
+	.dump = { .lists_uftrace_files = true,
+		  .keeps_newlines = true,
+		  .cuts_calls_to_samples = true,
+		  .repeats_edges = true },
+	.chrome = { .uses_wall_clock = true,
+		    .merges_threads = true,
+		    .names_threads_as_processes = true,
+		    .merges_switch_kinds = true,
+		    .omits_instant_events = true },
+};
+
 struct import {
 	struct recording *recording;
 	struct folder folder;
@@ -307,10 +334,15 @@ struct error *uftrace_import(struct recording *recording, const struct recording
 		error_free(err);
 		err = take_pointer(import.folder.failure);
 	}
+	recording->tracer = "uftrace";
+	recording->conventions = conventions;
+	recording->default_time_filter_ns =
+		(uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
 	recording->is_cut_short = import.folder.cut_file;
 	recording->cut_file = take_pointer(import.folder.cut_file);
 	spaces_list_symbols(&import.spaces);
 	naming_shorten_sources(&recording->catalog);
+	naming_name_functions(&recording->catalog, options->demangle, false);
 	map_free(&import.event_types);
 	side_events_free(&import.side);
 	payloads_free(&import.payloads);

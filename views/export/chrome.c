@@ -1,5 +1,4 @@
-/* chrome: the JSON of Chrome's trace viewer. Of uftrace's data it gives what uftrace gives. */
-#include "analysis/analysis.h"
+/* chrome: the JSON of Chrome's trace viewer. */
 #include "trace/value.h"
 #include "views/export/export.h"
 #include "views/text/step_text.h"
@@ -12,7 +11,6 @@ struct chrome {
 	struct bytes scratch;
 };
 
-/* uftrace leaves the tid of a main thread out. */
 static void begin_event(struct chrome *chrome, uint64_t time, char phase, uint32_t pid,
 			uint32_t tid)
 {
@@ -33,7 +31,7 @@ static void begin_event(struct chrome *chrome, uint64_t time, char phase, uint32
 	text_add_char(text, phase);
 	text_add(text, "\",\"pid\":");
 	text_add_decimal(text, pid, 0);
-	if (tid != pid || !chrome->job->recording->is_uftrace) {
+	if (tid != pid || !chrome->job->recording->conventions.chrome.names_threads_as_processes) {
 		text_add(text, ",\"tid\":");
 		text_add_decimal(text, tid, 0);
 	}
@@ -101,20 +99,28 @@ static const char *name_of(struct chrome *chrome, uint32_t id)
 	return chrome->names[id];
 }
 
-static bool is_absent_from_uftrace(const struct recording *recording, const struct step *step)
+static bool is_left_out(const struct recording *recording, const struct step *step)
 {
-	if (step->kind == STEP_EXIT)
-		return step->cause == FRAME_INHERITED && !step->is_switch;
-	return step->frame->cause == FRAME_INHERITED || step->id == recording->preempted;
+	const struct conventions *conventions = &recording->conventions;
+
+	if (step->is_switch)
+		return conventions->chrome.merges_switch_kinds && step->kind == STEP_ENTRY &&
+		       step->id == recording->preempted;
+	if (step->kind == STEP_ENTRY)
+		return conventions->walk.adds_inherited_entries &&
+		       step->frame->cause == FRAME_INHERITED;
+	return conventions->walk.counts_returns && step->cause == FRAME_INHERITED;
 }
 
 static void add_call(struct chrome *chrome, const struct step *step, const struct task *task)
 {
 	const struct recording *recording = chrome->job->recording;
 	struct bytes *text = &chrome->job->output.text;
-	uint32_t id = recording->is_uftrace && step->is_switch ? recording->switched_out : step->id;
+	uint32_t id = recording->conventions.chrome.merges_switch_kinds && step->is_switch
+			      ? recording->switched_out
+			      : step->id;
 
-	if (recording->is_uftrace && is_absent_from_uftrace(recording, step))
+	if (is_left_out(recording, step))
 		return;
 	begin_event(chrome, step->time, step->kind == STEP_ENTRY ? 'B' : 'E', task->pid, task->tid);
 	text_add(text, name_of(chrome, id));
@@ -133,7 +139,7 @@ static void add_instant(struct chrome *chrome, const struct step *step, const st
 		add_name(chrome, task->pid, task->tid, step->task->name);
 		return;
 	}
-	if (recording->is_uftrace)
+	if (recording->conventions.chrome.omits_instant_events)
 		return;
 	begin_event(chrome, step->time, 'i', task->pid, task->tid);
 	text_add_json(text, is_lost ? "lost events" : recording_event(recording, step->id)->name);
@@ -159,8 +165,8 @@ static bool add_step(void *context, const struct step *step)
 static void add_metadata(struct bytes *text, const struct recording *recording)
 {
 	const struct catalog *catalog = &recording->catalog;
-	auto_free char *version = xasprintf("%s %s", analysis_tracer(recording),
-					    catalog_fact(catalog, "version") ?: "");
+	auto_free char *version =
+		xasprintf("%s %s", recording->tracer, catalog_fact(catalog, "version") ?: "");
 
 	text_add(text, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n\"version\":");
 	text_add_json(text, version);
@@ -177,7 +183,7 @@ struct error *export_chrome(struct export_job *job)
 	const struct catalog *catalog = &recording->catalog;
 	/* Viewers read doubles, which keep nanoseconds only for some weeks from the origin. */
 	struct chrome chrome = { job,
-				 recording->is_uftrace
+				 recording->conventions.chrome.uses_wall_clock
 					 ? (uint64_t)catalog_number(catalog, "utc_offset_ns")
 					 : -recording->first_time,
 				 xcalloc(catalog->functions.count, sizeof(char *)),
@@ -185,10 +191,13 @@ struct error *export_chrome(struct export_job *job)
 
 	text_add(&job->output.text, "{\"traceEvents\":[");
 	catalog_for_each_thread(task, catalog) {
-		add_name(&chrome, recording->is_uftrace ? task->tid : task->pid, task->tid,
-			 catalog_last_task(catalog, task)->name);
+		add_name(&chrome,
+			 recording->conventions.chrome.names_threads_as_processes ? task->tid
+										  : task->pid,
+			 task->tid, catalog_last_task(catalog, task)->name);
 	}
-	job->walk.in_time_order = job->walk.ends_at_last_record = recording->is_uftrace;
+	job->walk.in_time_order = job->walk.ends_at_last_record =
+		recording->conventions.chrome.merges_threads;
 	walk(recording, &job->walk, add_step, &chrome);
 	add_metadata(&job->output.text, recording);
 	for (size_t id = 0; id < catalog->functions.count; id++)

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "analysis/analysis.h"
 #include "views/export/profile.h"
 
 static uint32_t caller_of(const struct call_tree *tree, const struct call_node *node)
@@ -44,15 +43,14 @@ struct error *export_graphviz(struct export_job *job)
 	auto_vec struct profile_edges edges = {};
 
 	profile_tree(job, 0, &tree);
-	text_printf(text, "# version\":\"%s ", analysis_tracer(recording));
+	text_printf(text, "# version\":\"%s ", recording->tracer);
 	text_add_escaped(text, catalog_fact(&recording->catalog, "version") ?: "");
 	text_add(text, "\"\n# command_line ");
 	add_dot_string(text, catalog_fact(&recording->catalog, "cmdline") ?: "");
 	text_add(text, "\n\ndigraph ");
 	add_dot_string(text, export_program(job));
 	text_add(text, " { \n");
-	if (recording->is_uftrace) {
-		/* uftrace repeats an edge for each path that it lies on. */
+	if (recording->conventions.dump.repeats_edges) {
 		for (uint32_t id = 0; (id = call_tree_next(&tree, 0, id)) != NO_NODE;)
 			add_dot_edge(job, caller_of(&tree, &tree.items[id]),
 				     tree.items[id].function, tree.items[id].calls);

@@ -29,8 +29,8 @@ struct error *export_flame_graph(struct export_job *job)
 	auto_vec struct bytes path = {};
 	auto_vec VEC(size_t) lengths = {}; /* of the path, by depth */
 
-	/* uftrace cuts each call to whole samples, so that short ones count for their callers. */
-	profile_tree(job, job->recording->is_uftrace ? sample_time : 0, &tree);
+	profile_tree(job, job->recording->conventions.dump.cuts_calls_to_samples ? sample_time : 0,
+		     &tree);
 	vec_push(&lengths, 0);
 	for (uint32_t id = 0; (id = call_tree_next(&tree, 0, id)) != NO_NODE;) {
 		const struct call_node *node = &tree.items[id];

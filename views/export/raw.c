@@ -59,7 +59,7 @@ static void add_headings(struct raw *raw, size_t end)
 	for (; raw->next_task < end; raw->next_task++) {
 		const struct task *task = recording_task(recording, raw->next_task);
 
-		if (!recording->is_uftrace)
+		if (!recording->conventions.dump.lists_uftrace_files)
 			text_printf(&raw->job->output.text, "reading thread %u of process %u\n",
 				    task->tid, task->pid);
 		else if (task->thread == raw->next_task)
@@ -97,7 +97,7 @@ static void print_call(struct export_job *job, const struct step *step, uint32_t
 		return;
 	begin_line(&job->output, step->time, tid, is_exit ? "[retval]" : "[args ]");
 	text_printf(text, " length = %zu\n", raw_values_length(values));
-	raw_values_print(text, values, is_exit, recording->is_uftrace);
+	raw_values_print(text, values, is_exit, recording->conventions.dump.keeps_newlines);
 }
 
 static void print_event(struct export_job *job, const struct step *step, uint32_t tid)
@@ -110,7 +110,8 @@ static void print_event(struct export_job *job, const struct step *step, uint32_
 	struct value value;
 
 	/* These are not in the thread's own file. */
-	if (job->recording->is_uftrace && id >= UFTRACE_SWITCH_IN && id < UFTRACE_FIRST_PROBE)
+	if (job->recording->conventions.dump.lists_uftrace_files && id >= UFTRACE_SWITCH_IN &&
+	    id < UFTRACE_FIRST_PROBE)
 		return;
 	begin_line(&job->output, step->time, tid, "[event] ");
 	text_add_escaped(text, name);
@@ -137,9 +138,10 @@ static bool print_step(void *context, const struct step *step)
 	struct export_job *job = raw->job;
 	uint32_t tid = recording_task(job->recording, step->task->id)->tid;
 	/* What the walk makes up is no record. */
-	bool is_made_up = step->cause == FRAME_INHERITED &&
-			  (job->recording->is_uftrace || step->is_switch ||
-			   step->kind == STEP_EXIT || step->frame->cause != FRAME_INHERITED);
+	bool is_made_up =
+		step->cause == FRAME_INHERITED &&
+		(job->recording->conventions.walk.adds_inherited_entries || step->is_switch ||
+		 step->kind == STEP_EXIT || step->frame->cause != FRAME_INHERITED);
 
 	if (step->kind == STEP_MUTED || step->is_unfinished || is_made_up)
 		return true;
@@ -187,7 +189,7 @@ struct error *export_raw(struct export_job *job)
 {
 	const struct recording *recording = job->recording;
 	struct raw raw = { .job = job };
-	struct error *err = recording->is_uftrace
+	struct error *err = recording->conventions.dump.lists_uftrace_files
 				    ? add_uftrace_header(&job->output.text, recording->directory)
 				    : NULL;
 
@@ -199,7 +201,7 @@ struct error *export_raw(struct export_job *job)
 
 	auto_cleanup(folder_free) struct folder folder = { .path = recording->directory };
 
-	if (recording->is_uftrace && !job->walk.no_events)
+	if (recording->conventions.dump.lists_uftrace_files && !job->walk.no_events)
 		uftrace_perf_visit(&folder, print_sighting, &raw);
 	return NULL;
 }

@@ -93,7 +93,7 @@ static void add_call(struct exporter *exporter, const struct step *step)
 	}
 	/* uftrace's own children begin with the return from fork, and exec leaves frames open. */
 	if (!is_exit && step->frame->cause == FRAME_INHERITED &&
-	    (task->is_forked || exporter->recording->is_uftrace))
+	    (task->is_forked || exporter->recording->conventions.walk.adds_inherited_entries))
 		return;
 	/* uftrace counts an open frame up to its thread's last record. */
 	if (step->is_unfinished && step->is_timed &&

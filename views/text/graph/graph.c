@@ -120,7 +120,9 @@ static struct error *print_calls(struct graph_job *job, const struct analysis *a
 	job->graph.tree = &tree;
 	text_add(&job->graph.output->text, job->as_json ? "{\"sessions\": [" : "");
 	for (size_t i = 0; i < catalog->sessions.count; i++) {
-		job->graph.root = recording->is_uftrace ? catalog->sessions.count - 1 - i : i;
+		job->graph.root = recording->conventions.graph.lists_last_session_first
+					  ? catalog->sessions.count - 1 - i
+					  : i;
 		job->graph.task = tasks[job->graph.root];
 		print_session(job, &catalog->sessions.items[job->graph.root]);
 	}

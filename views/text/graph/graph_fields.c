@@ -9,8 +9,8 @@ const struct field_names graph_fields = { names, FIELD_BIT(GRAPH_TOTAL),
 uint64_t graph_field_value(const struct recording *recording, const struct call_node *node,
 			   enum graph_field field, uint32_t task)
 {
-	/* uftrace divides by the calls, although a child's return from fork is none. */
-	uint64_t count = MAX(recording->is_uftrace ? node->calls : node->spans, 1);
+	uint64_t count = MAX(
+		recording->conventions.graph.averages_over_calls ? node->calls : node->spans, 1);
 	const uint64_t values[GRAPH_FIELD_COUNT] = {
 		node->total,         node->self,      0,
 		node->total / count, node->total_max, node->total_min,

@@ -252,7 +252,7 @@ void info_text(struct bytes *text, const struct recording *recording,
 	text_add(text, "#\n");
 	add_heading(text, "process information");
 	add_process(&sheet);
-	if (!recording->is_uftrace) {
+	if (!recording->conventions.info.omits_trace_section) {
 		text_add(text, "#\n");
 		add_heading(text, "trace information");
 		add_trace(&sheet, recording, losses);

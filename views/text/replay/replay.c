@@ -30,7 +30,7 @@ static void begin_open_frames(struct replay *replay, const struct task *task)
 			replay->ends_early
 				? xstrdup("the range ends within these functions")
 				: xasprintf("%s stopped tracing with remaining functions",
-					    analysis_tracer(replay->printer.recording));
+					    replay->printer.recording->tracer);
 
 		text_printf(text, "\n%s\n", title);
 		text_repeat(text, '=', strlen(title));
@@ -147,7 +147,8 @@ struct error *replay_print(const struct replay_options *args, const char *direct
 	printer->recording = analysis.recording;
 	printer->columns.origin = args->view.range.is_given ? analysis.recording->range_origin
 							    : analysis.recording->first_time;
-	replay.ends_early = !analysis.recording->is_uftrace && analysis.walk.until &&
+	replay.ends_early = !analysis.recording->conventions.replay.stops_at_range_end &&
+			    analysis.walk.until &&
 			    analysis.walk.until < analysis.recording->last_time;
 	printer->rules = filter_rules_table(analysis.rules);
 	output_open(&printer->output, output, is_html);

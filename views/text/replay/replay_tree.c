@@ -194,8 +194,9 @@ static inline bool take_exit(struct replay_tree *tree, const struct step *step)
 		return print_waiting(tree);
 	}
 	/* A call that began before the range shows its whole length, where that is known. */
-	line.cells.duration = printer->recording->is_uftrace ? step->times.total
-							     : step->time - step->frame->entry_time;
+	line.cells.duration = printer->recording->conventions.replay.clips_durations
+				      ? step->times.total
+				      : step->time - step->frame->entry_time;
 	if (tree->has_waiting && tree->waiting_task.id == step->task->id) {
 		tree->has_waiting = false;
 		tree->waiting.cells.duration = line.cells.duration;
@@ -270,8 +271,8 @@ static bool take_step(void *context, const struct step *step)
 	case STEP_LOST:
 		return take_lost(tree, step);
 	case STEP_MUTED:
-		/* uftrace keeps the two lines of a call apart, as if the event were shown. */
-		return !tree->printer->recording->is_uftrace || print_waiting(tree);
+		return !tree->printer->recording->conventions.replay.splits_at_hidden_events ||
+		       print_waiting(tree);
 	default:
 		return print_waiting(tree) && tree->list_open_frame(tree->context, step);
 	}

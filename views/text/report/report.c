@@ -166,8 +166,9 @@ static struct error *print_diff(struct report *report, const struct summary *bas
 
 	struct diff_policy policy = report->args->diff;
 
-	if (policy.sort_column == DIFF_OTHER && base->analysis.recording->is_uftrace &&
-	    other.analysis.recording->is_uftrace) {
+	if (policy.sort_column == DIFF_OTHER &&
+	    base->analysis.recording->conventions.report.sorts_diff_by_base &&
+	    other.analysis.recording->conventions.report.sorts_diff_by_base) {
 		output_notice(&report->output, "as in uftrace, --sort-column 1 orders its data by "
 					       "the base; swap -d and --diff for the other order");
 		policy.sort_column = DIFF_BASE;

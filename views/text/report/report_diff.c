@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/analysis.h"
-
 #define COMPACT_WIDTH 11
 #define LARGEST_PERCENT 999.99
 
@@ -195,7 +193,7 @@ static void print_header(const struct diff *diff, const struct report_side sides
 {
 	struct bytes *text = &diff->output->text;
 
-	text_printf(text, "#\n# %s diff\n", analysis_tracer(sides[0].recording));
+	text_printf(text, "#\n# %s diff\n", sides[0].recording->tracer);
 	for (int side = 0; side < 2; side++) {
 		text_printf(text, "#  [%d] %s: ", side, side ? "diff" : "base");
 		output_foreign(diff->output, sides[side].recording->directory);

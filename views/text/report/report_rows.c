@@ -183,7 +183,7 @@ void report_rows_make(const struct recording *recording, struct statistics *stat
 {
 	vec_for_each(one, statistics)
 		vec_push(out, { recording_function(recording, one->function), one,
-				.cuts_mean = recording->is_uftrace });
+				.cuts_mean = recording->conventions.report.truncates_mean });
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
