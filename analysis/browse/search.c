@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "trace/filter/regex.h"
 #include "trace/value.h"
 #include "utils/text.h"
 
@@ -32,17 +33,14 @@ void query_compile(const char *text, struct query *out)
 	if (!strpbrk(text, ".?*+^$|[{"))
 		return;
 
-	auto_free regex_t *regex = xcalloc(1, sizeof(*regex));
-
-	if (!regcomp(regex, text, REG_EXTENDED | REG_NOSUB | (out->ignores_case ? REG_ICASE : 0)))
-		out->regex = take_pointer(regex);
+	/* A text that is no regular expression is still searched for as it stands. */
+	error_free(regex_compile(text, (struct regex_options){ out->ignores_case, MB_CUR_MAX > 1 },
+				 &out->regex));
 }
 
 void query_free(struct query *query)
 {
-	if (query->regex)
-		regfree(query->regex);
-	free(query->regex);
+	regex_free(query->regex);
 	free(query->text);
 	*query = (struct query){};
 }
@@ -53,7 +51,7 @@ bool query_matches(const struct query *query, const char *text)
 		return false;
 	if (query->ignores_case ? strcasestr(text, query->text) : strstr(text, query->text))
 		return true;
-	return query->regex && regexec(query->regex, text, 0, NULL, 0) == 0;
+	return query->regex && regex_matches(query->regex, text);
 }
 
 static size_t chunks_of(const struct search *search, uint32_t task)
@@ -111,7 +109,8 @@ static bool judge(struct search *search, const struct record *record)
 		uint8_t *verdict = &search->verdicts[record->id];
 
 		if (*verdict == NOT_ASKED) {
-			const char *label = recording_function(recording, record->id)->label;
+			const char *label =
+				recording_function(recording, record->id)->label;
 
 			*verdict = query_matches(search->query, label) ? MATCHES : DIFFERS;
 		}

@@ -6,13 +6,12 @@
 #pragma once
 
 #include "analysis/browse/position_reader.h"
-#include "trace/filter/pattern.h"
 
 /* A part of a text, or a regular expression. Case counts only if the query has a capital. */
 struct query {
 	char *text;
 	bool ignores_case;
-	regex_t *regex; /* or NULL */
+	struct regex *regex; /* or NULL */
 };
 
 void query_compile(const char *text, struct query *out);

@@ -5,53 +5,27 @@
 #include "binary/elf/named_code.h"
 #include "binary/names/clone_names.h"
 #include "binary/names/libc_aliases.h"
-#include "trace/filter/regex_cost.h"
-#include "utils/mistake.h"
+#include "trace/filter/regex.h"
 #include "utils/text.h"
 
 #define SPECIAL_CHARACTERS ".?*+-^$|()[]{}"
-#define LONGEST_SEARCHED 512 /* for the place of a mistake */
-#define REGEX_FLAGS (REG_EXTENDED | REG_NOSUB)
-
-/* regcomp() names no place, so take the end of the longest start that it accepts. */
-static size_t regex_mistake_offset(const char *text)
-{
-	for (size_t length = MIN(strlen(text) - 1, LONGEST_SEARCHED); length > 0; length--) {
-		auto_free char *start = xstrndup(text, length);
-		regex_t regex;
-
-		if (regcomp(&regex, start, REGEX_FLAGS) == 0) {
-			regfree(&regex);
-			return length;
-		}
-	}
-	return 0;
-}
 
 static struct error *compile_regex(struct pattern *pattern)
 {
-	auto_free regex_t *regex = xcalloc(1, sizeof(*regex));
 	const char *text = pattern->text;
-	struct error *err = regex_check_cost(text);
 
-	if (err)
+	pattern->matches_all = strcmp(text, ".") == 0 || strcmp(text, ".*") == 0;
+	if (pattern->matches_all)
+		return NULL;
+
+	struct error *err = regex_compile(text, (struct regex_options){}, &pattern->regex);
+
+	if (!err || !strstr(text, "operator"))
 		return err;
-
-	int failure = regcomp(regex, text, REGEX_FLAGS);
-	char reason[128];
-
-	if (!failure) {
-		pattern->regex = take_pointer(regex);
-		pattern->matches_all = strcmp(text, ".") == 0 || strcmp(text, ".*") == 0;
-		return NULL;
-	}
-	if (strstr(text, "operator")) { /* such as Matrix::operator[] */
-		pattern->syntax = PATTERN_EXACT;
-		return NULL;
-	}
-	regerror(failure, regex, reason, sizeof(reason));
-	return error_at(text, text + regex_mistake_offset(text), "not a regular expression: %s%s",
-			reason, strchr("*?", text[0]) ? "; for wildcards, add --match=glob" : "");
+	/* It is a name such as Matrix::operator[]. */
+	error_free(err);
+	pattern->syntax = PATTERN_EXACT;
+	return NULL;
 }
 
 struct error *pattern_compile(const char *text, struct pattern_style style, struct pattern *out)
@@ -75,9 +49,7 @@ struct error *pattern_compile(const char *text, struct pattern_style style, stru
 
 void pattern_free(struct pattern *pattern)
 {
-	if (pattern->regex)
-		regfree(pattern->regex);
-	free(pattern->regex);
+	regex_free(pattern->regex);
 	free(pattern->text);
 	*pattern = (struct pattern){};
 }
@@ -87,7 +59,7 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 	if (pattern->matches_all || strcmp(pattern->text, name) == 0)
 		return true;
 	if (pattern->syntax == PATTERN_REGEX)
-		return regexec(pattern->regex, name, 0, NULL, 0) == 0;
+		return regex_matches(pattern->regex, name);
 	return pattern->syntax == PATTERN_GLOB && fnmatch(pattern->text, name, 0) == 0;
 }
 

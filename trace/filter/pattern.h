@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <regex.h>
-
 #include "binary/names/demangle.h"
 #include "utils/base.h"
 #include "utils/error.h"
@@ -30,7 +28,7 @@ struct pattern {
 	char *text;
 	bool matches_all; /* as "." does, so that the caller need not demangle */
 	bool ignores_aliases;
-	regex_t *regex;
+	struct regex *regex; /* or NULL */
 };
 
 struct error *pattern_compile(const char *text, struct pattern_style style, struct pattern *out);

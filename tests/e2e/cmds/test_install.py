@@ -56,7 +56,7 @@ def test_configure_names_the_package_of_each_missing_library(tmp_path):
     shutil.copy(ROOT / "configure", tmp_path)
     result = run("./configure", env={"PKG_CONFIG_LIBDIR": tmp_path, "PKG_CONFIG_PATH": ""})
     assert result.status > 0
-    for library in ("capstone", "elf", "dw", "zstd", "luajit-5.1", "ncurses"):
+    for library in ("capstone", "elf", "dw", "zstd", "pcre2", "luajit-5.1", "ncurses"):
         assert f"lib{library}-dev" in result.stderr
     assert not os.path.exists("config.mk")
 

@@ -116,11 +116,10 @@ TEST(a_pattern_never_replaces_the_spec_of_an_exact_name)
 	assert_string_equal(text_string(&text), "2i 3u 1s ");
 }
 
-TEST(a_pattern_that_would_exhaust_the_c_library_is_refused)
+TEST(a_pattern_that_would_take_too_much_memory_is_refused)
 {
-	expect_mistake("((a{99}){99", "}){99}", "too many repetitions");
-	expect_mistake("a+++++++++", "++++++++++++++++++++++++", "too many repetitions");
-	expect_mistake(".\\b\\b\\b\\b\\", "b\\b\\b", "optional parts");
+	expect_mistake("", "((a{99}){99}){99}", "too many repetitions");
+	expect_mistake("a++++++++++++++++++++++++++++++++", "+", "too many repetitions");
 	expect_mistake("(|)(", "\\1\\1)*", "back-references");
 	expect_mistake("((((((((((((((((((((((((((((((((", "(a", "groups are nested");
 }
@@ -143,6 +142,10 @@ TEST(errors_point_at_the_mistake)
 {
 	expect_mistake("", "@depth=1", "a name or a pattern");
 	expect_mistake("foo", "(bar", "regular expression");
+	expect_mistake("foo", "[bar", "not closed");
+	expect_mistake("a+?[z-", "a]", "out of order");
+	expect_mistake("f(", "?i)", "nothing to repeat");
+	expect_mistake("f", "{x}", "a count");
 	expect_mistake("", "*foo", "--match=glob");
 	expect_mistake("f@", "dpeth=2", "did you mean depth?");
 	expect_mistake("f@depth", "", "expected =");
@@ -170,7 +173,7 @@ int main(void)
 		cmocka_unit_test(actions_carry_their_values),
 		cmocka_unit_test(specs_have_formats_sizes_and_places),
 		cmocka_unit_test(a_pattern_never_replaces_the_spec_of_an_exact_name),
-		cmocka_unit_test(a_pattern_that_would_exhaust_the_c_library_is_refused),
+		cmocka_unit_test(a_pattern_that_would_take_too_much_memory_is_refused),
 		cmocka_unit_test(long_patterns_of_the_usual_kinds_are_taken),
 		cmocka_unit_test(errors_point_at_the_mistake),
 	};
