@@ -56,6 +56,21 @@ void filtered_reader_close(struct filtered_reader *filtered)
 	free(filtered);
 }
 
+/* The reader's counts of what it left out are not records for the filter to judge. */
+static void filter_batch(struct duration_filter *filter, const struct record *records, size_t count)
+{
+	size_t first = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (likely(records[i].kind != RECORD_DROPPED))
+			continue;
+		duration_filter_take(filter, records + first, i - first);
+		duration_filter_add_drops(filter, records[i].id);
+		first = i + 1;
+	}
+	duration_filter_take(filter, records + first, count - first);
+}
+
 bool filtered_reader_read(struct filtered_reader *filtered, const struct record **records,
 			  size_t *count)
 {
@@ -72,7 +87,7 @@ bool filtered_reader_read(struct filtered_reader *filtered, const struct record 
 	if (filtered->is_flushed)
 		duration_filter_flush(filtered->by_duration);
 	else
-		duration_filter_take(filtered->by_duration, *records, *count);
+		filter_batch(filtered->by_duration, *records, *count);
 	vec_for_each(record, &filtered->passed) {
 		if (record->payload_size)
 			record->payload = filtered->payloads.items + offset;

@@ -1,5 +1,7 @@
 #include "trace/format/task_reader.h"
 
+#include "trace/format/short_calls.h"
+
 /* Small enough to stay in the first-level cache, and for thousands of tasks to have one each. */
 #define BATCH_SIZE 128
 
@@ -13,7 +15,10 @@ struct task_reader {
 	struct open_functions stack;
 	size_t sound_depth; /* how much of the stack the next chunk opens with, too */
 	uint64_t time, progress, damaged_chunks, skipped;
-	VEC(struct record) bridge; /* made-up records that lead to the next chunk */
+	uint64_t shortest;
+	bool follows_event;     /* the last record that was delivered is one */
+	struct records bridge;  /* made-up records that lead to the next chunk */
+	struct records reduced; /* what remains of a stretch of short calls */
 	struct record batch[BATCH_SIZE];
 };
 
@@ -64,6 +69,7 @@ struct task_reader *task_reader_open(const struct recording *recording, struct t
 	reader->unpacker = unpacker;
 	reader->next = slice.first;
 	reader->end = slice.end;
+	reader->shortest = shortest;
 	if (shortest)
 		reader->is_needed = find_needed_chunks(reader->chunks, slice.end, shortest);
 	return reader;
@@ -76,6 +82,7 @@ void task_reader_close(struct task_reader *reader)
 	chunk_decoder_free(&reader->decoder);
 	vec_free(&reader->stack);
 	vec_free(&reader->bridge);
+	vec_free(&reader->reduced);
 	free(reader->is_needed);
 	free(reader);
 }
@@ -170,27 +177,43 @@ static void start_next_chunk(struct task_reader *reader)
 	chunk_decoder_start(&reader->decoder, reader->unpacker, reader->recording->fd, chunk);
 }
 
+static size_t decode(struct task_reader *reader, const struct record **records)
+{
+	const struct catalog *catalog = &reader->recording->catalog;
+
+	/* What the filter does with an event can depend on the very next record. */
+	reader->reduced.count = 0;
+	if (reader->shortest && !reader->follows_event)
+		short_calls_skip(&reader->decoder, catalog, &reader->stack, reader->shortest,
+				 &reader->reduced);
+	*records = reader->reduced.count ? reader->reduced.items : reader->batch;
+	return reader->reduced.count
+		       ?: chunk_decode(&reader->decoder, catalog, &reader->stack, reader->batch,
+				       BATCH_SIZE);
+}
+
 size_t task_reader_read(struct task_reader *reader, const struct record **records)
 {
-	reader->bridge.count = 0;
-	while (!reader->bridge.count) {
-		size_t count = chunk_decode(&reader->decoder, &reader->recording->catalog,
-					    &reader->stack, reader->batch, BATCH_SIZE);
+	size_t count;
 
-		if (count) {
-			reader->time = reader->batch[count - 1].time;
-			*records = reader->batch;
-			return count;
-		}
+	reader->bridge.count = 0;
+	while (!(count = decode(reader, records))) {
 		if (reader->decoder.chunk && reader->decoder.is_damaged)
 			pass_over_damage(reader);
 		else if (reader->next < reader->end)
 			start_next_chunk(reader);
 		else
 			return 0;
+		*records = reader->bridge.items;
+		if ((count = reader->bridge.count))
+			break;
 	}
-	*records = reader->bridge.items;
-	return reader->bridge.count;
+
+	const struct record *last = &(*records)[count - 1];
+
+	reader->time = last->time;
+	reader->follows_event = last->kind == RECORD_EVENT || last->kind == RECORD_LOST;
+	return count;
 }
 
 uint64_t task_reader_progress(const struct task_reader *reader)

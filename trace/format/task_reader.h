@@ -23,8 +23,10 @@ struct task_slice {
 size_t task_find_chunk(const struct task *task, uint64_t time);
 
 /*
- * If `shortest` is not 0 the caller drops calls that last less, so chunks with nothing longer are
- * passed over, and such calls may be missing or come out shorter still.
+ * A `shortest` above 0 says that the caller drops every call that lasts less. The reader may then
+ * leave such calls out. It passes over whole chunks that hold nothing longer, so a short call that
+ * spans chunks may come out shorter still. Within a chunk, a RECORD_DROPPED counts what is left
+ * out.
  */
 struct task_reader *task_reader_open(const struct recording *recording, struct task_slice slice,
 				     uint64_t shortest, struct unpacker *unpacker);

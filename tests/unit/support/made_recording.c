@@ -27,13 +27,14 @@ static void write_catalog(struct store_writer *store)
 	}
 }
 
-static void add_random_record(struct task_writer *writer, unsigned *seed, uint64_t *time)
+static void add_random_record(struct task_writer *writer, unsigned *seed, uint64_t *time,
+			      bool is_plain)
 {
 	auto_vec struct bytes payload = {};
 	unsigned choice = (unsigned)rand_r(seed) % 100;
 	struct record record = { .time = *time += 1 + rand_r(seed) % (choice % 10 ? 40 : 4000) };
 
-	if (choice < 4) {
+	if (choice < 4 && !is_plain) {
 		task_writer_add(writer,
 				&(struct record){ *time, SWITCH_OUT, .kind = RECORD_EVENT });
 		record = (struct record){ *time += rand_r(seed) % 900, SWITCH_IN,
@@ -42,9 +43,9 @@ static void add_random_record(struct task_writer *writer, unsigned *seed, uint64
 		record.id = (uint32_t)rand_r(seed) % MADE_FUNCTIONS;
 	} else {
 		record.kind = RECORD_EXIT;
-		record.cause = choice > 96 ? FRAME_UNWOUND : FRAME_NORMAL;
+		record.cause = choice > 96 && !is_plain ? FRAME_UNWOUND : FRAME_NORMAL;
 	}
-	if (choice % 7 == 5) {
+	if (choice % 7 == 5 && !is_plain) {
 		value_append(&payload, &(struct value){ VALUE_SIGNED, .bits = choice });
 		record.payload = payload.items;
 		record.payload_size = (uint32_t)payload.count;
@@ -52,7 +53,8 @@ static void add_random_record(struct task_writer *writer, unsigned *seed, uint64
 	task_writer_add(writer, &record);
 }
 
-int made_recording_write(unsigned seed, size_t records_in_thread, size_t records_in_chunk)
+int made_recording_write_runs(unsigned seed, size_t records_in_thread, size_t records_in_chunk,
+			      size_t plain_run)
 {
 	struct store_writer *store;
 	int fd;
@@ -69,7 +71,7 @@ int made_recording_write(unsigned seed, size_t records_in_thread, size_t records
 				   FIELD_NUMBER(0), FIELD_NUMBER(0), FIELD_TEXT("made"));
 		task_writer_open(&writer, store, task);
 		for (size_t i = 1; i <= records_in_thread; i++) {
-			add_random_record(&writer, &seed, &time);
+			add_random_record(&writer, &seed, &time, i % plain_run);
 			if (i % records_in_chunk == 0)
 				task_writer_flush(&writer);
 		}
@@ -78,6 +80,11 @@ int made_recording_write(unsigned seed, size_t records_in_thread, size_t records
 	if (store_writer_close(store))
 		abort();
 	return fd;
+}
+
+int made_recording_write(unsigned seed, size_t records_in_thread, size_t records_in_chunk)
+{
+	return made_recording_write_runs(seed, records_in_thread, records_in_chunk, 1);
 }
 
 struct error *made_recording_open(int fd, struct recording **out)
