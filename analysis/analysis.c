@@ -81,7 +81,11 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 		err = analysis_need_times(recording, "time=");
 	if (err)
 		return err;
-	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
+
+	/* Rules that treat all functions alike need no row for each. */
+	bool needs_functions = filter->items.count || !filter_rules_keep_all(analysis->rules);
+
+	for (uint32_t id = 0; needs_functions && id < recording->catalog.functions.count; id++)
 		walk_tell_function(analysis->rules, recording, id);
 	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
 		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);

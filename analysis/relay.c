@@ -8,7 +8,7 @@ static uint32_t add_stand_in(struct catalog *catalog, const char *name)
 {
 	uint32_t id = (uint32_t)catalog->functions.count;
 
-	vec_push(&catalog->functions, { .symbol = xstrdup(name), .namesake = id });
+	vec_push(&catalog->functions, { .symbol = name, .namesake = id });
 	naming_name(&vec_last(&catalog->functions), NULL, DEMANGLE_NONE);
 	return id;
 }

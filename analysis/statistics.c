@@ -1,5 +1,6 @@
 #include "analysis/statistics.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #include "analysis/step_maker_plain.h"
@@ -8,7 +9,7 @@
 /* One thread's share. */
 struct tally {
 	const struct statistics_options *options;
-	const struct catalog *catalog;
+	const struct recording *recording;
 	uint32_t *rows; /* by function: its place in `statistics`, from 1 */
 	struct statistics statistics;
 };
@@ -41,13 +42,13 @@ uint64_t measure_mean(const struct measure *measure, uint64_t spans)
 	return spans ? measure->sum / spans : 0;
 }
 
-double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean)
+double measure_deviation(const struct measure *measure, uint64_t spans, bool truncates_mean)
 {
 	if (spans < 2 || measure->sum < spans)
 		return 0;
 
-	double mean = cuts_mean ? (double)measure_mean(measure, spans)
-				: (double)measure->sum / (double)spans;
+	double mean = truncates_mean ? (double)measure_mean(measure, spans)
+				     : (double)measure->sum / (double)spans;
 	double variance = measure->square_sum / (double)spans - mean * mean;
 
 	return 100 * sqrt(MAX(variance, 0) / (double)spans) / mean;
@@ -60,13 +61,28 @@ static void cpu_set_add(struct cpu_set *set, size_t word, uint64_t bits)
 	set->items[word] |= bits;
 }
 
-static void find_row(struct tally *tally, uint32_t function)
+static struct function_details *new_details(const struct tally *tally)
 {
-	uint32_t *row = &tally->rows[tally->catalog->functions.items[function].namesake];
 	const struct measure none = { .min = UINT64_MAX, .max_time = UINT64_MAX };
 
+	if (tally->options->wants_sums_only)
+		return NULL;
+
+	struct function_details *details = xmalloc(sizeof(*details));
+
+	*details = (struct function_details){
+		none, none, .truncates_mean = tally->recording->conventions.report.truncates_mean
+	};
+	return details;
+}
+
+static void find_row(struct tally *tally, uint32_t function)
+{
+	uint32_t *row = &tally->rows[recording_function(tally->recording, function)->namesake];
+
 	if (!*row) {
-		vec_push(&tally->statistics, { .total = none, .self = none, .function = function });
+		vec_push(&tally->statistics,
+			 { .details = new_details(tally), .function = function });
 		*row = tally->statistics.count;
 	}
 	tally->rows[function] = *row;
@@ -94,12 +110,10 @@ static inline void add_sums(struct function_statistics *row, const struct step *
 
 	row->calls += step->is_call;
 	row->spans++;
-	row->total.sum += times->total;
-	row->self.sum += times->self;
+	row->self += times->self;
 	row->outermost_total += is_outermost * times->total;
 	row->total_removed += is_outermost * times->total_removed;
 	row->self_removed += times->self_removed;
-	row->off_cpu += is_outermost * MIN(times->off_cpu, times->total);
 	note_return(row, step->time, step->id);
 }
 
@@ -110,18 +124,23 @@ static bool count_exit(void *context, const struct step *step)
 
 	struct tally *tally = context;
 	struct function_statistics *row = row_of(tally, step->id);
+	struct function_details *details = row->details;
 	uint64_t entry_time = step->frame->entry_time;
 	const struct call_times times = step->times;
 
 	add_sums(row, step, &times);
-	measure_spread(&row->total, times.total, entry_time);
-	measure_spread(&row->self, times.self, entry_time);
-	if (unlikely(row->total.max_time == entry_time && row->total.max == times.total))
-		row->slowest_task = step->task->id;
+	details->total.sum += times.total;
+	details->self.sum += times.self;
+	details->off_cpu += !step->frame->is_recursive * MIN(times.off_cpu, times.total);
+	measure_spread(&details->total, times.total, entry_time);
+	measure_spread(&details->self, times.self, entry_time);
+	if (unlikely(details->total.max_time == entry_time && details->total.max == times.total))
+		details->slowest_task = step->task->id;
 	if (tally->options->wants_distribution)
-		distribution_add(&row->totals, times.total);
+		distribution_add(&details->totals, times.total);
 	if (tally->options->wants_cpus && step->task->cpu >= 0)
-		cpu_set_add(&row->cpus, (size_t)step->task->cpu / 64, 1ULL << step->task->cpu % 64);
+		cpu_set_add(&details->cpus, (size_t)step->task->cpu / 64,
+			    1ULL << step->task->cpu % 64);
 	return true;
 }
 
@@ -137,20 +156,47 @@ static bool sum_exit(void *context, const struct step *step)
 PLAIN_LOOP(count_plain_exits, count_exit)
 PLAIN_LOOP(sum_plain_exits, sum_exit)
 
-static void merge_row(struct function_statistics *into, const struct function_statistics *from)
+static void merge_details(struct function_details *into, const struct function_details *from)
 {
-	into->calls += from->calls;
-	into->spans += from->spans;
-	into->outermost_total += from->outermost_total;
 	into->off_cpu += from->off_cpu;
-	into->total_removed += from->total_removed;
-	into->self_removed += from->self_removed;
-	note_return(into, from->last_time, from->function);
 	measure_merge(&into->total, &from->total);
 	measure_merge(&into->self, &from->self);
 	if (into->total.max_time == from->total.max_time && into->total.max == from->total.max)
 		into->slowest_task = from->slowest_task;
 	distribution_merge(&into->totals, &from->totals);
+}
+
+static void merge_row(struct function_statistics *into, const struct function_statistics *from)
+{
+	into->calls += from->calls;
+	into->spans += from->spans;
+	into->outermost_total += from->outermost_total;
+	into->self += from->self;
+	into->total_removed += from->total_removed;
+	into->self_removed += from->self_removed;
+	note_return(into, from->last_time, from->function);
+	if (into->details)
+		merge_details(into->details, from->details);
+}
+
+/* Frees all but the largest, which gets the sum. So the fewest rows exist twice meanwhile. */
+static struct tally *merge_tallies(struct tally *tallies, size_t count)
+{
+	struct tally *largest = tallies;
+
+	for (struct tally *tally = tallies; tally < tallies + count; tally++) {
+		if (tally->statistics.count > largest->statistics.count)
+			largest = tally;
+	}
+	for (struct tally *tally = tallies; tally < tallies + count; tally++) {
+		if (tally == largest)
+			continue;
+		free(tally->rows);
+		vec_for_each(row, &tally->statistics)
+			merge_row(row_of(largest, row->function), row);
+		statistics_free(&tally->statistics);
+	}
+	return largest;
 }
 
 static bool add_sampled_time(void *context, const struct step *step)
@@ -160,7 +206,7 @@ static bool add_sampled_time(void *context, const struct step *step)
 	if (step->kind != STEP_EXIT || !step->frame->is_sampled || step->frame->is_recursive)
 		return true;
 
-	const struct function *function = &tally->catalog->functions.items[step->id];
+	const struct function *function = recording_function(tally->recording, step->id);
 
 	if (function->is_culled && tally->rows[function->namesake])
 		row_of(tally, function->namesake)->outermost_total += step->times.total;
@@ -191,30 +237,35 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 	struct walk_options with_loop = *walk_options;
 
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {
-		tallies[i] = (struct tally){ options, &recording->catalog,
+		tallies[i] = (struct tally){ options, recording,
 					     .rows = xcalloc(function_count, sizeof(uint32_t)) };
+		/* Pages that stay untouched cost nothing, and growing would leave old copies
+		 * behind. */
+		vec_reserve(&tallies[i].statistics, function_count);
 		contexts[i] = &tallies[i];
 	}
 	with_loop.compensates = true;
 	with_loop.plain_loop = options->wants_sums_only ? sum_plain_exits : count_plain_exits;
 	walk_in_parallel(recording, &with_loop, options->wants_sums_only ? sum_exit : count_exit,
 			 contexts, thread_count);
-	for (size_t i = 1; i < thread_count; i++) {
-		vec_for_each(row, &tallies[i].statistics)
-			merge_row(row_of(&tallies[0], row->function), row);
-		statistics_free(&tallies[i].statistics);
-		free(tallies[i].rows);
-	}
-	estimate_culled(recording, *walk_options, &tallies[0]);
-	free(tallies[0].rows);
-	*out = tallies[0].statistics;
+	/* The walk's tables by function are freed now, but malloc would keep their pages. */
+	malloc_trim(0);
+
+	struct tally *sum = merge_tallies(tallies, thread_count);
+
+	estimate_culled(recording, *walk_options, sum);
+	free(sum->rows);
+	*out = sum->statistics;
 }
 
 void statistics_free(struct statistics *statistics)
 {
 	vec_for_each(row, statistics) {
-		distribution_free(&row->totals);
-		vec_free(&row->cpus);
+		if (!row->details)
+			continue;
+		distribution_free(&row->details->totals);
+		vec_free(&row->details->cpus);
+		free(row->details);
 	}
 	vec_free(statistics);
 }

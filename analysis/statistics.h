@@ -16,24 +16,31 @@ struct cpu_set {
 	size_t count, capacity;
 };
 
-struct function_statistics {
-	uint64_t calls;
-	uint64_t spans; /* how many times it ran: a call that is resumed has several */
-	uint64_t
-		outermost_total; /* of the frames that are not recursive; once culled, by samples */
-	uint64_t off_cpu;        /* of that */
+/* The figures that a plain report does not need. They take most of the memory. */
+struct function_details {
 	struct measure total, self;
-	uint64_t total_removed, self_removed; /* the tracer's cost in those two sums */
-	uint64_t last_time;                   /* of a return */
-	uint32_t function;     /* of those that share the name, the one that returned last */
+	uint64_t off_cpu;      /* of outermost_total */
 	uint32_t slowest_task; /* of the call that began at total.max_time */
+	bool truncates_mean;   /* the recording's convention */
 	struct distribution totals;
 	struct cpu_set cpus; /* on which its calls returned */
 };
 
+struct function_statistics {
+	uint64_t calls;
+	uint64_t spans; /* how many times it ran: a call that is resumed has several */
+	/* The sum of the frames that are not recursive. After culling, samples add to it. */
+	uint64_t outermost_total;
+	uint64_t self;
+	uint64_t total_removed, self_removed; /* the tracer's cost, taken out of those two sums */
+	uint64_t last_time;                   /* of a return */
+	struct function_details *details;     /* NULL with wants_sums_only */
+	uint32_t function; /* of those that share the name, the one that returned last */
+};
+
 struct statistics_options {
 	bool wants_distribution, wants_cpus;
-	bool wants_sums_only; /* and so nothing else, not even the least and the most */
+	bool wants_sums_only; /* no details, so neither of the above */
 };
 
 /* Of the functions that ran, in no order. */
@@ -48,5 +55,5 @@ void statistics_free(struct statistics *statistics);
 
 uint64_t measure_mean(const struct measure *measure, uint64_t spans);
 
-/* The standard error of the mean, in percent of the mean. uftrace cuts the mean to whole ns. */
-double measure_deviation(const struct measure *measure, uint64_t spans, bool cuts_mean);
+/* The standard error of the mean, in percent of the mean.  */
+double measure_deviation(const struct measure *measure, uint64_t spans, bool truncates_mean);

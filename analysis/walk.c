@@ -6,6 +6,7 @@
 void walk_tell_function(struct filter_rules *rules, const struct recording *recording, uint32_t id)
 {
 	const struct function *function = recording_function(recording, id);
+	const struct words *aliases = function_aliases(function);
 
 	if (recording_is_stand_in(recording, id))
 		return;
@@ -13,8 +14,8 @@ void walk_tell_function(struct filter_rules *rules, const struct recording *reco
 		rules, id,
 		&(struct function_facts){
 			function->name, recording_module_of(recording, function)->path,
-			function->source_file, function->size, function->is_library_call,
-			function->aliases.items, function->aliases.count, function->title });
+			function_source(function)->path, function->size, function->is_library_call,
+			aliases->items, aliases->count, function_title(function) });
 }
 
 static bool comes_before(const struct slice_walk *one, const struct slice_walk *other)

@@ -75,11 +75,11 @@ static bool has_taken_the_time(const struct recording *recording, const char *li
 	statistics_collect(recording, &(struct walk_options){ .no_switches = true },
 			   &(struct statistics_options){ .wants_sums_only = true }, &statistics);
 	vec_for_each(row, &statistics) {
-		const char *owner = recording_function(recording, row->function)->library;
+		const char *owner = function_library(recording_function(recording, row->function));
 
-		all += row->self.sum;
+		all += row->self;
 		if (owner)
-			*(strcmp(owner, library) ? &in_others : &in_library) += row->self.sum;
+			*(strcmp(owner, library) ? &in_others : &in_library) += row->self;
 	}
 	statistics_free(&statistics);
 	/* In a short run, the program's own time is mostly that of its first page faults. */

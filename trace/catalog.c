@@ -10,22 +10,8 @@ void catalog_free(struct catalog *catalog)
 		free(module->build_id);
 		vec_free(&module->mappings);
 	}
-	vec_for_each(function, &catalog->functions) {
-		vec_for_each(alias, &function->aliases)
-			free(*alias);
-		vec_free(&function->aliases);
-		if (function->label != function->plain_label)
-			free(function->label);
-		if (function->title != function->name)
-			free(function->title);
-		if (function->plain_label != function->name)
-			free(function->plain_label);
-		if (function->name != function->symbol)
-			free(function->name);
-		free(function->symbol);
-		free(function->library);
-		free(function->source_file);
-	}
+	vec_for_each(function, &catalog->functions)
+		function_free(function);
 	vec_for_each(session, &catalog->sessions) {
 		free(session->id);
 		free(session->executable);
@@ -55,6 +41,7 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->facts);
 	vec_free(&catalog->left_out);
 	vec_free(&catalog->gaps);
+	text_pool_free(&catalog->symbols);
 }
 
 uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id)
@@ -67,7 +54,7 @@ uint32_t catalog_add_function(struct catalog *catalog, uint32_t module, uint64_t
 			      const char *symbol)
 {
 	vec_push(&catalog->functions,
-		 { .symbol = xstrdup(symbol),
+		 { .symbol = text_pool_add(&catalog->symbols, symbol),
 		   .address = address,
 		   .module = module,
 		   .is_kernel = module_is_kernel(catalog->modules.items[module].path) });
@@ -93,24 +80,6 @@ uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char 
 void catalog_set_fact(struct catalog *catalog, const char *key, const char *value)
 {
 	vec_push(&catalog->facts, { xstrdup(key), xstrdup(value) });
-}
-
-void function_set_source(struct function *function, const char *file, uint32_t line)
-{
-	free(function->source_file);
-	function->source_name = function->source_file = xstrdup(file);
-	function->source_line = line;
-}
-
-bool function_forks(const struct function *function)
-{
-	static const char *const names[] = { "fork", "vfork", "daemon", "posix.fork" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (strcmp(function->symbol, names[i]) == 0)
-			return true;
-	}
-	return false;
 }
 
 const char *catalog_fact(const struct catalog *catalog, const char *key)

@@ -7,11 +7,11 @@
 
 #include "trace/event.h"
 #include "trace/format/store_format.h"
-#include "utils/vec.h"
+#include "trace/function.h"
+#include "utils/text_pool.h"
 
 #define NO_TASK UINT32_MAX
 #define NO_FUNCTION UINT32_MAX
-#define CULLED_MARK " [culled]"
 
 /* A recording with this fact has calls of the kernel's functions. */
 #define KERNEL_DEPTH_FACT "kernel_depth"
@@ -28,25 +28,6 @@ struct mapping {
 struct module {
 	char *path, *build_id;
 	VEC(struct mapping) mappings; /* none if its functions' addresses are the program's own */
-};
-
-/* Where the first five texts are equal, they may be one. */
-struct function {
-	char *symbol;            /* mangled, or empty */
-	char *name;              /* as shown: demangled, or ls+0x4a20 */
-	char *plain_label;       /* the name, safe to print */
-	char *title;             /* the name, with what tells it from others of that name */
-	char *label;             /* the title, safe to print */
-	VEC(char *) aliases;     /* other names by which filters know it */
-	char *library;           /* that defines a library call, or NULL */
-	char *source_file;       /* or NULL */
-	const char *source_name; /* the end of source_file, without the build directory */
-	uint64_t address, size;
-	uint32_t module, source_line;
-	uint32_t namesake; /* the first that is the same function; report and graph merge by it */
-	bool is_library_call, is_kernel;
-	bool is_culled;      /* it, or a namesake, stopped being traced during the run */
-	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 };
 
 struct session {
@@ -108,6 +89,7 @@ struct catalog {
 	VEC(struct fact) facts;
 	VEC(struct left_out) left_out;
 	VEC(struct gap) gaps;
+	struct text_pool symbols; /* of the functions */
 	bool has_sorted_mappings; /* by session */
 };
 
@@ -121,13 +103,6 @@ uint32_t catalog_add_event(struct catalog *catalog, const char *name);
 uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char *name);
 
 void catalog_set_fact(struct catalog *catalog, const char *key, const char *value);
-void function_set_source(struct function *function, const char *file, uint32_t line);
-
-/* What follows its name in a view. */
-static inline const char *function_mark(const struct function *function)
-{
-	return function->is_culled ? CULLED_MARK : "";
-}
 
 static inline bool catalog_has_culled(const struct catalog *catalog)
 {
@@ -136,9 +111,6 @@ static inline bool catalog_has_culled(const struct catalog *catalog)
 			return true;
 	return false;
 }
-
-/* Whether it is fork or one of its kin, by its name. */
-bool function_forks(const struct function *function);
 
 /* NULL, or 0, if the recording does not say. */
 const char *catalog_fact(const struct catalog *catalog, const char *key);

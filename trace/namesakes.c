@@ -23,17 +23,6 @@ enum title_form {
 	TITLE_FORMS
 };
 
-/* Takes `title` over. */
-static void set_title(struct function *function, char *title)
-{
-	if (function->label != function->plain_label)
-		free(function->label);
-	if (function->title != function->name)
-		free(function->title);
-	function->title = title;
-	function->label = title == function->name ? function->plain_label : text_escaped(title);
-}
-
 /* `firsts` is a hash table of ids, from 1. It has `room` places, and is never full. */
 static uint32_t find_first(const struct catalog *catalog, uint32_t *firsts, size_t room,
 			   uint32_t id)
@@ -68,9 +57,13 @@ static bool are_same(const struct function *one, const struct function *other)
 	if (one->module != other->module || one->address == other->address ||
 	    one->is_library_call || other->is_library_call)
 		return true;
-	if (one->source_file && other->source_file)
-		return one->source_line == other->source_line &&
-		       !strcmp(one->source_file, other->source_file);
+
+	const struct function_source *source = function_source(one),
+				     *other_source = function_source(other);
+
+	if (source->path && other_source->path)
+		return source->line == other_source->line &&
+		       !strcmp(source->path, other_source->path);
 	return one->size == other->size;
 }
 
@@ -112,10 +105,10 @@ static void make_titles(const struct function *function, char *titles[TITLE_FORM
 			titles[WITH_VARIANT] = xasprintf("%s [%s]", function->name, parts.variant);
 		demangled_parts_free(&parts);
 	}
-	if (function->source_file)
-		titles[WITH_SOURCE] =
-			xasprintf("%s [%s:%u]", function->name, path_base(function->source_file),
-				  function->source_line);
+	if (function_source(function)->path)
+		titles[WITH_SOURCE] = xasprintf("%s [%s:%u]", function->name,
+						path_base(function_source(function)->path),
+						function_source(function)->line);
 }
 
 static uint64_t *uses_of(struct map *uses, enum title_form form, const char *title)
@@ -146,8 +139,8 @@ static void give_titles(const struct functions *distinct)
 			free(is_better ? best : title);
 			best = is_better ? title : best;
 		}
-		set_title(distinct->items[i],
-			  best ?: xasprintf("%s #%zu", distinct->items[i]->name, i + 1));
+		function_set_title(distinct->items[i],
+				   best ?: xasprintf("%s #%zu", distinct->items[i]->name, i + 1));
 	}
 	for (enum title_form form = 0; form < TITLE_FORMS; form++)
 		map_free(&uses[form]);
@@ -165,7 +158,7 @@ static void part_group(struct catalog *catalog, const struct functions *group)
 		const struct function *first = &catalog->functions.items[(*member)->namesake];
 
 		if (first != *member)
-			set_title(*member, xstrdup(first->title));
+			function_set_title(*member, xstrdup(function_title(first)));
 	}
 }
 
@@ -200,6 +193,6 @@ void namesakes_merge(struct catalog *catalog, const char *name)
 			continue;
 		first = MIN(first, (uint32_t)(function - catalog->functions.items));
 		function->namesake = first;
-		set_title(function, function->name);
+		function_set_title(function, NULL);
 	}
 }

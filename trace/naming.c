@@ -26,10 +26,8 @@ static void complete_names(struct catalog *catalog, uint32_t id, const char *dir
 
 		const struct symbol *symbol = symbols_find(&symbols, function->address);
 
-		if (symbol) {
-			free(function->symbol);
-			function->symbol = xstrdup(symbol->name);
-		}
+		if (symbol)
+			function->symbol = text_pool_add(&catalog->symbols, symbol->name);
 	}
 	symbols_free(&symbols);
 }
@@ -63,7 +61,7 @@ void naming_complete(struct catalog *catalog, const struct recording_options *op
 	vec_for_each(function, &catalog->functions) {
 		modules[function->module].is_used |= !function->is_library_call;
 		modules[function->module].lacks_names |= !*function->symbol;
-		modules[function->module].has_sources |= function->source_file != NULL;
+		modules[function->module].has_sources |= function_source(function)->path != NULL;
 	}
 	for (uint32_t id = 0; id < catalog->modules.count; id++) {
 		if (options->symbol_directory && modules[id].lacks_names)
@@ -84,29 +82,17 @@ char *naming_show(const char *symbol, const struct module *module, uint64_t addr
 	return demangled ? demangled : xstrdup(symbol);
 }
 
-/* Takes `text` over. Most names need no change, and a million copies would be felt. */
-static char *shared_if_equal(char *text, char *original)
-{
-	if (strcmp(text, original) != 0)
-		return text;
-	free(text);
-	return original;
-}
-
 void naming_name(struct function *function, const struct module *module, enum demangle_style style)
 {
-	char *name = naming_show(function->symbol, module, function->address, style);
-
-	vec_for_each(alias, &function->aliases) {
+	function_set_name(function,
+			  naming_show(function->symbol, module, function->address, style));
+	vec_for_each(alias, function_aliases(function)) {
 		char *demangled = demangle(*alias, style);
 
 		if (demangled)
 			free(*alias);
 		*alias = demangled ?: *alias;
 	}
-	function->title = function->name = shared_if_equal(name, function->symbol);
-	function->label = function->plain_label =
-		shared_if_equal(text_escaped(function->name), function->name);
 }
 
 void naming_name_functions(struct catalog *catalog, enum demangle_style style, bool tells_apart)
@@ -149,17 +135,18 @@ void naming_shorten_sources(struct catalog *catalog)
 	vec_for_each(function, &catalog->functions) {
 		__typeof__(roots) root = &roots[function->module];
 
-		if (!is_own_source(function->source_file))
+		if (!is_own_source(function_source(function)->path))
 			continue;
 		if (!root->path) {
-			root->path = function->source_file;
+			root->path = function_source(function)->path;
 			root->length = strlen(root->path);
 		}
-		root->length =
-			shared_directory_length(root->path, root->length, function->source_file);
+		root->length = shared_directory_length(root->path, root->length,
+						       function_source(function)->path);
 	}
 	vec_for_each(function, &catalog->functions) {
-		if (is_own_source(function->source_file) && roots[function->module].length > 1)
-			function->source_name += roots[function->module].length;
+		if (is_own_source(function_source(function)->path) &&
+		    roots[function->module].length > 1)
+			function->extras->source.short_path += roots[function->module].length;
 	}
 }

@@ -85,7 +85,8 @@ uint32_t paths_search(const struct recording *recording, const struct call_tree 
 	uint32_t root = paths_root_of(tree, from), node = from, found = NO_NODE;
 
 	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
-		matches[id] = query_matches(query, recording_function(recording, id)->label);
+		matches[id] = query_matches(query,
+					    function_safe_title(recording_function(recording, id)));
 
 	/* Backwards, the nearest match is the last one of a whole round. */
 	do {

@@ -110,7 +110,7 @@ static bool judge(struct search *search, const struct record *record)
 
 		if (*verdict == NOT_ASKED) {
 			const char *label =
-				recording_function(recording, record->id)->label;
+				function_safe_title(recording_function(recording, record->id));
 
 			*verdict = query_matches(search->query, label) ? MATCHES : DIFFERS;
 		}

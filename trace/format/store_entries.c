@@ -57,7 +57,8 @@ static void read_function(struct cursor *fields, struct catalog *catalog)
 
 	function->size = size;
 	function->is_library_call = flags & STORE_FUNCTION_LIBRARY_CALL;
-	function->library = *library ? xstrdup(library) : NULL;
+	if (*library)
+		function_make_extras(function)->library = xstrdup(library);
 }
 
 static void read_source(struct cursor *fields, struct catalog *catalog)
@@ -180,7 +181,8 @@ static void read_alias(struct cursor *fields, struct catalog *catalog)
 	const char *symbol = cursor_string(fields);
 
 	if (!fields->failed)
-		vec_push(&catalog->functions.items[function].aliases, xstrdup(symbol));
+		vec_push(&function_make_extras(&catalog->functions.items[function])->aliases,
+			 xstrdup(symbol));
 }
 
 /* Records name functions by id, so no view needs STORE_UNMAP. */

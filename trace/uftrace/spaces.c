@@ -188,7 +188,7 @@ static void describe(struct spaces *spaces, struct function *function,
 	function->is_loaded_late = place->range->time;
 	function->is_library_call = place->symbol->type == 'P';
 	if (function->is_library_call)
-		function->library = library_of(spaces, place->symbol->name);
+		function_make_extras(function)->library = library_of(spaces, place->symbol->name);
 	else if (details && details->file && !text_starts_with(details->file, HIDDEN_SOURCES))
 		function_set_source(function, details->file, details->line);
 	else if (spaces->options->wants_source && !place->tables->debug_text &&

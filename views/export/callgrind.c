@@ -16,7 +16,7 @@ static void add_function(struct callgrind *callgrind, uint32_t id, bool is_calle
 	auto_free char *name = profile_name(callgrind->job, id);
 	const char *const keys[2][3] = { { "ob", "fl", "fn" }, { "cob", "cfi", "cfn" } };
 	const char *const names[] = { recording_module_of(recording, function)->path,
-				      function->source_file ?: "???", name };
+				      function_source(function)->path ?: "???", name };
 	struct bytes *text = &callgrind->job->output.text;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -32,7 +32,7 @@ static void add_edge(struct callgrind *callgrind, const struct profile_edge *edg
 {
 	const struct recording *recording = callgrind->job->recording;
 	struct output *output = &callgrind->job->output;
-	uint32_t line = recording_function(recording, edge->callee)->source_line;
+	uint32_t line = function_source(recording_function(recording, edge->callee))->line;
 
 	add_function(callgrind, edge->callee, false);
 	text_printf(&output->text, "%u %" PRIu64 "\n", line, edge->self);
@@ -41,7 +41,8 @@ static void add_edge(struct callgrind *callgrind, const struct profile_edge *edg
 		add_function(callgrind, edge->caller, false);
 		add_function(callgrind, edge->callee, true);
 		text_printf(&output->text, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", edge->calls,
-			    line, recording_function(recording, edge->caller)->source_line,
+			    line,
+			    function_source(recording_function(recording, edge->caller))->line,
 			    edge->total);
 	}
 	output_end_line(output);

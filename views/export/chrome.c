@@ -72,7 +72,7 @@ static void add_details(struct chrome *chrome, const struct step *step)
 	struct cursor values = export_values(job, step);
 	bool has_any = false, is_entry = step->kind == STEP_ENTRY;
 
-	if (job->view->shows_source && function->source_file) {
+	if (job->view->shows_source && function_source(function)->path) {
 		step_text_source(&chrome->scratch, function);
 		add_argument(chrome, "srcline", &has_any);
 	}

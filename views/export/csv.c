@@ -47,7 +47,7 @@ static const struct bytes *names_of(struct csv *csv, uint32_t id)
 	struct bytes *cells = &csv->names[id];
 
 	if (unlikely(!cells->count)) {
-		csv_add_text(cells, function->title);
+		csv_add_text(cells, function_title(function));
 		text_add_char(cells, ',');
 		csv_add_text(cells,
 			     path_base(recording_module_of(csv->job->recording, function)->path));

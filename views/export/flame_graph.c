@@ -38,7 +38,8 @@ struct error *export_flame_graph(struct export_job *job)
 		lengths.count = node->depth;
 		path.count = vec_last(&lengths);
 		text_add(&path, path.count ? ";" : "");
-		for (const char *at = recording_function(job->recording, node->function)->label;
+		for (const char *at = function_safe_title(
+			     recording_function(job->recording, node->function));
 		     *at; at++)
 			text_add_char(&path, *at == ';' ? ',' : *at);
 		if (recording_function(job->recording, node->function)->is_kernel)

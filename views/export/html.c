@@ -46,8 +46,9 @@ static void add_functions(struct export_job *job, uint32_t *rows)
 		text_add(text, ",\n[");
 		add_string(text, name);
 		text_printf(text, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
-			    row->outermost_total, row->self.sum, row->calls,
-			    measure_mean(&row->total, row->spans), row->total.max);
+			    row->outermost_total, row->self, row->calls,
+			    measure_mean(&row->details->total, row->spans),
+			    row->details->total.max);
 		output_flush_if_full(&job->output);
 	}
 	text_add(text, "],\n");

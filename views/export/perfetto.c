@@ -163,7 +163,7 @@ static void begin_sequence(struct perfetto *perfetto, const struct step *step)
 static bool shows_source(const struct perfetto *perfetto, uint32_t function)
 {
 	return perfetto->job->view->shows_source &&
-	       recording_function(perfetto->job->recording, function)->source_file;
+	       function_source(recording_function(perfetto->job->recording, function))->path;
 }
 
 /* A function's name and its source location have the same id. */
@@ -186,8 +186,8 @@ static void intern(struct perfetto *perfetto, uint32_t id)
 	if (shows_source(perfetto, id)) {
 		entry = protobuf_begin(out, INTERNED_LOCATION);
 		protobuf_number(out, ENTRY_ID, perfetto->interned_count);
-		protobuf_text(out, ENTRY_TEXT, function->source_file);
-		protobuf_number(out, LOCATION_LINE, function->source_line);
+		protobuf_text(out, ENTRY_TEXT, function_source(function)->path);
+		protobuf_number(out, LOCATION_LINE, function_source(function)->line);
 		protobuf_end(out, entry);
 	}
 	protobuf_end(out, data);

@@ -99,14 +99,16 @@ static void add_function(struct pprof *pprof, uint32_t id)
 	struct bytes *out = &pprof->plain;
 	auto_free char *shown = profile_name(pprof->job, id);
 	uint64_t name = add_string(pprof, shown), symbol = add_string(pprof, function->symbol);
-	uint64_t file = function->source_file ? add_string(pprof, function->source_file) : 0;
+	uint64_t file = function_source(function)->path
+				? add_string(pprof, function_source(function)->path)
+				: 0;
 	size_t message = protobuf_begin(out, PROFILE_FUNCTION);
 
 	protobuf_number(out, FUNCTION_ID, id + 1);
 	protobuf_number(out, FUNCTION_NAME, name);
 	protobuf_number(out, FUNCTION_SYMBOL, symbol);
 	protobuf_number(out, FUNCTION_FILE, file);
-	protobuf_number(out, FUNCTION_LINE, function->source_line);
+	protobuf_number(out, FUNCTION_LINE, function_source(function)->line);
 	protobuf_end(out, message);
 	message = protobuf_begin(out, PROFILE_LOCATION);
 	protobuf_number(out, LOCATION_ID, id + 1);
@@ -115,7 +117,7 @@ static void add_function(struct pprof *pprof, uint32_t id)
 	size_t line = protobuf_begin(out, LOCATION_LINE);
 
 	protobuf_number(out, LINE_FUNCTION, id + 1);
-	protobuf_number(out, LINE_NUMBER, function->source_line);
+	protobuf_number(out, LINE_NUMBER, function_source(function)->line);
 	protobuf_end(out, line);
 	protobuf_end(out, message);
 }

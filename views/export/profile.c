@@ -16,7 +16,7 @@ char *profile_name(const struct export_job *job, uint32_t id)
 
 	const struct function *function = recording_function(job->recording, id);
 
-	return xasprintf("%s%s", function->title, function_mark(function));
+	return xasprintf("%s%s", function_title(function), function_mark(function));
 }
 
 void profile_edges(const struct recording *recording, const struct call_tree *tree,

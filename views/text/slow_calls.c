@@ -72,7 +72,7 @@ static void print_text(struct slow_calls *view, const struct slow_call *call)
 	add_time(text, call->ended, false);
 	text_printf(text, "  %7u  ", call->task->tid);
 	output_duration(&view->output, call->duration);
-	text_printf(text, "  %s(%s)%s%s", call->function->label, call->arguments,
+	text_printf(text, "  %s(%s)%s%s", function_safe_title(call->function), call->arguments,
 		    *call->result ? " = " : "", call->result);
 	if (call->remark)
 		text_printf(text, " /* %s */", call->remark);

@@ -27,19 +27,19 @@ void step_text_event(struct bytes *text, const struct recording *recording, uint
 
 void step_text_name(struct bytes *text, const struct function *function, bool with_library)
 {
-	text_add(text, function->label);
-	if (with_library && function->library) {
+	text_add(text, function_safe_title(function));
+	if (with_library && function_library(function)) {
 		text_add_char(text, '@');
-		text_add_escaped(text, function->library);
+		text_add_escaped(text, function_library(function));
 	}
 	text_add(text, function_mark(function));
 }
 
 void step_text_source(struct bytes *text, const struct function *function)
 {
-	text_add_escaped(text, function->source_name);
+	text_add_escaped(text, function_source(function)->short_path);
 	text_add_char(text, ':');
-	text_add_decimal(text, function->source_line, 0);
+	text_add_decimal(text, function_source(function)->line, 0);
 }
 
 const char *step_text_cause(enum frame_cause cause)

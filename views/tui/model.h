@@ -96,7 +96,7 @@ static inline bool model_has_times(const struct model *model)
 
 static inline const char *model_label(const struct model *model, uint32_t function)
 {
-	return recording_function(model->recording, function)->label;
+	return function_safe_title(recording_function(model->recording, function));
 }
 
 static inline bool model_are_namesakes(const struct model *model, uint32_t one, uint32_t other)

@@ -85,12 +85,12 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 		draw_share(&pen,
 			   MIN(share_of(report_row_value(row, share_field(report)), report->whole),
 			       1));
-	pen_text(&pen, scene_style_of(report->scene, function->label, STYLE_PLAIN),
-		 function->label);
+	pen_text(&pen, scene_style_of(report->scene, function_safe_title(function), STYLE_PLAIN),
+		 function_safe_title(function));
 	pen_text(&pen, STYLE_YELLOW, function_mark(function));
-	if (report->scene->model.options->shows_source && function->source_file)
-		pen_printf(&pen, STYLE_FAINT, "  %s:%u", function->source_name,
-			   function->source_line);
+	if (report->scene->model.options->shows_source && function_source(function)->path)
+		pen_printf(&pen, STYLE_FAINT, "  %s:%u", function_source(function)->short_path,
+			   function_source(function)->line);
 }
 
 static void report_draw(void *state, struct area area)
@@ -151,7 +151,8 @@ static void find(struct report *report, bool backwards)
 	for (int i = 1; i <= count; i++) {
 		int row = (report->scroller.cursor + (backwards ? count - i : i)) % count;
 
-		if (query_matches(&report->scene->query, report->rows.items[row].function->label)) {
+		if (query_matches(&report->scene->query,
+				  function_safe_title(report->rows.items[row].function))) {
 			report->scroller.cursor = row;
 			return;
 		}

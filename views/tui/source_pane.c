@@ -81,7 +81,7 @@ static const struct function *selected_function(struct scene *scene)
 	const struct function *function =
 		recording_function(scene->model.recording, scene->focus.function);
 
-	if (!function->source_file)
+	if (!function_source(function)->path)
 		model_look_for_sources(&scene->model);
 	return function;
 }
@@ -89,9 +89,10 @@ static const struct function *selected_function(struct scene *scene)
 void source_pane_draw(struct source_pane *pane, struct scene *scene, struct area area)
 {
 	const struct function *function = selected_function(scene);
-	bool is_known = function && function->source_file;
-	auto_free char *title =
-		is_known ? xasprintf("%s:%u", function->source_name, function->source_line) : NULL;
+	bool is_known = function && function_source(function)->path;
+	auto_free char *title = is_known ? xasprintf("%s:%u", function_source(function)->short_path,
+						     function_source(function)->line)
+					 : NULL;
 	struct area inside = draw_pane_title(area, title ?: "Source");
 	struct pen pen = pen_at(inside, 0);
 
@@ -100,28 +101,30 @@ void source_pane_draw(struct source_pane *pane, struct scene *scene, struct area
 		return;
 	}
 	if (!is_known) {
-		pen_printf(&pen, STYLE_FAINT, NO_SOURCE, function->label, advice_for(scene));
+		pen_printf(&pen, STYLE_FAINT, NO_SOURCE, function_safe_title(function),
+			   advice_for(scene));
 		return;
 	}
-	if (!pane->path || strcmp(pane->path, function->source_file) != 0) {
+	if (!pane->path || strcmp(pane->path, function_source(function)->path) != 0) {
 		source_pane_free(pane);
-		pane->path = xstrdup(function->source_file);
+		pane->path = xstrdup(function_source(function)->path);
 		pane->failure = read_source(pane);
 	}
 	if (pane->failure)
 		pen_text(&pen, STYLE_FAINT, pane->failure->message);
-	else if (function->source_line > pane->lines.count)
+	else if (function_source(function)->line > pane->lines.count)
 		pen_text(&pen, STYLE_FAINT, "the file has changed: it ends before that line");
 	else
-		draw_lines(pane, function->source_line, inside);
+		draw_lines(pane, function_source(function)->line, inside);
 }
 
 /* $EDITOR may have options, so a shell reads it; the path never passes through one. */
 static int run_editor(const struct function *function)
 {
-	auto_free char *line = xasprintf("+%u", function->source_line);
+	auto_free char *line = xasprintf("+%u", function_source(function)->line);
 	auto_free char *path =
-		xasprintf("%s%s", *function->source_file == '/' ? "" : "./", function->source_file);
+		xasprintf("%s%s", *function_source(function)->path == '/' ? "" : "./",
+			  function_source(function)->path);
 	char *words[] = { "sh", "-c", "exec ${EDITOR:-vi} \"$@\"", "sh", line, path, NULL };
 	int status = -1;
 	pid_t pid;
@@ -139,8 +142,8 @@ void source_edit(struct scene *scene)
 
 	if (!function)
 		return;
-	if (!function->source_file) {
-		scene_say(scene, NO_SOURCE, function->label, advice_for(scene));
+	if (!function_source(function)->path) {
+		scene_say(scene, NO_SOURCE, function_safe_title(function), advice_for(scene));
 		return;
 	}
 	terminal_suspend();

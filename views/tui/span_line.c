@@ -42,10 +42,11 @@ static void draw_name(const struct scene *scene, uint32_t id, struct pen *pen)
 	const struct function *function = recording_function(model->recording, id);
 	enum style style = recording_is_stand_in(model->recording, id) ? STYLE_FAINT : STYLE_PLAIN;
 
-	pen_text(pen, scene_style_of(scene, function->label, style), function->label);
+	pen_text(pen, scene_style_of(scene, function_safe_title(function), style),
+		 function_safe_title(function));
 	pen_text(pen, STYLE_YELLOW, function_mark(function));
-	if (model->options->shows_library && function->library)
-		pen_printf(pen, STYLE_FAINT, "@%s", function->library);
+	if (model->options->shows_library && function_library(function))
+		pen_printf(pen, STYLE_FAINT, "@%s", function_library(function));
 }
 
 static void draw_remark(struct pen *pen, const char *remark)
@@ -85,9 +86,9 @@ static void draw_call(const struct scene *scene, const struct span *call,
 		pen_text(pen, scene_style_of(scene, values->result, STYLE_VALUE), values->result);
 	}
 	draw_ends(&scene->model.selection.analysis.walk, call, pen);
-	if (scene->model.options->shows_source && function->source_file)
-		pen_printf(pen, STYLE_FAINT, "  %s:%u", function->source_name,
-			   function->source_line);
+	if (scene->model.options->shows_source && function_source(function)->path)
+		pen_printf(pen, STYLE_FAINT, "  %s:%u", function_source(function)->short_path,
+			   function_source(function)->line);
 }
 
 static void draw_run(const struct scene *scene, const struct span *run, struct pen *pen)

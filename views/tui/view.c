@@ -105,8 +105,8 @@ enum call_outcome focus_find_call(struct scene *scene, struct span *out)
 
 	const struct report_row *row = model_row_of(&scene->model, focus->function);
 
-	return row && find_at(scene, row->statistics->slowest_task, row->statistics->total.max_time,
-			      out)
+	return row && find_at(scene, row->statistics->details->slowest_task,
+			      row->statistics->details->total.max_time, out)
 		       ? CALL_FOUND
 		       : CALL_ABSENT;
 }
@@ -115,7 +115,7 @@ char *scene_function_label(const struct scene *scene, uint32_t id)
 {
 	const struct function *function = recording_function(scene->model.recording, id);
 
-	return xasprintf("%s%s", function->label, function_mark(function));
+	return xasprintf("%s%s", function_safe_title(function), function_mark(function));
 }
 
 bool scene_has_times_for(struct scene *scene, const char *what)

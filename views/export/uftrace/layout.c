@@ -74,12 +74,12 @@ void layout_free(struct layout *layout)
 static void add_details(struct bytes *text, const struct function *function,
 			const struct placed_function *placed, uint64_t offset)
 {
-	if (!function->source_file && !placed->specs[0] && !placed->specs[1])
+	if (!function_source(function)->path && !placed->specs[0] && !placed->specs[1])
 		return;
-	text_printf(text, "F: %" PRIx64 " %s\n", offset, function->label);
-	if (function->source_file) {
-		text_printf(text, "L: %u ", function->source_line);
-		text_add_escaped(text, function->source_name);
+	text_printf(text, "F: %" PRIx64 " %s\n", offset, function_safe_title(function));
+	if (function_source(function)->path) {
+		text_printf(text, "L: %u ", function_source(function)->line);
+		text_add_escaped(text, function_source(function)->short_path);
 		text_add_char(text, '\n');
 	}
 	for (size_t i = 0; i < 2; i++) {

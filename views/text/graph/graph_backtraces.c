@@ -17,7 +17,8 @@ void graph_find_function(const struct graph *graph, const char *name, struct gra
 		const struct function *function =
 			recording_function(graph->recording, tree->items[id].function);
 
-		if (strcmp(function->name, name) != 0 && strcmp(function->title, name) != 0 &&
+		if (strcmp(function->name, name) != 0 &&
+		    strcmp(function_title(function), name) != 0 &&
 		    strcmp(function->symbol, name) != 0) {
 			id = call_tree_next(tree, graph->root, id);
 			continue;
@@ -52,7 +53,7 @@ static bool print_frame(const struct graph *graph, size_t number, const struct c
 	if (function->is_loaded_late)
 		text_printf(text, "<%" PRIx64 ">", address);
 	else
-		text_add(text, function->label);
+		text_add(text, function_safe_title(function));
 	output_protect_from(graph->output, start);
 	text_printf(text, " (%#" PRIx64 ")", address);
 	return output_end_line(graph->output);
@@ -94,9 +95,8 @@ void graph_print_backtraces_json(const struct graph *graph, const struct graph_n
 		trace_back(graph, *end, &path);
 		vec_for_each(id, &path) {
 			text_add(text, id == path.items ? "" : ", ");
-			text_add_json(
-				text,
-				recording_function(graph->recording, nodes[*id].function)->title);
+			text_add_json(text, function_title(recording_function(
+						    graph->recording, nodes[*id].function)));
 		}
 		text_add(text, "]}");
 		output_flush_if_full(graph->output);

@@ -127,7 +127,7 @@ static bool print_name(const struct graph *graph, const struct call_node *node)
 		text_add_escaped(text, graph->program);
 	} else {
 		step_text_name(text, function, false);
-		if (graph->view->shows_source && function->source_file) {
+		if (graph->view->shows_source && function_source(function)->path) {
 			text_add(text, " [");
 			step_text_source(text, function);
 			text_add_char(text, ']');
@@ -182,7 +182,7 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 	bool is_function = !is_program(graph, node);
 
 	text_add(text, "{\"name\": ");
-	text_add_json(text, is_function ? function->title : graph->program);
+	text_add_json(text, is_function ? function_title(function) : graph->program);
 	text_printf(text, ", \"calls\": %" PRIu64, is_function ? node->calls : 1);
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
 		if (!(graph->fields & FIELD_BIT(field)))
@@ -197,9 +197,9 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 			output_nanoseconds(graph->output, value_of(graph, node, field), "null");
 	}
 	text_add(text, is_function && function->is_culled ? ", \"culled\": true" : "");
-	if (is_function && graph->view->shows_source && function->source_file) {
-		auto_free char *source =
-			xasprintf("%s:%u", function->source_name, function->source_line);
+	if (is_function && graph->view->shows_source && function_source(function)->path) {
+		auto_free char *source = xasprintf("%s:%u", function_source(function)->short_path,
+						   function_source(function)->line);
 
 		text_add(text, ", \"source\": ");
 		text_add_json(text, source);

@@ -53,7 +53,7 @@ static bool list_open_frame(void *context, const struct step *step)
 		begin_open_frames(replay, task);
 	replay->listed_task = step->task->id;
 	text_printf(&output->text, "[%u] ", step->depth);
-	output_label(output, recording_function(recording, step->id)->plain_label);
+	output_label(output, function_safe_name(recording_function(recording, step->id)));
 	text_add(&output->text, step->depth ? "" : "\n");
 	return output_end_line(output);
 }

@@ -63,10 +63,10 @@ static bool end_line(struct replay_printer *printer, const struct replay_line *l
 
 static void print_name(struct replay_printer *printer, const struct function *function)
 {
-	output_label(&printer->output, function->plain_label);
-	if (printer->args->view.shows_library && function->library) {
+	output_label(&printer->output, function_safe_name(function));
+	if (printer->args->view.shows_library && function_library(function)) {
 		text_add_char(&printer->output.text, '@');
-		output_foreign(&printer->output, function->library);
+		output_foreign(&printer->output, function_library(function));
 	}
 }
 
@@ -116,7 +116,7 @@ static void print_call(struct replay_printer *printer, const struct replay_line 
 static void print_origin(struct replay_printer *printer, const struct replay_line *entry)
 {
 	const struct function *function = recording_function(printer->recording, entry->id);
-	bool has_source = printer->args->view.shows_source && function->source_file;
+	bool has_source = printer->args->view.shows_source && function_source(function)->path;
 	struct output *output = &printer->output;
 
 	print_cause(output, entry->cause);

@@ -156,8 +156,8 @@ static void print_backtrace(struct replay_tree *tree, const struct step *step,
 
 		auto_free char *text =
 			xasprintf("[%2u] %s", level,
-				  recording_function(tree->printer->recording, line.cells.place)
-					  ->plain_label);
+				  function_safe_name(recording_function(tree->printer->recording,
+									line.cells.place)));
 
 		replay_print_remark(tree->printer, &line, text, COLOR_GRAY);
 	}
@@ -205,7 +205,8 @@ static inline bool take_exit(struct replay_tree *tree, const struct step *step)
 			return replay_print_leaf(printer, &tree->waiting, &line);
 		return replay_print_remark(
 			printer, &tree->waiting,
-			recording_function(printer->recording, step->id)->plain_label, COLOR_GREEN);
+			function_safe_name(recording_function(printer->recording, step->id)),
+			COLOR_GREEN);
 	}
 	print_waiting(tree);
 	if (likely(!step->is_switch))

@@ -99,8 +99,9 @@ static bool add_row(struct table *table, const struct report *report, const stru
 	struct cell cells[REPORT_FIELD_COUNT], *cell = cells;
 	auto_free char *source = NULL;
 
-	if (report->args->view.shows_source && function->source_file)
-		source = xasprintf("%s:%u", function->source_name, function->source_line);
+	if (report->args->view.shows_source && function_source(function)->path)
+		source = xasprintf("%s:%u", function_source(function)->short_path,
+				   function_source(function)->line);
 	for (enum report_field field = 0; field < REPORT_FIELD_COUNT; field++) {
 		if (report->layout.fields & FIELD_BIT(field))
 			*cell++ = report_row_cell(row, field, &texts[field]);
@@ -108,7 +109,7 @@ static bool add_row(struct table *table, const struct report *report, const stru
 
 	table->marks_row = function->is_culled;
 
-	bool goes_on = table_add_row(table, cells, function->title, source);
+	bool goes_on = table_add_row(table, cells, function_title(function), source);
 
 	for (enum report_field field = REPORT_CPU_COUNT; field < REPORT_FIELD_COUNT; field++)
 		vec_free(&texts[field]);
@@ -142,7 +143,7 @@ static struct error *print_histogram(struct report *report, const struct summary
 	struct suggestions near = { .wanted = name };
 
 	vec_for_each(row, &summary->rows) {
-		if (strcmp(row->function->title, name) == 0 ||
+		if (strcmp(function_title(row->function), name) == 0 ||
 		    strcmp(row->function->symbol, name) == 0) {
 			report_histogram_print(&report->output, report->format, row);
 			return NULL;

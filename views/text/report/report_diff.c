@@ -51,13 +51,14 @@ static int compare_identities(const void *left, const void *right)
 	const struct function *other = ((const struct report_row *)right)->function;
 
 	return strcmp(one->name, other->name)
-		       ?: strcmp(one->symbol, other->symbol) ?: strcmp(one->title, other->title);
+		       ?: strcmp(one->symbol, other->symbol) ?: strcmp(function_title(one), function_title(other));
 }
 
 /* An overload has its title only where another ran too, so the symbol decides then. */
 static int compare_sides(const struct function *one, const struct function *other)
 {
-	bool is_parted = one->title != one->name, is_other_parted = other->title != other->name;
+	bool is_parted = function_has_own_title(one),
+	     is_other_parted = function_has_own_title(other);
 	int order = strcmp(one->name, other->name);
 
 	if (!order && (is_parted || is_other_parted))
@@ -81,10 +82,9 @@ static void make_pairs(struct diff *diff, struct report_side sides[2])
 		pair.rows[1] = order >= 0 ? &other->items[j++] : NULL;
 
 		const struct function *function = pair.rows[order > 0]->function;
+		bool is_titled_by_other = !order && !function_has_own_title(function);
 
-		pair.name = (!order && function->title == function->name ? pair.rows[1]->function
-									 : function)
-				    ->title;
+		pair.name = function_title(is_titled_by_other ? pair.rows[1]->function : function);
 		vec_push(&diff->pairs, pair);
 	}
 }

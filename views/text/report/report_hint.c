@@ -63,7 +63,7 @@ void report_hint(struct output *output, const struct recording *recording,
 	vec_for_each(row, &tiny) {
 		tiny_calls += report_row_value(row, REPORT_CALLS);
 		if (named < MOST_NAMED && strlen(row->function->name) <= LONGEST_NAME &&
-		    row->function->title == row->function->name) {
+		    !function_has_own_title(row->function)) {
 			named++;
 			named_calls += report_row_value(row, REPORT_CALLS);
 			add_option(&options, recording, row->function);

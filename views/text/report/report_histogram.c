@@ -16,7 +16,7 @@ static const enum report_field summary_fields[] = { REPORT_TOTAL_MIN, REPORT_P50
 static void print_summary(struct output *output, const struct report_row *row)
 {
 	text_add(&output->text, "# ");
-	output_label(output, row->function->label);
+	output_label(output, function_safe_title(row->function));
 	text_printf(&output->text, ": %" PRIu64 " calls\n#", row->statistics->spans);
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		const char *name = report_columns[summary_fields[i]].name;
@@ -30,7 +30,7 @@ static void print_summary(struct output *output, const struct report_row *row)
 static void begin_json(struct bytes *text, const struct report_row *row)
 {
 	text_add(text, "{\"name\": ");
-	text_add_json(text, row->function->title);
+	text_add_json(text, function_title(row->function));
 	text_printf(text, ", \"calls\": %" PRIu64, row->statistics->spans);
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		text_add(text, ", ");
@@ -58,9 +58,10 @@ void report_histogram_print(struct output *output, enum table_format format,
 			       { columns[0], columns[1], columns[2] },
 			       ARRAY_SIZE(columns),
 			       .name_heading = "Distribution" };
-	uint64_t counts[DISTRIBUTION_OCTAVES], most = 1, left = row->statistics->totals.count;
+	uint64_t counts[DISTRIBUTION_OCTAVES], most = 1,
+					       left = row->statistics->details->totals.count;
 
-	distribution_count_octaves(&row->statistics->totals, counts);
+	distribution_count_octaves(&row->statistics->details->totals, counts);
 	for (size_t octave = 0; octave < DISTRIBUTION_OCTAVES; octave++)
 		most = MAX(most, counts[octave]);
 	if (format == TABLE_TEXT || format == TABLE_HTML)
@@ -70,7 +71,7 @@ void report_histogram_print(struct output *output, enum table_format format,
 	else
 		table_begin(&table);
 	for (size_t octave = 0; left && octave < DISTRIBUTION_OCTAVES - 1; octave++) {
-		bool is_first = left == row->statistics->totals.count;
+		bool is_first = left == row->statistics->details->totals.count;
 		const struct cell cells[] = { { .number = (1ULL << octave) / 2 },
 					      { .number = 1ULL << octave },
 					      { .number = counts[octave] } };

@@ -101,10 +101,9 @@ struct error *report_layout_parse(const char *fields, const char *sort, enum rep
 
 struct statistics_options report_layout_needs(const struct report_layout *layout)
 {
-	const uint32_t sums = FIELD_BIT(REPORT_TOTAL) | FIELD_BIT(REPORT_TOTAL_AVG) |
-			      FIELD_BIT(REPORT_SELF) | FIELD_BIT(REPORT_SELF_AVG) |
-			      FIELD_BIT(REPORT_CALLS) | FIELD_BIT(REPORT_SIZE) |
-			      FIELD_BIT(REPORT_NAME);
+	const uint32_t sums = FIELD_BIT(REPORT_TOTAL) | FIELD_BIT(REPORT_SELF) |
+			      FIELD_BIT(REPORT_SELF_AVG) | FIELD_BIT(REPORT_CALLS) |
+			      FIELD_BIT(REPORT_SIZE) | FIELD_BIT(REPORT_NAME);
 	uint32_t used = layout->fields;
 
 	vec_for_each(key, &layout->keys)
@@ -116,14 +115,15 @@ struct statistics_options report_layout_needs(const struct report_layout *layout
 
 static uint64_t percentile(struct function_statistics *statistics, unsigned percent)
 {
-	uint64_t value = distribution_percentile(&statistics->totals, percent);
+	uint64_t value = distribution_percentile(&statistics->details->totals, percent);
 
-	return MAX(MIN(value, statistics->total.max), statistics->total.min);
+	return MAX(MIN(value, statistics->details->total.max), statistics->details->total.min);
 }
 
 static uint64_t deviation(const struct report_row *row, const struct measure *measure)
 {
-	return cell_percent(measure_deviation(measure, row->statistics->spans, row->cuts_mean));
+	return cell_percent(measure_deviation(measure, row->statistics->spans,
+					      row->statistics->details->truncates_mean));
 }
 
 uint64_t report_row_value(const struct report_row *row, enum report_field field)
@@ -134,35 +134,35 @@ uint64_t report_row_value(const struct report_row *row, enum report_field field)
 	case REPORT_TOTAL:
 		return one->outermost_total;
 	case REPORT_TOTAL_AVG:
-		return measure_mean(&one->total, one->spans);
+		return measure_mean(&one->details->total, one->spans);
 	case REPORT_TOTAL_MIN:
-		return one->total.min;
+		return one->details->total.min;
 	case REPORT_TOTAL_MAX:
-		return one->total.max;
+		return one->details->total.max;
 	case REPORT_SELF:
-		return one->self.sum;
+		return one->self;
 	case REPORT_SELF_AVG:
-		return measure_mean(&one->self, one->spans);
+		return one->self / MAX(one->spans, 1);
 	case REPORT_SELF_MIN:
-		return one->self.min;
+		return one->details->self.min;
 	case REPORT_SELF_MAX:
-		return one->self.max;
+		return one->details->self.max;
 	case REPORT_CALLS:
 		return one->calls;
 	case REPORT_SIZE:
 		return row->function->size;
 	case REPORT_TOTAL_STDV:
-		return deviation(row, &one->total);
+		return deviation(row, &one->details->total);
 	case REPORT_SELF_STDV:
-		return deviation(row, &one->self);
+		return deviation(row, &one->details->self);
 	case REPORT_TOTAL_MIN_TIME:
-		return one->total.min_time;
+		return one->details->total.min_time;
 	case REPORT_TOTAL_MAX_TIME:
-		return one->total.max_time;
+		return one->details->total.max_time;
 	case REPORT_SELF_MIN_TIME:
-		return one->self.min_time;
+		return one->details->self.min_time;
 	case REPORT_SELF_MAX_TIME:
-		return one->self.max_time;
+		return one->details->self.max_time;
 	case REPORT_P50:
 		return percentile(one, 50);
 	case REPORT_P90:
@@ -170,9 +170,9 @@ uint64_t report_row_value(const struct report_row *row, enum report_field field)
 	case REPORT_P99:
 		return percentile(one, 99);
 	case REPORT_ON_CPU:
-		return one->outermost_total - one->off_cpu;
+		return one->outermost_total - one->details->off_cpu;
 	case REPORT_OFF_CPU:
-		return one->off_cpu;
+		return one->details->off_cpu;
 	default:
 		return 0;
 	}
@@ -181,9 +181,9 @@ uint64_t report_row_value(const struct report_row *row, enum report_field field)
 void report_rows_make(const struct recording *recording, struct statistics *statistics,
 		      struct report_rows *out)
 {
+	vec_reserve(out, out->count + statistics->count);
 	vec_for_each(one, statistics)
-		vec_push(out, { recording_function(recording, one->function), one,
-				.cuts_mean = recording->conventions.report.truncates_mean });
+		vec_push(out, { recording_function(recording, one->function), .statistics = one });
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -200,7 +200,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		if (value != other_value)
 			return COMPARE(other_value, value);
 	}
-	return strcmp(one->function->title, other->function->title);
+	return strcmp(function_title(one->function), function_title(other->function));
 }
 
 void report_rows_sort(struct report_rows *rows, const struct sort_keys *keys)
@@ -254,7 +254,7 @@ static void add_cpu_list(struct bytes *text, const struct cpu_set *cpus)
 static bool is_uncertain(const struct function_statistics *one, enum report_field field)
 {
 	if (field == REPORT_SELF || field == REPORT_SELF_AVG)
-		return call_cost_hides(one->self.sum, one->self_removed);
+		return call_cost_hides(one->self, one->self_removed);
 	return (field == REPORT_TOTAL || field == REPORT_TOTAL_AVG) &&
 	       call_cost_hides(one->outermost_total, one->total_removed);
 }
@@ -267,10 +267,10 @@ struct cell report_row_cell(const struct report_row *row, enum report_field fiel
 				      .is_uncertain = is_uncertain(row->statistics, field) };
 	scratch->count = 0;
 	if (field == REPORT_CPU_COUNT)
-		add_cpu_count(scratch, &row->statistics->cpus);
+		add_cpu_count(scratch, &row->statistics->details->cpus);
 	else if (field == REPORT_CPU_MASK)
-		add_cpu_mask(scratch, &row->statistics->cpus);
+		add_cpu_mask(scratch, &row->statistics->details->cpus);
 	else
-		add_cpu_list(scratch, &row->statistics->cpus);
+		add_cpu_list(scratch, &row->statistics->details->cpus);
 	return (struct cell){ .text = text_string(scratch) };
 }

@@ -62,7 +62,6 @@ struct report_row {
 	const struct function *function;
 	struct function_statistics *statistics;
 	uint64_t sort_key; /* the first one's value, so that sorting seldom follows a pointer */
-	bool cuts_mean;    /* as uftrace does, for its data */
 };
 
 struct report_rows {

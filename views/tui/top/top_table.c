@@ -36,7 +36,7 @@ static uint64_t value_of(const struct activity_row *row, enum top_column column)
 
 static const char *label_of(const struct top_table *table, const struct activity_row *row)
 {
-	return recording_function(table->recording, row->function)->label;
+	return function_safe_title(recording_function(table->recording, row->function));
 }
 
 static int compare_rows(const void *one, const void *other, void *context)
