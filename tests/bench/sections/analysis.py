@@ -1,4 +1,4 @@
-"""views, scripts and exports of `sql 50000`, beside uftrace's of its own recording"""
+"""views, scripts and exports of `sql 50000` and of Lua, beside uftrace's of its own recording"""
 
 from typing import Iterator
 
@@ -22,9 +22,19 @@ def compare(bench: Bench, name: str, words: Command, target: float) -> Iterator[
     yield Figure("  uftrace / calltrail", theirs / ours, "x", at_least=target)
 
 
-def measure(bench: Bench) -> Iterator[Figure]:
-    program = ("-P", ".", bench.workload("sql"), 50000)
+def record_with_both(bench: Bench, workload: str, size: int) -> None:
+    program = ("-P", ".", bench.workload(workload), size)
     bench.seconds(bench.record(*program), bench.record(*program, tool=UFTRACE), rounds=1)
+
+
+def measure_lua(bench: Bench) -> Iterator[Figure]:
+    """Nearly every chunk of a recursive sort ends a long call, so -t can skip none of them."""
+    record_with_both(bench, "lua", 50000)
+    yield from compare(bench, "lua 50000, replay -t 1ms", ["replay", "-t", "1ms"], 20)
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    record_with_both(bench, "sql", 50000)
     calls = calls_in(bench.recording())
     yield Figure("calls", calls / 1e6, "million")
     for words, target in VIEWS:
@@ -42,3 +52,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure("perfetto: memory", bench.peak_megabytes(dump), "MB", at_most=256)
     yield Figure("  a call", export.stat().st_size / calls, "B", at_most=30)
     export.unlink()
+    yield from measure_lua(bench)

@@ -52,7 +52,7 @@ def browse(bench: Bench, name: str) -> Iterator[Figure]:
         yield Figure("  search without a match",
                      seconds_until(terminal, "1 / absent Enter", "nothing matches"), "s")
         yield Figure("  filter -t 1ms", seconds_until(
-            terminal, ": -t1ms Enter", r"-t1ms\n(.*\n)+.* main\n(.*\n)+.*q quit"), "s")
+            terminal, ": -t1ms Enter", r"-t1ms\n(.*\n)+.* main\n(.*\n)+.*q quit"), "s", at_most=2)
         yield Figure("  peak memory", dict(peak_kilobytes(terminal.pid))[terminal.pid] / 1e3, "MB",
                      at_most=256)
 
