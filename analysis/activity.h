@@ -1,8 +1,9 @@
 /*
- * activity: what each function has done in the last few seconds, from records as they come.
+ * activity: adds up what each function did in the last few seconds, for `top`.
  *
- * Self time is counted as it passes, so a long call shows before it ends; time off the CPU is
- * nobody's, where context switches are known. A call and its duration count when it ends.
+ * It takes records as they arrive, from one thread. Self time is counted as it passes, so a long
+ * call shows before it ends. Time off the CPU is counted for no function, if context switches are
+ * recorded. A call and its duration are counted when the call ends.
  */
 #pragma once
 
@@ -24,18 +25,18 @@ struct activity_rows {
 
 struct activity;
 
-/* `is_prompt` says that entries come at once, and are not held back as by -t. */
+/* `is_prompt` is false if a filter such as -t holds entries back until their call is decided. */
 struct activity *activity_new(const struct recording *recording, uint64_t window_ns,
 			      bool is_prompt);
 void activity_free(struct activity *activity);
 
-/* It is taken out of the records that come from now on. */
+/* The cost is taken out of the times of all later records. */
 void activity_set_cost(struct activity *activity, struct call_cost cost);
 
 void activity_take(struct activity *activity, uint32_t task, const struct record *record);
 void activity_end_task(struct activity *activity, uint32_t task);
 
-/* All records up to `now` have been taken. */
+/* Call it once all records up to `now` have been taken. */
 void activity_advance(struct activity *activity, uint64_t now);
 
 /* Replaces the rows, which are in no order. */

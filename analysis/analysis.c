@@ -48,7 +48,7 @@ static void resolve_idle_symbols(const struct recording *recording, struct filte
 	}
 }
 
-/* From the program's files, if they are still those that were recorded. */
+/* Asks the program's files why a name matches nothing, if they are still the recorded ones. */
 static char *explain_absence(void *context, const char *name)
 {
 	const struct catalog *catalog = context;
@@ -86,7 +86,7 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 	bool needs_functions = filter->items.count || !filter_rules_keep_all(analysis->rules);
 
 	for (uint32_t id = 0; needs_functions && id < recording->catalog.functions.count; id++)
-		walk_tell_function(analysis->rules, recording, id);
+		walk_add_to_rules(analysis->rules, recording, id);
 	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
 		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);
 	if (filter->items.count)
@@ -259,7 +259,7 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 	if (err)
 		return err;
 	if (options->is_review) {
-		/* For messages: that of live has no name that the user knows. */
+		/* The recording of `live` has no name that the user knows. */
 		free(recording->directory);
 		recording->directory = xstrdup("this run");
 	}

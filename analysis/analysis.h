@@ -1,4 +1,10 @@
-/* analysis: a recording, opened for a view, with the user's selection resolved into a walk. */
+/*
+ * analysis: opens a recording for a view, and turns the user's options into those of a walk.
+ *
+ * Every view of a stored recording starts with analysis_open() and ends with analysis_close().
+ * Those two tell the user what the recording lacks, which filters matched nothing and whether the
+ * walk met damage, so no view has to.
+ */
 #pragma once
 
 #include "analysis/view_options.h"
@@ -7,31 +13,31 @@
 struct analysis {
 	struct recording *recording;
 	struct filter_rules *rules;
-	struct walk_options walk; /* a view adds its own wishes. It points into this struct */
+	struct walk_options walk; /* views may change it. It points into this struct */
 	struct walk_losses losses;
 	bool *wanted_tasks;
-	bool may_show_none; /* else closing gives a notice if the walk found no call */
+	bool may_show_none; /* if false, closing warns when the walk found no call */
 };
 
-/* Tells the user what the recording lacks. On failure there is nothing to close. */
+/* After a failure there is nothing to close. */
 struct error *analysis_open(struct analysis *analysis, const char *directory,
 			    const struct view_options *options);
 
 /*
- * Resolves a selection for a recording that stays the caller's. Unmatched filters are left for
- * filter_rules_report_unmatched() or its kin, which must precede a walk.
+ * Applies options to a recording that the caller keeps open. Before any walk, the caller must call
+ * filter_rules_report_unmatched() or filter_rules_take_unmatched().
  */
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
 			      const struct view_options *options);
 void analysis_unselect(struct analysis *analysis);
 
-/* The part of a selection that needs no recording. */
+/* The walk options that can be chosen without a recording. */
 struct walk_options analysis_plain_walk(const struct view_options *options);
 
-/* An error if the recording has no times, without which `what` has no meaning. */
+/* An error that names `what`, if the recording has no times. */
 struct error *analysis_need_times(const struct recording *recording, const char *what);
 
-/* One line on what a walk took out of its times, or NULL if that is too little to matter. */
+/* A new string that says how much cost was taken out, or NULL if that is negligible. */
 char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns);
 
 /* Returns `err`, or else an error if the view met damage. */

@@ -13,10 +13,10 @@ struct builder {
 	const struct call_tree_options *options;
 	const uint32_t *keys; /* by function: what siblings differ in */
 	struct call_tree tree;
-	VEC(uint32_t) children;      /* a hash table of nodes, by parent and key; 0 is free */
-	struct offspring *offspring; /* or NULL */
+	VEC(uint32_t) children;        /* a hash table of nodes, by parent and key; 0 is free */
+	struct fork_nodes *fork_nodes; /* or NULL */
 
-	/* Guesses, which mostly spare a look into that table. */
+	/* A cache that avoids most lookups in that table. */
 	uint32_t *recent;                    /* nodes, by a hash of their whole path */
 	uint32_t path_hashes[HASHED_DEPTHS]; /* of the open frames, by depth */
 };
@@ -136,7 +136,7 @@ static uint32_t root_of(const struct builder *builder, const struct step *step)
 	return recording_task(builder->recording, step->task->id)->session;
 }
 
-/* All the counting waits for the exit, when the node has long been found. */
+/* Counts at the exit, because by then the node is in the cache. */
 static inline void count_call(struct builder *builder, const struct step *exit)
 {
 	struct call_node *node = &builder->tree.items[exit->frame->mark];
@@ -177,7 +177,7 @@ PLAIN_LOOP(take_plain_steps, take_step)
  * In uftrace's data a child lacks its callers, so it goes on from the node of its parent's fork.
  * That takes a walk in time order.
  */
-struct offspring {
+struct fork_nodes {
 	struct map forks; /* by process: the node of its latest fork */
 	struct map taken; /* nodes that a child has gone on from */
 	struct {
@@ -188,16 +188,16 @@ struct offspring {
 
 static uint32_t *base_of(struct builder *builder, const struct step *step)
 {
-	struct offspring *offspring = builder->offspring;
+	struct fork_nodes *fork_nodes = builder->fork_nodes;
 	const struct task *task = recording_task(builder->recording, step->task->id);
-	__typeof__(offspring->tasks) place = &offspring->tasks[step->task->id];
+	__typeof__(fork_nodes->tasks) place = &fork_nodes->tasks[step->task->id];
 
 	if (place->is_placed)
 		return &place->node;
 
-	uint64_t *fork = task->is_forked ? map_find(&offspring->forks, task->parent_pid) : NULL;
+	uint64_t *fork = task->is_forked ? map_find(&fork_nodes->forks, task->parent_pid) : NULL;
 	bool is_taken = fork && builder->options->late_children &&
-			(*map_insert(&offspring->taken, *fork))++;
+			(*map_insert(&fork_nodes->taken, *fork))++;
 
 	place->is_placed = true;
 	place->node = fork && !is_taken ? (uint32_t)*fork : root_of(builder, step);
@@ -215,7 +215,7 @@ static void leave_unopened(struct builder *builder, uint32_t *base, const struct
 		++*builder->options->late_children;
 }
 
-static bool take_step_of_family(void *context, const struct step *step)
+static bool take_step_with_children(void *context, const struct step *step)
 {
 	struct builder *builder = context;
 
@@ -236,12 +236,12 @@ static bool take_step_of_family(void *context, const struct step *step)
 		step->frame->mark =
 			recent_child_of(builder, step->depth ? step->frame->mark : *base, step);
 		if (function_forks(recording_function(builder->recording, step->id)))
-			*map_insert(&builder->offspring->forks, task->pid) = step->frame->mark;
+			*map_insert(&builder->fork_nodes->forks, task->pid) = step->frame->mark;
 	}
 	return true;
 }
 
-static bool has_bare_children(const struct recording *recording)
+static bool has_child_without_callers(const struct recording *recording)
 {
 	vec_for_each(task, &recording->catalog.tasks) {
 		if (task->is_forked && task->unseen_depth)
@@ -250,19 +250,20 @@ static bool has_bare_children(const struct recording *recording)
 	return false;
 }
 
-static void walk_family(struct builder *builder, struct walk_options options)
+static void walk_with_children(struct builder *builder, struct walk_options options)
 {
-	struct offspring offspring = {
-		.tasks = xcalloc(builder->recording->catalog.tasks.count, sizeof(*offspring.tasks)),
+	struct fork_nodes fork_nodes = {
+		.tasks =
+			xcalloc(builder->recording->catalog.tasks.count, sizeof(*fork_nodes.tasks)),
 	};
 
-	builder->offspring = &offspring;
+	builder->fork_nodes = &fork_nodes;
 	options.in_time_order = true;
-	walk(builder->recording, &options, take_step_of_family, builder);
-	builder->offspring = NULL;
-	map_free(&offspring.forks);
-	map_free(&offspring.taken);
-	free(offspring.tasks);
+	walk(builder->recording, &options, take_step_with_children, builder);
+	builder->fork_nodes = NULL;
+	map_free(&fork_nodes.forks);
+	map_free(&fork_nodes.taken);
+	free(fork_nodes.tasks);
 }
 
 static void builder_free(struct builder *builder)
@@ -272,7 +273,7 @@ static void builder_free(struct builder *builder)
 	vec_free(&builder->children);
 }
 
-/* Both have the same roots. */
+/* Adds `from` to `into`, and frees it. Both must have the same roots. */
 static void absorb(struct builder *into, struct builder *from)
 {
 	auto_free uint32_t *places = xcalloc(from->tree.count, sizeof(*places));
@@ -329,8 +330,8 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 {
 	auto_free uint32_t *keys = make_keys(recording, options->keeps_namesakes);
 	size_t root_count = options->by_session ? MAX(recording->catalog.sessions.count, 1) : 1;
-	bool is_family = has_bare_children(recording);
-	size_t thread_count = is_family ? 1 : walk_thread_count(recording);
+	bool lacks_callers = has_child_without_callers(recording);
+	size_t thread_count = lacks_callers ? 1 : walk_thread_count(recording);
 	struct builder builders[WALK_MOST_THREADS] = {};
 	void *contexts[WALK_MOST_THREADS];
 	struct walk_options with_loop = *walk_options;
@@ -345,8 +346,8 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 		for (size_t root = 0; root < root_count; root++)
 			add_node(&builders[i], NO_NODE, 0);
 	}
-	if (is_family)
-		walk_family(&builders[0], *walk_options);
+	if (lacks_callers)
+		walk_with_children(&builders[0], *walk_options);
 	else
 		walk_in_parallel(recording, &with_loop, take_step, contexts, thread_count);
 	for (size_t i = 1; i < thread_count; i++)

@@ -31,10 +31,10 @@ struct call_tree {
 struct call_tree_options {
 	bool by_session;      /* a root for each session instead, at the index of its id */
 	bool keeps_namesakes; /* functions of one name get a node each */
-	uint64_t grain;       /* what a call lasts beyond a multiple of this is its caller's, too */
+	uint64_t grain;       /* the caller's self time also gets a call's time modulo this */
 	/*
-	 * If not NULL, uftrace's data comes out as in its own graph, which has no place for a
-	 * second child of the same fork. Counts the children whose calls are left out.
+	 * If not NULL, a second child of the same fork in uftrace's data is left out until it calls
+	 * exec, as in uftrace's graph, and is counted here.
 	 */
 	uint32_t *late_children;
 };
@@ -42,8 +42,7 @@ struct call_tree_options {
 void call_tree_collect(const struct recording *recording, const struct walk_options *walk_options,
 		       const struct call_tree_options *options, struct call_tree *out);
 
-/* A new tree whose root, node 0, is the sum of `count` nodes, with their subtrees merged by name.
- */
+/* Makes a tree whose root is the sum of `count` nodes, with their subtrees merged by name. */
 void call_tree_merge(const struct recording *recording, const struct call_tree *tree,
 		     const uint32_t *nodes, size_t count, struct call_tree *out);
 

@@ -4,7 +4,7 @@
 
 struct filtered_reader {
 	struct task_reader *reader;
-	struct duration_filter *by_duration; /* or NULL */
+	struct duration_filter *filter; /* or NULL */
 	bool is_flushed;
 	VEC(struct record) passed;
 	struct bytes payloads; /* of those, one after another */
@@ -39,9 +39,9 @@ struct filtered_reader *filtered_reader_open(const struct recording *recording,
 	filtered->reader =
 		task_reader_open(recording, slice, rules ? shortest_kept(rules) : 0, unpacker);
 	if (rules && duration_filter_is_needed(rules))
-		filtered->by_duration = duration_filter_new(rules, keep_record, filtered);
-	if (filtered->by_duration && tells_of_drops)
-		duration_filter_tell_of_drops(filtered->by_duration);
+		filtered->filter = duration_filter_new(rules, keep_record, filtered);
+	if (filtered->filter && tells_of_drops)
+		duration_filter_tell_of_drops(filtered->filter);
 	return filtered;
 }
 
@@ -50,7 +50,7 @@ void filtered_reader_close(struct filtered_reader *filtered)
 	if (!filtered)
 		return;
 	task_reader_close(filtered->reader);
-	duration_filter_free(filtered->by_duration);
+	duration_filter_free(filtered->filter);
 	vec_free(&filtered->passed);
 	vec_free(&filtered->payloads);
 	free(filtered);
@@ -75,19 +75,18 @@ bool filtered_reader_read(struct filtered_reader *filtered, const struct record 
 			  size_t *count)
 {
 	*count = task_reader_read(filtered->reader, records);
-	if (!filtered->by_duration || filtered->is_flushed)
+	if (!filtered->filter || filtered->is_flushed)
 		return *count > 0;
 
 	size_t offset = 0;
 
 	filtered->passed.count = filtered->payloads.count = 0;
 	filtered->is_flushed = *count == 0;
-	duration_filter_add_drops(filtered->by_duration,
-				  task_reader_take_skipped(filtered->reader));
+	duration_filter_add_drops(filtered->filter, task_reader_take_skipped(filtered->reader));
 	if (filtered->is_flushed)
-		duration_filter_flush(filtered->by_duration);
+		duration_filter_flush(filtered->filter);
 	else
-		filter_batch(filtered->by_duration, *records, *count);
+		filter_batch(filtered->filter, *records, *count);
 	vec_for_each(record, &filtered->passed) {
 		if (record->payload_size)
 			record->payload = filtered->payloads.items + offset;

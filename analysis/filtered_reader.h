@@ -1,4 +1,8 @@
-/* filtered_reader: a task's records as they leave the filter's first stage, a batch at a time. */
+/*
+ * filtered_reader: reads one task's records through the duration filter, a batch at a time.
+ *
+ * The records stay strictly nested and in time order. Only slice_walk.c uses it.
+ */
 #pragma once
 
 #include "trace/filter/filter_rules.h"

@@ -1,8 +1,9 @@
 /*
- * recorded_addresses: names addresses as a recorded program saw them.
+ * recorded_addresses: names addresses as a recorded program saw them, for address_source.c.
  *
- * A module's file is used where one with its build id is at hand, and otherwise the functions that
- * the recording holds. Of several modules at one address, the first process's latest counts.
+ * It reads a module's file if one with the recorded build id can be found, and otherwise uses the
+ * functions in the recording. If several modules were mapped at one address, the one that the first
+ * process mapped last is used.
  */
 #pragma once
 

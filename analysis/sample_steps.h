@@ -1,9 +1,8 @@
 /*
- * sample_steps: shows each sample as a nest of calls that last one period. For analysis/walk.c
- * only.
+ * sample_steps: turns each sample into nested calls that last one sampling period.
  *
- * The traced calls that were open give the nest its spine, for they are certain; the sampled
- * frames hang beneath and between them.
+ * The traced calls that were open at the time are certain, so all of them appear. The sampled
+ * frames are placed between and below them. Only walk.c uses it.
  */
 #pragma once
 

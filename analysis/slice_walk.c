@@ -16,7 +16,7 @@ bool slice_walks_interact(const struct walk_options *options)
 	return has_actions(options, ACTION_TRACE_ON | ACTION_TRACE_OFF);
 }
 
-/* An opening stack tells the filter all but the arguments, and the triggers that have fired. */
+/* A chunk's opening stack has no arguments, and does not say which triggers have fired. */
 static bool can_start_anywhere(const struct walk_options *options, const struct task *task)
 {
 	return !slice_walks_interact(options) && !has_actions(options, ACTION_CONDITION) &&

@@ -1,4 +1,9 @@
-/* slice_walk: a step maker with the reader that feeds it. For trace/walk*.c only. */
+/*
+ * slice_walk: walks one slice of a task, which is a run of its chunks.
+ *
+ * It joins a filtered reader to a step maker, and can stop at a given time and go on later. One
+ * thread at a time may run it. Only walk.c and walk_parallel.c use it.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,14 +11,18 @@
 #include "analysis/filtered_reader.h"
 #include "analysis/step_maker.h"
 
-/* What all the slice walks of a walk share, from any thread. */
+/*
+ * Shared by all threads of a walk. Each thread adds to the counts and polls `is_cancelled` in
+ * report_progress(). They guard no other memory. walk_progress_finish() reads the final counts
+ * after pthread_join() in walk_parallel.c.
+ */
 struct walk_progress {
 	uint64_t total;
 	atomic_uint_fast64_t done, damaged_chunks;
 	atomic_bool is_cancelled;
 };
 
-/* Tells the watcher that the walk is over, and adds up what it missed. */
+/* Tells the watcher that the walk is over, and adds what was lost to the options' losses. */
 void walk_progress_finish(const struct walk_progress *progress, const struct walk_options *options,
 			  const struct walk_losses *found);
 
@@ -35,8 +44,7 @@ struct slice_walks {
 	size_t count, capacity;
 };
 
-/* Appends a slice walk for each wanted task that has records in range, cut in `most_pieces` at
- * most. */
+/* Appends up to `most_pieces` slice walks for each wanted task that has records in range. */
 void slice_walks_plan(const struct recording *recording, const struct walk_options *options,
 		      size_t most_pieces, struct walk_progress *progress, struct slice_walks *out);
 

@@ -213,7 +213,7 @@ static bool add_sampled_time(void *context, const struct step *step)
 	return true;
 }
 
-/* A filter chooses among calls, and a sample does not tell which call it is of. */
+/* Skipped under a filter, since a sample does not say whether its call would have passed. */
 static void estimate_culled(const struct recording *recording, struct walk_options options,
 			    struct tally *tally)
 {

@@ -1,4 +1,9 @@
-/* statistics: what the calls of each function add up to. Namesakes count as one. */
+/*
+ * statistics: adds up the calls of each function, for the report and its like.
+ *
+ * Functions with the same `namesake` share one row. A large recording is read by several threads.
+ * Memory grows with the number of functions that ran, and not with the number of calls.
+ */
 #pragma once
 
 #include "analysis/distribution.h"

@@ -51,8 +51,8 @@ static inline void deliver(struct step_maker *maker, enum step_kind kind)
 	struct walker *walker = maker->walker;
 
 	maker->step.kind = kind;
-	walker->losses.has_shown_none &= !maker->is_live || kind != STEP_ENTRY;
-	if (likely(maker->is_live && !walker->is_stopped))
+	walker->losses.has_shown_none &= !maker->is_in_range || kind != STEP_ENTRY;
+	if (likely(maker->is_in_range && !walker->is_stopped))
 		walker->is_stopped = !walker->visit(walker->context, &maker->step);
 }
 
@@ -86,13 +86,13 @@ static inline void show_entry(struct step_maker *maker, const struct record *ent
 
 static void defer_exit(struct step_maker *maker)
 {
-	struct joint *joint = &vec_last(&maker->joints);
+	struct spanning_frame *spanning = &vec_last(&maker->spanning_frames);
 
-	joint->is_shown = true;
-	joint->step = maker->step;
-	joint->step.kind = STEP_EXIT;
-	joint->step.payload_size = 0;
-	joint->frame = *maker->step.frame;
+	spanning->is_shown = true;
+	spanning->step = maker->step;
+	spanning->step.kind = STEP_EXIT;
+	spanning->step.payload_size = 0;
+	spanning->frame = *maker->step.frame;
 }
 
 static inline void show_exit(struct step_maker *maker, const struct record *exit)
@@ -181,7 +181,7 @@ static inline void show(void *context, const struct record *record)
 	} else if (record->kind == RECORD_EVENT) {
 		show_event(maker, record);
 	} else {
-		maker->walker->losses.lost_records += maker->is_live ? record->id : 0;
+		maker->walker->losses.lost_records += maker->is_in_range ? record->id : 0;
 		describe(maker, record);
 		deliver(maker, STEP_LOST);
 	}
@@ -200,8 +200,8 @@ static inline void take_entry(struct step_maker *maker, const struct record *ent
 			maker->task.unseen_depth--;
 	}
 	maker->step.recorded_depth = entry->depth + maker->task.unseen_depth;
-	if (maker->by_scope)
-		scope_filter_take(maker->by_scope, entry);
+	if (maker->scope_filter)
+		scope_filter_take(maker->scope_filter, entry);
 	else
 		show_entry(maker, entry);
 }
@@ -218,15 +218,15 @@ static inline void take_exit(struct step_maker *maker, const struct record *exit
 		frame->callee_time = maker->stated.total - maker->stated.self;
 	}
 	if (unlikely(maker->frames.count <= maker->earlier_frames)) {
-		vec_push(&maker->joints, { .part = *frame, .exit_time = exit->time });
+		vec_push(&maker->spanning_frames, { .part = *frame, .exit_time = exit->time });
 	} else {
 		maker->step.times =
 			timed_frame_close(frame, exit->time, caller, maker->walker->cost);
-		if (!caller && maker->is_live)
+		if (!caller && maker->is_in_range)
 			maker->walker->losses.removed_ns += maker->step.times.total_removed;
 	}
-	if (maker->by_scope)
-		scope_filter_take(maker->by_scope, exit);
+	if (maker->scope_filter)
+		scope_filter_take(maker->scope_filter, exit);
 	else
 		show_exit(maker, exit);
 	maker->frames.count--;
@@ -278,13 +278,12 @@ static void note_event(struct step_maker *maker, const struct record *event, enu
 	}
 }
 
-/* The frames that are open as the step maker goes live count from here, or are an earlier piece's.
- */
-static void go_live(struct step_maker *maker, uint64_t time)
+/* Frames that are open at this point count from `time`, unless an earlier piece began them. */
+static void enter_range(struct step_maker *maker, uint64_t time)
 {
 	struct step *step = &maker->step;
 
-	maker->is_live = true;
+	maker->is_in_range = true;
 	maker->earlier_frames = maker->is_later_piece ? maker->frames.count : 0;
 	step->previous_time = 0;
 	vec_for_each(frame, &maker->frames) {
@@ -310,7 +309,7 @@ static void go_live(struct step_maker *maker, uint64_t time)
 }
 
 /* When the open frames start to count. A later piece goes on where the one before ended. */
-static uint64_t live_from(const struct step_maker *maker, const struct record *first)
+static uint64_t range_start(const struct step_maker *maker, const struct record *first)
 {
 	return maker->is_later_piece || conventions_of(maker)->walk.starts_range_at_record
 		       ? first->time
@@ -325,8 +324,8 @@ static void take_any(struct step_maker *maker, const struct record *record)
 
 	if (maker->initial_entries)
 		maker->initial_entries--;
-	else if (!maker->is_live && record->time >= maker->walker->options->from)
-		go_live(maker, live_from(maker, record));
+	else if (!maker->is_in_range && record->time >= maker->walker->options->from)
+		enter_range(maker, range_start(maker, record));
 	maker->step.recorded_depth = record->depth + maker->task.unseen_depth;
 	if (maker->off_cpu.is_open)
 		end_stretch(maker, record->time, role == EVENT_SWITCH_IN);
@@ -337,8 +336,8 @@ static void take_any(struct step_maker *maker, const struct record *record)
 	} else {
 		note_event(maker, record, role);
 		maker->step.kind = STEP_STILL_OPEN;
-		if (maker->by_scope)
-			scope_filter_take(maker->by_scope, record);
+		if (maker->scope_filter)
+			scope_filter_take(maker->scope_filter, record);
 		else
 			show(maker, record);
 		/* The kind is unchanged if the filter dropped the event. */
@@ -350,19 +349,19 @@ static void take_any(struct step_maker *maker, const struct record *record)
 	}
 }
 
-static void take_word_of_by_duration(struct step_maker *maker, const struct record *record)
+static void take_filter_record(struct step_maker *maker, const struct record *record)
 {
 	if (record->kind == RECORD_SWITCH)
-		scope_filter_take(maker->by_scope, record);
+		scope_filter_take(maker->scope_filter, record);
 	else if (maker->frames.count)
 		vec_last(&maker->frames).owed +=
 			(uint64_t)record->id * call_cost_whole(maker->walker->cost) / 2;
 }
 
-/* What most steps have in common: nothing filters them, and nothing is known but their times. */
+/* Whether the plain loop may run: no filter applies, and no special state is pending. */
 static bool is_plain(const struct step_maker *maker)
 {
-	return maker->is_live && maker->frames.count && !maker->by_scope &&
+	return maker->is_in_range && maker->frames.count && !maker->scope_filter &&
 	       !maker->off_cpu.is_open && maker->walker->open_counts && !maker->task.unseen_depth &&
 	       !maker->walker->is_stopped;
 }
@@ -384,12 +383,12 @@ __attribute__((flatten)) size_t step_maker_take(struct step_maker *maker,
 		if (record == end || record->time > limit)
 			break;
 		if (unlikely(record->kind >= RECORD_DROPPED)) {
-			take_word_of_by_duration(maker, record);
+			take_filter_record(maker, record);
 			continue;
 		}
 		maker->step.previous_time = maker->last_time;
 		maker->last_time = record->time;
-		if (unlikely(!maker->is_live || maker->off_cpu.is_open ||
+		if (unlikely(!maker->is_in_range || maker->off_cpu.is_open ||
 			     record->kind > RECORD_EXIT)) {
 			take_any(maker, record);
 		} else if (record->kind == RECORD_ENTRY) {
@@ -430,9 +429,9 @@ void step_maker_finish(struct step_maker *maker)
 		end = MIN(MAX(end, vec_last(&task->chunks).index.last_time), options->until);
 	end = MAX(end, maker->last_time);
 	/* The range lies within one call. */
-	if (!maker->is_live && end >= options->from &&
+	if (!maker->is_in_range && end >= options->from &&
 	    !conventions_of(maker)->walk.starts_range_at_record)
-		go_live(maker, maker->is_later_piece ? maker->last_time : options->from);
+		enter_range(maker, maker->is_later_piece ? maker->last_time : options->from);
 	if (options->lists_open_frames) {
 		list_open_frames(maker);
 		return;
@@ -463,7 +462,7 @@ void step_maker_init(struct step_maker *maker, struct walker *walker, uint32_t t
 		.initial_entries = is_later_piece ? initial_depth : 0,
 	};
 	if (walker->switches)
-		maker->by_scope =
+		maker->scope_filter =
 			scope_filter_new(walker->options->rules, walker->switches, show, maker);
 }
 
@@ -471,10 +470,10 @@ void step_maker_free(struct step_maker *maker)
 {
 	vec_for_each(frame, &maker->shown)
 		--*open_count(maker, frame->function);
-	scope_filter_free(take_pointer(maker->by_scope));
+	scope_filter_free(take_pointer(maker->scope_filter));
 	vec_free(&maker->frames);
 	vec_free(&maker->shown);
-	vec_free(&maker->joints);
+	vec_free(&maker->spanning_frames);
 	vec_free(&maker->name);
 }
 

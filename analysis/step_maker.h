@@ -1,7 +1,8 @@
 /*
- * step_maker: turns the records of one task, or of a piece of one, into steps. Private to the walk.
+ * step_maker: turns the records of one task, or of a piece of one, into the steps of a walk.
  *
- * It keeps two stacks: every frame, for the times, and the frames that pass the filter.
+ * It keeps two stacks: all open frames, from which it works out times, and the frames that pass the
+ * filter, which the visitor sees. Only files in analysis/ may use it.
  */
 #pragma once
 
@@ -42,29 +43,29 @@ struct timed_frames {
 };
 
 /* A frame that was opened in an earlier piece and closed in this one. */
-struct joint {
+struct spanning_frame {
 	struct timed_frame part; /* what this piece adds to it */
 	uint64_t exit_time;
 	bool is_shown;
-	struct step step; /* but for its times and pointers */
+	struct step step; /* without its times and pointers */
 	struct walk_frame frame;
 };
 
 struct step_maker {
 	struct walker *walker;
 	struct walk_task task;
-	struct scope_filter *by_scope; /* or NULL */
+	struct scope_filter *scope_filter; /* or NULL */
 	struct timed_frames frames;
 	VEC(struct walk_frame) shown;
 	struct step step; /* being made */
 	uint64_t last_time;
 
 	/* Until its first record in range, a step maker follows its stacks and delivers nothing. */
-	bool is_live;
+	bool is_in_range;
 	bool is_later_piece;
 	size_t initial_entries; /* of a later piece, still to come */
 	size_t earlier_frames;  /* open frames that an earlier piece began */
-	VEC(struct joint) joints;
+	VEC(struct spanning_frame) spanning_frames;
 
 	struct {
 		bool is_open, is_shown, is_muted;
@@ -87,10 +88,10 @@ void step_maker_free(struct step_maker *maker);
 size_t step_maker_take(struct step_maker *maker, const struct record *records, size_t count,
 		       uint64_t limit);
 
-/* The piece ends, and the next begins at `time`. */
+/* Ends a piece. The next piece begins at `time`. */
 void step_maker_pause(struct step_maker *maker, uint64_t time);
 
-/* The task's records, or the range, end: closes or lists the open frames. */
+/* Closes or lists the frames that are open at the end of the task or of the range. */
 void step_maker_finish(struct step_maker *maker);
 
 /* The times of a frame that closes at `time`. They are added to its caller, if it has one. */

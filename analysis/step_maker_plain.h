@@ -1,15 +1,14 @@
 /*
- * step_maker_plain: a step maker's loop over ordinary calls and returns, which are nearly all of a
- * recording.
+ * step_maker_plain: the step maker's loop for plain calls and returns, which are most records.
  *
- * Compiled together with a visitor, it makes only those parts of a step that the visitor reads.
+ * A visitor that needs speed compiles its own copy with PLAIN_LOOP(). The compiler then leaves out
+ * the parts of a step that the visitor does not read. Only files in analysis/ may use it.
  */
 #pragma once
 
 #include "analysis/step_maker.h"
 
-/* Nothing filters these steps, so the step maker's two stacks are alike. Returns how many it took.
- */
+/* Returns how many records it took. With no filter, both stacks have the same frames. */
 static inline __attribute__((always_inline)) size_t
 step_maker_take_plain(struct step_maker *maker, const struct record *records, size_t count,
 		      uint64_t limit, step_visitor *visit)

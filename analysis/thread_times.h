@@ -1,4 +1,8 @@
-/* thread_times: how long each thread ran, and how much of that it spent on a CPU. */
+/*
+ * thread_times: works out how long each thread ran, and how much of that it was on a CPU.
+ *
+ * It serves `report --task` and `graph --task`, and makes one walk in the calling thread.
+ */
 #pragma once
 
 #include "analysis/walk.h"

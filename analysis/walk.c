@@ -3,7 +3,7 @@
 #include "analysis/sample_steps.h"
 #include "analysis/slice_walk.h"
 
-void walk_tell_function(struct filter_rules *rules, const struct recording *recording, uint32_t id)
+void walk_add_to_rules(struct filter_rules *rules, const struct recording *recording, uint32_t id)
 {
 	const struct function *function = recording_function(recording, id);
 	const struct words *aliases = function_aliases(function);

@@ -1,10 +1,12 @@
 /*
- * walk: the one iterator over a recording's calls, whichever format lies beneath.
+ * walk: the one iterator over a recording's calls. Views read calls through it.
  *
  * It reads the selected tasks, runs the filter, pairs exits with entries and hands each step to a
- * visitor. A task's steps are strictly nested. Times are those of the calls as they ran: what -F,
- * -N, -H or -D hides still counts against its caller's self time; what -t drops does not.
- * A stretch off the CPU is a frame of its own. Memory grows with depth and live tasks only.
+ * visitor. A task's steps are strictly nested. A stretch off the CPU is a frame of its own. Memory
+ * grows only with the depth of calls and the number of tasks being read.
+ *
+ * The time of a call that -F, -N, -H or -D hides is still left out of its caller's self time. The
+ * time of a call that -t drops becomes part of its caller's self time.
  */
 #pragma once
 
@@ -37,11 +39,11 @@ struct walk_frame {
 struct walk_task {
 	uint32_t id;
 	int cpu;               /* where it last ran, or -1 */
-	uint32_t unseen_depth; /* what is left of the task's */
+	uint32_t unseen_depth; /* callers from before the task's first record, still open */
 	const char *name;      /* at this moment */
 };
 
-/* What a frame that has closed amounts to. Frames open at the start of a range count from there. */
+/* The times of a closed frame. One that was open at the start of a range counts from there. */
 struct call_times {
 	uint64_t total, self;
 	uint64_t off_cpu;                     /* of `total` */
@@ -99,15 +101,15 @@ struct walk_options {
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
-	bool compensates;         /* set by those who add times up: take `cost` out of them */
+	bool compensates;         /* take `cost` out of the times */
 	struct call_cost cost;
 	plain_loop *plain_loop; /* for speed: that of this walk's visitor, or NULL */
 	struct walk_watcher watcher;
 	struct walk_losses *losses; /* added to, or NULL */
 };
 
-/* Adds a function of the recording to the rules of a walk. */
-void walk_tell_function(struct filter_rules *rules, const struct recording *recording, uint32_t id);
+/* Adds one function of the recording to the rules. A walk needs that for each function. */
+void walk_add_to_rules(struct filter_rules *rules, const struct recording *recording, uint32_t id);
 
 struct walk_losses {
 	uint64_t damaged_chunks, lost_records;

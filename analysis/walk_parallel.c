@@ -10,18 +10,19 @@
 #define PIECES_PER_THREAD 8
 #define RECORDS_PER_THREAD (1 << 18)
 
-/* What a piece leaves for the joining. */
-struct remains {
+/* What join() needs of a piece that has been walked. */
+struct piece_result {
 	void *context; /* of the thread that ran it, which its marks belong to */
 	struct walk_task task;
-	__typeof__(((struct step_maker *)0)->joints) joints;
+	__typeof__(((struct step_maker *)0)->spanning_frames) spanning_frames;
 	struct timed_frames open;
 };
 
 struct job {
 	struct slice_walks slice_walks;
-	struct remains *remains; /* by slice walk */
+	struct piece_result *results; /* by slice walk */
 	struct walk_progress progress;
+	/* Each work() takes a number from it. Results are read only after pthread_join(). */
 	atomic_size_t next_slice_walk;
 };
 
@@ -58,10 +59,10 @@ static void run_piece(struct worker *worker, size_t number, struct unpacker *unp
 	}
 	if (!maker->frames.count)
 		vec_free(&maker->frames);
-	job->remains[number] = (struct remains){ worker->walker.context, maker->task, maker->joints,
-						 maker->frames };
-	job->remains[number].task.name = "";
-	maker->joints.items = NULL;
+	job->results[number] = (struct piece_result){ worker->walker.context, maker->task,
+						      maker->spanning_frames, maker->frames };
+	job->results[number].task.name = "";
+	maker->spanning_frames.items = NULL;
 	maker->frames.items = NULL;
 	slice_walk_free(slice_walk);
 }
@@ -87,25 +88,25 @@ static void add_part(struct timed_frame *frame, const struct timed_frame *part)
 }
 
 /* `open` is the task's stack before the piece, and then after it. */
-static void join(struct remains *piece, struct timed_frames *open, struct walker *walker)
+static void join(struct piece_result *piece, struct timed_frames *open, struct walker *walker)
 {
-	vec_for_each(joint, &piece->joints) {
+	vec_for_each(spanning, &piece->spanning_frames) {
 		/* Only damage at the start of a piece leaves it with another depth. */
 		if (!open->count)
 			break;
 
 		struct timed_frame *frame = &open->items[--open->count];
 
-		add_part(frame, &joint->part);
-		joint->step.times =
-			timed_frame_close(frame, MAX(joint->exit_time, frame->start_time),
+		add_part(frame, &spanning->part);
+		spanning->step.times =
+			timed_frame_close(frame, MAX(spanning->exit_time, frame->start_time),
 					  open->count ? frame - 1 : NULL, walker->cost);
-		walker->losses.removed_ns += open->count ? 0 : joint->step.times.total_removed;
-		joint->step.frame = &joint->frame;
-		joint->step.task = &piece->task;
-		joint->step.maker = NULL;
-		if (joint->is_shown)
-			walker->visit(piece->context, &joint->step);
+		walker->losses.removed_ns += open->count ? 0 : spanning->step.times.total_removed;
+		spanning->step.frame = &spanning->frame;
+		spanning->step.task = &piece->task;
+		spanning->step.maker = NULL;
+		if (spanning->is_shown)
+			walker->visit(piece->context, &spanning->step);
 	}
 	open->count = MIN(open->count, piece->open.count);
 	for (size_t i = 0; i < piece->open.count; i++) {
@@ -114,7 +115,7 @@ static void join(struct remains *piece, struct timed_frames *open, struct walker
 		else
 			vec_push(open, piece->open.items[i]);
 	}
-	vec_free(&piece->joints);
+	vec_free(&piece->spanning_frames);
 	vec_free(&piece->open);
 }
 
@@ -146,7 +147,7 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 
 	slice_walks_plan(recording, options, count * PIECES_PER_THREAD, &job.progress,
 			 &job.slice_walks);
-	job.remains = xcalloc(job.slice_walks.count + 1, sizeof(*job.remains));
+	job.results = xcalloc(job.slice_walks.count + 1, sizeof(*job.results));
 	for (size_t i = 0; i < count; i++) {
 		workers[i] = (struct worker){ .job = &job, .options = *options };
 		workers[i].options.watcher.watch = i == 0 ? options->watcher.watch : NULL;
@@ -156,7 +157,7 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 	}
 	run_workers(workers, count);
 	for (size_t i = 0; i < job.slice_walks.count; i++)
-		join(&job.remains[i], &open, &workers[0].walker);
+		join(&job.results[i], &open, &workers[0].walker);
 	for (size_t i = 0; i < count; i++) {
 		losses.lost_records += workers[i].walker.losses.lost_records;
 		losses.removed_ns += workers[i].walker.losses.removed_ns;
@@ -164,6 +165,6 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 		walker_free(&workers[i].walker);
 	}
 	walk_progress_finish(&job.progress, options, &losses);
-	free(job.remains);
+	free(job.results);
 	vec_free(&job.slice_walks);
 }

@@ -43,7 +43,7 @@ static void tell_rules(struct relay_walk *walk)
 	const struct recording *recording = walk->walker.recording;
 
 	for (; walk->functions_told < recording->catalog.functions.count; walk->functions_told++)
-		walk_tell_function(walk->rules, recording, walk->functions_told);
+		walk_add_to_rules(walk->rules, recording, walk->functions_told);
 	for (; walk->events_told < recording->catalog.events.count; walk->events_told++)
 		filter_rules_add_event(walk->rules, walk->events_told,
 				       recording_event(recording, walk->events_told)->name);

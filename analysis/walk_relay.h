@@ -1,4 +1,8 @@
-/* walk_relay: the steps of analysis/walk.h, for the records of a relay as they come. */
+/*
+ * walk_relay: makes the steps of analysis/walk.h from a relay's records as they arrive.
+ *
+ * It serves `live --follow`, and must be called from one thread only.
+ */
 #pragma once
 
 #include "analysis/relay.h"
@@ -6,7 +10,7 @@
 
 struct relay_walk;
 
-/* `rules` are told of each function. They, and the options that point to them, must last. */
+/* It adds each new function to `rules`. The rules and the options must outlive it. */
 struct relay_walk *relay_walk_new(const struct relay *relay, struct filter_rules *rules,
 				  const struct walk_options *options, step_visitor *visit,
 				  void *context);

@@ -1,4 +1,9 @@
-/* command: what main needs to know of a command, and what it hands to it. */
+/*
+ * command: describes a command to main(), and holds the options that all commands share.
+ *
+ * A command's file has its table of options and a function that calls the layers below. It returns
+ * any error for main() to print.
+ */
 #pragma once
 
 #include "cmds/options/options.h"

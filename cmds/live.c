@@ -30,7 +30,7 @@ static struct error *show(struct live_args *args, const char *path, struct outpu
 	return replay_print(&args->replay, path, output);
 }
 
-/* Before the program runs, since its recording cannot be shown a second time. */
+/* Finds mistakes before the program runs, since its recording is not kept for a second try. */
 static struct error *check(const struct live_args *args)
 {
 	struct replay_columns columns;

@@ -1,4 +1,9 @@
-/* call_cost: what tracing adds to each call, and how that is taken out of a call's times. */
+/*
+ * call_cost: the time that tracing adds to each call, and how to take it out of measured times.
+ *
+ * The recorder measures the cost and stores it in the facts below. Analysis takes it out, and never
+ * so much that a time becomes negative.
+ */
 #pragma once
 
 #include "trace/catalog.h"
@@ -7,7 +12,7 @@
 #define INNER_COST_FACT "call_cost_inside_ns"
 #define WAITED_FACT "waited_for_recorder_ns"
 
-/* A recording with this fact lacks calls that were traced, and so cost their callers time. */
+/* A recording with this fact lacks some traced calls, whose cost cannot be taken out. */
 #define FILTERED_FACT "filtered"
 
 /* Costs are counted in parts of a nanosecond. */
@@ -35,8 +40,8 @@ static inline double call_cost_ns(struct call_cost cost)
 }
 
 /*
- * Returns how many ns of `time` go for what is `owed`. The clock ticks coarsely, so a short time
- * may not cover that; up to one call's cost then stays in `owed`, for the next time to cover.
+ * Returns how many ns to take out of `time` for the cost in `owed`. The clock ticks coarsely, so a
+ * time may be shorter than that cost. Up to one call's cost then stays in `owed`.
  */
 static inline uint64_t call_cost_take(struct call_cost cost, uint64_t *owed, uint64_t time)
 {

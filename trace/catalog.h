@@ -1,7 +1,9 @@
 /*
- * catalog: everything in a recording but its calls: what the ids in records stand for, the facts of
- * the run and what the trace lacks. Readers of either format fill it; views only read it, from any
- * thread. Texts are raw, and must be escaped for output, unless they are called labels.
+ * catalog: everything in a recording except its calls.
+ *
+ * It says what the ids in records stand for, holds the facts of the run and lists what the trace
+ * lacks. The readers of both formats fill it. Views only read it, and may do so from any thread.
+ * Its texts are raw, and must be escaped before they are printed.
  */
 #pragma once
 
@@ -116,7 +118,7 @@ static inline bool catalog_has_culled(const struct catalog *catalog)
 const char *catalog_fact(const struct catalog *catalog, const char *key);
 int64_t catalog_number(const struct catalog *catalog, const char *key);
 
-/* Once the catalog is whole. It spares catalog_address() the mappings of other programs. */
+/* Call it once the catalog is complete. catalog_address() then searches one session's mappings. */
 void catalog_sort_mappings(struct catalog *catalog);
 
 /* Where a function lay in a task's memory at some time. */

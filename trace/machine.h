@@ -1,4 +1,8 @@
-/* machine: facts about the machine that we run on, under the keys of a recording's STORE_INFO. */
+/*
+ * machine: reads facts about this machine, under the keys that STORE_INFO entries use.
+ *
+ * The recorder stores them, and `info --system` prints them.
+ */
 #pragma once
 
 typedef void fact_sink(void *context, const char *key, const char *value);

@@ -4,7 +4,7 @@
 #include "utils/map.h"
 #include "utils/text.h"
 
-/* Of the different functions with one symbol, a further one is compared with so many. */
+/* A function is compared with at most this many others that have its symbol. */
 #define MOST_COMPARED 64
 
 struct functions {
@@ -51,7 +51,7 @@ void namesakes_by_name(struct catalog *catalog)
 		catalog->functions.items[id].namesake = find_first(catalog, firsts, room, id);
 }
 
-/* For two with one symbol. A header's static function is copied into each file that uses it. */
+/* For two functions with one symbol. A header's static function has a copy in each file. */
 static bool are_same(const struct function *one, const struct function *other)
 {
 	if (one->module != other->module || one->address == other->address ||

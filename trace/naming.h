@@ -1,4 +1,8 @@
-/* naming: gives a catalog's functions the names and source lines that views show. */
+/*
+ * naming: gives a catalog's functions the names and source lines that views show.
+ *
+ * It runs when a recording is opened. It reads a binary only if its build id is the recorded one.
+ */
 #pragma once
 
 #include "trace/recording.h"
@@ -6,7 +10,7 @@
 /* Fills in what the recording lacks from files with the same build id, as the options ask. */
 void naming_complete(struct catalog *catalog, const struct recording_options *options);
 
-/* Sets a function's name, title and labels. */
+/* Sets a function's name, and demangles its aliases. Call it once for each function. */
 void naming_name(struct function *function, const struct module *module, enum demangle_style style);
 
 /* The same for all, with their namesakes. See trace/namesakes.h for `tells_apart`. */

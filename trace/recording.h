@@ -1,12 +1,11 @@
 /*
- * recording: an open data directory, ours or uftrace's.
+ * recording: an open data directory, calltrail's or uftrace's.
  *
  * Opening reads the catalog and the index of chunks, and never changes the directory. uftrace's
- * records are first packed into chunks of our own, in a file without a name, so that nothing above
- * this module reads two formats. An open recording does not change: threads may share it.
+ * records are first converted to our chunks, in a file without a name, so that code above this
+ * module reads one format only. Several threads may read an open recording.
  *
- * analysis/walk.h reads its calls; trace/format/task_reader.h reads one task's records from any
- * chunk.
+ * analysis/walk.h reads its calls, and trace/format/task_reader.h one task's raw records.
  */
 #pragma once
 
@@ -51,11 +50,11 @@ struct recording {
 	uint64_t default_time_filter_ns; /* applies when the user gives neither -t nor -r */
 	bool can_have_call_cost;         /* its tracer measures what tracing a call costs */
 	bool is_cut_short;
-	bool has_no_times; /* --clock=none: they only order the records, coarsely */
+	bool has_no_times; /* --clock=none: times only order the records, coarsely */
 	char *cut_file;    /* uftrace's data: which of its files is cut short */
 	char *damage;      /* why the rest of the file was not read, or NULL */
 	uint64_t first_time, last_time, record_count;
-	uint64_t range_origin; /* whence -r counts: in uftrace's data, from the first call */
+	uint64_t range_origin; /* the time from which -r counts */
 	VEC(struct idle_symbol) idle_symbols;
 
 	/* Functions that stand for the time a task was off its CPU, and for a lost frame. */

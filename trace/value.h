@@ -63,7 +63,7 @@ struct value {
 
 void value_append(struct bytes *payload, const struct value *value);
 
-/* How every value begins that has no part but `bits`, and differs from a model only in those. */
+/* The first bytes of a value that has only `bits`. They are computed once, from a model value. */
 struct value_head {
 	uint8_t bytes[4];
 	uint8_t size;

@@ -1,4 +1,4 @@
-/* base: the few macros that every layer uses. Freestanding. */
+/* base: the few macros that every layer uses. It needs no libc, so libmcount may include it. */
 #pragma once
 
 #include <stdbool.h>

@@ -16,6 +16,8 @@ static log_sink *diversion;
 static void *diversion_context;
 static int verbosity;
 static const char *domains;
+
+/* log_progress() sets these, and log_progress_end() or a notice clears them. They guard nothing. */
 static _Atomic uint64_t progress_due_ms;
 static atomic_bool progress_shown;
 

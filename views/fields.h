@@ -1,4 +1,8 @@
-/* fields: the lists of names that -f and -s take. An error points at the mistake. */
+/*
+ * fields: parses the lists of names that -f and -s take, and the value of --format.
+ *
+ * Each view supplies its own names. An error marks the mistake and lists the choices.
+ */
 #pragma once
 
 #include "utils/vec.h"

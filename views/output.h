@@ -81,5 +81,5 @@ void output_timestamp(struct output *output, uint64_t ns, size_t width);
 /* As output_duration(), with a ~ before it: it is smaller than the error of its correction. */
 void output_uncertain_duration(struct output *output, uint64_t ns);
 
-/* Before any other text. A pager would hide stderr, so it then gets the notice instead. */
+/* Call it before adding text. A pager would hide stderr, so the notice then goes to the pager. */
 void output_notice(struct output *output, const char *notice);

@@ -11,6 +11,7 @@
 #define DEFAULT_PAGER                                                                              \
 	"for pager in pager less; do command -v $pager >/dev/null && exec $pager; done; exec cat"
 
+/* Set by pager_start() before it installs finish_and_die(), the signal handler that reads them. */
 static volatile pid_t pager_pid;
 static volatile int pager_fd = -1;
 

@@ -1,4 +1,8 @@
-/* pager: the user's PAGER, or else pager or less, as a child that reads from a pipe. */
+/*
+ * pager: runs $PAGER, or else pager or less, as a child that reads from a pipe.
+ *
+ * If a signal ends the tool, the tool first waits for the pager. Only output.c uses it.
+ */
 #pragma once
 
 /* The descriptor to write to, or -1 if there is no pager. Only one runs at a time. */

@@ -1,8 +1,9 @@
 /*
- * excerpt: what a walk shows of a recording, as a recording of its own.
+ * excerpt: copies the calls that a walk shows into a temporary recording, for the TUI.
  *
- * A filter depends on what came before, so filtered calls cannot be read from any position. An
- * excerpt can. It keeps its chunks in a file without a name, and borrows the rest of the catalog.
+ * Whether a call passes a filter depends on earlier records, so filtered calls cannot be read from
+ * an arbitrary position. Those of an excerpt can. It keeps its chunks in a file without a name, and
+ * shares the rest of the catalog with the original.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #define SHORTEST_RUN 3
 #define LARGE_SHARE 64 /* a part is large from one in this many of the time or the records */
 
-/* How many small parts in a row are listed one by one. Who opens a group has asked for more. */
+/* How many small parts in a row are listed one by one. An opened group shows more. */
 #define PLAIN_IN_CALL 200
 #define PLAIN_IN_GROUP 1000
 
@@ -21,7 +21,7 @@ struct listing {
 	const struct recording *recording; /* during a step */
 	struct spans *out;                 /* likewise */
 
-	struct span call; /* that has begun, if is_open */
+	struct span call; /* the current call, if is_open */
 
 	struct span run, run_start[SHORTEST_RUN - 1];
 
@@ -88,7 +88,7 @@ static void close_group(struct listing *listing)
 
 static bool is_new_to_group(const struct listing *listing, const struct span *part)
 {
-	/* The scheduler may interrupt any loop. */
+	/* A context switch may occur in any loop, so it never counts as a new function. */
 	return part->count && !recording_is_stand_in(listing->recording, part->id) &&
 	       !map_find(&listing->group_functions, part->id);
 }

@@ -1,11 +1,11 @@
 /*
- * listing: the parts of a span, few enough to read however many calls it holds.
+ * listing: lists the parts of a span for the TUI, in few enough lines to read.
  *
- * Calls of one function in a row become a run. A long stretch of small parts, such as a loop,
- * becomes a mix; a part that is a fair share of the whole never joins one. A run or a mix is listed
- * in turn, in smaller ones if need be. So memory is bounded, and any call is a few steps away.
+ * Consecutive calls of one function become a run. A long stretch of small parts, such as a loop,
+ * becomes a mix. A part with a large share of the time or the records never joins a mix. A run or a
+ * mix can be listed in turn, so memory is bounded and any call is a few levels down.
  *
- * The work is done in steps, and a part that has come out never changes.
+ * The work is done in short steps, and a part that has been appended never changes.
  */
 #pragma once
 

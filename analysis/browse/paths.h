@@ -1,4 +1,8 @@
-/* paths: what a reader asks of a merged call tree. Functions count by their names. */
+/*
+ * paths: sorts, searches and inverts a merged call tree, for the TUI.
+ *
+ * Functions with the same `namesake` count as one. Only paths_sort() changes the tree.
+ */
 #pragma once
 
 #include "analysis/browse/search.h"

@@ -21,25 +21,25 @@ struct position_reader {
 
 struct position_reader *position_reader_open(const struct recording *recording)
 {
-	struct position_reader *source = xcalloc(1, sizeof(*source));
+	struct position_reader *reader = xcalloc(1, sizeof(*reader));
 
-	source->recording = recording;
-	return source;
+	reader->recording = recording;
+	return reader;
 }
 
-void position_reader_close(struct position_reader *source)
+void position_reader_close(struct position_reader *reader)
 {
-	if (!source)
+	if (!reader)
 		return;
-	unpacker_free(&source->unpacker);
-	chunk_decoder_free(&source->decoder);
-	vec_free(&source->stack);
-	free(source);
+	unpacker_free(&reader->unpacker);
+	chunk_decoder_free(&reader->decoder);
+	vec_free(&reader->stack);
+	free(reader);
 }
 
-const struct recording *position_reader_recording(const struct position_reader *source)
+const struct recording *position_reader_recording(const struct position_reader *reader)
 {
-	return source->recording;
+	return reader->recording;
 }
 
 uint64_t position_of_chunk(const struct task *task, size_t chunk)
@@ -60,20 +60,20 @@ size_t chunk_at_position(const struct task *task, uint64_t position)
 	return chunk;
 }
 
-void position_reader_seek(struct position_reader *source, uint32_t task_id, uint64_t position)
+void position_reader_seek(struct position_reader *reader, uint32_t task_id, uint64_t position)
 {
-	const struct task *task = recording_task(source->recording, task_id);
+	const struct task *task = recording_task(reader->recording, task_id);
 
-	source->wanted = position;
-	if (task == source->task && source->is_decoding &&
-	    position >= source->decoded - source->batch_count &&
-	    position < source->chunk_start + task->chunks.items[source->chunk].index.records)
+	reader->wanted = position;
+	if (task == reader->task && reader->is_decoding &&
+	    position >= reader->decoded - reader->batch_count &&
+	    position < reader->chunk_start + task->chunks.items[reader->chunk].index.records)
 		return;
-	source->task = task;
-	source->chunk = chunk_at_position(task, position);
-	source->chunk_start = source->decoded = position_of_chunk(task, source->chunk);
-	source->batch_count = 0;
-	source->is_decoding = false;
+	reader->task = task;
+	reader->chunk = chunk_at_position(task, position);
+	reader->chunk_start = reader->decoded = position_of_chunk(task, reader->chunk);
+	reader->batch_count = 0;
+	reader->is_decoding = false;
 }
 
 void convert_switch_to_call(const struct recording *recording, struct record *record)
@@ -90,61 +90,63 @@ void convert_switch_to_call(const struct recording *recording, struct record *re
 	record->payload_size = 0;
 }
 
-static void leave_chunk(struct position_reader *source)
+static void leave_chunk(struct position_reader *reader)
 {
-	source->chunk_start += source->task->chunks.items[source->chunk++].index.records;
-	source->decoded = source->chunk_start;
-	source->batch_count = 0;
-	source->is_decoding = false;
+	reader->chunk_start += reader->task->chunks.items[reader->chunk++].index.records;
+	reader->decoded = reader->chunk_start;
+	reader->batch_count = 0;
+	reader->is_decoding = false;
 }
 
-static void decode_batch(struct position_reader *source, const struct chunk *chunk)
+static void decode_batch(struct position_reader *reader, const struct chunk *chunk)
 {
-	uint64_t left = source->chunk_start + chunk->index.records - source->decoded;
+	uint64_t left = reader->chunk_start + chunk->index.records - reader->decoded;
 
-	if (!source->is_decoding) {
-		chunk_decoder_start(&source->decoder, &source->unpacker, source->recording->fd,
+	if (!reader->is_decoding) {
+		chunk_decoder_start(&reader->decoder, &reader->unpacker, reader->recording->fd,
 				    chunk);
-		vec_resize(&source->stack, chunk->index.open_depth);
-		source->is_decoding = true;
+		vec_resize(&reader->stack, chunk->index.open_depth);
+		reader->is_decoding = true;
 	}
-	source->batch_count = chunk_decode(&source->decoder, &source->recording->catalog,
-					   &source->stack, source->batch, BATCH_SIZE);
-	for (size_t i = 0; chunk->index.events && i < source->batch_count; i++)
-		convert_switch_to_call(source->recording, &source->batch[i]);
-	source->decoded += source->batch_count;
-	if (source->batch_count)
+	reader->batch_count = chunk_decode(&reader->decoder, &reader->recording->catalog,
+					   &reader->stack, reader->batch, BATCH_SIZE);
+	for (size_t i = 0; chunk->index.events && i < reader->batch_count; i++)
+		convert_switch_to_call(reader->recording, &reader->batch[i]);
+	reader->decoded += reader->batch_count;
+	if (reader->batch_count)
 		return;
-	/* The rest of a damaged chunk is one lost record, in the place of its last. */
-	source->batch[source->batch_count++] = (struct record){
+	/*
+	 * One RECORD_LOST replaces the rest of a damaged chunk, at the position of its last record.
+	 */
+	reader->batch[reader->batch_count++] = (struct record){
 		.time = chunk->index.last_time,
 		.id = (uint32_t)left,
 		.depth = chunk->index.min_depth,
 		.kind = RECORD_LOST,
 	};
-	source->decoded += left;
+	reader->decoded += left;
 }
 
-bool position_reader_read(struct position_reader *source, uint32_t depth,
+bool position_reader_read(struct position_reader *reader, uint32_t depth,
 			  struct position_batch *out)
 {
-	while (source->wanted >= source->decoded) {
-		if (source->chunk == source->task->chunks.count)
+	while (reader->wanted >= reader->decoded) {
+		if (reader->chunk == reader->task->chunks.count)
 			return false;
 
-		const struct chunk *chunk = &source->task->chunks.items[source->chunk];
+		const struct chunk *chunk = &reader->task->chunks.items[reader->chunk];
 
 		if (chunk->index.min_depth > depth ||
-		    source->decoded == source->chunk_start + chunk->index.records)
-			leave_chunk(source);
+		    reader->decoded == reader->chunk_start + chunk->index.records)
+			leave_chunk(reader);
 		else
-			decode_batch(source, chunk);
+			decode_batch(reader, chunk);
 	}
 
-	size_t count = MIN(source->decoded - source->wanted, source->batch_count);
+	size_t count = MIN(reader->decoded - reader->wanted, reader->batch_count);
 
-	*out = (struct position_batch){ source->batch + source->batch_count - count, count,
-					source->decoded - count };
-	source->wanted = source->decoded;
+	*out = (struct position_batch){ reader->batch + reader->batch_count - count, count,
+					reader->decoded - count };
+	reader->wanted = reader->decoded;
 	return true;
 }

@@ -1,9 +1,9 @@
 /*
- * position_reader: one task's records by position, for whoever jumps about in a recording.
+ * position_reader: reads one task's records from any position, for the TUI.
  *
- * A position counts the task's records from 0. Going anywhere costs one chunk's decoding at most.
- * A stretch off the CPU reads as a call. Only depths tell what belongs together: an exit's id is
- * not set, and around damage or a context switch an entry or an exit may lack its partner.
+ * A position counts the task's records from 0. A seek decodes at most one chunk. A stretch off the
+ * CPU is delivered as a call. Callers must pair records by depth: an exit's id is not set, and next
+ * to damage or a context switch an entry or an exit may have no partner.
  */
 #pragma once
 
@@ -22,14 +22,14 @@ struct position_batch {
 struct position_reader;
 
 struct position_reader *position_reader_open(const struct recording *recording);
-void position_reader_close(struct position_reader *source);
+void position_reader_close(struct position_reader *reader);
 
-const struct recording *position_reader_recording(const struct position_reader *source);
+const struct recording *position_reader_recording(const struct position_reader *reader);
 
-void position_reader_seek(struct position_reader *source, uint32_t task, uint64_t position);
+void position_reader_seek(struct position_reader *reader, uint32_t task, uint64_t position);
 
 /* False at the task's end. Passes over chunks whose records all lie deeper than `depth`. */
-bool position_reader_read(struct position_reader *source, uint32_t depth,
+bool position_reader_read(struct position_reader *reader, uint32_t depth,
 			  struct position_batch *out);
 
 /* The position at which a task's chunk starts. One past the last chunk gives the task's length. */

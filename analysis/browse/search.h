@@ -1,7 +1,8 @@
 /*
- * search: the next or the previous record whose name or values hold a text, in a whole recording.
+ * search: finds the next or previous record whose name or values match a text, for the TUI.
  *
- * Tasks follow one another by id, and the search wraps around. The work is done in steps.
+ * It goes through the tasks in the order of their ids, and wraps around. Each step reads one chunk,
+ * so the caller can answer keys in between.
  */
 #pragma once
 

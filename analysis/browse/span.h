@@ -1,4 +1,9 @@
-/* span: a stretch of one task's records that reads as one line: a call, an event or many calls. */
+/*
+ * span: a stretch of one task's records that the TUI shows as one line.
+ *
+ * It is a call, an event, a group of calls or a whole task. It holds positions and times, and no
+ * pointers, so it may be copied and kept.
+ */
 #pragma once
 
 #include "analysis/browse/position_reader.h"

@@ -1,15 +1,15 @@
 /*
  * command_line: sorts the words of a command line into a command, options and operands.
  *
- * Options may precede the command, so they are first only recognised, in any command's table, and
- * given their values once the command is known.
+ * Options may precede the command. So parsing only recognises each option, in any command's table,
+ * and command_line_apply() stores the values once the command is known.
  */
 #pragma once
 
 #include "cmds/command.h"
 #include "cmds/options/option_file.h"
 
-/* Whoever has this row in a table gets the file's words read in its place. */
+/* An option of this name is replaced by the words of the file that it names. */
 #define OPTION_FILE_NAME "opt-file"
 
 struct grammar {
@@ -39,7 +39,7 @@ struct error *command_line_parse(const struct grammar *grammar, char **words,
 				 struct command_line *out);
 void command_line_free(struct command_line *line);
 
-/* Notices: of the options that only other commands have, and that the operands are ignored. */
+/* These warn of options that only other commands take, and of operands that are not used. */
 void command_line_warn_of_ignored_options(const struct command_line *line,
 					  const struct option_spec *general_options);
 void command_line_warn_of_ignored_operands(const struct command_line *line, const char *reason);

@@ -1,9 +1,9 @@
 /*
- * option_file: splits the file of --opt-file into words, as a shell would without expanding any.
+ * option_file: splits the file of --opt-file into words, as a shell would, but expands nothing.
  *
- * It reads UTF-8, and UTF-16 after a byte-order mark, with any kind of line end. A word that
- * starts with # begins a comment. A backslash escapes only a quote, a space, # or the end of a
- * line, so that a regular expression can be written as it is.
+ * The file must be UTF-8, with any kind of line end. A word that starts with # begins a comment. A
+ * backslash escapes only a quote, a space, # or the end of a line, so that a regular expression can
+ * be written as it is.
  */
 #pragma once
 

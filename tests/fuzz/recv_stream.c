@@ -60,7 +60,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_stored(&place, data + GREETING_SIZE, size - GREETING_SIZE, most_size);
 		remove_tree(place.name);
 	}
-	destination_close(&place);
+	cleanup_close(&place.file);
+	cleanup_close(&place.directory);
+	free(place.name);
 	close(ends[0]);
 	close(ends[1]);
 

@@ -1,9 +1,10 @@
 /*
- * pattern: how users name functions.
+ * pattern: matches function names against a name or pattern that the user gave.
  *
  * A text without special characters must equal the name. Any other is an unanchored extended
  * regular expression or a glob, unless it starts with "operator ". A mangled text is demangled
- * first. Names to match are given as shown: demangled in the same style.
+ * first. Callers pass names as views show them: demangled in the same style. Several threads may
+ * match with one pattern.
  */
 #pragma once
 

@@ -53,8 +53,7 @@ static struct cursor read_body(struct unpacker *unpacker, int fd, const struct c
 	return cursor_over(unpacker->body.items, size);
 }
 
-/* Every task that is being read holds its columns, so none may be larger than its index explains.
- */
+/* Limits each column by the chunk's index, since every open task keeps its columns in memory. */
 static uint64_t most_size_of(const struct chunk *chunk, enum store_column column)
 {
 	const struct store_calls_index *index = &chunk->index;

@@ -1,4 +1,8 @@
-/* store_entries: adds the entries of one catalog chunk (trace/format/store_format.h) to a catalog.
+/*
+ * store_entries: parses the entries of a catalog chunk, and adds them to a catalog.
+ *
+ * It checks every length and id, and skips entries of unknown types. store_format.h describes the
+ * entries.
  */
 #pragma once
 

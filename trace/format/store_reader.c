@@ -22,7 +22,7 @@ struct store_reader {
 	struct unpacker unpacker;
 	struct bytes index, entries;
 	uint64_t room_for_entries; /* once unpacked */
-	char *excess;              /* the limit that the chunk is past, if that is its fault */
+	char *excess;              /* the limit that a refused chunk exceeds, or NULL */
 };
 
 static bool read_at(const struct store_reader *reader, void *out, size_t size, uint64_t offset)

@@ -13,7 +13,7 @@ struct task_reader {
 	bool *is_needed; /* by chunk, or NULL if all are */
 	struct chunk_decoder decoder;
 	struct open_functions stack;
-	size_t sound_depth; /* how much of the stack the next chunk opens with, too */
+	size_t sound_depth; /* how many of its frames are still open at the next chunk */
 	uint64_t time, progress, damaged_chunks, skipped;
 	uint64_t shortest;
 	bool follows_event;     /* the last record that was delivered is one */

@@ -35,7 +35,7 @@ void task_reader_close(struct task_reader *reader);
 /* The next few records, valid until the next call, and how many: 0 at the end. */
 size_t task_reader_read(struct task_reader *reader, const struct record **records);
 
-/* How many records of the slice lie behind, and how many chunks among them were damaged. */
+/* How many of the slice's records it has reached, and how many of those chunks were damaged. */
 uint64_t task_reader_progress(const struct task_reader *reader);
 uint64_t task_reader_damaged_chunks(const struct task_reader *reader);
 

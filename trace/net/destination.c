@@ -58,10 +58,3 @@ struct error *destination_create(const char *wanted, struct destination *out)
 				   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return out->file < 0 ? error_errno("cannot create %s", out->name) : NULL;
 }
-
-void destination_close(struct destination *destination)
-{
-	cleanup_close(&destination->file);
-	cleanup_close(&destination->directory);
-	free(destination->name);
-}

@@ -17,4 +17,3 @@ struct destination {
 
 /* A finished recording of that name moves to NAME.old, NAME.old.2, ... */
 struct error *destination_create(const char *wanted, struct destination *out);
-void destination_close(struct destination *destination);

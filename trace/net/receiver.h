@@ -16,7 +16,8 @@ struct receiver_progress {
 
 /*
  * Answers the sender and tells the user how it went. True if a recording, whole or cut short, is
- * in `destination`, which the caller must close in any case. `most_size` is 0 for no limit.
+ * in `destination`, which stays open and locked until the process ends. `most_size` is 0 for no
+ * limit.
  */
 bool receiver_run(int socket, uint64_t most_size, struct destination *destination,
 		  struct receiver_progress *progress);

@@ -67,7 +67,7 @@ static _Noreturn void become_receiver(const struct server_options *options, int 
 	signal(SIGXFSZ, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 
-	auto_cleanup(destination_close) struct destination destination;
+	struct destination destination;
 	bool is_stored = receiver_run(socket, options->most_size, &destination, progress);
 
 	signal(SIGUSR1, SIG_IGN);

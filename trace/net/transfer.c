@@ -12,7 +12,7 @@
 
 #define GREETING_MAGIC "calltrail send 1"
 #define LONGEST_ANSWER 512
-#define PATIENCE_SECONDS 30
+#define TIMEOUT_SECONDS 30
 #define PROBE_SECONDS 20
 
 struct greeting {
@@ -29,7 +29,7 @@ static void set_option(int socket, int level, int option, int value)
 static bool await(int socket, short events)
 {
 	struct pollfd wanted = { socket, events, 0 };
-	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	time_t deadline = time(NULL) + TIMEOUT_SECONDS;
 
 	while (time(NULL) < deadline)
 		if (poll(&wanted, 1, 1000) > 0)
@@ -82,7 +82,7 @@ static struct error *take_answer(int socket)
 struct error *transfer_explain(int socket)
 {
 	if (errno == ETIMEDOUT)
-		return error_new("nothing has got through for %d s", PATIENCE_SECONDS);
+		return error_new("nothing has got through for %d s", TIMEOUT_SECONDS);
 	return take_answer(socket) ?: error_new("the connection is lost");
 }
 
@@ -92,7 +92,7 @@ struct error *transfer_finish(int socket)
 	return take_answer(socket);
 }
 
-static bool dial(int socket, const struct addrinfo *address)
+static bool connect_to(int socket, const struct addrinfo *address)
 {
 	int failure = 0;
 	socklen_t size = sizeof(failure);
@@ -107,7 +107,7 @@ static bool dial(int socket, const struct addrinfo *address)
 }
 
 /* A quiet program may send nothing for days, so only probes can tell that its machine has gone. */
-static bool serve(int socket, const struct addrinfo *address)
+static bool listen_on(int socket, const struct addrinfo *address)
 {
 	set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
 	set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -130,7 +130,7 @@ static struct error *open_socket(const char *host, const char *port, bool listen
 		int fd = socket(each->ai_family,
 				SOCK_STREAM | SOCK_CLOEXEC | (listens ? 0 : SOCK_NONBLOCK), 0);
 
-		if (fd >= 0 && (listens ? serve : dial)(fd, each)) {
+		if (fd >= 0 && (listens ? listen_on : connect_to)(fd, each)) {
 			*out = fd;
 		} else {
 			cause = errno;

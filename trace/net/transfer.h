@@ -1,8 +1,9 @@
 /*
- * transfer: how a recording travels over TCP, from `record --host` to `recv`.
+ * transfer: the TCP protocol between `record --host` and `recv`. Both ends use it.
  *
- * The sender greets with a name and gets an answer. It then sends the bytes of the recording, shuts
- * its side down, and gets a second answer. An answer is a line: empty, or the reason for a failure.
+ * The sender sends a greeting with a name, and gets an answer. It then sends the bytes of the
+ * recording, shuts its side down, and gets a second answer. An answer is one line: empty for
+ * success, or else the reason for the failure.
  */
 #pragma once
 
@@ -18,7 +19,7 @@ struct error *transfer_connect(const char *host, const char *port, const char *n
 /* All of it, or false with errno set. It gives up on a receiver that takes nothing for long. */
 bool transfer_send(int socket, const void *data, size_t size);
 
-/* Why a send has just failed: the receiver's own words, if it left any. */
+/* Why a send has just failed. It quotes the receiver's answer, if there is one. */
 struct error *transfer_explain(int socket);
 
 /* Waits until the receiver has stored it all. */

@@ -1,8 +1,9 @@
 /*
- * call_pairing: makes strictly nested records of one task's entries and exits in uftrace's data.
+ * call_pairing: turns one task's entries and exits in uftrace's data into strictly nested records.
  *
- * Those need not pair up, but each states its depth. A frame whose exit is missing closes with
- * FRAME_INHERITED, and an exit without an entry gets a struct stated_frame (trace/recording.h).
+ * uftrace's records need not pair up, but each states its depth. A frame whose exit is missing is
+ * closed with FRAME_INHERITED. An exit without an entry gets one whose payload is a struct
+ * stated_frame (trace/recording.h). Only import.c uses it.
  */
 #pragma once
 
@@ -22,13 +23,12 @@ struct call_pairing {
 	uint32_t first_depth; /* how many frames lay beneath the first record */
 	/* The innermost of those that is still open. Its `depth` is how many are. */
 	struct nested_frame unseen;
-	/* If the kernel's events precede the first record, uftrace gives those frames these times.
-	 */
+	/* If kernel events precede the first record, uftrace gives those frames the times below. */
 	bool has_early_events;
 	struct stated_frame last_outermost;
 };
 
-/* The true depth of a record, which has room for its lowest bits only. */
+/* The full depth of a record, which stores only the lowest bits of it. */
 uint32_t call_pairing_depth(const struct call_pairing *pairing, uint32_t low_bits, bool is_exit);
 
 void call_pairing_enter(struct call_pairing *pairing, const struct record *entry);

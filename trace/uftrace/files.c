@@ -12,7 +12,7 @@
 
 #define RELEASED_AT_ONCE (4 << 20)
 
-/* Many lines may name one file, and so multiply what a small directory holds. */
+/* Limits on reading one file repeatedly, by which a small directory could take much memory. */
 #define FREE_READINGS 4
 #define MOST_REPEATED (16 << 20)
 

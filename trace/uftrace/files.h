@@ -1,8 +1,8 @@
 /*
- * files: reads the files of uftrace's data directory.
+ * files: reads the files of uftrace's data directory, for the importer and the raw dump.
  *
- * One that is absent is empty. So is one that cannot be read, but the folder remembers that, as it
- * does a file that ends too soon, so that no reader has to pass either on.
+ * A file that is absent or unreadable reads as empty. The folder keeps the first read error and the
+ * name of the first truncated file, so callers check once, at the end.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* format: the numbers in uftrace's data directory, file version 4. */
+/* format: the constants of uftrace's data directory, file version 4, for import and export. */
 #pragma once
 
 #include "utils/base.h"

@@ -1,4 +1,4 @@
-/* info: reads uftrace's file `info`, and the two small files that add to it. */
+/* info: reads uftrace's files `info`, `default.opts` and `note.txt`, for the importer. */
 #pragma once
 
 #include "trace/recording.h"

@@ -1,7 +1,8 @@
 /*
- * payloads: turns what follows a record of uftrace's into values (trace/value.h).
+ * payloads: converts the bytes after a record of uftrace's into values (trace/value.h).
  *
- * Those bytes have no tags or length: only the specs of the function say how to read them.
+ * Those bytes have no tags or length, so they are read by the function's argument specs. Only
+ * import.c uses it.
  */
 #pragma once
 

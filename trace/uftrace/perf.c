@@ -28,22 +28,24 @@ static uint32_t event_of(const struct perf_event_header *header)
 	}
 }
 
-static bool read_record(struct cursor record, struct perf_sighting *sighting)
+static bool read_record(struct cursor record, struct uftrace_perf_record *perf_record)
 {
 	struct cursor body = cursor_slice(&record, cursor_left(&record) - TRAILER_SIZE);
 
 	cursor_take(&record, sizeof(uint32_t));
-	sighting->tid = (uint32_t)cursor_uint(&record, sizeof(uint32_t));
-	sighting->time = cursor_uint(&record, sizeof(uint64_t));
-	if (sighting->event == UFTRACE_TASK_NAME) {
-		sighting->tid = (uint32_t)(cursor_uint(&body, sizeof(uint64_t)) >> 32);
-		snprintf(sighting->name, sizeof(sighting->name), "%s", cursor_string(&body));
-	} else if (sighting->event == UFTRACE_TASK_NEW || sighting->event == UFTRACE_TASK_EXIT) {
+	perf_record->tid = (uint32_t)cursor_uint(&record, sizeof(uint32_t));
+	perf_record->time = cursor_uint(&record, sizeof(uint64_t));
+	if (perf_record->event == UFTRACE_TASK_NAME) {
+		perf_record->tid = (uint32_t)(cursor_uint(&body, sizeof(uint64_t)) >> 32);
+		snprintf(perf_record->name, sizeof(perf_record->name), "%s", cursor_string(&body));
+	} else if (perf_record->event == UFTRACE_TASK_NEW ||
+		   perf_record->event == UFTRACE_TASK_EXIT) {
 		cursor_take(&body, sizeof(uint64_t));
-		sighting->tid = (uint32_t)cursor_uint(&body, sizeof(uint64_t));
-		sighting->time = cursor_uint(&body, sizeof(uint64_t));
+		perf_record->tid = (uint32_t)cursor_uint(&body, sizeof(uint64_t));
+		perf_record->time = cursor_uint(&body, sizeof(uint64_t));
 	}
-	return sighting->event && !body.failed && !record.failed && sighting->time <= INT64_MAX;
+	return perf_record->event && !body.failed && !record.failed &&
+	       perf_record->time <= INT64_MAX;
 }
 
 static void visit_file(struct folder *folder, const char *name, perf_visitor *visit, void *context)
@@ -54,7 +56,7 @@ static void visit_file(struct folder *folder, const char *name, perf_visitor *vi
 	struct perf_event_header header;
 
 	while (cursor_left(&records) && cursor_copy(&records, &header, sizeof(header))) {
-		struct perf_sighting sighting = { .event = event_of(&header), .cpu = cpu };
+		struct uftrace_perf_record perf_record = { .event = event_of(&header), .cpu = cpu };
 
 		if (header.size < sizeof(header)) {
 			folder->failure =
@@ -62,8 +64,8 @@ static void visit_file(struct folder *folder, const char *name, perf_visitor *vi
 					  file.size - cursor_left(&records) - sizeof(header));
 			return;
 		}
-		if (read_record(cursor_slice(&records, header.size - sizeof(header)), &sighting))
-			visit(context, &sighting);
+		if (read_record(cursor_slice(&records, header.size - sizeof(header)), &perf_record))
+			visit(context, &perf_record);
 	}
 	if (records.failed)
 		folder_note_cut(folder, name);

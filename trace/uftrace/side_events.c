@@ -20,17 +20,18 @@ static uint32_t keep_text(struct side_events *events, const char *text)
 	return place;
 }
 
-static void keep_sighting(void *context, const struct perf_sighting *sighting)
+static void keep_perf_record(void *context, const struct uftrace_perf_record *perf_record)
 {
 	struct side_events *events = context;
-	const uint64_t *task = map_find(&events->first_tasks, sighting->tid);
+	const uint64_t *task = map_find(&events->first_tasks, perf_record->tid);
 
 	if (!task)
 		return;
-	events->last_time = MAX(events->last_time, sighting->time);
+	events->last_time = MAX(events->last_time, perf_record->time);
 	vec_push(&events->by_task.items[*task],
-		 { sighting->time, sighting->event,
-		   has_text(sighting->event) ? keep_text(events, sighting->name) : sighting->cpu });
+		 { perf_record->time, perf_record->event,
+		   has_text(perf_record->event) ? keep_text(events, perf_record->name)
+						: perf_record->cpu });
 }
 
 static void read_external(struct side_events *events, struct folder *folder)
@@ -55,7 +56,7 @@ void side_events_read(struct folder *folder, const struct catalog *catalog, stru
 	vec_resize(&out->by_task, catalog->tasks.count + 1);
 	for (size_t id = catalog->tasks.count; id-- > 0;)
 		*map_insert(&out->first_tasks, catalog->tasks.items[id].tid) = id;
-	uftrace_perf_visit(folder, keep_sighting, out);
+	uftrace_perf_visit(folder, keep_perf_record, out);
 	read_external(out, folder);
 	vec_for_each(list, &out->by_task)
 		sort_by_leading_key(list->items, list->count, sizeof(*list->items));

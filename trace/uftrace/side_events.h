@@ -1,4 +1,4 @@
-/* side_events: the events that uftrace's data keeps apart from its threads' own files. */
+/* side_events: reads the events that uftrace stores outside its threads' files, for import.c. */
 #pragma once
 
 #include "trace/catalog.h"

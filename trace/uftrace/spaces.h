@@ -1,4 +1,8 @@
-/* spaces: the address space of each session in uftrace's data, and the functions that lie there. */
+/*
+ * spaces: maps the addresses in uftrace's data to modules and functions, for the importer.
+ *
+ * Each session has an address space, which grows with each dlopen.
+ */
 #pragma once
 
 #include "trace/recording.h"

@@ -17,8 +17,7 @@ static bool describes_other_build(const char *text, const char *build_id)
 	return strncmp(stated, build_id, MIN(strcspn(stated, "\r\n"), strlen(build_id))) != 0;
 }
 
-/* Of two modules with one base name, the second has the start of its build id in its files' names.
- */
+/* If two modules have one base name, the files of the second have part of its build id too. */
 static char *read_table(const struct tables *tables, struct folder *folder, const char *ending)
 {
 	auto_free char *name = xasprintf("%s.%s", path_base(tables->path), ending);
@@ -52,7 +51,7 @@ static void read_symbol(struct tables *tables, const char *line)
 	vec_push(&tables->symbols, symbol);
 }
 
-/* Of the names of one offset the last counts. One without a size reaches to the next. */
+/* Keeps the last name at each offset. A symbol without a size reaches to the next one. */
 static void settle_symbols(struct tables *tables)
 {
 	struct table_symbol *symbols = tables->symbols.items;

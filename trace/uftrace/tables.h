@@ -1,6 +1,8 @@
 /*
- * tables: what uftrace's data says of one module: its symbols (.sym) and their source lines and
- * argument specs (.dbg). What those lack comes from the file itself, if its build id matches.
+ * tables: reads uftrace's files on one module, for the importer.
+ *
+ * The .sym file has its symbols, and the .dbg file their source lines and argument specs. Whatever
+ * those lack is read from the module's own file, if its build id matches.
  */
 #pragma once
 

@@ -75,19 +75,19 @@ static struct error *read_session(struct task_list *list, const char *line)
 
 static void read_announcement(struct task_list *list, const char *line, bool is_fork)
 {
-	struct announcement news = { time_of(line), number_of(line, " pid="),
-				     number_of(line, " ppid="), .is_fork = is_fork };
-	uint64_t session = *map_insert(&list->latest_session, news.pid);
+	struct announcement announced = { time_of(line), number_of(line, " pid="),
+					  number_of(line, " ppid="), .is_fork = is_fork };
+	uint64_t session = *map_insert(&list->latest_session, announced.pid);
 
 	if (is_fork && !session) {
-		session = *map_insert(&list->latest_session, news.parent_pid);
-		*map_insert(&list->latest_session, news.pid) = session;
+		session = *map_insert(&list->latest_session, announced.parent_pid);
+		*map_insert(&list->latest_session, announced.pid) = session;
 	}
-	news.session = session ? (uint32_t)session - 1 : 0;
-	vec_push(&list->announcements, news);
+	announced.session = session ? (uint32_t)session - 1 : 0;
+	vec_push(&list->announcements, announced);
 
 	uint64_t *first = map_insert(&list->first_announcement,
-				     is_fork ? news.pid : number_of(line, " tid="));
+				     is_fork ? announced.pid : number_of(line, " tid="));
 
 	*first = *first ?: list->announcements.count;
 }
@@ -139,16 +139,16 @@ static void add_thread(struct task_list *list, uint32_t tid)
 	if (*number == UINT64_MAX)
 		return;
 
-	struct announcement news = *number ? list->announcements.items[*number - 1]
-					   : (struct announcement){ .pid = tid };
-	struct task task = { .start_time = news.time,
-			     .announced_time = news.time,
+	struct announcement announced = *number ? list->announcements.items[*number - 1]
+						: (struct announcement){ .pid = tid };
+	struct task task = { .start_time = announced.time,
+			     .announced_time = announced.time,
 			     .announced_rank = *number,
-			     .session = news.session,
-			     .pid = news.pid,
+			     .session = announced.session,
+			     .pid = announced.pid,
 			     .tid = tid,
-			     .parent_pid = news.parent_pid,
-			     .is_forked = news.is_fork };
+			     .parent_pid = announced.parent_pid,
+			     .is_forked = announced.is_fork };
 
 	*number = UINT64_MAX;
 	for (;;) {

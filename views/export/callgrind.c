@@ -36,7 +36,7 @@ static void add_edge(struct callgrind *callgrind, const struct profile_edge *edg
 
 	add_function(callgrind, edge->callee, false);
 	text_printf(&output->text, "%u %" PRIu64 "\n", line, edge->self);
-	/* Readers take the cost of no calls for the caller's own. */
+	/* Readers would count the cost of an edge with no calls as the caller's own. */
 	if (edge->caller != NO_CALLER && edge->calls) {
 		add_function(callgrind, edge->caller, false);
 		add_function(callgrind, edge->callee, true);

@@ -13,7 +13,7 @@
 
 EMBED_TEXT(html_page, "views/export/page.html");
 
-/* No `<` may stand in a script element, lest it end there. */
+/* Escapes `<`, which could end the script element. */
 static void add_string(struct bytes *text, const char *raw)
 {
 	auto_free char *escaped = text_escaped(raw);

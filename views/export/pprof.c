@@ -61,7 +61,7 @@ static bool pack(struct pprof *pprof, int flush)
 	return output_flush_if_full(&pprof->job->output);
 }
 
-/* Between messages. Returns its index. */
+/* Adds to the string table, and returns the index. No message may be open. */
 static uint64_t add_string(struct pprof *pprof, const char *text)
 {
 	protobuf_text(&pprof->plain, PROFILE_STRING, text);

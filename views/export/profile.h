@@ -1,4 +1,4 @@
-/* profile: the merged calls that the exports without a timeline start from. */
+/* profile: merges the calls into a tree or a list of edges, for exports without a timeline. */
 #pragma once
 
 #include "analysis/call_tree.h"

@@ -1,4 +1,9 @@
-/* protobuf: writes the fields of a protocol buffer. */
+/*
+ * protobuf: appends the fields of a protocol buffer, for the Perfetto and pprof exports.
+ *
+ * A message is written in one pass, straight into the output, with no schema and no allocation of
+ * its own.
+ */
 #pragma once
 
 #include "utils/text.h"

@@ -137,7 +137,7 @@ static bool print_step(void *context, const struct step *step)
 	struct raw *raw = context;
 	struct export_job *job = raw->job;
 	uint32_t tid = recording_task(job->recording, step->task->id)->tid;
-	/* What the walk makes up is no record. */
+	/* Steps that the walk adds are not records, and are not printed. */
 	bool is_made_up =
 		step->cause == FRAME_INHERITED &&
 		(job->recording->conventions.walk.adds_inherited_entries || step->is_switch ||
@@ -157,31 +157,31 @@ static bool print_step(void *context, const struct step *step)
 	return output_flush_if_full(&job->output);
 }
 
-static bool is_wanted(const struct export_job *job, const struct perf_sighting *sighting)
+static bool is_wanted(const struct export_job *job, const struct uftrace_perf_record *perf_record)
 {
 	bool has_tid = !job->view->tids.count;
 
 	vec_for_each(tid, &job->view->tids)
-		has_tid |= *tid == sighting->tid;
-	return has_tid && sighting->time >= job->walk.from &&
-	       (!job->walk.until || sighting->time <= job->walk.until);
+		has_tid |= *tid == perf_record->tid;
+	return has_tid && perf_record->time >= job->walk.from &&
+	       (!job->walk.until || perf_record->time <= job->walk.until);
 }
 
-static void print_sighting(void *context, const struct perf_sighting *sighting)
+static void print_perf_record(void *context, const struct uftrace_perf_record *perf_record)
 {
 	struct raw *raw = context;
 	struct output *output = &raw->job->output;
-	auto_free char *name = uftrace_event_name(sighting->event);
+	auto_free char *name = uftrace_event_name(perf_record->event);
 
-	if (sighting->cpu >= raw->next_cpu) {
-		text_printf(&output->text, "%sreading perf-cpu%u.dat\n", sighting->cpu ? "" : "\n",
-			    sighting->cpu);
-		raw->next_cpu = sighting->cpu + 1;
+	if (perf_record->cpu >= raw->next_cpu) {
+		text_printf(&output->text, "%sreading perf-cpu%u.dat\n",
+			    perf_record->cpu ? "" : "\n", perf_record->cpu);
+		raw->next_cpu = perf_record->cpu + 1;
 	}
-	if (!is_wanted(raw->job, sighting))
+	if (!is_wanted(raw->job, perf_record))
 		return;
-	begin_line(output, sighting->time, sighting->tid, "[event] ");
-	text_printf(&output->text, "%s(%u)", name, sighting->event);
+	begin_line(output, perf_record->time, perf_record->tid, "[event] ");
+	text_printf(&output->text, "%s(%u)", name, perf_record->event);
 	output_end_line(output);
 }
 
@@ -202,6 +202,6 @@ struct error *export_raw(struct export_job *job)
 	auto_cleanup(folder_free) struct folder folder = { .path = recording->directory };
 
 	if (recording->conventions.dump.lists_uftrace_files && !job->walk.no_events)
-		uftrace_perf_visit(&folder, print_sighting, &raw);
+		uftrace_perf_visit(&folder, print_perf_record, &raw);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* raw_values: the lines that raw `dump` gives to the values of a call. */
+/* raw_values: writes the lines that the raw dump prints for a call's values. Only raw.c uses it. */
 #pragma once
 
 #include "trace/value.h"

@@ -1,4 +1,8 @@
-/* engine: what a language must do for views/script/script.c. One script runs in a process. */
+/*
+ * engine: the operations that a scripting language provides to script.c, its only caller.
+ *
+ * An engine keeps global state, so a process runs one script at a time.
+ */
 #pragma once
 
 #include "utils/cursor.h"

@@ -24,7 +24,7 @@ static void push_driver_function(const char *name)
 	lua_getfield(lua, DRIVER, name);
 }
 
-/* With all that was pushed since the function. Its result is then on top. */
+/* Calls the function with all that was pushed after it. Its result is then on top. */
 static struct error *call(void)
 {
 	if (lua_pcall(lua, lua_gettop(lua) - NAMES - 1, 1, DESCRIBE) == 0)

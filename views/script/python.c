@@ -74,7 +74,10 @@ static struct error *start_python(void)
 	      FIND(PyObject_IsTrue) && FIND(PyErr_Print) && FIND(Py_DecRef)))
 		return error_new("cannot use libpython: %s", dlerror());
 
-	/* Or it would take the modules of the first python3 on PATH, which may be another build. */
+	/*
+	 * Without this, Python loads the modules of the first python3 on PATH, perhaps another
+	 * build.
+	 */
 	void (*set_program_name)(const wchar_t *name) = dlsym(library, "Py_SetProgramName");
 
 	if (set_program_name)

@@ -1,4 +1,4 @@
-/* values: recorded values as the numbers and strings that scripts get. */
+/* values: converts recorded values into the numbers and strings that both engines pass on. */
 #pragma once
 
 #include "trace/value.h"

@@ -1,4 +1,8 @@
-/* callers: the real callers of a traced call, from the stack that was captured at its entry. */
+/*
+ * callers: names the real callers of a traced call, for `slower --stack`.
+ *
+ * It unwinds the copy of the stack that was taken at the call's entry.
+ */
 #pragma once
 
 #include "binary/names/demangle.h"
@@ -11,7 +15,7 @@ struct callers {
 	enum demangle_style style;
 };
 
-/* Reads the process's map now, for it may be gone when it is needed. */
+/* Reads the process's map at once, since the process may have ended by the time it is needed. */
 void callers_open(struct callers *callers, struct code_files *files, uint32_t pid,
 		  enum demangle_style style);
 void callers_close(struct callers *callers);

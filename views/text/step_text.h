@@ -1,4 +1,4 @@
-/* step_text: the pieces of text that several views make of a step. */
+/* step_text: writes the names, events and source lines that several views print alike. */
 #pragma once
 
 #include "analysis/walk.h"

@@ -257,7 +257,7 @@ static bool acts_on_selection(enum request request)
 	       request == REQUEST_EDIT;
 }
 
-/* What acts on the selection waits its turn. Esc, and going to another view, call that off. */
+/* A request on the selection waits until the view is ready. Esc or a change of view cancels it. */
 static void submit(struct browser *browser, enum request request)
 {
 	enum tab_id tab = browser->tabs.current.tab;
@@ -384,7 +384,7 @@ static void work_until(struct browser *browser, double deadline)
 			model_activity(&browser->scene->model, view->part, &screen->progress);
 }
 
-/* Short jobs are told by size, not by the clock: a busy machine must not change what keys mean. */
+/* A job counts as short by its size, not by its time, so keys act alike on a busy machine. */
 static void work_for(struct browser *browser, double ms)
 {
 	double deadline = is_small(browser) ? INFINITY : now_ms() + ms;
@@ -401,7 +401,7 @@ static void draw(struct browser *browser)
 	browser->is_stale = browser->screen.activity;
 }
 
-/* Drawing tells a view its size, which may give it work. So a slice of work precedes each rest. */
+/* Drawing gives a view its size, which may create work, so it works once more before waiting. */
 static struct input await_input(struct browser *browser)
 {
 	struct input input = terminal_read(0);

@@ -1,4 +1,9 @@
-/* browser: the one event loop of `tui`. Between keys it lets the view work, a slice at a time. */
+/*
+ * browser: the TUI's one event loop. Only tui.c calls it.
+ *
+ * Between keys it lets the current view work for a few milliseconds at a time, so a key is answered
+ * promptly however large the recording is.
+ */
 #pragma once
 
 #include "views/tui/tabs.h"

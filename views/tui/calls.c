@@ -26,7 +26,7 @@ struct calls {
 	struct outline outline;
 	VEC(struct node *) growing;
 
-	/* Where the cursor is bound, through branches that must be read first. */
+	/* Where the cursor is to go, once the branches on the way have been read. */
 	enum goal goal;
 	struct node *reached;
 	struct record_place place;
@@ -332,7 +332,7 @@ static void calls_tell_focus(void *state)
 
 	if (!node || calls->goal == GOAL_PLACE)
 		return;
-	/* What is no call stands for the call that holds it. */
+	/* For a line that is no call, the focus is the call that contains it. */
 	while (node->span.kind != SPAN_CALL && node->span.kind != SPAN_RUN && node->branch.level)
 		node = node_of(node->branch.parent);
 	trace_path(node, &focus->path);

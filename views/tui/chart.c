@@ -1,7 +1,7 @@
 #include "views/tui/chart.h"
 
 #define MOST_LEVELS 2048
-#define NARROWEST_CALL 3 /* that has a box of its own beside its like */
+#define NARROWEST_CALL 3 /* columns; narrower neighbours of one function share a box */
 
 uint64_t window_time_of(const struct window *window, int column)
 {

@@ -1,4 +1,4 @@
-/* figures: numbers and boxes as every view of the TUI shows them. */
+/* figures: formats numbers and draws bars and boxes, so that all views of the TUI look alike. */
 #pragma once
 
 #include "views/text/table.h"

@@ -185,7 +185,7 @@ static uint32_t parent_of(const struct flame *flame, uint32_t id)
 	return node_at(flame, id)->depth ? node_at(flame, id)->parent : id;
 }
 
-/* Above the zoomed box, that is the way to it. */
+/* The widest child or, above the zoomed box, the child on the path to that box. */
 static uint32_t widest_below(const struct flame *flame, uint32_t id)
 {
 	uint32_t widest = id;

@@ -1,4 +1,4 @@
-/* keys: the one table from keys to requests, from which the help screen is made too. */
+/* keys: maps keys to requests. The help screen is made from the same table. */
 #pragma once
 
 #include "utils/bytes.h"

@@ -1,7 +1,8 @@
 /*
- * model: the recording under the present filter, and what is worked out from the whole of it.
+ * model: holds the TUI's recording, its current filter and the results of whole walks.
  *
- * Each such part is made by a thread of its own when it is first asked for, so keys never wait.
+ * Each result, called a part, is made by a thread of its own when it is first asked for, so no key
+ * waits for it. Only the TUI's main thread may call these functions.
  */
 #pragma once
 
@@ -27,8 +28,9 @@ struct job {
 	pthread_t thread;
 	bool has_started, has_thread;
 	bool is_ready; /* it is finished, and its results have been taken over */
+	/* run_job() sets it after its results. model_collect() reads it, and then joins. */
 	atomic_bool is_finished;
-	atomic_uint thousandths;
+	atomic_uint thousandths; /* from watch() to model_activity(). It guards nothing */
 };
 
 /* The options of the command line and of the prompt, resolved. */
@@ -46,7 +48,7 @@ struct model {
 	bool has_told_cost, has_looked_for_sources;
 
 	struct job jobs[PART_COUNT];
-	atomic_bool is_cancelled;
+	atomic_bool is_cancelled; /* drop_parts() sets it, and each job polls it in watch() */
 
 	const struct recording *calls; /* the recording itself, or the excerpt */
 	struct recording *excerpt;

@@ -106,7 +106,7 @@ static struct branch *previous(const struct branch *branch)
 	return sibling(branch, -1) ? last_shown_in(sibling(branch, -1)) : shown_parent(branch);
 }
 
-/* As far as the rows go. */
+/* Stops at the first or last row. */
 static struct branch *rows_away(struct branch *branch, int rows)
 {
 	for (; rows; rows += rows < 0 ? 1 : -1)

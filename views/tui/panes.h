@@ -1,4 +1,4 @@
-/* panes: what can be shown of the selected function below a view. */
+/* panes: draws the source or the histogram of the selected function, below the current view. */
 #pragma once
 
 #include "views/tui/view.h"

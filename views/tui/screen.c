@@ -22,7 +22,7 @@ enum tab_id screen_tab_at(int x)
 	return TAB_COUNT;
 }
 
-/* What keeps the screen from showing every call comes before the recording's name. */
+/* Shows any damage, and then the filter or, without one, the recording's name. */
 static void draw_state(const struct model *model, struct pen pen)
 {
 	static const struct walk_losses none;

@@ -1,4 +1,4 @@
-/* screen: everything around the view: the top line, the panes, messages and the bottom line. */
+/* screen: draws all that surrounds the current view: top and bottom lines, panes and messages. */
 #pragma once
 
 #include "views/tui/panes.h"

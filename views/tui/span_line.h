@@ -1,4 +1,4 @@
-/* span_line: the words for a call, an event, a group of calls or a thread. */
+/* span_line: draws the TUI's line for a call, an event, a group of calls or a thread. */
 #pragma once
 
 #include "analysis/browse/span.h"

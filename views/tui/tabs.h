@@ -1,9 +1,9 @@
-/* tabs: which view is shown, what each one remembers, and the way back. */
+/* tabs: keeps the current view, the state of each open view and the history, for browser.c. */
 #pragma once
 
 #include "views/tui/view.h"
 
-/* The first of them have a place in the top line, in this order. */
+/* Those before TAB_LISTED_COUNT appear in the top line, in this order. */
 enum tab_id {
 	TAB_CALLS,
 	TAB_TIMELINE,
@@ -48,7 +48,7 @@ void tabs_note_focus(struct tabs *tabs);
 /* The view goes to the scene's focus. */
 void tabs_go(struct tabs *tabs, enum tab_id tab);
 
-/* The view is as it was left. False if there is none before. */
+/* Returns to the previous view, as it was left. False if there is none. */
 bool tabs_go_back(struct tabs *tabs);
 
 /* Closes every view, as when the model's parts go. */

@@ -46,6 +46,7 @@ static SCREEN *screen;
 static attr_t attributes[STYLE_COUNT];
 static bool is_unicode, has_color;
 static int cursor_x, cursor_y;
+/* The signal handler sets it; terminal_read() and terminal_close() read it. */
 static volatile sig_atomic_t ending_signal;
 
 static void note_signal(int number)

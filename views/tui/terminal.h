@@ -1,5 +1,5 @@
 /*
- * terminal: the screen, the keyboard and the mouse. The one home of ncurses.
+ * terminal: drives the screen, the keyboard and the mouse. No other file calls ncurses.
  *
  * The terminal is restored however the tool ends: by returning, by exit or by a signal.
  */

@@ -1,4 +1,4 @@
-/* view: what the browser needs of each of its views, and what they share. */
+/* view: the operations that each view of the TUI provides, and the state that the views share. */
 #pragma once
 
 #include "analysis/browse/paths.h"
@@ -14,7 +14,7 @@
 /* A chart zooms in until the selected box is this many columns wide. */
 #define NARROWEST_SELECTION 3
 
-/* The selection, as it carries over between views. Each of them knows only some of it. */
+/* What is selected. It carries over between views, each of which sets only the parts it knows. */
 struct focus {
 	uint32_t function; /* or NO_FUNCTION */
 	struct path path;  /* that ends in the function, or empty */
@@ -34,8 +34,7 @@ struct scene {
 	struct bytes message; /* lines */
 };
 
-/* Every function but `open`, `draw` and `handle` may be missing. None is called before the view's
- * part is ready. */
+/* Only `open`, `draw` and `handle` are required. None is called before `part` is ready. */
 struct view {
 	const char *name;
 	const char *hints; /* its main keys */
@@ -47,7 +46,7 @@ struct view {
 	void (*close)(void *state);
 	void (*draw)(void *state, struct area area);
 
-	/* If not, the request waits until `work` has made it possible. */
+	/* If false, the request waits until `work` has made it possible. */
 	bool (*can_handle)(const void *state, enum request request);
 
 	/* These return what the browser should do next. Places count from the area's corner. */
@@ -55,12 +54,11 @@ struct view {
 	enum request (*click)(void *state, int x, int y);
 	void (*wheel)(void *state, int x, bool is_up); /* in place of moving up and down */
 
-	/* Does a millisecond's work or so. Returns what it was and its progress, or NULL if idle.
-	 */
+	/* Works for about 1 ms. Returns the activity and sets its progress, or NULL if idle. */
 	const char *(*work)(void *state, double *progress);
 
 	void (*tell_focus)(void *state); /* to the scene */
-	/* Sets out for the focus. False if it needs a part that is not ready, to be asked again. */
+	/* Starts moving to the focus. False if a part is not ready: it is then called again. */
 	bool (*seek_focus)(void *state);
 };
 
@@ -68,7 +66,7 @@ extern const struct view calls_view, timeline_view, graph_view, flame_view, repo
 extern const struct view function_view, info_view, help_view;
 extern const struct view session_menu, graph_field_menu, report_field_menu;
 
-/* These keep what else is known, if it is still true. */
+/* These keep the other parts of the focus, if those still fit the new function. */
 void focus_on_function(struct scene *scene, uint32_t function);
 void focus_on_node(struct scene *scene, const struct call_tree *tree, uint32_t node);
 
@@ -92,7 +90,7 @@ static inline bool focus_is_run_from(const struct focus *focus, const struct spa
 /* The root of the chosen session, which at first is the longest one; NO_NODE without any. */
 uint32_t scene_root(struct scene *scene);
 
-/* If not, it says so. */
+/* If the recording has no times, it also shows a message that names `what`. */
 bool scene_has_times_for(struct scene *scene, const char *what);
 
 /* A function's name with its mark, or the program's at a root. The caller frees it. */

@@ -49,7 +49,7 @@ static struct bytes steps_of(const struct recording *recording, uint64_t shortes
 
 	assert_null(filter_rules_new(&filter, FILTER_ANALYSIS, &rules));
 	for (uint32_t id = 0; id < MADE_FUNCTIONS; id++)
-		walk_tell_function(rules, recording, id);
+		walk_add_to_rules(rules, recording, id);
 	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
 		filter_rules_add_event(rules, id, recording_event(recording, id)->name);
 	walk(recording, &(struct walk_options){ rules, .compensates = true, .cost = cost },

@@ -1,5 +1,4 @@
-/* export: writes the selected calls as a data directory that uftrace reads, from version 0.13 on.
- */
+/* export: writes the selected calls as a data directory that uftrace 0.13 or later reads. */
 #pragma once
 
 #include "analysis/walk.h"

@@ -1,6 +1,8 @@
 /*
- * file_set: writes many files of one new directory in bounded memory, with one descriptor at a
- * time. The first failure is kept, and later writes are dropped.
+ * file_set: writes many files of one new directory, for the export to uftrace.
+ *
+ * It uses bounded memory and one descriptor at a time. After a failure it drops all writes, and
+ * file_set_close() returns that failure.
  */
 #pragma once
 

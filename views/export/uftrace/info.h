@@ -1,4 +1,4 @@
-/* export_info: makes uftrace's file `info` of a catalog's facts. */
+/* info: writes a catalog's facts as uftrace's file `info`. Only layout.c uses it. */
 #pragma once
 
 #include "trace/catalog.h"

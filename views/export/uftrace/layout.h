@@ -1,8 +1,8 @@
 /*
- * export_layout: the files of uftrace's data that say what its records mean.
+ * layout: writes the maps, symbol files and task list of an export for uftrace.
  *
- * A record names a function by an address. Ours may overlap or lie outside any file, so each
- * module and each function gets a made-up place, the same in every session.
+ * uftrace's records name a function by its address. Our addresses may overlap or lie outside any
+ * file, so each module and function gets an invented address, the same in every session.
  */
 #pragma once
 

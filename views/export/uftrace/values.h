@@ -1,5 +1,4 @@
-/* export_values: turns values into the payloads of uftrace's records, in the forms of version 0.13.
- */
+/* values: converts values into the payloads of uftrace's records, as version 0.13 reads them. */
 #pragma once
 
 #include "trace/value.h"

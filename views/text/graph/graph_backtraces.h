@@ -1,4 +1,4 @@
-/* graph_backtraces: the paths that lead to a function, in a merged call tree. */
+/* graph_backtraces: finds and prints the paths that lead to a function, for `graph FUNCTION`. */
 #pragma once
 
 #include "views/text/graph/graph_tree.h"

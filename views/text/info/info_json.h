@@ -1,4 +1,6 @@
-/* info_json: what `info` says, as JSON. Facts keep the keys that they are stored under. */
+/*
+ * info_json: writes the output of `info` as JSON. Facts keep the keys that they are stored under.
+ */
 #pragma once
 
 #include "views/text/info/info_text.h"

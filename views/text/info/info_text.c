@@ -8,21 +8,22 @@
 #include "utils/clock.h"
 #include "utils/text.h"
 
-struct sheet {
+struct fact_writer {
 	struct bytes *text;
 	const struct catalog *catalog;
 	const char *prefix;
 };
 
-static void add_line(const struct sheet *sheet, const char *title, const char *value)
+static void add_line(const struct fact_writer *writer, const char *title, const char *value)
 {
-	text_printf(sheet->text, "%s%-20s: ", sheet->prefix, title);
-	text_add_escaped(sheet->text, value);
-	text_add_char(sheet->text, '\n');
+	text_printf(writer->text, "%s%-20s: ", writer->prefix, title);
+	text_add_escaped(writer->text, value);
+	text_add_char(writer->text, '\n');
 }
 
 PRINTF_LIKE(3, 4)
-static void add_formatted(const struct sheet *sheet, const char *title, const char *format, ...)
+static void add_formatted(const struct fact_writer *writer, const char *title, const char *format,
+			  ...)
 {
 	va_list args;
 
@@ -31,33 +32,33 @@ static void add_formatted(const struct sheet *sheet, const char *title, const ch
 	auto_free char *value = xvasprintf(format, args);
 
 	va_end(args);
-	add_line(sheet, title, value);
+	add_line(writer, title, value);
 }
 
-static void add_fact(const struct sheet *sheet, const char *title, const char *key,
+static void add_fact(const struct fact_writer *writer, const char *title, const char *key,
 		     const char *unit)
 {
-	const char *value = catalog_fact(sheet->catalog, key);
+	const char *value = catalog_fact(writer->catalog, key);
 
 	if (value && *value)
-		add_formatted(sheet, title, "%s%s", value, unit);
+		add_formatted(writer, title, "%s%s", value, unit);
 }
 
-static void add_pair(const struct sheet *sheet, const char *title, const char *first_key,
+static void add_pair(const struct fact_writer *writer, const char *title, const char *first_key,
 		     const char *second_key, const char *legend)
 {
-	const char *first = catalog_fact(sheet->catalog, first_key);
-	const char *second = catalog_fact(sheet->catalog, second_key);
+	const char *first = catalog_fact(writer->catalog, first_key);
+	const char *second = catalog_fact(writer->catalog, second_key);
 
 	if (first && second)
-		add_formatted(sheet, title, "%s / %s (%s)", first, second, legend);
+		add_formatted(writer, title, "%s / %s (%s)", first, second, legend);
 }
 
-static void add_memory(const struct sheet *sheet)
+static void add_memory(const struct fact_writer *writer)
 {
 	static const char *const units[] = { "KB", "MB", "GB", "TB" };
-	double free_size = (double)catalog_number(sheet->catalog, "memory_free_kb");
-	double total = (double)catalog_number(sheet->catalog, "memory_total_kb");
+	double free_size = (double)catalog_number(writer->catalog, "memory_free_kb");
+	double total = (double)catalog_number(writer->catalog, "memory_total_kb");
 	size_t unit = 0;
 
 	if (total <= 0)
@@ -66,93 +67,93 @@ static void add_memory(const struct sheet *sheet)
 		total /= 1024;
 		free_size /= 1024;
 	}
-	add_formatted(sheet, "memory info", "%.1f / %.1f %s (free / total)", free_size, total,
+	add_formatted(writer, "memory info", "%.1f / %.1f %s (free / total)", free_size, total,
 		      units[unit]);
 }
 
-static void add_machine(const struct sheet *sheet, bool with_load)
+static void add_machine(const struct fact_writer *writer, bool with_load)
 {
-	const char *distro = catalog_fact(sheet->catalog, "distro");
+	const char *distro = catalog_fact(writer->catalog, "distro");
 
-	add_fact(sheet, "cpu info", "cpu_model", "");
-	add_pair(sheet, "number of cpus", "cpu_online", "cpu_possible", "online / possible");
-	add_memory(sheet);
+	add_fact(writer, "cpu info", "cpu_model", "");
+	add_pair(writer, "number of cpus", "cpu_online", "cpu_possible", "online / possible");
+	add_memory(writer);
 	if (with_load)
-		add_fact(sheet, "system load", "load", " (1 / 5 / 15 min)");
-	add_fact(sheet, "kernel version", "kernel", "");
-	add_fact(sheet, "hostname", "hostname", "");
+		add_fact(writer, "system load", "load", " (1 / 5 / 15 min)");
+	add_fact(writer, "kernel version", "kernel", "");
+	add_fact(writer, "hostname", "hostname", "");
 	if (distro)
-		add_formatted(sheet, "distro", *distro == '"' ? "%s" : "\"%s\"", distro);
-	add_fact(sheet, "perf_event_paranoid", "perf_event_paranoid", "");
-	add_fact(sheet, "kptr_restrict", "kptr_restrict", "");
+		add_formatted(writer, "distro", *distro == '"' ? "%s" : "\"%s\"", distro);
+	add_fact(writer, "perf_event_paranoid", "perf_event_paranoid", "");
+	add_fact(writer, "kptr_restrict", "kptr_restrict", "");
 }
 
 void info_text_machine(struct bytes *text, const struct catalog *catalog)
 {
-	add_machine(&(struct sheet){ text, catalog, "" }, false);
+	add_machine(&(struct fact_writer){ text, catalog, "" }, false);
 }
 
-static void add_task_list(const struct sheet *sheet)
+static void add_task_list(const struct fact_writer *writer)
 {
 	auto_vec struct bytes list = {};
 	size_t count = 0;
 
-	catalog_for_each_thread(task, sheet->catalog) {
+	catalog_for_each_thread(task, writer->catalog) {
 		text_printf(&list, "%s%u(%s)", count++ ? ", " : "", task->tid,
-			    catalog_last_task(sheet->catalog, task)->name);
+			    catalog_last_task(writer->catalog, task)->name);
 	}
-	add_formatted(sheet, "number of tasks", "%zu", count);
-	add_line(sheet, "task list", text_string(&list));
+	add_formatted(writer, "number of tasks", "%zu", count);
+	add_line(writer, "task list", text_string(&list));
 }
 
-static void add_exit_status(const struct sheet *sheet)
+static void add_exit_status(const struct fact_writer *writer)
 {
-	int status = (int)catalog_number(sheet->catalog, "exit_status");
+	int status = (int)catalog_number(writer->catalog, "exit_status");
 
-	if (!catalog_fact(sheet->catalog, "exit_status"))
+	if (!catalog_fact(writer->catalog, "exit_status"))
 		return;
 	if (WIFEXITED(status))
-		add_formatted(sheet, "exit status", "exited with code: %d", WEXITSTATUS(status));
+		add_formatted(writer, "exit status", "exited with code: %d", WEXITSTATUS(status));
 	else if (WIFSIGNALED(status))
-		add_formatted(sheet, "exit status", "terminated by signal: %d (%s)",
+		add_formatted(writer, "exit status", "terminated by signal: %d (%s)",
 			      WTERMSIG(status), strsignal(WTERMSIG(status)));
 	else
-		add_formatted(sheet, "exit status", "unknown exit status: %d", status);
+		add_formatted(writer, "exit status", "unknown exit status: %d", status);
 }
 
-static void add_usage(const struct sheet *sheet)
+static void add_usage(const struct fact_writer *writer)
 {
-	const struct catalog *catalog = sheet->catalog;
+	const struct catalog *catalog = writer->catalog;
 	uint64_t elapsed = (uint64_t)catalog_number(catalog, "elapsed_ns");
 
 	if (catalog_fact(catalog, "elapsed_ns"))
-		add_formatted(sheet, "elapsed time", "%" PRIu64 ".%09" PRIu64 " sec",
+		add_formatted(writer, "elapsed time", "%" PRIu64 ".%09" PRIu64 " sec",
 			      elapsed / NS_PER_SECOND, elapsed % NS_PER_SECOND);
 	if (catalog_fact(catalog, "system_ns"))
-		add_formatted(sheet, "cpu time", "%.3f / %.3f sec (sys / user)",
+		add_formatted(writer, "cpu time", "%.3f / %.3f sec (sys / user)",
 			      (double)catalog_number(catalog, "system_ns") / 1e9,
 			      (double)catalog_number(catalog, "user_ns") / 1e9);
-	add_pair(sheet, "context switch", "voluntary_switches", "involuntary_switches",
+	add_pair(writer, "context switch", "voluntary_switches", "involuntary_switches",
 		 "voluntary / involuntary");
-	add_fact(sheet, "max rss", "max_rss_kb", " KB");
-	add_pair(sheet, "page fault", "major_faults", "minor_faults", "major / minor");
-	add_pair(sheet, "disk iops", "read_iops", "write_iops", "read / write");
+	add_fact(writer, "max rss", "max_rss_kb", " KB");
+	add_pair(writer, "page fault", "major_faults", "minor_faults", "major / minor");
+	add_pair(writer, "disk iops", "read_iops", "write_iops", "read / write");
 }
 
-static void add_process(const struct sheet *sheet)
+static void add_process(const struct fact_writer *writer)
 {
-	const char *auto_args = catalog_fact(sheet->catalog, "auto_args") ?: "";
+	const char *auto_args = catalog_fact(writer->catalog, "auto_args") ?: "";
 
-	add_task_list(sheet);
-	add_fact(sheet, "exe image", "exename", "");
-	add_fact(sheet, "build id", "build_id", "");
-	add_fact(sheet, "arguments", "argspec", "");
-	add_fact(sheet, "return values", "retspec", "");
+	add_task_list(writer);
+	add_fact(writer, "exe image", "exename", "");
+	add_fact(writer, "build id", "build_id", "");
+	add_fact(writer, "arguments", "argspec", "");
+	add_fact(writer, "return values", "retspec", "");
 	if (strcmp(auto_args, "1") == 0 || strcmp(auto_args, "true") == 0)
-		add_line(sheet, "auto-args", "true");
-	add_fact(sheet, "pattern", "pattern_type", "");
-	add_exit_status(sheet);
-	add_usage(sheet);
+		add_line(writer, "auto-args", "true");
+	add_fact(writer, "pattern", "pattern_type", "");
+	add_exit_status(writer);
+	add_usage(writer);
 }
 
 uint64_t info_count_calls(const struct catalog *catalog)
@@ -173,12 +174,12 @@ const char *info_state(const struct recording *recording, const struct walk_loss
 	return recording->is_cut_short ? "cut short" : "complete";
 }
 
-static void add_left_out(const struct sheet *sheet)
+static void add_left_out(const struct fact_writer *writer)
 {
-	const struct catalog *catalog = sheet->catalog;
+	const struct catalog *catalog = writer->catalog;
 
 	if (catalog->left_out.count)
-		add_formatted(sheet, "functions left out", "%zu", catalog->left_out.count);
+		add_formatted(writer, "functions left out", "%zu", catalog->left_out.count);
 	vec_for_each(function, &catalog->left_out) {
 		const struct module *module = &catalog->modules.items[function->module];
 		auto_free char *name =
@@ -186,36 +187,36 @@ static void add_left_out(const struct sheet *sheet)
 		auto_free char *line =
 			xasprintf("%s (%s): %s", name, path_base(module->path), function->reason);
 
-		text_add(sheet->text, "#   ");
-		text_add_escaped(sheet->text, line);
-		text_add_char(sheet->text, '\n');
+		text_add(writer->text, "#   ");
+		text_add_escaped(writer->text, line);
+		text_add_char(writer->text, '\n');
 	}
 }
 
-static void add_trace(const struct sheet *sheet, const struct recording *recording,
+static void add_trace(const struct fact_writer *writer, const struct recording *recording,
 		      const struct walk_losses *losses)
 {
-	add_line(sheet, "recording", info_state(recording, losses));
-	add_fact(sheet, "recording id", "recording_id", "");
-	add_fact(sheet, "clock", "clock", "");
-	add_formatted(sheet, "number of calls", "%" PRIu64, info_count_calls(sheet->catalog));
-	add_fact(sheet, "cost of a call", CALL_COST_FACT, " ns");
-	if (catalog_number(sheet->catalog, "time_filter_ns"))
-		add_fact(sheet, "time filter", "time_filter_ns", " ns");
-	add_pair(sheet, "functions", "patched_functions", "selected_functions",
+	add_line(writer, "recording", info_state(recording, losses));
+	add_fact(writer, "recording id", "recording_id", "");
+	add_fact(writer, "clock", "clock", "");
+	add_formatted(writer, "number of calls", "%" PRIu64, info_count_calls(writer->catalog));
+	add_fact(writer, "cost of a call", CALL_COST_FACT, " ns");
+	if (catalog_number(writer->catalog, "time_filter_ns"))
+		add_fact(writer, "time filter", "time_filter_ns", " ns");
+	add_pair(writer, "functions", "patched_functions", "selected_functions",
 		 "patched / selected");
-	if (catalog_fact(sheet->catalog, "attach_pause_ns"))
-		add_formatted(sheet, "pauses", "%.2f / %.2f ms (attaching / detaching)",
-			      (double)catalog_number(sheet->catalog, "attach_pause_ns") / 1e6,
-			      (double)catalog_number(sheet->catalog, "detach_pause_ns") / 1e6);
-	if (catalog_fact(sheet->catalog, WAITED_FACT))
-		add_formatted(sheet, "waits for calltrail", "%.2f ms",
-			      (double)catalog_number(sheet->catalog, WAITED_FACT) / 1e6);
+	if (catalog_fact(writer->catalog, "attach_pause_ns"))
+		add_formatted(writer, "pauses", "%.2f / %.2f ms (attaching / detaching)",
+			      (double)catalog_number(writer->catalog, "attach_pause_ns") / 1e6,
+			      (double)catalog_number(writer->catalog, "detach_pause_ns") / 1e6);
+	if (catalog_fact(writer->catalog, WAITED_FACT))
+		add_formatted(writer, "waits for calltrail", "%.2f ms",
+			      (double)catalog_number(writer->catalog, WAITED_FACT) / 1e6);
 	if (losses && losses->lost_records)
-		add_formatted(sheet, "lost events", "%" PRIu64, losses->lost_records);
-	vec_for_each(gap, &sheet->catalog->gaps)
-		add_line(sheet, "missing", gap->text);
-	add_left_out(sheet);
+		add_formatted(writer, "lost events", "%" PRIu64, losses->lost_records);
+	vec_for_each(gap, &writer->catalog->gaps)
+		add_line(writer, "missing", gap->text);
+	add_left_out(writer);
 }
 
 static void add_heading(struct bytes *text, const char *heading)
@@ -241,21 +242,21 @@ static void add_note(struct bytes *text, const char *note)
 void info_text(struct bytes *text, const struct recording *recording,
 	       const struct walk_losses *losses)
 {
-	const struct sheet sheet = { text, &recording->catalog, "# " };
-	const char *note = catalog_fact(sheet.catalog, "note");
+	const struct fact_writer writer = { text, &recording->catalog, "# " };
+	const char *note = catalog_fact(writer.catalog, "note");
 
 	add_heading(text, "system information");
-	add_fact(&sheet, "program version", "version", "");
-	add_fact(&sheet, "recorded on", "record_date", "");
-	add_fact(&sheet, "cmdline", "cmdline", "");
-	add_machine(&sheet, true);
+	add_fact(&writer, "program version", "version", "");
+	add_fact(&writer, "recorded on", "record_date", "");
+	add_fact(&writer, "cmdline", "cmdline", "");
+	add_machine(&writer, true);
 	text_add(text, "#\n");
 	add_heading(text, "process information");
-	add_process(&sheet);
+	add_process(&writer);
 	if (!recording->conventions.info.omits_trace_section) {
 		text_add(text, "#\n");
 		add_heading(text, "trace information");
-		add_trace(&sheet, recording, losses);
+		add_trace(&writer, recording, losses);
 	}
 	if (note)
 		add_note(text, note);

@@ -1,4 +1,4 @@
-/* info_text: what `info` says of a recording, or of this machine. */
+/* info_text: writes the output of `info` as text that is safe to print. The TUI shows it too. */
 #pragma once
 
 #include "analysis/walk.h"

@@ -3,7 +3,7 @@
 #include "trace/value.h"
 #include "views/text/step_text.h"
 
-/* uftrace goes no deeper. Beyond, lines state their depth, or the text would grow as its square. */
+/* uftrace's limit. Deeper lines state their depth, or the output would grow quadratically. */
 #define DEEPEST_INDENT 1024
 
 static void begin_line(struct replay_printer *printer, const struct replay_line *line)

@@ -1,4 +1,4 @@
-/* replay_lines: the text of replay's lines. replay_tree.c decides which lines there are. */
+/* replay_lines: formats each kind of line that replay prints. Only replay_tree.c calls it. */
 #pragma once
 
 #include "views/text/replay/replay_columns.h"
@@ -13,7 +13,7 @@ struct replay_printer {
 	uint32_t last_thread; /* of the line before, or NO_TASK */
 };
 
-/* A step, placed. */
+/* A step, with its indentation and the cells of its line. */
 struct replay_line {
 	struct replay_cells cells;
 	const uint8_t *payload;

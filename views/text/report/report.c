@@ -28,7 +28,7 @@ struct summary {
 	struct report_rows rows;
 };
 
-/* What would go by times goes by the number of calls instead. */
+/* For a recording without times: sorts by the number of calls in place of any time. */
 static struct error *do_without_times(struct report *report, const struct recording *recording)
 {
 	const struct report_options *args = report->args;

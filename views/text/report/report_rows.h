@@ -1,4 +1,8 @@
-/* report_rows: the fields of a report on functions, their values and their order. */
+/*
+ * report_rows: the fields of a report on functions, their values and the order of the rows.
+ *
+ * The report and the TUI both use it, so they show the same figures.
+ */
 #pragma once
 
 #include "analysis/statistics.h"
@@ -61,7 +65,7 @@ struct statistics_options report_layout_needs(const struct report_layout *layout
 struct report_row {
 	const struct function *function;
 	struct function_statistics *statistics;
-	uint64_t sort_key; /* the first one's value, so that sorting seldom follows a pointer */
+	uint64_t sort_key; /* the first sort key's value, cached for speed */
 };
 
 struct report_rows {

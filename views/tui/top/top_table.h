@@ -1,4 +1,4 @@
-/* top_table: the screen of `top`, and its keys. */
+/* top_table: draws the screen of `top` and handles its keys. Only top.c uses it. */
 #pragma once
 
 #include "analysis/activity.h"
