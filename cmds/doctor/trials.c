@@ -86,7 +86,7 @@ static struct error *try_tracing(void)
 	struct error *err = launch_find_runtime(NULL, &runtime);
 
 	err = err ?: run_captured(words, &output, &notices);
-	if (err || strchr(output, '{'))
+	if (!output || strchr(output, '{'))
 		return err;
 
 	/* The recorder reports the effect first, and the cause last. */
