@@ -10,14 +10,6 @@
 
 #define LEAST_COST_TOLD_NS (100 * NS_PER_US)
 
-const char *analysis_directory(const struct invocation *invocation)
-{
-	if (!invocation->directory_given && access(invocation->directory, F_OK) != 0 &&
-	    recording_exists("."))
-		return ".";
-	return invocation->directory;
-}
-
 static bool needs_source(const struct view_options *options)
 {
 	vec_for_each(item, &options->filter.items) {
@@ -56,7 +48,7 @@ static void resolve_idle_symbols(const struct recording *recording, struct filte
 	}
 }
 
-/* From the program's files, if they are still those that were recorded. */
+/* Asks the program's files why a name matches nothing, if they are still the recorded ones. */
 static char *explain_absence(void *context, const char *name)
 {
 	const struct catalog *catalog = context;
@@ -89,8 +81,12 @@ static struct error *make_rules(struct analysis *analysis, const struct filter_o
 		err = analysis_need_times(recording, "time=");
 	if (err)
 		return err;
-	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
-		walk_tell_function(analysis->rules, recording, id);
+
+	/* Rules that treat all functions alike need no row for each. */
+	bool needs_functions = filter->items.count || !filter_rules_keep_all(analysis->rules);
+
+	for (uint32_t id = 0; needs_functions && id < recording->catalog.functions.count; id++)
+		walk_add_to_rules(analysis->rules, recording, id);
 	for (uint32_t id = 0; id < recording->catalog.events.count; id++)
 		filter_rules_add_event(analysis->rules, id, recording_event(recording, id)->name);
 	if (filter->items.count)
@@ -108,7 +104,6 @@ static uint64_t time_of(const struct recording *recording, const struct moment *
 	return moment->ns + (moment->is_elapsed ? recording->range_origin : 0);
 }
 
-/* Without -t and -r, the -t that uftrace recorded with counts. */
 static void choose_times(struct analysis *analysis, const struct time_range *range,
 			 struct filter_options *filter)
 {
@@ -118,8 +113,8 @@ static void choose_times(struct analysis *analysis, const struct time_range *ran
 		analysis->walk.from = time_of(recording, &range->from);
 		if (range->until.is_given)
 			analysis->walk.until = MAX(time_of(recording, &range->until), 1);
-	} else if (!filter->has_time_option && recording->is_uftrace) {
-		filter->time_ns = (uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
+	} else if (!filter->has_time_option) {
+		filter->time_ns = filter->time_ns ?: recording->default_time_filter_ns;
 	}
 }
 
@@ -131,10 +126,15 @@ static struct error *choose_cost(struct analysis *analysis, enum compensation co
 		analysis->walk.cost = call_cost_of(&recording->catalog);
 	if (compensation != COMPENSATE_ALWAYS || call_cost_whole(analysis->walk.cost))
 		return NULL;
+
+	auto_free char *reason =
+		recording->can_have_call_cost
+			? NULL
+			: xasprintf("; %s does not measure that", recording->tracer);
+
 	return analysis_need_times(recording, "--compensate")
 		       ?: error_new("--compensate: %s does not say what tracing a call cost%s",
-				    recording->directory,
-				    recording->is_uftrace ? "; uftrace does not measure that" : "");
+				    recording->directory, reason ?: "");
 }
 
 static void choose_tasks(struct analysis *analysis, const struct tids *tids)
@@ -215,10 +215,11 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 		has_kernel_calls && !options->outside_kernel_calls && !filter.only_kernel;
 	choose_times(analysis, &options->range, &filter);
 	choose_tasks(analysis, &options->tids);
-	if (!filter.no_library_calls || !recording->is_uftrace || !has_library_calls(recording))
+	if (!filter.no_library_calls || !recording->conventions.walk.hides_library_calls ||
+	    !has_library_calls(recording))
 		return make_rules(analysis, &filter, options->is_review);
 
-	/* uftrace only hides them: their time is not their callers' own. */
+	/* --no-libcall becomes -H for every library call. */
 	auto_vec __typeof__(filter.items) items = {};
 
 	vec_for_each(item, &filter.items)
@@ -258,7 +259,7 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 	if (err)
 		return err;
 	if (options->is_review) {
-		/* For messages: that of live has no name that the user knows. */
+		/* The recording of `live` has no name that the user knows. */
 		free(recording->directory);
 		recording->directory = xstrdup("this run");
 	}
@@ -300,19 +301,11 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 			: "");
 }
 
-void analysis_tell_cost(const struct analysis *analysis, struct output *output)
-{
-	auto_free char *text = analysis_describe_cost(analysis, analysis->losses.removed_ns);
-
-	if (text)
-		output_notice(output, text);
-}
-
 struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
 	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
-								   : NO_CALLS_NOTICE);
+								   : "there are no calls to show");
 	if (!err && analysis->losses.lost_records)
 		log_notice("%" PRIu64 " events are lost; replay shows where",
 			   analysis->losses.lost_records);

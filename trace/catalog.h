@@ -1,17 +1,19 @@
 /*
- * catalog: everything in a recording but its calls: what the ids in records stand for, the facts of
- * the run and what the trace lacks. Readers of either format fill it; views only read it, from any
- * thread. Texts are raw, and must be escaped for output, unless they are called labels.
+ * catalog: everything in a recording except its calls.
+ *
+ * It says what the ids in records stand for, holds the facts of the run and lists what the trace
+ * lacks. The readers of both formats fill it. Views only read it, and may do so from any thread.
+ * Its texts are raw, and must be escaped before they are printed.
  */
 #pragma once
 
 #include "trace/event.h"
 #include "trace/format/store_format.h"
-#include "utils/vec.h"
+#include "trace/function.h"
+#include "utils/text_pool.h"
 
 #define NO_TASK UINT32_MAX
 #define NO_FUNCTION UINT32_MAX
-#define CULLED_MARK " [culled]"
 
 /* A recording with this fact has calls of the kernel's functions. */
 #define KERNEL_DEPTH_FACT "kernel_depth"
@@ -28,25 +30,6 @@ struct mapping {
 struct module {
 	char *path, *build_id;
 	VEC(struct mapping) mappings; /* none if its functions' addresses are the program's own */
-};
-
-/* Where the first five texts are equal, they may be one. */
-struct function {
-	char *symbol;            /* mangled, or empty */
-	char *name;              /* as shown: demangled, or ls+0x4a20 */
-	char *plain_label;       /* the name, safe to print */
-	char *title;             /* the name, with what tells it from others of that name */
-	char *label;             /* the title, safe to print */
-	VEC(char *) aliases;     /* other names by which filters know it */
-	char *library;           /* that defines a library call, or NULL */
-	char *source_file;       /* or NULL */
-	const char *source_name; /* the end of source_file, without the build directory */
-	uint64_t address, size;
-	uint32_t module, source_line;
-	uint32_t namesake; /* the first that is the same function; report and graph merge by it */
-	bool is_library_call, is_kernel;
-	bool is_culled;      /* it, or a namesake, stopped being traced during the run */
-	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 };
 
 struct session {
@@ -108,6 +91,7 @@ struct catalog {
 	VEC(struct fact) facts;
 	VEC(struct left_out) left_out;
 	VEC(struct gap) gaps;
+	struct text_pool symbols; /* of the functions */
 	bool has_sorted_mappings; /* by session */
 };
 
@@ -121,13 +105,6 @@ uint32_t catalog_add_event(struct catalog *catalog, const char *name);
 uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char *name);
 
 void catalog_set_fact(struct catalog *catalog, const char *key, const char *value);
-void function_set_source(struct function *function, const char *file, uint32_t line);
-
-/* What follows its name in a view. */
-static inline const char *function_mark(const struct function *function)
-{
-	return function->is_culled ? CULLED_MARK : "";
-}
 
 static inline bool catalog_has_culled(const struct catalog *catalog)
 {
@@ -137,14 +114,11 @@ static inline bool catalog_has_culled(const struct catalog *catalog)
 	return false;
 }
 
-/* Whether it is fork or one of its kin, by its name. */
-bool function_forks(const struct function *function);
-
 /* NULL, or 0, if the recording does not say. */
 const char *catalog_fact(const struct catalog *catalog, const char *key);
 int64_t catalog_number(const struct catalog *catalog, const char *key);
 
-/* Once the catalog is whole. It spares catalog_address() the mappings of other programs. */
+/* Call it once the catalog is complete. catalog_address() then searches one session's mappings. */
 void catalog_sort_mappings(struct catalog *catalog);
 
 /* Where a function lay in a task's memory at some time. */

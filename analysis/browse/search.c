@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "trace/filter/regex.h"
 #include "trace/value.h"
 #include "utils/text.h"
 
@@ -15,7 +16,7 @@ struct search {
 	const struct recording *recording;
 	const bool *wanted_tasks;
 	const struct query *query;
-	struct place from;
+	struct record_place from;
 	bool backwards, wants_entries_only;
 	uint32_t task;
 	size_t chunk;
@@ -32,17 +33,14 @@ void query_compile(const char *text, struct query *out)
 	if (!strpbrk(text, ".?*+^$|[{"))
 		return;
 
-	auto_free regex_t *regex = xcalloc(1, sizeof(*regex));
-
-	if (!regcomp(regex, text, REG_EXTENDED | REG_NOSUB | (out->ignores_case ? REG_ICASE : 0)))
-		out->regex = take_pointer(regex);
+	/* A text that is no regular expression is still searched for as it stands. */
+	error_free(regex_compile(text, (struct regex_options){ out->ignores_case, MB_CUR_MAX > 1 },
+				 &out->regex));
 }
 
 void query_free(struct query *query)
 {
-	if (query->regex)
-		regfree(query->regex);
-	free(query->regex);
+	regex_free(query->regex);
 	free(query->text);
 	*query = (struct query){};
 }
@@ -53,7 +51,7 @@ bool query_matches(const struct query *query, const char *text)
 		return false;
 	if (query->ignores_case ? strcasestr(text, query->text) : strstr(text, query->text))
 		return true;
-	return query->regex && regexec(query->regex, text, 0, NULL, 0) == 0;
+	return query->regex && regex_matches(query->regex, text);
 }
 
 static size_t chunks_of(const struct search *search, uint32_t task)
@@ -64,7 +62,7 @@ static size_t chunks_of(const struct search *search, uint32_t task)
 }
 
 struct search *search_new(const struct recording *recording, const bool *wanted_tasks,
-			  const struct query *query, struct place from, bool backwards)
+			  const struct query *query, struct record_place from, bool backwards)
 {
 	struct search *search = xmalloc(sizeof(*search));
 
@@ -111,7 +109,8 @@ static bool judge(struct search *search, const struct record *record)
 		uint8_t *verdict = &search->verdicts[record->id];
 
 		if (*verdict == NOT_ASKED) {
-			const char *label = recording_function(recording, record->id)->label;
+			const char *label =
+				function_safe_title(recording_function(recording, record->id));
 
 			*verdict = query_matches(search->query, label) ? MATCHES : DIFFERS;
 		}
@@ -143,7 +142,7 @@ static inline bool may_match(const struct search *search, const struct record *r
 }
 
 static bool scan(struct search *search, struct position_reader *reader, uint64_t first,
-		 uint64_t end, struct place *found)
+		 uint64_t end, struct record_place *found)
 {
 	struct position_batch batch;
 	bool has_found = false;
@@ -154,7 +153,7 @@ static bool scan(struct search *search, struct position_reader *reader, uint64_t
 			if (!may_match(search, &batch.records[i]) ||
 			    !judge(search, &batch.records[i]))
 				continue;
-			*found = (struct place){ search->task, batch.position + i };
+			*found = (struct record_place){ search->task, batch.position + i };
 			has_found = true;
 			if (!search->backwards)
 				return true;
@@ -179,7 +178,7 @@ static void go_to_next_chunk(struct search *search)
 }
 
 enum search_state search_step(struct search *search, struct position_reader *reader,
-			      struct place *found)
+			      struct record_place *found)
 {
 	const struct task *task = recording_task(search->recording, search->task);
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "trace/filter/spec_list.h"
+#include "utils/choice.h"
 
 struct option_spec;
 
@@ -53,9 +54,6 @@ option_parser parse_port;     /* const char *: checked to be a TCP port */
 option_parser parse_repeated; /* struct spec_list: appended */
 
 bool duration_has_unit(const char *text);
-
-/* Finds `value` among `choices`, which end with NULL. The error lists them. */
-struct error *option_choose(const char *value, const char *const *choices, int *index);
 
 /* yes, on, true, y or 1, or their opposites. False if `value` is none of them. */
 bool option_read_switch(const char *value, bool *on);

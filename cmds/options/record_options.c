@@ -9,7 +9,7 @@
 static struct error *parse_clock(const struct option_spec *option, const char *value, void *field)
 {
 	int clock = 0;
-	struct error *err = option_choose(value, recording_clock_names, &clock);
+	struct error *err = choice_find(value, recording_clock_names, &clock);
 
 	(void)option;
 	*(enum recording_clock *)field = (enum recording_clock)clock;

@@ -1,13 +1,12 @@
 /*
- * pattern: how users name functions.
+ * pattern: matches function names against a name or pattern that the user gave.
  *
  * A text without special characters must equal the name. Any other is an unanchored extended
  * regular expression or a glob, unless it starts with "operator ". A mangled text is demangled
- * first. Names to match are given as shown: demangled in the same style.
+ * first. Callers pass names as views show them: demangled in the same style. Several threads may
+ * match with one pattern.
  */
 #pragma once
-
-#include <regex.h>
 
 #include "binary/names/demangle.h"
 #include "utils/base.h"
@@ -30,7 +29,7 @@ struct pattern {
 	char *text;
 	bool matches_all; /* as "." does, so that the caller need not demangle */
 	bool ignores_aliases;
-	regex_t *regex;
+	struct regex *regex; /* or NULL */
 };
 
 struct error *pattern_compile(const char *text, struct pattern_style style, struct pattern *out);

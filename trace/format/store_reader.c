@@ -22,7 +22,7 @@ struct store_reader {
 	struct unpacker unpacker;
 	struct bytes index, entries;
 	uint64_t room_for_entries; /* once unpacked */
-	char *excess;              /* the limit that the chunk is past, if that is its fault */
+	char *excess;              /* the limit that a refused chunk exceeds, or NULL */
 };
 
 static bool read_at(const struct store_reader *reader, void *out, size_t size, uint64_t offset)
@@ -90,8 +90,6 @@ static bool add_calls(struct store_reader *reader, struct chunk *chunk)
 	    !index_is_sound(&chunk->index, task) || !lists_its_stack(reader, chunk))
 		return false;
 	vec_push(&task->chunks, *chunk);
-	if (!reader->recording->is_uftrace)
-		task->data_size += chunk->body_size;
 	return true;
 }
 

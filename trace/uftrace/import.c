@@ -4,13 +4,40 @@
 
 #include "trace/format/store_reader.h"
 #include "trace/naming.h"
+#include "trace/uftrace/call_pairing.h"
 #include "trace/uftrace/files.h"
-#include "trace/uftrace/nesting.h"
 #include "trace/uftrace/payloads.h"
 #include "trace/uftrace/side_events.h"
 #include "trace/uftrace/tasks.h"
 #include "utils/log.h"
 #include "utils/text.h"
+
+/* uftrace's data is shown exactly as uftrace shows it. */
+static const struct conventions conventions = {
+	.walk = { .adds_inherited_entries = true,
+		  .counts_returns = true,
+		  .ignores_namesakes = true,
+		  .starts_range_at_record = true,
+		  .hides_library_calls = true },
+	.replay = { .splits_at_hidden_events = true,
+		    .clips_durations = true,
+		    .stops_at_range_end = true },
+	.report = { .truncates_mean = true,
+		    .sorts_diff_by_base = true,
+		    .ends_threads_at_last_record = true,
+		    .counts_switches_as_calls = true },
+	.graph = { .lists_last_session_first = true, .averages_over_calls = true },
+	.info = { .omits_trace_section = true },
+	.dump = { .lists_uftrace_files = true,
+		  .keeps_newlines = true,
+		  .cuts_calls_to_samples = true,
+		  .repeats_edges = true },
+	.chrome = { .uses_wall_clock = true,
+		    .merges_threads = true,
+		    .names_threads_as_processes = true,
+		    .merges_switch_kinds = true,
+		    .omits_instant_events = true },
+};
 
 struct import {
 	struct recording *recording;
@@ -27,7 +54,7 @@ struct import {
 struct thread {
 	struct import *import;
 	uint32_t task, last_task;
-	struct nesting nesting;
+	struct call_pairing pairing;
 	struct map functions;     /* by address */
 	uint64_t next_change;     /* when those may no longer hold, or the task ends by exec */
 	uint64_t time;            /* of the latest record */
@@ -72,7 +99,7 @@ static void add_event(struct thread *thread, uint64_t id)
 {
 	const struct bytes *values = &thread->import->payloads.values;
 
-	task_writer_add(&thread->nesting.writer,
+	task_writer_add(&thread->pairing.writer,
 			&(struct record){ thread->time, event_type(thread->import, id),
 					  .kind = RECORD_EVENT, .payload = values->items,
 					  .payload_size = (uint32_t)values->count });
@@ -80,10 +107,10 @@ static void add_event(struct thread *thread, uint64_t id)
 
 static void note_switch(struct thread *thread, uint32_t event)
 {
-	thread->nesting.has_early_events |= !thread->nesting.has_begun && event != UFTRACE_EXTERNAL;
+	thread->pairing.has_early_events |= !thread->pairing.has_begun && event != UFTRACE_EXTERNAL;
 	if (event == UFTRACE_SWITCH_IN && thread->switch_out_time)
-		nesting_pause(&thread->nesting, thread->time - thread->switch_out_time,
-			      thread->import->recording->switched_out);
+		call_pairing_pause(&thread->pairing, thread->time - thread->switch_out_time,
+				   thread->import->recording->switched_out);
 	thread->switch_out_time =
 		event == UFTRACE_SWITCH_OUT || event == UFTRACE_PREEMPTED ? thread->time : 0;
 }
@@ -104,21 +131,21 @@ static void add_side_events(struct thread *thread, uint64_t before)
 
 static void end_task(struct thread *thread)
 {
-	task_of(thread)->unseen_depth = thread->nesting.first_depth;
-	nesting_finish(&thread->nesting);
+	task_of(thread)->unseen_depth = thread->pairing.first_depth;
+	call_pairing_finish(&thread->pairing);
 }
 
 static void begin_task(struct thread *thread, uint32_t task)
 {
 	thread->task = task;
-	thread->nesting = (struct nesting){};
-	task_writer_open(&thread->nesting.writer, thread->import->store, task);
+	thread->pairing = (struct call_pairing){};
+	task_writer_open(&thread->pairing.writer, thread->import->store, task);
 }
 
 static bool is_in_exec(const struct thread *thread)
 {
-	const struct nesting *nesting = &thread->nesting;
-	uint32_t function = nesting->frames.count ? vec_last(&nesting->frames).function : 0;
+	const struct call_pairing *pairing = &thread->pairing;
+	uint32_t function = pairing->frames.count ? vec_last(&pairing->frames).function : 0;
 
 	return strstr(recording_function(thread->import->recording, function)->symbol, "exec");
 }
@@ -143,8 +170,8 @@ static bool add_call(struct thread *thread, uint64_t word, struct cursor *bytes)
 {
 	struct import *import = thread->import;
 	bool is_exit = (word & UFTRACE_TYPE_MASK) == UFTRACE_EXIT;
-	uint32_t depth = nesting_depth(
-		&thread->nesting, (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTH_LIMIT, is_exit);
+	uint32_t depth = call_pairing_depth(
+		&thread->pairing, (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTH_LIMIT, is_exit);
 	uint64_t address = (word >> UFTRACE_ADDRESS_SHIFT) - depth / UFTRACE_DEPTH_LIMIT;
 	uint64_t *function = map_insert(&thread->functions, address);
 
@@ -161,7 +188,7 @@ static bool add_call(struct thread *thread, uint64_t word, struct cursor *bytes)
 		record.payload = import->payloads.values.items;
 		record.payload_size = (uint32_t)import->payloads.values.count;
 	}
-	(is_exit ? nesting_exit : nesting_enter)(&thread->nesting, &record);
+	(is_exit ? call_pairing_exit : call_pairing_enter)(&thread->pairing, &record);
 	return true;
 }
 
@@ -183,7 +210,7 @@ static bool add_record(struct thread *thread, struct cursor *bytes)
 	payloads->session = task_of(thread)->session;
 	switch (word & UFTRACE_TYPE_MASK) {
 	case UFTRACE_LOST:
-		task_writer_add(&thread->nesting.writer,
+		task_writer_add(&thread->pairing.writer,
 				&(struct record){ thread->time, (uint32_t)MIN(number, UINT32_MAX),
 						  .kind = RECORD_LOST });
 		return true;
@@ -307,10 +334,15 @@ struct error *uftrace_import(struct recording *recording, const struct recording
 		error_free(err);
 		err = take_pointer(import.folder.failure);
 	}
+	recording->tracer = "uftrace";
+	recording->conventions = conventions;
+	recording->default_time_filter_ns =
+		(uint64_t)catalog_number(&recording->catalog, "time_filter_ns");
 	recording->is_cut_short = import.folder.cut_file;
 	recording->cut_file = take_pointer(import.folder.cut_file);
 	spaces_list_symbols(&import.spaces);
 	naming_shorten_sources(&recording->catalog);
+	naming_name_functions(&recording->catalog, options->demangle, false);
 	map_free(&import.event_types);
 	side_events_free(&import.side);
 	payloads_free(&import.payloads);

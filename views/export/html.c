@@ -4,7 +4,7 @@
 #include "analysis/statistics.h"
 #include "utils/embed.h"
 #include "views/export/profile.h"
-#include "views/text/info_text.h"
+#include "views/text/info/info_text.h"
 
 #define DATA_MARK "PROFILE_DATA"
 
@@ -13,7 +13,7 @@
 
 EMBED_TEXT(html_page, "views/export/page.html");
 
-/* No `<` may stand in a script element, lest it end there. */
+/* Escapes `<`, which could end the script element. */
 static void add_string(struct bytes *text, const char *raw)
 {
 	auto_free char *escaped = text_escaped(raw);
@@ -46,8 +46,9 @@ static void add_functions(struct export_job *job, uint32_t *rows)
 		text_add(text, ",\n[");
 		add_string(text, name);
 		text_printf(text, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
-			    row->outermost_total, row->self.sum, row->calls,
-			    measure_mean(&row->total, row->spans), row->total.max);
+			    row->outermost_total, row->self, row->calls,
+			    measure_mean(&row->details->total, row->spans),
+			    row->details->total.max);
 		output_flush_if_full(&job->output);
 	}
 	text_add(text, "],\n");

@@ -26,10 +26,10 @@ struct calls {
 	struct outline outline;
 	VEC(struct node *) growing;
 
-	/* Where the cursor is bound, through branches that must be read first. */
+	/* Where the cursor is to go, once the branches on the way have been read. */
 	enum goal goal;
 	struct node *reached;
-	struct place place;
+	struct record_place place;
 	bool stops_at_run; /* that begins at the place */
 
 	struct search *search;
@@ -81,7 +81,7 @@ static void start_goal(struct calls *calls, enum goal goal, struct branch *from)
 	calls->reached = node_of(from);
 }
 
-static void set_out_for(struct calls *calls, struct place place)
+static void set_out_for(struct calls *calls, struct record_place place)
 {
 	calls->place = place;
 	calls->stops_at_run = false;
@@ -166,7 +166,7 @@ static void start_search(struct calls *calls, bool backwards)
 {
 	const struct model *model = &calls->scene->model;
 	const struct node *cursor = node_of(calls->outline.cursor);
-	struct place from = { cursor->span.task, cursor->span.first };
+	struct record_place from = { cursor->span.task, cursor->span.first };
 
 	/* A call may have matched by its return value, which lies after all that it called. */
 	if (cursor == calls->match)
@@ -179,7 +179,7 @@ static void start_search(struct calls *calls, bool backwards)
 
 static double go_on_searching(struct calls *calls)
 {
-	struct place found;
+	struct record_place found;
 	enum search_state state = search_step(calls->search, calls->scene->model.reader, &found);
 
 	if (state == SEARCH_RUNNING)
@@ -332,7 +332,7 @@ static void calls_tell_focus(void *state)
 
 	if (!node || calls->goal == GOAL_PLACE)
 		return;
-	/* What is no call stands for the call that holds it. */
+	/* For a line that is no call, the focus is the call that contains it. */
 	while (node->span.kind != SPAN_CALL && node->span.kind != SPAN_RUN && node->branch.level)
 		node = node_of(node->branch.parent);
 	trace_path(node, &focus->path);
@@ -360,7 +360,7 @@ static bool calls_seek_focus(void *state)
 
 	if (outcome == CALL_FOUND) {
 		stop(calls);
-		set_out_for(calls, (struct place){ call.task, call.first });
+		set_out_for(calls, (struct record_place){ call.task, call.first });
 		calls->stops_at_run = focus_is_run_from(focus, &call);
 	}
 	return outcome != CALL_NOT_YET;

@@ -1,7 +1,8 @@
 /*
- * model: the recording under the present filter, and what is worked out from the whole of it.
+ * model: holds the TUI's recording, its current filter and the results of whole walks.
  *
- * Each such part is made by a thread of its own when it is first asked for, so keys never wait.
+ * Each result, called a part, is made by a thread of its own when it is first asked for, so no key
+ * waits for it. Only the TUI's main thread may call these functions.
  */
 #pragma once
 
@@ -11,8 +12,8 @@
 #include "analysis/analysis.h"
 #include "analysis/browse/position_reader.h"
 #include "analysis/call_tree.h"
-#include "cmds/options/option_file.h"
-#include "views/text/report_rows.h"
+#include "views/text/report/report_rows.h"
+#include "views/tui/tui.h"
 
 enum part {
 	PART_CALLS,      /* `calls` and `reader` */
@@ -27,12 +28,13 @@ struct job {
 	pthread_t thread;
 	bool has_started, has_thread;
 	bool is_ready; /* it is finished, and its results have been taken over */
+	/* run_job() sets it after its results. model_collect() reads it, and then joins. */
 	atomic_bool is_finished;
-	atomic_uint thousandths;
+	atomic_uint thousandths; /* from watch() to model_activity(). It guards nothing */
 };
 
 /* The options of the command line and of the prompt, resolved. */
-struct selection {
+struct model_selection {
 	struct analysis analysis;
 	char *text; /* what was typed at the prompt, or NULL */
 	struct words words;
@@ -41,11 +43,12 @@ struct selection {
 struct model {
 	struct recording *recording;
 	const struct view_options *options; /* of the command line */
-	struct selection selection;
+	prompt_parser *parse_prompt;
+	struct model_selection selection;
 	bool has_told_cost, has_looked_for_sources;
 
 	struct job jobs[PART_COUNT];
-	atomic_bool is_cancelled;
+	atomic_bool is_cancelled; /* drop_parts() sets it, and each job polls it in watch() */
 
 	const struct recording *calls; /* the recording itself, or the excerpt */
 	struct recording *excerpt;
@@ -59,16 +62,16 @@ struct model {
 
 /* The options must outlive the model. On failure there is nothing to close. */
 struct error *model_open(struct model *model, const char *directory,
-			 const struct view_options *options);
+			 const struct view_options *options, prompt_parser *parse_prompt);
 
 /* Returns `err`, or else an error if the recording is damaged. */
 struct error *model_close(struct model *model, struct error *err);
 
 /* Adds options, as typed, to those of the command line. */
-struct error *model_select(struct model *model, const char *text, struct selection *out);
+struct error *model_select(struct model *model, const char *text, struct model_selection *out);
 
 /* Takes over a selection, and drops every part. */
-void model_adopt(struct model *model, const struct selection *selection);
+void model_adopt(struct model *model, const struct model_selection *selection);
 
 /* Whether a part can be used. If not, it is being made from now on. */
 bool model_has(struct model *model, enum part part);
@@ -95,7 +98,7 @@ static inline bool model_has_times(const struct model *model)
 
 static inline const char *model_label(const struct model *model, uint32_t function)
 {
-	return recording_function(model->recording, function)->label;
+	return function_safe_title(recording_function(model->recording, function));
 }
 
 static inline bool model_are_namesakes(const struct model *model, uint32_t one, uint32_t other)

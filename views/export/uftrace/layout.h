@@ -1,13 +1,13 @@
 /*
- * export_layout: the files of uftrace's data that say what its records mean.
+ * layout: writes the maps, symbol files and task list of an export for uftrace.
  *
- * A record names a function by an address. Ours may overlap or lie outside any file, so each
- * module and each function gets a made-up place, the same in every session.
+ * uftrace's records name a function by its address. Our addresses may overlap or lie outside any
+ * file, so each module and function gets an invented address, the same in every session.
  */
 #pragma once
 
 #include "trace/recording.h"
-#include "views/export/uftrace/spool.h"
+#include "views/export/uftrace/file_set.h"
 
 struct placed_function {
 	uint64_t address;
@@ -31,4 +31,4 @@ void layout_make(const struct recording *recording, struct layout *out);
 void layout_free(struct layout *layout);
 
 /* After the records, which fill in the specs. */
-void layout_write(const struct layout *layout, struct spool *spool);
+void layout_write(const struct layout *layout, struct file_set *files);
