@@ -20,6 +20,7 @@
  *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
  *				cpu: VALUE_SIGNED, hidden
  *	calltrail:wait, calltrail:wait-end
+ *	calltrail:counts	see trace/counts.h
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
  *	linux:sample		see trace/sample.h
@@ -41,6 +42,7 @@ enum event_role {
 	EVENT_TASK_EXIT,
 	EVENT_EXTERNAL,
 	EVENT_SAMPLE,
+	EVENT_COUNTS,
 };
 
 #define EVENT_NAME_CALLSITE "callsite"
@@ -50,6 +52,7 @@ enum event_role {
 #define EVENT_NAME_SWITCH_IN "linux:sched-in"
 #define EVENT_NAME_WAIT "calltrail:wait"
 #define EVENT_NAME_WAIT_END "calltrail:wait-end"
+#define EVENT_NAME_COUNTS "calltrail:counts"
 #define EVENT_NAME_TASK_NAME "linux:task-name"
 #define EVENT_NAME_TASK_NEW "linux:task-new"
 #define EVENT_NAME_TASK_EXIT "linux:task-exit"

@@ -124,10 +124,18 @@ enum store_entry_type {
 	STORE_LEFT_OUT,
 	/* count $text: something else that the trace lacks, as a sentence for the user */
 	STORE_GAP,
-	/* function time: from about then on, its calls are not traced */
+	/* function time [store_culling]: from about then on, its calls are not timed */
 	STORE_CULLED,
 	/* function $symbol: another name at its address, or an ifunc that resolves to it */
 	STORE_ALIAS,
+};
+
+/* A later entry for the same function replaces an earlier one. */
+enum store_culling {
+	STORE_CULLED_UNCOUNTED, /* also if the field is missing: the first release's --cull */
+	STORE_CULLED_COUNTED,   /* by --cull: its later calls are in counts (trace/counts.h) */
+	STORE_BUDGET_COUNTED,   /* likewise, by --overhead */
+	STORE_BUDGET_UNPATCHED, /* by --overhead: its later calls are not even counted */
 };
 
 enum store_function_flags {
