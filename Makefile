@@ -84,9 +84,7 @@ accepted = $(shell for choice in $2; do flags=$$(echo $$choice | tr + ' '); \
 NO_LIBC_IDIOMS := $(call accepted,$(CC) -Werror -S,-fno-tree-loop-distribute-patterns)
 RUNTIME_FLAGS = $(filter-out -fsanitize% -flto%,$(TOOL_FLAGS)) -fPIC -fplt -fvisibility=hidden \
 	-ffreestanding -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -ffunction-sections \
-	-D__NO_INLINE__ $(RUNTIME_FLAGS_$(ARCH)) -fasynchronous-unwind-tables -ftls-model=initial-exec
-RUNTIME_FLAGS_x86_64 = -fcf-protection=full
-RUNTIME_FLAGS_aarch64 = -mbranch-protection=standard -mno-outline-atomics
+	-D__NO_INLINE__ $(CPU_RUNTIME_FLAGS) -fasynchronous-unwind-tables -ftls-model=initial-exec
 
 # It is linked with no library, so that any loader takes it. Old ones skip packed relocations.
 RUNTIME_LINK = $(CC) $(filter-out -fsanitize% -flto% -l% %pack-relative-relocs,$(LDFLAGS)) \
@@ -94,11 +92,10 @@ RUNTIME_LINK = $(CC) $(filter-out -fsanitize% -flto% -l% %pack-relative-relocs,$
 RUNTIME_LINK_FLAGS = -Wl,--exclude-libs,ALL,--gc-sections,--version-script=libmcount/exports.map \
 	-Wl,-e,runtime_mark,-Bsymbolic,-z,defs,-z,initfirst,-z,now,-z,nodelete,-z,noexecstack
 linker_takes = $(call accepted,$(RUNTIME_LINK) -fcf-protection -Xlinker --fatal-warnings,$1)
-NO_PACKED_RELOCATIONS = -Wl,-z,nopack-relative-relocs
-# Capstone's objects have no marks of CET, and each linker has its own way to add them.
-CET_MARKS = -Wl,-z,ibt,-z,shstk -Wl,-z,force-ibt,-z,shstk -fuse-ld=bfd+-Wl,-z,ibt,-z,shstk
-RUNTIME_LINK_x86_64 = $(call linker_takes,$(CET_MARKS)) \
-	$(call linker_takes,$(NO_PACKED_RELOCATIONS)) $(CAPSTONE)
+
+# It sets CPU_RUNTIME_FLAGS and CPU_RUNTIME_LINK.
+-include arch/$(ARCH)/runtime/flags.mk
+
 TOOL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	$(CAPSTONE) $(LIBRARIES)
 
@@ -142,13 +139,14 @@ $(BUILD)/calltrail-static: LIBRARIES = $(STATIC_LIBRARIES)
 
 $(BUILD)/libmcount.so: $(RUNTIME_OBJECTS) $(BUILD)/runtime/shared.a libmcount/exports.map
 	$(call show,LINK) $(RUNTIME_LINK) -o $@ $(filter-out %.map,$^) $(RUNTIME_LINK_FLAGS) \
-		$(RUNTIME_LINK_$(ARCH))
+		$(CPU_RUNTIME_LINK)
 
 $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD)/tool/tool.a
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
 
-# This one needs capstone's decoder for aarch64 too.
-$(BUILD)/tests/unit/arch/test_skim: CAPSTONE := $(lastword $(CAPSTONE))
+# These need capstone's decoder for aarch64 too.
+$(BUILD)/tests/unit/arch/test_skim $(BUILD)/tests/unit/arch/test_emit: \
+	CAPSTONE := $(lastword $(CAPSTONE))
 
 # These run the runtime's capture programs.
 $(BUILD)/tests/unit/libmcount/test_capture $(BUILD)/tests/unit/recorder/test_arguments: \

@@ -1,18 +1,25 @@
 /*
- * abi_live: reads what no saved register holds. For the traced path, which leaves vector and
- * floating-point registers alone, so that they still have the program's values.
+ * abi_live: reads the registers that struct arch_registers does not hold. For libmcount's traced
+ * path, which leaves vector and floating-point registers alone, so they have the program's values.
  *
- *	abi_read_vector(number, out)	16 bytes of an argument register
- *	abi_read_extended(number, out)	ABI_EXTENDED_SIZE bytes; false if the register is empty
- *	abi_read_cpu(&cpu)		false if it takes a system call
- *	abi_read_counter(index)		a performance counter that the kernel has opened to us
+ * The host's folder defines these, in its abi_live.h.
  */
 #pragma once
 
 #include "arch/arch.h"
 
-#if defined(__x86_64__)
-#include "arch/x86_64/abi_live.h"
-#else
-#include "arch/aarch64/abi_live.h"
-#endif
+// NOLINTBEGIN(readability-redundant-declaration)
+
+/* 16 bytes of an argument register. */
+static inline void abi_read_vector(unsigned number, void *out);
+
+/* ABI_EXTENDED_SIZE bytes. False if the register is empty. */
+static inline bool abi_read_extended(unsigned number, uint8_t *out);
+
+/* False if it takes a system call. */
+static inline bool abi_read_cpu(uint32_t *cpu);
+
+/* A performance counter that the kernel has opened to this thread. */
+static inline uint64_t abi_read_counter(uint32_t index);
+
+// NOLINTEND(readability-redundant-declaration)

@@ -1,19 +1,16 @@
 /*
  * arch: everything about machine code that the scan and libmcount need to know.
  *
- * The functions are freestanding and work on buffers, at addresses given apart from them, so the
- * recorder can try on a file exactly what libmcount will do in memory. A struct arch_cpu reads and
- * moves one CPU's code on any host (arch/CPU/code/). All else is about the host's own CPU.
+ * A struct arch_cpu describes one CPU, and works on any host; ARCH_HOST is the host's own. Its
+ * functions are freestanding. They take a buffer and, apart from it, the address at which the code
+ * runs, so the recorder can try on a file exactly what libmcount will do in memory.
+ *
+ * What only the host's CPU is asked comes from its folder: the ARCH_ constants and the inline
+ * functions from its cpu.h, and the functions that the headers in arch/ declare from its sources.
  */
 #pragma once
 
-#if defined(__x86_64__)
-#include "arch/x86_64/cpu.h"
-#elif defined(__aarch64__)
-#include "arch/aarch64/cpu.h"
-#else
-#error "calltrail runs on x86-64 and aarch64 only"
-#endif
+#include "arch/cpus.h"
 
 /* Skimming: a fast, shallow look at one instruction. */
 
@@ -43,7 +40,7 @@ enum arch_trait {
 	/* Where a call leaves its return address in a link register. */
 	TRAIT_READS_LINK = 1 << 10, /* other than to save it in the frame or to return */
 	TRAIT_SETS_LINK = 1 << 11,
-	TRAIT_READS_RETURN = 1 << 12, /* it has no other use than that */
+	TRAIT_READS_RETURN = 1 << 12, /* its only use is to read the return address */
 };
 
 struct arch_instruction {
@@ -110,16 +107,35 @@ struct arch_move {
 /* Where the copy of the instruction at `original` begins, or 0. */
 uint64_t arch_moved_address(const struct arch_move *move, uint64_t original);
 
+/* A stub passes `serial` to the handler that the pointer at `handler_pointer` names. */
+struct arch_stub {
+	uint32_t serial;
+	uint64_t handler_pointer;
+	const uint8_t *kept; /* the function's landing pad, which runs before the stub */
+	size_t kept_size;
+};
+
 /* A CPU. */
 
 struct arch_cpu {
 	const char *name;
+
+	/* How ELF and the kernel name it. */
 	uint16_t elf_machine;
-	uint8_t jump_size, hop_size; /* a hop is a shorter jump; 0 if there is none */
-	uint8_t forwarder_size;
+	uint8_t elf_class; /* its word size */
+	uint32_t jump_slot_relocation, global_data_relocation;
+	uint32_t audit_arch; /* in a seccomp filter's input */
+
+	/* What a scan needs of its ABI. Arguments and results are in arch/abi.h. */
 	uint8_t call_pushes;    /* how many bytes a call leaves on the stack */
 	uint8_t stack_register; /* by DWARF's number */
-	uint32_t short_reach;   /* of a hop or a short branch, from its end */
+
+	/* The sizes of what its writers write. */
+	uint8_t jump_size, hop_size; /* a hop is a shorter jump; 0 if there is none */
+	uint8_t forwarder_size;      /* at most */
+	uint8_t stub_size;
+	uint8_t stub_entry_at; /* where a direct branch enters a stub, past its landing pad */
+	uint32_t short_reach;  /* of a hop or a short branch, from its end */
 
 	/* False if the bytes are no instruction. */
 	bool (*skim)(const uint8_t *code, size_t room, uint64_t address,
@@ -133,14 +149,16 @@ struct arch_cpu {
 				       size_t size, size_t load);
 
 	/*
-	 * The same for a retpoline, where the CPU has them: whether `code`, which starts with the
-	 * load, leaves the pointer alone for `thunk`, which makes it the return address and
-	 * returns.
+	 * The same for a retpoline, or NULL if the CPU has none. `code` starts with the load. True
+	 * if the rest of it leaves the pointer alone, and `thunk` returns to that pointer.
 	 */
 	bool (*pointer_goes_to_thunk)(struct arch_decoder *decoder, const uint8_t *code,
 				      size_t size, const uint8_t *thunk, size_t room);
 
-	/* Or else: the pointer to which the indirect branch at `at` surely leads, or 0. */
+	/*
+	 * In place of those two, for a CPU that loads a pointer in several instructions: the GOT
+	 * slot whose value the indirect branch at `at` takes on every path, or 0.
+	 */
 	uint64_t (*slot_in_register)(const uint8_t *function, size_t size, uint64_t address,
 				     size_t at);
 
@@ -149,63 +167,31 @@ struct arch_cpu {
 	 * does and then goes on after it. Branches among the moved instructions stay among them.
 	 */
 	bool (*move_code)(struct arch_decoder *decoder, struct arch_move *move);
-};
 
-extern const struct arch_cpu x86_64_cpu, aarch64_cpu;
+	/* These write code at `out`, to run at `address`. The target must be within reach. */
+	void (*write_jump)(uint8_t *out, uint64_t address, uint64_t target);
+	void (*write_hop)(uint8_t *out, uint64_t address, uint64_t target); /* if there is one */
+
+	/* These two may be called through a pointer. A forwarder jumps to or through `target`. */
+	void (*write_forwarder)(uint8_t *out, uint64_t address, uint64_t target,
+				bool through_pointer);
+	void (*write_stub)(uint8_t *out, uint64_t address, const struct arch_stub *stub);
+
+	/* How many bytes a stub has pushed when it is at `offset`. */
+	unsigned (*stub_pushed)(unsigned offset);
+
+	/*
+	 * Makes a direct branch, or a call, jump or load that goes through a pointer, lead to
+	 * `target`, in place. `code` has room for the CPU's longest instruction. False, with
+	 * nothing changed, if it is none of these or cannot reach.
+	 */
+	bool (*redirect)(uint8_t *code, uint64_t address, uint64_t target);
+};
 
 /* NULL for a CPU that is not supported. */
 const struct arch_cpu *arch_cpu_of(uint16_t elf_machine);
 
-static inline bool arch_skim(const uint8_t *code, size_t room, uint64_t address,
-			     struct arch_instruction *out)
-{
-	return ARCH_HOST.skim(code, room, address, out);
-}
-
-static inline bool arch_decoder_open(struct arch_decoder *decoder)
-{
-	return ARCH_HOST.open_decoder(decoder);
-}
-
-static inline void arch_decoder_close(struct arch_decoder *decoder)
-{
-	ARCH_HOST.close_decoder(decoder);
-}
-
-static inline bool arch_move_code(struct arch_decoder *decoder, struct arch_move *move)
-{
-	return ARCH_HOST.move_code(decoder, move);
-}
-
-/* Writing code at `out`, to run at `address`. Targets must be within reach. */
-
-void arch_write_jump(uint8_t *out, uint64_t address, uint64_t target);
-void arch_write_hop(uint8_t *out, uint64_t address, uint64_t target);
-
-/* Code that may be called through a pointer: a jump to `target` or through the pointer at it. */
-size_t arch_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
-
-/* A stub passes `serial` to the handler that the pointer at `handler_pointer` names. */
-struct arch_stub {
-	uint32_t serial;
-	uint64_t handler_pointer;
-	const uint8_t *kept; /* the function's landing pad, which has run by then */
-	size_t kept_size;
-};
-
-void arch_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub);
-
-/* Where a direct branch enters a stub, past its landing pad. */
-uint64_t arch_stub_entry(uint64_t stub);
-
-/* How many bytes a stub has pushed when it is at `offset`. */
-unsigned arch_stub_pushed(unsigned offset);
-
-/*
- * Makes a direct branch, or a call, jump or load that goes through a pointer, lead to `target`.
- * The instruction keeps its size. False if it is none of these, or cannot reach.
- */
-bool arch_redirect(uint8_t *code, uint64_t address, uint64_t target);
+/* Code in a process of the host's CPU. */
 
 /* After code has been written, and before it runs. */
 void arch_sync_code(const void *start, size_t size);
@@ -217,7 +203,7 @@ int arch_guard_protection(void);
 
 enum arch_origin {
 	ORIGIN_CALL,
-	ORIGIN_SIGNAL,  /* the kernel's way back from a handler */
+	ORIGIN_SIGNAL,  /* the code by which a signal handler returns to the kernel */
 	ORIGIN_MADE_UP, /* no call precedes it: someone built this stack by hand */
 };
 

@@ -14,15 +14,10 @@
 
 #include "arch/arch.h"
 #include "arch/frame_table.h"
+#include "arch/layout.h"
 #include "wire/capture.h"
 #include "wire/plan.h"
 #include "wire/pool.h"
-
-#if defined(__x86_64__)
-#include "arch/x86_64/runtime/layout.h"
-#else
-#include "arch/aarch64/runtime/layout.h"
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -99,6 +94,9 @@ bool arch_can_unwind_slots(void);
 
 /* How far the caller's sp lies above that of a thread at this offset in a slot. */
 unsigned arch_slot_pushed(unsigned offset);
+
+/* The address in a site's slot to which its function returns. */
+uint64_t arch_slot_return_address(const struct arch_site *site);
 
 /* Writes at `out` the code that belongs in arch_slots[index]. */
 void arch_write_slot(uint8_t *out, size_t index);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #include "analysis/analysis.h"
-#include "binary/elf/host.h"
+#include "arch/arch.h"
 #include "binary/process/kernel_symbols.h"
 #include "cmds/command.h"
 #include "recorder/events/timebase.h"
@@ -92,7 +92,7 @@ static struct error *try_tracing(void)
 
 static struct error *try_clock(void)
 {
-	const char *wanted = host_ticks_source();
+	const char *wanted = ARCH_TICKS_SOURCE;
 	struct timebase timebase;
 
 	timebase_start(&timebase, CLOCK_MONOTONIC, false);

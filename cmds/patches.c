@@ -47,7 +47,7 @@ static struct error *examine(const struct patches_args *args, struct selection *
 
 	if (err)
 		return err;
-	if (!survey_knows_cpu(module->file))
+	if (!elf_file_facts(module->file)->cpu)
 		return error_new("%s is built for another CPU than x86-64 or aarch64", path);
 
 	struct tally tally = { module, survey_refusal(module->file), args->style.demangle, 0, 0 };

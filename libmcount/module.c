@@ -56,7 +56,8 @@ static void skip(const struct module *module, size_t index)
 	struct arch_hook *hook = &module->hooks[index];
 
 	if (hook->target && !patch->tap && !(patch->flags & PATCH_READS_RETURN))
-		shared_store(&hook->handler, arch_skipping_handler(hook->target - ARCH_STUB_SIZE));
+		shared_store(&hook->handler,
+			     arch_skipping_handler(hook->target - ARCH_HOST.stub_size));
 }
 
 static arch_handler *choose_handler(struct arch_hook *hook, const struct plan_patch *patch)
@@ -228,9 +229,9 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;
 	if (offset)
 		*original -= patch->kept; /* the stub has undone what the landing pad did */
-	*pushed = offset < ARCH_STUB_SIZE ? arch_stub_pushed((unsigned)offset) : 0;
+	*pushed = offset < ARCH_HOST.stub_size ? ARCH_HOST.stub_pushed((unsigned)offset) : 0;
 	for (size_t i = piece[0].first_mark; i < piece[1].first_mark; i++)
-		if (ARCH_STUB_SIZE + (uint64_t)module->marks[i].moved <= offset) {
+		if (ARCH_HOST.stub_size + (uint64_t)module->marks[i].moved <= offset) {
 			*original = start + module->marks[i].original;
 			*pushed = module->marks[i].pushed;
 		}

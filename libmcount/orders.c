@@ -105,8 +105,7 @@ static uint64_t adopt_frame(const struct return_place *place)
 
 	if (!site)
 		return 0;
-	return arch_signed_address((uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT,
-				   place->sp, place->key);
+	return arch_signed_address(arch_slot_return_address(site), place->sp, place->key);
 }
 
 static enum order_result begin(const struct order *order)

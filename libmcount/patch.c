@@ -74,15 +74,15 @@ static uint64_t edit_target(const struct patcher *patcher, const struct plan_edi
 	uint64_t stub = stub_of(patcher, edit->patch);
 	struct arch_instruction old;
 
-	if (!arch_skim(original, edit->size, (uint64_t)code_at(patcher, edit->address), &old))
+	if (!ARCH_HOST.skim(original, edit->size, (uint64_t)code_at(patcher, edit->address), &old))
 		return 0;
 	if (edit->kind == EDIT_TO_STUB)
-		return old.traits & TRAIT_LOADS_POINTER ? stub : arch_stub_entry(stub);
+		return old.traits & TRAIT_LOADS_POINTER ? stub : stub + ARCH_HOST.stub_entry_at;
 
 	struct arch_move move = {
 		.entry = (uint64_t)code_at(patcher, patch->address),
 		.from = (uint64_t)code_at(patcher, patch->address + patch->kept),
-		.to = stub + ARCH_STUB_SIZE,
+		.to = stub + ARCH_HOST.stub_size,
 		.marks = module->marks + piece[0].first_mark,
 		.mark_count = piece[1].first_mark - piece[0].first_mark,
 	};
@@ -98,8 +98,8 @@ static uint64_t redirect(const struct patcher *patcher, const struct plan_edit *
 
 	memcpy(instruction, code, edit->size);
 	if (!target ||
-	    !arch_redirect(instruction, (uint64_t)code_at(patcher, edit->address),
-			   edit->island ? (uint64_t)code_at(patcher, edit->island) : target))
+	    !ARCH_HOST.redirect(instruction, (uint64_t)code_at(patcher, edit->address),
+				edit->island ? (uint64_t)code_at(patcher, edit->island) : target))
 		return 0;
 	memcpy(code, instruction, edit->size);
 	return target;
@@ -129,11 +129,11 @@ static void bypass_island(const struct patcher *patcher, const struct plan_edit 
 	uint64_t end = move->to + move->out_size;
 	struct arch_instruction branch;
 
-	for (; at && at < end && arch_skim(move->out + (at - move->to), end - at, at, &branch);
+	for (; at && at < end && ARCH_HOST.skim(move->out + (at - move->to), end - at, at, &branch);
 	     at += branch.size)
 		if (branch.target == (uint64_t)code_at(patcher, edit->island))
-			arch_redirect(move->out + (at - move->to), at,
-				      arch_stub_entry(stub_of(patcher, edit->patch)));
+			ARCH_HOST.redirect(move->out + (at - move->to), at,
+					   stub_of(patcher, edit->patch) + ARCH_HOST.stub_entry_at);
 }
 
 /* Returns how many marks it added. */
@@ -159,7 +159,7 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 	memcpy(with_pad, code_at(patcher, patch->address), patch->kept + patch->moved);
 	redirect_moved_calls(patcher, start, original, patch->moved);
 
-	bool is_moved = arch_move_code(&decoder, &move) && move.out_size <= patch->copy_size;
+	bool is_moved = ARCH_HOST.move_code(&decoder, &move) && move.out_size <= patch->copy_size;
 
 	for (; is_moved && edit < plan_edits(patcher->plan) + patcher->next_edit; edit++)
 		if (edit->island && edit->kind == EDIT_TO_STUB)
@@ -185,26 +185,27 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 		module->pieces[i + 1].first_mark = module->pieces[i].first_mark;
 		if (!hook->target)
 			continue;
-		arch_write_stub((uint8_t *)stub, stub,
-				&(struct arch_stub){ first_serial + i, (uint64_t)&hook->handler,
-						     code_at(patcher, patch->address),
-						     patch->kept });
+		ARCH_HOST.write_stub(
+			(uint8_t *)stub, stub,
+			&(struct arch_stub){ first_serial + i, (uint64_t)&hook->handler,
+					     code_at(patcher, patch->address), patch->kept });
 		if (patch->moved && is_wanted(patcher, i))
 			module->pieces[i + 1].first_mark += (uint32_t)move_prologue(patcher, i);
 
 		/* An earlier copy may call the stub of a function that has since been given up. */
 		module->pieces[i].is_broken = module->pieces[i].is_skipped;
 		if (!patch->moved || module->pieces[i].is_broken)
-			arch_write_forwarder((uint8_t *)hook->target, hook->target,
-					     (uint64_t)code_at(patcher, patch->address),
-					     patch->form == FORM_IMPORT);
+			ARCH_HOST.write_forwarder((uint8_t *)hook->target, hook->target,
+						  (uint64_t)code_at(patcher, patch->address),
+						  patch->form == FORM_IMPORT);
 	}
 }
 
 static size_t room_for(const struct plan_patch *patch)
 {
-	return patch->copy_size ? align_up(ARCH_STUB_SIZE + patch->copy_size, ARCH_MOVED_ALIGNMENT)
-				: 0;
+	return patch->copy_size
+		       ? align_up(ARCH_HOST.stub_size + patch->copy_size, ARCH_MOVED_ALIGNMENT)
+		       : 0;
 }
 
 /* Imports count as near, for the PLT comes first. */
@@ -264,7 +265,7 @@ static void fill_hooks(struct patcher *patcher)
 		piece->stub = used[piece->is_far];
 		used[piece->is_far] += (uint32_t)room_for(patch);
 		module->hooks[i] = (struct arch_hook){
-			.target = patch->copy_size ? stub_of(patcher, i) + ARCH_STUB_SIZE : 0,
+			.target = patch->copy_size ? stub_of(patcher, i) + ARCH_HOST.stub_size : 0,
 			.patch = patch,
 			.module = module,
 		};
@@ -289,7 +290,7 @@ static bool make_code(struct patcher *patcher)
 		fail(patcher, EVERY_PATCH, FAILURE_TOO_MANY, 0);
 		return false;
 	}
-	if (decoder.instruction || arch_decoder_open(&decoder))
+	if (decoder.instruction || ARCH_HOST.open_decoder(&decoder))
 		module->hooks = find_areas(patcher, data_size);
 	if (!module->hooks) {
 		fail(patcher, EVERY_PATCH, FAILURE_NO_ROOM, 0);
@@ -328,9 +329,9 @@ static struct code_change *add_change(const struct patcher *patcher, uint32_t of
 static void add_jump(const struct patcher *patcher, uint32_t offset, uint64_t target,
 		     bool is_island, enum change_stage stage)
 {
-	struct code_change *change = add_change(patcher, offset, ARCH_JUMP_SIZE, stage);
+	struct code_change *change = add_change(patcher, offset, ARCH_HOST.jump_size, stage);
 
-	arch_write_jump(change->after, change->address, target);
+	ARCH_HOST.write_jump(change->after, change->address, target);
 	change->island_jump = is_island ? (int32_t)(target - change->address) : 0;
 }
 
@@ -358,7 +359,7 @@ static bool has_inner_island(const struct patcher *patcher, const struct plan_ed
 static bool spans_pages(const struct patcher *patcher, const struct plan_edit *edit)
 {
 	uint32_t start = MIN(patcher->patches[edit->patch].address, edit->address);
-	uint32_t end = MAX(edit->island + ARCH_JUMP_SIZE, edit->address + edit->size);
+	uint32_t end = MAX(edit->island + ARCH_HOST.jump_size, edit->address + edit->size);
 
 	return start / ARCH_PAGE_SIZE != (end - 1) / ARCH_PAGE_SIZE;
 }
@@ -388,14 +389,14 @@ static void list_changes(const struct patcher *patcher)
 		if (!is_wanted(patcher, i) || !patch->moved)
 			continue;
 		add_jump(patcher, patch->form == FORM_HOP ? patch->island : start,
-			 arch_stub_entry(stub_of(patcher, i)), patch->form == FORM_HOP,
+			 stub_of(patcher, i) + ARCH_HOST.stub_entry_at, patch->form == FORM_HOP,
 			 patch->form == FORM_HOP ? STAGE_ISLAND : STAGE_ENTRY);
 		if (patch->form == FORM_HOP) {
 			struct code_change *change =
-				add_change(patcher, start, ARCH_HOP_SIZE, STAGE_ENTRY);
+				add_change(patcher, start, ARCH_HOST.hop_size, STAGE_ENTRY);
 
-			arch_write_hop(change->after, change->address,
-				       (uint64_t)code_at(patcher, patch->island));
+			ARCH_HOST.write_hop(change->after, change->address,
+					    (uint64_t)code_at(patcher, patch->island));
 		}
 	}
 }
@@ -406,8 +407,9 @@ static bool returns_into_window(const struct patcher *patcher, const struct plan
 	const uint8_t *code = code_at(patcher, patch->address + patch->kept);
 	struct arch_instruction instruction;
 
-	for (size_t at = 0; at < patch->moved && arch_skim(code + at, patch->moved - at,
-							   (uint64_t)code + at, &instruction);) {
+	for (size_t at = 0;
+	     at < patch->moved &&
+	     ARCH_HOST.skim(code + at, patch->moved - at, (uint64_t)code + at, &instruction);) {
 		at += instruction.size;
 		if (arch_flow_is_call(instruction.flow) &&
 		    at < MAX(patch->moved, patch->overwritten))

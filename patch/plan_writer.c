@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "binary/elf/host.h"
-
 static uint16_t check_of(const struct module_file *module, uint64_t address, size_t size)
 {
 	struct cursor code = elf_file_bytes(module->file, address);
@@ -70,7 +68,7 @@ static uint32_t add_segments(const struct module_file *module, enum range_kind k
 			(uint32_t)(segment->address - base),
 			(uint32_t)(segment->address + segment->memory_size - base),
 			kind,
-			PROT_EXEC | host_guard_protection(module->file) |
+			PROT_EXEC | elf_file_guard_protection(module->file) |
 				(segment->flags & PF_R ? PROT_READ : 0) |
 				(segment->flags & PF_W ? PROT_WRITE : 0),
 		};

@@ -1,6 +1,6 @@
 #include "patch/planner.h"
 
-#include "binary/elf/host.h"
+#include "arch/arch.h"
 #include "binary/elf/linkage.h"
 #include "patch/plan_writer.h"
 #include "patch/tap_table.h"
@@ -379,7 +379,7 @@ static void add_imports(struct planner *planner, struct module_file *module,
 	vec_for_each(import, &imports) {
 		struct plan_patch patch = {
 			.address = (uint32_t)(import->slot - module_file_start(module)),
-			.copy_size = host_forwarder_size(),
+			.copy_size = ARCH_HOST.forwarder_size,
 			.form = FORM_IMPORT,
 		};
 

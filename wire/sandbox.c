@@ -1,18 +1,11 @@
 #include "wire/sandbox.h"
 
-#include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-
-#if defined(__x86_64__)
-#define OWN_AUDIT_ARCH AUDIT_ARCH_X86_64
-#elif defined(__aarch64__)
-#define OWN_AUDIT_ARCH AUDIT_ARCH_AARCH64
-#endif
 
 #define MOST_STEPS 100000
 #define MOST_PENDING_BRANCHES 32
@@ -125,7 +118,8 @@ uint64_t sandbox_needed(unsigned needs)
 	return mask;
 }
 
-static struct word load(const struct sandbox_use *use, const struct sock_filter *step)
+static struct word load(const struct sandbox_use *use, uint32_t audit_arch,
+			const struct sock_filter *step)
 {
 	const uint32_t argument_at =
 		offsetof(struct seccomp_data, args) + 8U * (uint32_t)use->argument;
@@ -139,7 +133,7 @@ static struct word load(const struct sandbox_use *use, const struct sock_filter 
 	if (step->k == offsetof(struct seccomp_data, nr))
 		return (struct word){ use->number, true };
 	if (step->k == offsetof(struct seccomp_data, arch))
-		return (struct word){ OWN_AUDIT_ARCH, true };
+		return (struct word){ audit_arch, true };
 	return (struct word){ step->k == argument_at ? use->value : 0,
 			      use->argument != SANDBOX_ANY_ARGUMENT && step->k - argument_at < 8 };
 }
@@ -184,7 +178,8 @@ static bool is_harmless(struct word verdict)
 }
 
 /* Follows both ways from each branch on something unknown. */
-static bool is_safe(const struct sock_filter *filter, size_t length, const struct sandbox_use *use)
+static bool is_safe(const struct sock_filter *filter, size_t length, uint32_t audit_arch,
+		    const struct sandbox_use *use)
 {
 	struct path pending[MOST_PENDING_BRANCHES], path = { 0, { 0, true }, { 0, true } };
 	size_t pending_count = 0;
@@ -196,10 +191,10 @@ static bool is_safe(const struct sock_filter *filter, size_t length, const struc
 
 		switch (BPF_CLASS(step->code)) {
 		case BPF_LD:
-			path.a = load(use, step);
+			path.a = load(use, audit_arch, step);
 			break;
 		case BPF_LDX:
-			path.x = load(use, step);
+			path.x = load(use, audit_arch, step);
 			break;
 		case BPF_ALU:
 			path.a = compute(BPF_OP(step->code), path.a, operand);
@@ -238,11 +233,11 @@ static bool is_safe(const struct sock_filter *filter, size_t length, const struc
 	return false;
 }
 
-uint64_t sandbox_forbidden_by(const struct sock_filter *filter, size_t length)
+uint64_t sandbox_forbidden_by(const struct sock_filter *filter, size_t length, uint32_t audit_arch)
 {
 	uint64_t forbidden = SANDBOX_UNLISTED;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sandbox_uses); i++)
-		forbidden |= (uint64_t)!is_safe(filter, length, &sandbox_uses[i]) << i;
+		forbidden |= (uint64_t)!is_safe(filter, length, audit_arch, &sandbox_uses[i]) << i;
 	return forbidden;
 }

@@ -48,5 +48,5 @@ static inline uint64_t sandbox_use_of_number(long number)
 /* The uses with any of these needs. */
 uint64_t sandbox_needed(unsigned needs);
 
-/* Whatever cannot be shown to be safe counts as forbidden. */
-uint64_t sandbox_forbidden_by(const struct sock_filter *filter, size_t length);
+/* Whatever cannot be shown to be safe counts as forbidden. `audit_arch` names the host's CPU. */
+uint64_t sandbox_forbidden_by(const struct sock_filter *filter, size_t length, uint32_t audit_arch);

@@ -210,7 +210,7 @@ void abi_visit_transfers(const uint8_t *code, size_t size, uint64_t address,
 	for (size_t at = -address % A64_SIZE; at + A64_SIZE <= size; at += A64_SIZE) {
 		uint32_t word = a64_word(code + at);
 
-		if ((word & 0x7c000000) == A64_B)
+		if (a64_is_b_or_bl(word))
 			visit(context, a64_target(word, address + at, a64_branch_field(word)),
 			      address + at + A64_SIZE, a64_flow_of(word) == FLOW_CALL);
 	}

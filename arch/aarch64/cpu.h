@@ -1,19 +1,18 @@
-/* cpu: the types and sizes of arch.h that are aarch64's own. Include arch/arch.h instead. */
+/* cpu: the constants and inline functions for an aarch64 host. Include arch/arch.h instead. */
 #pragma once
 
+#include "arch/aarch64/abi_live.h"
 #include "arch/aarch64/code/a64.h"
+#include "arch/aarch64/sampled.h"
 
 #define ARCH_HOST aarch64_cpu
-#define ARCH_NAME "aarch64"
+#define ARCH_NAME A64_NAME
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_LARGEST_PAGE 65536
 
-#define ARCH_MAX_INSTRUCTION 16 /* a PLT entry counts as one */
-#define ARCH_JUMP_SIZE A64_SIZE
-#define ARCH_HOP_SIZE A64_SIZE
+#define ARCH_MAX_INSTRUCTION A64_MAX_INSTRUCTION
 #define ARCH_JUMP_REACH 0x7ff0000UL
 #define ARCH_DATA_REACH 0xf0000000UL
-#define ARCH_STUB_SIZE 36
 #define ARCH_MOVED_ALIGNMENT A64_SIZE
 #define ARCH_CALL_PUSHES 0
 #define ARCH_RESULT_REGISTER 0

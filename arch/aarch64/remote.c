@@ -16,7 +16,7 @@
 
 #include "arch/aarch64/code/emit.h"
 
-#define WAY_BACK_PAUSE_SIZE (2 * A64_SIZE)
+#define AFTER_GETPID (2 * A64_SIZE) /* bytes into the trampoline */
 #define BRANCH_TYPE_FLAGS 0xc00
 #define VECTOR_COUNT 32
 
@@ -151,12 +151,10 @@ struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
 
 size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
 {
-	struct a64_emitter emitter = { .out = out };
+	struct emitter emitter = { .out = out };
 
-	a64_emit(&emitter, A64_CALL_NUMBER(SYS_getpid));
-	a64_emit(&emitter, A64_SVC);
-	a64_emit(&emitter, A64_CALL_NUMBER(SYS_rt_sigreturn));
-	a64_emit(&emitter, A64_SVC);
+	a64_emit_system_call(&emitter, SYS_getpid);
+	a64_emit_system_call(&emitter, SYS_rt_sigreturn);
 	return emitter.size;
 }
 
@@ -229,7 +227,7 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
 {
 	*result = thread->registers.regs[0];
-	return thread->registers.pc == way_back + WAY_BACK_PAUSE_SIZE;
+	return thread->registers.pc == way_back + AFTER_GETPID;
 }
 
 /* The record of the floating-point registers follows it closely. */

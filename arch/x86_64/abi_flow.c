@@ -264,20 +264,15 @@ void abi_visit_transfers(const uint8_t *code, size_t size, uint64_t address,
 			 void (*visit)(void *context, uint64_t target, uint64_t next, bool is_call),
 			 void *context)
 {
-	enum {
-		CALL = 0xe8,
-		JUMP = 0xe9
-	};
-
-	for (size_t next = ARCH_JUMP_SIZE; next <= size; next++) {
-		uint8_t opcode = code[next - ARCH_JUMP_SIZE];
+	for (size_t next = X86_JUMP_SIZE; next <= size; next++) {
+		uint8_t opcode = code[next - X86_JUMP_SIZE];
 		int32_t distance;
 
-		if (opcode != CALL && opcode != JUMP)
+		if (opcode != X86_OPCODE_CALL && opcode != X86_OPCODE_JUMP)
 			continue;
 		__builtin_memcpy(&distance, code + next - sizeof(distance), sizeof(distance));
 		visit(context, address + next + (uint64_t)(int64_t)distance, address + next,
-		      opcode == CALL);
+		      opcode == X86_OPCODE_CALL);
 	}
 }
 

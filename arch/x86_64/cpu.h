@@ -1,21 +1,19 @@
-/* cpu: the types and sizes of arch.h that are x86-64's own. Include arch/arch.h instead. */
+/* cpu: the constants and inline functions for an x86-64 host. Include arch/arch.h instead. */
 #pragma once
 
+#include "arch/x86_64/abi_live.h"
 #include "arch/x86_64/code/x86.h"
+#include "arch/x86_64/sampled.h"
 #include "utils/base.h"
 
 #define ARCH_HOST x86_64_cpu
-#define ARCH_NAME "x86-64"
+#define ARCH_NAME X86_NAME
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_LARGEST_PAGE 4096
 
 #define ARCH_MAX_INSTRUCTION X86_MAX_INSTRUCTION
-#define ARCH_JUMP_SIZE X86_JUMP_SIZE
-#define ARCH_HOP_SIZE X86_HOP_SIZE
 #define ARCH_JUMP_REACH 0x7ff00000UL
 #define ARCH_DATA_REACH ARCH_JUMP_REACH
-#define ARCH_STUB_SIZE 24
-#define X86_STUB_SKIP_AT 15
 #define ARCH_MOVED_ALIGNMENT 16
 #define ARCH_CALL_PUSHES X86_CALL_PUSHES
 #define ARCH_RESULT_REGISTER 0 /* rax */

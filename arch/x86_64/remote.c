@@ -14,10 +14,7 @@
 #define RESTART_UNLESS_HANDLED 514
 #define RESTART_BY_BLOCK 516
 
-/* xchg %rax, %rdi; mov $SYS_getpid, %eax; syscall */
-#define WAY_BACK_PAUSE "\x48\x97\xb8\x27\0\0\0\x0f\x05"
-/* mov $SYS_rt_sigreturn, %eax; syscall */
-#define WAY_BACK WAY_BACK_PAUSE "\xb8\x0f\0\0\0\x0f\x05"
+#define AFTER_GETPID 9 /* bytes into the trampoline */
 
 #define CONTEXT_AT 16
 #define VECTORS_AT 1088
@@ -157,7 +154,11 @@ size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
 {
 	struct emitter emitter = { .out = out };
 
-	emit_text(&emitter, WAY_BACK);
+	emit_exchange(&emitter, X86_RAX, X86_RDI); /* getpid() keeps the result there */
+	emit_move_constant(&emitter, X86_32_BITS, X86_RAX, SYS_getpid);
+	emit_syscall(&emitter);
+	emit_move_constant(&emitter, X86_32_BITS, X86_RAX, SYS_rt_sigreturn);
+	emit_syscall(&emitter);
 	return emitter.size;
 }
 
@@ -255,7 +256,7 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
 {
 	*result = thread->registers.rdi;
-	return thread->registers.rip == way_back + sizeof(WAY_BACK_PAUSE) - 1;
+	return thread->registers.rip == way_back + AFTER_GETPID;
 }
 
 /* The flags follow it, and then the code segment. */

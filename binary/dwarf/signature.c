@@ -50,7 +50,7 @@ struct signatures *signatures_open(struct elf_file *file, const struct symbols *
 	signatures->file = file;
 	signatures->symbols = symbols;
 	signatures->info = debug_info_open(file, directory);
-	if (signatures->info && arch_decoder_open(&signatures->decoder))
+	if (signatures->info && ARCH_HOST.open_decoder(&signatures->decoder))
 		return signatures;
 	debug_info_close(signatures->info);
 	free(signatures);
@@ -62,7 +62,7 @@ void signatures_close(struct signatures *signatures)
 	if (!signatures)
 		return;
 	result_use_close(signatures->result_use);
-	arch_decoder_close(&signatures->decoder);
+	ARCH_HOST.close_decoder(&signatures->decoder);
 	dwarf_types_free(&signatures->types);
 	debug_info_close(signatures->info);
 	free(signatures);
@@ -289,7 +289,7 @@ static bool is_untouched(const struct study *study, const struct location *slot,
 	struct arch_instruction instruction;
 
 	code = cursor_slice(&code, study->size);
-	for (; arch_skim(code.at, cursor_left(&code), 0, &instruction);
+	for (; ARCH_HOST.skim(code.at, cursor_left(&code), 0, &instruction);
 	     cursor_take(&code, instruction.size)) {
 		int64_t offset = instruction.traits & TRAIT_USES_FRAME
 					 ? instruction.frame_offset

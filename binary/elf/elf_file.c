@@ -1,16 +1,22 @@
 #include "binary/elf/elf_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "utils/sort.h"
 #include "utils/vec.h"
 
 enum {
 	LONGEST_BUILD_ID = 64,
 	GO_BUILD_ID_NOTE = 4,
+};
+
+struct note {
+	const char *owner;
+	uint64_t type;
+	struct cursor content;
 };
 
 struct elf_file {
@@ -22,6 +28,7 @@ struct elf_file {
 	char build_id[2 * LONGEST_BUILD_ID + 1];
 	VEC(struct elf_segment) segments;
 	VEC(struct elf_section) sections;
+	VEC(struct note) notes;
 	VEC(const char *) needed;
 };
 
@@ -54,8 +61,7 @@ static void read_notes(struct elf_file *file, struct cursor notes, uint64_t alig
 			return;
 		if (type == GO_BUILD_ID_NOTE && !strcmp(owner, "Go"))
 			file->facts.is_go = true;
-		if (type == NT_GNU_PROPERTY_TYPE_0 && !strcmp(owner, "GNU"))
-			file->facts.properties = cursor_over(content, size);
+		vec_push(&file->notes, { owner, type, cursor_over(content, size) });
 		if (type == NT_GNU_BUILD_ID && !strcmp(owner, "GNU") && !file->build_id[0])
 			for (size_t i = 0; i < MIN(size, LONGEST_BUILD_ID); i++)
 				snprintf(file->build_id + 2 * i, 3, "%02x", content[i]);
@@ -179,8 +185,13 @@ static struct error *check_identity(const char *path, const uint8_t *start, size
 		return error_new("%s is not an ELF file but a script", path);
 	if (size < SELFMAG || memcmp(start, ELFMAG, SELFMAG) != 0)
 		return error_new("%s is not an ELF file", path);
-	if (size > EI_CLASS && start[EI_CLASS] == ELFCLASS32)
-		return error_new("%s is a 32-bit file: only 64-bit ones are supported", path);
+	if (size > EI_CLASS && start[EI_CLASS] == ELFCLASS32) {
+		struct error *err =
+			error_new("%s is a 32-bit file: only 64-bit ones are supported", path);
+
+		err->code = ELF_FILE_IS_32_BIT;
+		return err;
+	}
 	if (size > EI_DATA && start[EI_DATA] == ELFDATA2MSB)
 		return error_new("%s is for another CPU, a big-endian one", path);
 	if (size < sizeof(Elf64_Ehdr))
@@ -202,7 +213,7 @@ static struct error *read_headers(struct elf_file *file, bool must_be_loadable)
 		return error_new("%s is neither a program nor a library", file->path);
 	file->image = cursor_over(image, size);
 	file->facts.entry = header.e_entry;
-	file->facts.machine = header.e_machine;
+	file->facts.cpu = arch_cpu_of(header.e_machine);
 	file->facts.fixed_address = header.e_type == ET_EXEC;
 	read_sections(file);
 
@@ -295,6 +306,7 @@ void elf_file_close(struct elf_file *file)
 	elf_end(file->elf);
 	vec_free(&file->segments);
 	vec_free(&file->sections);
+	vec_free(&file->notes);
 	vec_free(&file->needed);
 	free(file->owned_image);
 	free(file->path);
@@ -322,6 +334,28 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 		if (!strcmp(section->name, name))
 			return section;
 	return NULL;
+}
+
+struct cursor elf_file_note(const struct elf_file *file, const char *owner, uint32_t type)
+{
+	vec_for_each(note, &file->notes)
+		if (note->type == type && !strcmp(note->owner, owner))
+			return note->content;
+	return (struct cursor){};
+}
+
+int elf_file_guard_protection(const struct elf_file *file)
+{
+	struct cursor properties = elf_file_note(file, "GNU", NT_GNU_PROPERTY_TYPE_0);
+
+	while (cursor_left(&properties) && !properties.failed) {
+		uint64_t type = cursor_uint(&properties, 4), size = cursor_uint(&properties, 4);
+		struct cursor value = cursor_slice(&properties, align_up(size, 8));
+
+		if (type == ARCH_GUARD_PROPERTY && (cursor_uint(&value, 4) & ARCH_GUARD_BIT))
+			return arch_guard_protection();
+	}
+	return 0;
 }
 
 struct cursor elf_file_bytes(const struct elf_file *file, uint64_t address)

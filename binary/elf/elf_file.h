@@ -7,9 +7,12 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "utils/cursor.h"
 #include "utils/error.h"
 
+struct arch_cpu;
 struct elf_file;
 
 struct elf_segment {
@@ -35,14 +38,16 @@ struct elf_facts {
 	size_t segment_count;
 	const struct elf_section *sections;
 	size_t section_count;
-	struct cursor properties; /* the content of the GNU property note */
+	const struct arch_cpu *cpu; /* NULL if it is not supported */
 	uint64_t entry;
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
-	uint16_t machine;     /* EM_* */
 	bool fixed_address;   /* ET_EXEC */
 	bool has_text_relocations;
 	bool is_go; /* built by the Go toolchain */
 };
+
+/* The code of the error for a 32-bit file, and of no other. */
+#define ELF_FILE_IS_32_BIT ENOEXEC
 
 /* Errors name the cause: missing, a directory, not ELF, 32-bit, an object file, damaged. */
 struct error *elf_file_open(const char *path, struct elf_file **out);
@@ -57,6 +62,12 @@ struct error *elf_file_open_image(const char *name, void *image, size_t size,
 
 const struct elf_facts *elf_file_facts(const struct elf_file *file);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+
+/* The content of the first note of this owner and type. Its `at` is NULL if there is none. */
+struct cursor elf_file_note(const struct elf_file *file, const char *owner, uint32_t type);
+
+/* What the host's loader adds to PROT_EXEC for this file, so that branches need landing pads. */
+int elf_file_guard_protection(const struct elf_file *file);
 
 /* How many of the file's bytes are in executable segments. */
 uint64_t elf_file_code_size(const struct elf_file *file);

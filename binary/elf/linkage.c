@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "arch/arch.h"
 #include "utils/sort.h"
 
 #ifndef DT_RELR
@@ -11,15 +12,6 @@
 
 enum {
 	VERSION_IS_HIDDEN = 0x8000,
-};
-
-/* The numbers that each ELF machine gives to the same few relocations. */
-static const struct relocation_types {
-	uint16_t machine;
-	uint32_t jump_slot, global_data;
-} relocation_types[] = {
-	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT },
-	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT },
 };
 
 /* Everything from the table that a dynamic entry names to the end of its segment. */
@@ -183,13 +175,10 @@ static bool may_be_function(const Elf64_Sym *symbol)
 
 static bool fills_got_slot(const struct elf_file *file, const Elf64_Rela *relocation)
 {
+	const struct arch_cpu *cpu = elf_file_facts(file)->cpu;
 	uint32_t type = ELF64_R_TYPE(relocation->r_info);
 
-	for (size_t i = 0; i < ARRAY_SIZE(relocation_types); i++)
-		if (relocation_types[i].machine == elf_file_facts(file)->machine)
-			return type == relocation_types[i].jump_slot ||
-			       type == relocation_types[i].global_data;
-	return false;
+	return cpu && (type == cpu->jump_slot_relocation || type == cpu->global_data_relocation);
 }
 
 void linkage_imports(struct elf_file *file, struct imports *out)
@@ -247,7 +236,7 @@ bool linkage_relocates(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
-bool linkage_needs(struct elf_file *file, const char *name)
+bool linkage_needs(const struct elf_file *file, const char *name)
 {
 	struct cursor symbols = linkage_symbol_table(file);
 	Elf64_Sym symbol;
@@ -259,7 +248,8 @@ bool linkage_needs(struct elf_file *file, const char *name)
 	return false;
 }
 
-size_t linkage_exports(struct elf_file *file, const char *name, struct export *out, size_t room)
+size_t linkage_exports(const struct elf_file *file, const char *name, struct export *out,
+		       size_t room)
 {
 	struct hash_table table = hash_table_of(file);
 	struct cursor symbols = table_at(file, DT_SYMTAB);

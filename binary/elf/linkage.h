@@ -28,7 +28,7 @@ bool linkage_relocates(const struct elf_file *file, uint64_t address);
 struct cursor linkage_symbol_table(const struct elf_file *file);
 
 /* Whether the file refers to this symbol without defining it. */
-bool linkage_needs(struct elf_file *file, const char *name);
+bool linkage_needs(const struct elf_file *file, const char *name);
 
 struct export
 {
@@ -40,7 +40,8 @@ struct export
  * Finds the functions exported under `name`, one for each version with the default first, through
  * the file's hash table. Returns how many it stored.
  */
-size_t linkage_exports(struct elf_file *file, const char *name, struct export *out, size_t room);
+size_t linkage_exports(const struct elf_file *file, const char *name, struct export *out,
+		       size_t room);
 
 /*
  * Visits every address of the file's own that may reach a pointer without the help of its code:

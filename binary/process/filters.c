@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "arch/arch.h"
 #include "binary/process/process.h"
 #include "utils/text.h"
 #include "wire/sandbox.h"
@@ -90,7 +91,7 @@ bool filters_read(pid_t tid, uint64_t *forbidden)
 	*forbidden = 0;
 	for (long index = 0; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, filter)) > 0;
 	     index++)
-		*forbidden |= sandbox_forbidden_by(filter, (size_t)length);
+		*forbidden |= sandbox_forbidden_by(filter, (size_t)length, ARCH_HOST.audit_arch);
 	return errno == ENOENT;
 }
 

@@ -28,7 +28,7 @@ static void see_filter(const struct sock_fprog *program)
 	size_t size = program->len * sizeof(*program->filter);
 
 	if (kernel_readable_size(program->filter, size, false) == size)
-		forbid(sandbox_forbidden_by(program->filter, program->len));
+		forbid(sandbox_forbidden_by(program->filter, program->len, ARCH_HOST.audit_arch));
 }
 
 /* It makes the clock fault too. */

@@ -30,7 +30,7 @@ static bool is_for_other_cpu(int directory, const char *path)
 	if (path)
 		kernel_call(SYS_close, file);
 	return !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
-	       (header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	       (header.e_ident[EI_CLASS] != ARCH_HOST.elf_class ||
 		header.e_machine != ARCH_HOST.elf_machine);
 }
 

@@ -43,5 +43,5 @@ void late_slot_insert(uint64_t sp)
 
 	expected.place = NULL;
 	if (place && (uint64_t)place - sp < DEEPEST_TAP && *place == expected.site->return_address)
-		*place = (uint64_t)arch_slots[expected.site - arch_sites] + SLOT_RETURN_AT;
+		*place = arch_slot_return_address(expected.site);
 }

@@ -47,30 +47,15 @@ const char *obstacle_text(enum obstacle obstacle)
 
 static const struct arch_cpu *cpu_of(const struct elf_file *file)
 {
-	return arch_cpu_of(elf_file_facts(file)->machine);
-}
-
-bool survey_knows_cpu(const struct elf_file *file)
-{
-	return cpu_of(file);
-}
-
-bool survey_is_for_this_cpu(const struct elf_file *file)
-{
-	return cpu_of(file) == &ARCH_HOST;
-}
-
-const char *survey_cpu_name(void)
-{
-	return ARCH_NAME;
+	return elf_file_facts(file)->cpu;
 }
 
 const char *survey_refusal(const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
 
-	if (!survey_knows_cpu(file))
-		return "it is built for another CPU than x86-64 or aarch64";
+	if (!facts->cpu)
+		return "it is built for another CPU than " ARCH_CPU_NAMES;
 	if (facts->is_go)
 		return "it is a Go program, whose runtime walks and moves its own stacks";
 	if (facts->has_text_relocations)

@@ -86,8 +86,3 @@ const struct survey_function *survey_find(const struct survey *survey, uint64_t 
 void survey_free(struct survey *survey);
 
 const char *obstacle_text(enum obstacle obstacle);
-
-/* For the rest of the tool, which knows nothing of CPUs. */
-bool survey_knows_cpu(const struct elf_file *file);
-bool survey_is_for_this_cpu(const struct elf_file *file);
-const char *survey_cpu_name(void);

@@ -9,7 +9,6 @@
 #include "binary/process/cut_call.h"
 #include "binary/process/filters.h"
 #include "binary/process/sequence.h"
-#include "patch/scan/survey.h"
 #include "utils/clock.h"
 #include "utils/text.h"
 
@@ -33,7 +32,7 @@ static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *
 	const struct elf_facts *facts = elf_file_facts(file);
 	auto_free char *features = process_status(tid, "x86_Thread_features");
 
-	if (!survey_is_for_this_cpu(file))
+	if (facts->cpu != &ARCH_HOST)
 		return error_new("cannot attach to process %d on this CPU; start the program with "
 				 "`calltrail record` instead",
 				 pid);

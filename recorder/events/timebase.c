@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/elf/host.h"
+#include "arch/arch.h"
 #include "utils/memory.h"
 
 /* A system call follows the entry of its function this closely. */
@@ -19,7 +19,7 @@ static bool kernel_uses_ticks(void)
 		fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
 	char name[64];
 
-	return file && fscanf(file, "%63s", name) == 1 && !strcmp(name, host_ticks_source());
+	return file && fscanf(file, "%63s", name) == 1 && !strcmp(name, ARCH_TICKS_SOURCE);
 }
 
 /* The best of a few tries, since any one may be interrupted. */
@@ -29,8 +29,8 @@ static struct time_pair read_both(const struct timebase *timebase)
 	uint64_t narrowest = UINT64_MAX;
 
 	for (int i = 0; i < 3; i++) {
-		uint64_t before = host_ticks(), ns = clock_ns(timebase->clock);
-		uint64_t width = host_ticks() - before;
+		uint64_t before = arch_ticks(), ns = clock_ns(timebase->clock);
+		uint64_t width = arch_ticks() - before;
 
 		if (width < narrowest) {
 			narrowest = width;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "patch/scan/survey.h"
+#include "arch/arch.h"
 #include "utils/log.h"
 #include "utils/text.h"
 #include "wire/welcome.h"
@@ -122,10 +122,10 @@ const char *program_hook_refusal(const char *path)
 	auto_free char *executable = executable_of(path);
 	auto_elf_file struct elf_file *file = NULL;
 	struct error *err = elf_file_open(executable, &file);
-	bool is_32_bit = err && strstr(err->message, "32-bit");
+	bool is_32_bit = err && err->code == ELF_FILE_IS_32_BIT;
 
 	error_free(err);
-	if (is_32_bit || (file && !survey_is_for_this_cpu(file)))
+	if (is_32_bit || (file && elf_file_facts(file)->cpu != &ARCH_HOST))
 		return OTHER_CPU_REFUSAL;
 	if (file && is_static(elf_file_facts(file)))
 		return elf_file_facts(file)->is_go ? GO_REFUSAL : STATIC_REFUSAL;
@@ -139,9 +139,9 @@ static struct error *check_executable(const char *path, const struct elf_file *f
 	const struct elf_facts *facts = elf_file_facts(file);
 	const char *refusal = privilege_refusal(path);
 
-	if (!survey_is_for_this_cpu(file))
+	if (facts->cpu != &ARCH_HOST)
 		return error_new("%s is built for another CPU than %s; trace it on its own kind",
-				 path, survey_cpu_name());
+				 path, ARCH_HOST.name);
 	if (refusal)
 		return error_new("cannot trace %s: %s; trace a copy of the file", path, refusal);
 	if (facts->interpreter && access(facts->interpreter, X_OK) != 0)

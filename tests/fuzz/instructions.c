@@ -63,7 +63,7 @@ static void follow(struct arch_decoder *decoder, const uint8_t *code, size_t siz
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct arch_cpu *const cpus[] = { &x86_64_cpu, &aarch64_cpu };
+	static const struct arch_cpu *const cpus[] = { ARCH_CPUS };
 	static struct arch_decoder decoders[ARRAY_SIZE(cpus)];
 	static bool is_open[ARRAY_SIZE(cpus)];
 

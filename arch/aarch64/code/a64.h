@@ -1,10 +1,14 @@
-/* a64: the fields and the encodings of aarch64's instructions, on whatever host. */
+/* a64: the fields and the encodings of aarch64's instructions, on any host. */
 #pragma once
 
 #include "utils/base.h"
 
+#define A64_NAME "aarch64"
+
 #define A64_SIZE 4
+#define A64_MAX_INSTRUCTION 16 /* a PLT entry counts as one */
 #define A64_FORWARDER_SIZE 16
+#define A64_STUB_SIZE 36
 
 /* DWARF's numbers, which for the general registers are those in instructions. */
 enum {
@@ -31,7 +35,9 @@ enum {
 #define A64_BR 0xd61f0000U
 #define A64_BLR 0xd63f0000U
 #define A64_SVC 0xd4000001U
-#define A64_CALL_NUMBER(number) (0xd2800000U | (number) << 5 | A64_X8) /* mov x8, number */
+#define A64_MOVZ 0x52800000U /* 32 bits, like the next */
+#define A64_MOVK 0x72800000U
+#define A64_IS_64_BITS 0x80000000U
 #define A64_ADR 0x10000000U
 #define A64_ADRP 0x90000000U
 #define A64_ADD 0x91000000U /* 64 bits, and an immediate */
@@ -82,6 +88,11 @@ static inline bool a64_signs_link(uint32_t word)
 	return word == A64_PACIASP || word == A64_PACIBSP;
 }
 
+static inline bool a64_is_b_or_bl(uint32_t word)
+{
+	return (word & 0x7c000000) == A64_B;
+}
+
 static inline bool a64_is_adr(uint32_t word)
 {
 	return (word & 0x9f000000) == A64_ADR;
@@ -126,14 +137,16 @@ static inline uint64_t a64_address_taken(uint32_t word, uint64_t address)
 				 : address + offset;
 }
 
-/* Where a direct branch keeps its distance, in instructions. Zero bits if it is none. */
+/* The bits that hold an instruction's distance to its target. `count` is 0 if there are none. */
 struct a64_field {
 	unsigned low, count;
 };
 
+#define A64_LITERAL_FIELD ((struct a64_field){ 5, 19 })
+
 static inline struct a64_field a64_branch_field(uint32_t word)
 {
-	if ((word & 0x7c000000) == A64_B)
+	if (a64_is_b_or_bl(word))
 		return (struct a64_field){ 0, 26 };
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
 		return (struct a64_field){ 5, 19 }; /* b.cond, cbz */

@@ -1,9 +1,4 @@
-/*
- * code: the functions of aarch64_cpu, which arch/arch.h describes, and what they build on.
- *
- * Capstone has no part in this. Its version 4 knows neither bti nor paciasp, and the instructions
- * that depend on their own address are few and of fixed form.
- */
+/* code: the functions of aarch64_cpu, which arch/arch.h describes, and what they build on. */
 #pragma once
 
 #include "arch/aarch64/code/a64.h"
@@ -12,6 +7,12 @@
 bool a64_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
 uint64_t a64_slot_in_register(const uint8_t *code, size_t size, uint64_t address, size_t at);
 bool a64_move_code(struct arch_decoder *decoder, struct arch_move *move);
+
+void a64_write_jump(uint8_t *out, uint64_t address, uint64_t target);
+void a64_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
+void a64_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub);
+unsigned a64_stub_pushed(unsigned offset);
+bool a64_redirect(uint8_t *code, uint64_t address, uint64_t target);
 
 enum arch_flow a64_flow_of(uint32_t word);
 

@@ -1,4 +1,5 @@
 #include <elf.h>
+#include <linux/audit.h>
 
 #include "arch/aarch64/code/code.h"
 
@@ -14,15 +15,29 @@ static void close_decoder(struct arch_decoder *decoder)
 }
 
 const struct arch_cpu aarch64_cpu = {
-	.name = "aarch64",
+	.name = A64_NAME,
 	.elf_machine = EM_AARCH64,
+	.elf_class = ELFCLASS64,
+	.jump_slot_relocation = R_AARCH64_JUMP_SLOT,
+	.global_data_relocation = R_AARCH64_GLOB_DAT,
+	.audit_arch = AUDIT_ARCH_AARCH64,
+
+	.stack_register = A64_SP,
+
 	.jump_size = A64_SIZE,
 	.forwarder_size = A64_FORWARDER_SIZE,
-	.stack_register = A64_SP,
+	.stub_size = A64_STUB_SIZE,
 	.short_reach = (32 << 10) - 2 * A64_SIZE, /* that of tbz */
+
 	.skim = a64_skim,
 	.open_decoder = open_decoder,
 	.close_decoder = close_decoder,
 	.slot_in_register = a64_slot_in_register,
+
 	.move_code = a64_move_code,
+	.write_jump = a64_write_jump,
+	.write_forwarder = a64_write_forwarder,
+	.write_stub = a64_write_stub,
+	.stub_pushed = a64_stub_pushed,
+	.redirect = a64_redirect,
 };

@@ -240,7 +240,7 @@ struct a64_effects a64_effects_of(uint32_t word)
 
 enum arch_flow a64_flow_of(uint32_t word)
 {
-	if ((word & 0x7c000000) == A64_B)
+	if (a64_is_b_or_bl(word))
 		return has_bit(word, 31) ? FLOW_CALL : FLOW_JUMP;
 	if ((word & 0xff00000e) == 0x5400000e) /* b.al */
 		return FLOW_JUMP;

@@ -10,7 +10,7 @@ struct inner_branch {
 
 struct mover {
 	struct arch_move *move;
-	struct a64_emitter emitter;
+	struct emitter emitter;
 	struct inner_branch inner[ARCH_MAX_MOVED / A64_SIZE];
 	size_t inner_count;
 	size_t at; /* the offset of the instruction in hand */
@@ -37,52 +37,57 @@ static bool is_overwritten(const struct arch_move *move, uint64_t address, size_
 static void move_branch(struct mover *mover, uint32_t word, uint64_t target)
 {
 	const struct arch_move *move = mover->move;
-	struct a64_emitter *emitter = &mover->emitter;
+	struct emitter *emitter = &mover->emitter;
 
 	/* A jump back to the function's own start is a loop, not a call. */
 	if (target - move->entry < move->from + move->size - move->entry) {
 		mover->inner[mover->inner_count++] =
 			(struct inner_branch){ (uint16_t)emitter->size, target };
-		a64_emit(emitter, word);
+		emit_u32(emitter, word);
 		return;
 	}
 	if (a64_flow_of(word) == FLOW_BRANCH) {
-		a64_emit_branch(emitter, word, a64_here(emitter) + 2 * A64_SIZE);
-		a64_emit_branch(emitter, A64_B, a64_here(emitter) + 2 * A64_SIZE);
+		a64_emit_branch(emitter, word, emitter_here(emitter) + 2 * A64_SIZE);
+		a64_emit_jump(emitter, emitter_here(emitter) + 2 * A64_SIZE);
 	}
-	a64_emit_branch(emitter, A64_B, target);
+	a64_emit_jump(emitter, target);
 }
 
 /* The callee gets the original return address, so that unwinders and the callee see no change. */
 static bool move_call(struct mover *mover, uint32_t word, uint64_t target)
 {
 	struct arch_move *move = mover->move;
-	struct a64_emitter *emitter = &mover->emitter;
+	struct emitter *emitter = &mover->emitter;
 	uint64_t return_address = original_address(mover) + A64_SIZE;
 
 	if (target ? target > move->from && is_overwritten(move, target, 1)
 		   : a64_rn(word) == A64_LR)
 		return false;
-	if (!is_overwritten(move, return_address, 1)) { /* else it returns into the copy */
-		move->fakes_call = true;
-		a64_emit_address(emitter, A64_LR, return_address);
-		word &= target ? ~(A64_BL ^ A64_B) : ~(A64_BLR ^ A64_BR);
+	if (is_overwritten(move, return_address, 1)) {
+		/* So it stays a call, which returns into the copy. */
+		if (target)
+			a64_emit_call(emitter, target);
+		else
+			emit_u32(emitter, word);
+		return true;
 	}
+	move->fakes_call = true;
+	a64_emit_address(emitter, A64_LR, return_address);
 	if (target)
-		a64_emit_branch(emitter, word, target);
+		a64_emit_jump(emitter, target);
 	else
-		a64_emit(emitter, word);
+		emit_u32(emitter, word & ~(A64_BLR ^ A64_BR)); /* keeps any authentication */
 	return true;
 }
 
+/* It becomes the same load through a register. */
 static bool move_literal_load(struct mover *mover, uint32_t word)
 {
-	/* The same load, through a register. By the literal's width: w, x, sw, then s, d, q. */
-	static const uint32_t loads[2][3] = { { 0xb9400000, A64_LDR, 0xb9800000 },
-					      { 0xbd400000, 0xfd400000, 0x3dc00000 } };
-	uint64_t literal = a64_target(word, original_address(mover), (struct a64_field){ 5, 19 });
+	static const enum a64_operand operands[2][3] = { { A64_W, A64_X, A64_SIGNED_W },
+							 { A64_S, A64_D, A64_Q } };
+	uint64_t literal = a64_target(word, original_address(mover), A64_LITERAL_FIELD);
 	unsigned width = a64_bits(word, 30, 2), is_vector = a64_bits(word, 26, 1);
-	struct a64_emitter *emitter = &mover->emitter;
+	struct emitter *emitter = &mover->emitter;
 	unsigned to = a64_rd(word), base = is_vector ? A64_X16 : to;
 
 	if (width == 3 || base == A64_SP)
@@ -90,13 +95,13 @@ static bool move_literal_load(struct mover *mover, uint32_t word)
 	if (is_overwritten(mover->move, literal, is_vector ? 4U << width : width == 1 ? 8 : 4))
 		return false;
 	if (is_vector) {
-		a64_emit(emitter, A64_PUSH_X16_X17);
+		a64_emit_push_pair(emitter, A64_X16, A64_X17);
 		mark(mover, A64_PAIR_SIZE);
 	}
 	a64_emit_address(emitter, base, literal);
-	a64_emit(emitter, loads[is_vector][width] | base << 5 | to);
+	a64_emit_load(emitter, operands[is_vector][width], to, base, 0);
 	if (is_vector)
-		a64_emit(emitter, A64_POP_X16_X17);
+		a64_emit_pop_pair(emitter, A64_X16, A64_X17);
 	return true;
 }
 
@@ -109,7 +114,7 @@ static bool signs_with_pc(uint32_t word)
 
 static bool move_instruction(struct mover *mover, uint32_t word)
 {
-	struct a64_emitter *emitter = &mover->emitter;
+	struct emitter *emitter = &mover->emitter;
 	uint64_t address = original_address(mover);
 	enum arch_flow flow = a64_flow_of(word);
 	uint64_t target =
@@ -127,9 +132,9 @@ static bool move_instruction(struct mover *mover, uint32_t word)
 	if (arch_flow_is_direct(flow))
 		move_branch(mover, word, target);
 	else if (a64_is_adrp(word))
-		a64_emit_page(emitter, a64_rd(word), a64_address_taken(word, address));
+		a64_emit_adrp(emitter, a64_rd(word), a64_address_taken(word, address));
 	else if (!a64_is_adr(word))
-		a64_emit(emitter, word);
+		emit_u32(emitter, word);
 	else if (a64_rd(word) != A64_SP)
 		a64_emit_address(emitter, a64_rd(word), a64_address_taken(word, address));
 	return true;
@@ -157,17 +162,17 @@ bool a64_move_code(struct arch_decoder *decoder, struct arch_move *move)
 	if (move->size > ARCH_MAX_MOVED || (move->size | move->from) % A64_SIZE)
 		return false;
 
-	/* The stub has undone it, for the tracer replaces the return address. */
+	/* Sign again: the stub has removed the signature, to replace the return address. */
 	if (move->from != move->entry && a64_signs_link(a64_word(move->code - A64_SIZE)))
-		a64_emit(&mover.emitter, a64_word(move->code - A64_SIZE));
+		emit_u32(&mover.emitter, a64_word(move->code - A64_SIZE));
 	for (; mover.at < move->size; mover.at += A64_SIZE) {
 		flow = a64_flow_of(a64_word(move->code + mover.at));
 		if (!move_instruction(&mover, a64_word(move->code + mover.at)))
 			return false;
 	}
-	if (!arch_flow_ends(flow) || flow == FLOW_TRAP) { /* whose handler may step over it */
+	if (!arch_flow_ends(flow) || flow == FLOW_TRAP) { /* a trap's handler may step over it */
 		mark(&mover, 0);
-		a64_emit_branch(&mover.emitter, A64_B, move->from + move->size);
+		a64_emit_jump(&mover.emitter, move->from + move->size);
 	}
 	move->out_size = mover.emitter.size;
 	complete_inner_branches(&mover);

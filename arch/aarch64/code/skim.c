@@ -79,7 +79,7 @@ bool a64_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_in
 	*out = (struct arch_instruction){ .size = A64_SIZE, .flow = a64_flow_of(word) };
 	if (arch_flow_is_direct(out->flow)) {
 		out->target = a64_target(word, address, a64_branch_field(word));
-		out->traits = (word & 0x7c000000) == A64_B ? 0 : TRAIT_SHORT_REACH;
+		out->traits = a64_is_b_or_bl(word) ? 0 : TRAIT_SHORT_REACH;
 	} else if (a64_is_adr(word)) {
 		out->target = a64_address_taken(word, address);
 		out->traits = TRAIT_TAKES_TARGET;
@@ -88,7 +88,7 @@ bool a64_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_in
 			return true;
 		complete_address(code, room, a64_address_taken(word, address), out);
 	} else if (a64_is_literal_load(word)) {
-		out->target = a64_target(word, address, (struct a64_field){ 5, 19 });
+		out->target = a64_target(word, address, A64_LITERAL_FIELD);
 		out->traits = TRAIT_USES_TARGET;
 	} else if (word == A64_NOP) {
 		out->traits = TRAIT_FILLER;

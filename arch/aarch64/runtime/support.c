@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "arch/aarch64/code/emit.h"
+#include "arch/aarch64/runtime/layout.h"
 #include "arch/runtime.h"
 
 #pragma GCC visibility push(hidden)
@@ -109,6 +110,11 @@ unsigned arch_slot_pushed(unsigned offset)
 	return offset < SLOT_RETURN_AT ? 16 : 0;
 }
 
+uint64_t arch_slot_return_address(const struct arch_site *site)
+{
+	return (uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT;
+}
+
 struct arch_signal_place arch_signal_place(uint64_t sp)
 {
 	mcontext_t *machine = &((ucontext_t *)(sp + sizeof(siginfo_t)))->uc_mcontext;
@@ -118,11 +124,11 @@ struct arch_signal_place arch_signal_place(uint64_t sp)
 
 void arch_write_slot(uint8_t *out, size_t index)
 {
-	struct a64_emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
+	struct emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
 
-	a64_emit(&emitter, A64_BLR | A64_X16 << 5);
-	a64_emit(&emitter, A64_ADR | A64_LR);
-	a64_emit_branch(&emitter, A64_B, (uint64_t)arch_leave);
+	a64_emit_call_to_register(&emitter, A64_X16);
+	a64_emit_adr(&emitter, A64_LR, emitter_here(&emitter));
+	a64_emit_jump(&emitter, (uint64_t)arch_leave);
 }
 
 /* No code of this library uses them. */

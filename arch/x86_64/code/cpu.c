@@ -1,20 +1,37 @@
 #include <elf.h>
+#include <linux/audit.h>
 
 #include "arch/x86_64/code/code.h"
 
 const struct arch_cpu x86_64_cpu = {
-	.name = "x86-64",
+	.name = X86_NAME,
 	.elf_machine = EM_X86_64,
+	.elf_class = ELFCLASS64,
+	.jump_slot_relocation = R_X86_64_JUMP_SLOT,
+	.global_data_relocation = R_X86_64_GLOB_DAT,
+	.audit_arch = AUDIT_ARCH_X86_64,
+
+	.call_pushes = X86_CALL_PUSHES,
+	.stack_register = X86_RSP,
+
 	.jump_size = X86_JUMP_SIZE,
 	.hop_size = X86_HOP_SIZE,
 	.forwarder_size = X86_FORWARDER_SIZE,
-	.call_pushes = X86_CALL_PUSHES,
-	.stack_register = X86_RSP,
+	.stub_size = X86_STUB_SIZE,
+	.stub_entry_at = X86_LANDING_PAD_SIZE,
 	.short_reach = 125,
+
 	.skim = x86_skim,
 	.open_decoder = x86_open_decoder,
 	.close_decoder = x86_close_decoder,
 	.pointer_is_only_called = x86_pointer_is_only_called,
 	.pointer_goes_to_thunk = x86_pointer_goes_to_thunk,
+
 	.move_code = x86_move_code,
+	.write_jump = x86_write_jump,
+	.write_hop = x86_write_hop,
+	.write_forwarder = x86_write_forwarder,
+	.write_stub = x86_write_stub,
+	.stub_pushed = x86_stub_pushed,
+	.redirect = x86_redirect,
 };

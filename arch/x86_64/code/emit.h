@@ -1,47 +1,245 @@
-/* emit: appends machine code to a buffer, knowing the address at which it will run. */
+/*
+ * emit: appends x86-64 instructions to a struct emitter, one for each call.
+ *
+ * The destination comes first, as in Intel's syntax. Operands have 64 bits unless a width is given.
+ * A displacement takes its shortest form, and a branch always has the size that its name says.
+ */
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/emitter.h"
+#include "arch/x86_64/code/x86.h"
 
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-
-struct emitter {
-	uint8_t *out;
-	uint64_t address; /* of out[0] */
-	size_t size;
-	bool out_of_reach;
+enum x86_width {
+	X86_32_BITS,
+	X86_64_BITS,
 };
 
-static inline void emit_bytes(struct emitter *emitter, const void *bytes, size_t size)
+/* Memory operands. */
+
+struct x86_memory {
+	enum {
+		X86_FROM_REGISTER,
+		X86_FROM_RIP,
+		X86_FROM_FS,
+	} kind;
+	enum x86_register base;
+	int32_t displacement;
+	uint64_t address;
+};
+
+static inline struct x86_memory memory_at(enum x86_register base, int32_t displacement)
 {
-	for (size_t i = 0; i < size; i++)
-		emitter->out[emitter->size++] = ((const uint8_t *)bytes)[i];
+	return (struct x86_memory){ X86_FROM_REGISTER, base, .displacement = displacement };
 }
 
-#define emit_text(emitter, literal) emit_bytes(emitter, literal, sizeof(literal) - 1)
-
-static inline void emit_u32(struct emitter *emitter, uint32_t value)
+/* Relative to rip, so within 2 GiB of the instruction. */
+static inline struct x86_memory memory_near(uint64_t address)
 {
-	emit_bytes(emitter, &value, sizeof(value));
+	return (struct x86_memory){ X86_FROM_RIP, .address = address };
+}
+
+/* Relative to %fs, the thread pointer. */
+static inline struct x86_memory memory_in_thread(int32_t offset)
+{
+	return (struct x86_memory){ X86_FROM_FS, .displacement = offset };
+}
+
+/* The parts of an instruction. */
+
+enum x86_mode {
+	X86_MODE_PLAIN,
+	X86_MODE_DISPLACED_8,
+	X86_MODE_DISPLACED_32,
+	X86_MODE_REGISTER,
+};
+
+/* A register's number in instructions. */
+static inline unsigned x86_encoding_of(enum x86_register reg)
+{
+	static const uint8_t first_eight[] = { 0, 2, 1, 3, 6, 7, 5, 4 };
+
+	return reg < X86_R8 ? first_eight[reg] : reg;
+}
+
+/* A SIB byte has the same layout: scale, index and base. */
+static inline unsigned x86_modrm(unsigned mode, unsigned reg, unsigned rm)
+{
+	return mode << 6 | (reg & 7) << 3 | (rm & 7);
+}
+
+/* Emits nothing if the instruction needs no REX prefix. `reg` and `rm` are encodings. */
+static inline void emit_rex(struct emitter *out, enum x86_width width, unsigned reg, unsigned rm)
+{
+	unsigned bits = (width == X86_64_BITS) << 3 | reg >> 3 << 2 | rm >> 3;
+
+	if (bits)
+		emit_byte(out, 0x40 | bits);
 }
 
 /* The offset of `target` from the end of the instruction, which is `trailing` bytes further on. */
-static inline void emit_offset(struct emitter *emitter, uint64_t target, size_t trailing)
+static inline void emit_offset(struct emitter *out, uint64_t target, size_t trailing)
 {
-	int64_t offset = (int64_t)(target - (emitter->address + emitter->size + 4 + trailing));
+	int64_t offset = (int64_t)(target - (emitter_here(out) + sizeof(int32_t) + trailing));
 
-	emitter->out_of_reach |= offset != (int32_t)offset;
-	emit_u32(emitter, (uint32_t)offset);
+	out->out_of_reach |= offset != (int32_t)offset;
+	emit_u32(out, (uint32_t)offset);
 }
 
-static inline void emit_jump(struct emitter *emitter, uint64_t target)
+/* The last byte of a short branch. */
+static inline void emit_short_offset(struct emitter *out, uint64_t target)
 {
-	emit_text(emitter, "\xe9");
-	emit_offset(emitter, target, 0);
+	int64_t offset = (int64_t)(target - (emitter_here(out) + 1));
+
+	out->out_of_reach |= offset != (int8_t)offset;
+	emit_byte(out, (unsigned)offset);
 }
 
-static inline void emit_jump_through(struct emitter *emitter, uint64_t pointer)
+/*
+ * An instruction with a memory operand, up to its immediate of `trailing` bytes. `reg` is the
+ * encoding of its other operand, or extends the opcode.
+ */
+static inline void emit_with_memory(struct emitter *out, enum x86_width width, unsigned opcode,
+				    unsigned reg, struct x86_memory memory, size_t trailing)
 {
-	emit_text(emitter, "\xff\x25");
-	emit_offset(emitter, pointer, 0);
+	/* These stand where rsp and rbp would, so those two and r12 and r13 take longer forms. */
+	const unsigned has_sib = 4, no_index = 4, no_base = 5;
+	unsigned base = memory.kind == X86_FROM_REGISTER ? x86_encoding_of(memory.base) : no_base;
+	int32_t displacement = memory.displacement;
+
+	if (memory.kind == X86_FROM_FS)
+		emit_byte(out, X86_OPCODE_FS_PREFIX);
+	emit_rex(out, width, reg, base);
+	emit_byte(out, opcode);
+	if (memory.kind == X86_FROM_RIP) {
+		emit_byte(out, x86_modrm(X86_MODE_PLAIN, reg, no_base));
+		return emit_offset(out, memory.address, trailing);
+	}
+	if (memory.kind == X86_FROM_FS) {
+		emit_byte(out, x86_modrm(X86_MODE_PLAIN, reg, has_sib));
+		emit_byte(out, x86_modrm(0, no_index, no_base));
+		return emit_u32(out, (uint32_t)displacement);
+	}
+
+	enum x86_mode mode = displacement != (int8_t)displacement  ? X86_MODE_DISPLACED_32
+			     : displacement || base % 8 == no_base ? X86_MODE_DISPLACED_8
+								   : X86_MODE_PLAIN;
+
+	emit_byte(out, x86_modrm(mode, reg, base));
+	if (base % 8 == has_sib)
+		emit_byte(out, x86_modrm(0, no_index, base));
+	if (mode == X86_MODE_DISPLACED_8)
+		emit_byte(out, (unsigned)displacement);
+	else if (mode == X86_MODE_DISPLACED_32)
+		emit_u32(out, (uint32_t)displacement);
+}
+
+/* Data. None of these changes the flags. A constant is sign-extended to a width of 64 bits. */
+
+static inline void emit_lea(struct emitter *out, enum x86_register to, struct x86_memory memory)
+{
+	emit_with_memory(out, X86_64_BITS, X86_OPCODE_LEA, x86_encoding_of(to), memory, 0);
+}
+
+static inline void emit_move_constant(struct emitter *out, enum x86_width width,
+				      enum x86_register to, int32_t value)
+{
+	unsigned number = x86_encoding_of(to);
+
+	emit_rex(out, width, 0, number);
+	if (width == X86_64_BITS) {
+		emit_byte(out, X86_OPCODE_STORE_CONSTANT);
+		emit_byte(out, x86_modrm(X86_MODE_REGISTER, 0, number));
+	} else {
+		emit_byte(out, X86_OPCODE_MOVE_CONSTANT + number % 8);
+	}
+	emit_u32(out, (uint32_t)value);
+}
+
+static inline void emit_store_constant(struct emitter *out, enum x86_width width,
+				       struct x86_memory to, int32_t value)
+{
+	emit_with_memory(out, width, X86_OPCODE_STORE_CONSTANT, 0, to, sizeof(value));
+	emit_u32(out, (uint32_t)value);
+}
+
+static inline void emit_exchange(struct emitter *out, enum x86_register first,
+				 enum x86_register second)
+{
+	unsigned reg = x86_encoding_of(first), rm = x86_encoding_of(second);
+
+	emit_rex(out, X86_64_BITS, reg, rm);
+	if (first == X86_RAX)
+		return emit_byte(out, X86_OPCODE_EXCHANGE_WITH_RAX + rm % 8);
+	emit_byte(out, X86_OPCODE_EXCHANGE);
+	emit_byte(out, x86_modrm(X86_MODE_REGISTER, reg, rm));
+}
+
+/* The stack. These move 64 bits without a REX prefix. */
+
+static inline void emit_push_constant(struct emitter *out, int32_t value)
+{
+	emit_byte(out, X86_OPCODE_PUSH_CONSTANT);
+	emit_u32(out, (uint32_t)value);
+}
+
+static inline void emit_push_memory(struct emitter *out, struct x86_memory from)
+{
+	emit_with_memory(out, X86_32_BITS, X86_OPCODE_INDIRECT, X86_INDIRECT_PUSH, from, 0);
+}
+
+/* An operand that is based on rsp counts from its value after the pop. */
+static inline void emit_pop_memory(struct emitter *out, struct x86_memory to)
+{
+	emit_with_memory(out, X86_32_BITS, X86_OPCODE_POP_MEMORY, 0, to, 0);
+}
+
+/* Control. A call, a jump and a branch end in an offset of 32 bits. */
+
+static inline void emit_call(struct emitter *out, uint64_t target)
+{
+	emit_byte(out, X86_OPCODE_CALL);
+	emit_offset(out, target, 0);
+}
+
+static inline void emit_jump(struct emitter *out, uint64_t target)
+{
+	emit_byte(out, X86_OPCODE_JUMP);
+	emit_offset(out, target, 0);
+}
+
+/* `condition` is the low four bits of a conditional branch's opcode. */
+static inline void emit_branch(struct emitter *out, unsigned condition, uint64_t target)
+{
+	const unsigned near_branch = 0x80;
+
+	emit_byte(out, X86_OPCODE_ESCAPE);
+	emit_byte(out, near_branch + condition);
+	emit_offset(out, target, 0);
+}
+
+static inline void emit_short_jump(struct emitter *out, uint64_t target)
+{
+	emit_byte(out, X86_OPCODE_SHORT_JUMP);
+	emit_short_offset(out, target);
+}
+
+static inline void emit_call_through(struct emitter *out, struct x86_memory pointer)
+{
+	emit_with_memory(out, X86_32_BITS, X86_OPCODE_INDIRECT, X86_INDIRECT_CALL, pointer, 0);
+}
+
+static inline void emit_jump_through(struct emitter *out, struct x86_memory pointer)
+{
+	emit_with_memory(out, X86_32_BITS, X86_OPCODE_INDIRECT, X86_INDIRECT_JUMP, pointer, 0);
+}
+
+static inline void emit_endbr64(struct emitter *out)
+{
+	emit_u32(out, 0xfa1e0ff3);
+}
+
+static inline void emit_syscall(struct emitter *out)
+{
+	emit_byte(out, X86_OPCODE_ESCAPE);
+	emit_byte(out, 0x05);
 }

@@ -47,52 +47,48 @@ static void copy_instruction(struct mover *mover)
 	emit_bytes(&mover->emitter, bytes + instruction->size - trailing, trailing);
 }
 
-static void emit_branch_offset(struct mover *mover)
-{
-	const struct arch_move *move = mover->move;
-	uint64_t target = mover->instruction.target;
-
-	/* A jump back to the function's own start is a loop, not a call. */
-	if (target == move->entry)
-		target = move->from;
-	if (target - move->from < move->size)
-		mover->inner[mover->inner_count++] = (struct inner_branch){
-			(uint16_t)mover->emitter.size,
-			(uint8_t)(target - move->from),
-		};
-	emit_offset(&mover->emitter, target, 0);
-}
-
 static bool move_branch(struct mover *mover)
 {
-	const struct arch_instruction *instruction = &mover->instruction;
+	const struct arch_instruction *branch = &mover->instruction;
+	const struct arch_move *move = mover->move;
 	struct emitter *emitter = &mover->emitter;
-	uint8_t opcode = original_bytes(mover)[instruction->opcode_at];
+	unsigned opcode = original_bytes(mover)[branch->opcode_at];
 
-	if (!(instruction->traits & TRAIT_SHORT_REACH)) {
-		emit_bytes(emitter, original_bytes(mover), instruction->field_at);
-	} else if (instruction->flow == FLOW_JUMP) {
-		emit_text(emitter, "\xe9");
-	} else if ((opcode & 0xf0) == 0x70) {
-		emit_bytes(emitter, (uint8_t[]){ 0x0f, (uint8_t)(opcode + 0x10) }, 2);
-	} else if ((opcode & 0xfc) == 0xe0) {
-		/* jrcxz and loop have no near form: branch over a hop to a near jump. */
-		emit_bytes(emitter, original_bytes(mover), instruction->field_at);
-		emit_text(emitter, "\x02\xeb\x05\xe9");
+	/* A jump back to the function's own start is a loop, not a call. */
+	uint64_t target = branch->target == move->entry ? move->from : branch->target;
+
+	if (!(branch->traits & TRAIT_SHORT_REACH)) {
+		emit_bytes(emitter, original_bytes(mover), branch->field_at);
+		emit_offset(emitter, target, 0);
+	} else if (branch->flow == FLOW_JUMP) {
+		emit_jump(emitter, target);
+	} else if (align_down(opcode, 16) == X86_OPCODE_SHORT_BRANCH) {
+		emit_branch(emitter, opcode - X86_OPCODE_SHORT_BRANCH, target);
+	} else if (align_down(opcode, 4) == X86_OPCODE_COUNTING_BRANCH) {
+		/* These have no near form: branch to a near jump, which a short one skips. */
+		uint64_t near_jump = emitter_here(emitter) + branch->size + X86_HOP_SIZE;
+
+		emit_bytes(emitter, original_bytes(mover), branch->field_at);
+		emit_short_offset(emitter, near_jump);
+		emit_short_jump(emitter, near_jump + X86_JUMP_SIZE);
+		emit_jump(emitter, target);
 	} else {
 		return false;
 	}
-	emit_branch_offset(mover);
+	if (target - move->from < move->size)
+		mover->inner[mover->inner_count++] = (struct inner_branch){
+			(uint16_t)(emitter->size - sizeof(int32_t)),
+			(uint8_t)(target - move->from),
+		};
 	return true;
 }
 
-static void emit_push_address(struct mover *mover, uint64_t address)
+static void push_address(struct mover *mover, uint64_t address)
 {
-	emit_text(&mover->emitter, "\x68"); /* push $low */
-	emit_u32(&mover->emitter, (uint32_t)address);
+	emit_push_constant(&mover->emitter, (int32_t)address);
 	mark(mover, 8);
-	emit_text(&mover->emitter, "\xc7\x44\x24\x04"); /* movl $high, 4(%rsp) */
-	emit_u32(&mover->emitter, (uint32_t)(address >> 32));
+	emit_store_constant(&mover->emitter, X86_32_BITS, memory_at(X86_RSP, 4),
+			    (int32_t)(address >> 32));
 }
 
 /* The callee gets the original return address, so that unwinders and the callee see no change. */
@@ -107,12 +103,12 @@ static bool move_call(struct mover *mover)
 	    call->target < move->from + move->overwritten)
 		return false;
 	if (return_offset < move->overwritten) {
-		copy_instruction(mover); /* that address is gone: it returns into the copy */
+		copy_instruction(mover); /* that address is overwritten: return into the copy */
 		return true;
 	}
 	move->fakes_call = true;
 	if (call->flow == FLOW_CALL) {
-		emit_push_address(mover, move->from + return_offset);
+		push_address(mover, move->from + return_offset);
 		emit_jump(emitter, call->target);
 		return true;
 	}
@@ -121,12 +117,12 @@ static bool move_call(struct mover *mover)
 	uint8_t *modrm = emitter->out + emitter->size + call->opcode_at + 1;
 
 	copy_instruction(mover);
-	*modrm |= 6 << 3; /* call becomes push */
+	*modrm ^= x86_modrm(0, X86_INDIRECT_CALL ^ X86_INDIRECT_PUSH, 0); /* call becomes push */
 	mark(mover, 8);
-	emit_text(emitter, "\x8f\x44\x24\xf0"); /* pop -16(%rsp) */
+	emit_pop_memory(emitter, memory_at(X86_RSP, -16));
 	mark(mover, 0);
-	emit_push_address(mover, move->from + return_offset);
-	emit_text(emitter, "\xff\x64\x24\xf8"); /* jmp *-8(%rsp) */
+	push_address(mover, move->from + return_offset);
+	emit_jump_through(emitter, memory_at(X86_RSP, -8));
 	return true;
 }
 
@@ -164,7 +160,7 @@ bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move)
 	move->fakes_call = false;
 	if (move->size > ARCH_MAX_MOVED)
 		return false;
-	emit_text(&mover.emitter, ENDBR64);
+	emit_endbr64(&mover.emitter);
 	for (; mover.at < move->size; mover.at += mover.instruction.size)
 		if (!x86_decode(decoder, original_bytes(&mover), move->size - mover.at,
 				move->from + mover.at, &mover.instruction) ||

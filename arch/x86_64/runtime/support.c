@@ -4,6 +4,7 @@
 
 #include "arch/runtime.h"
 #include "arch/x86_64/code/emit.h"
+#include "arch/x86_64/runtime/layout.h"
 
 #pragma GCC visibility push(hidden)
 arch_handler arch_enter_untimed, arch_leave, arch_leave_untimed, return_from_signal, enter_profiler;
@@ -45,6 +46,11 @@ unsigned arch_slot_pushed(unsigned offset)
 	       ((offset < SLOT_CALL_AT) + (offset >= SLOT_PUSH_WORD_AT) + (offset >= SLOT_JUMP_AT));
 }
 
+uint64_t arch_slot_return_address(const struct arch_site *site)
+{
+	return (uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT;
+}
+
 struct arch_signal_place arch_signal_place(uint64_t sp)
 {
 	greg_t *registers = ((ucontext_t *)sp)->uc_mcontext.gregs;
@@ -58,12 +64,11 @@ void arch_write_slot(uint8_t *out, size_t index)
 	const struct arch_site *site = &arch_sites[index];
 	struct emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
 
-	emit_text(&emitter, ENDBR64 "\x48\x8d\x64\x24\x08\xff\x15");
-	emit_offset(&emitter, (uint64_t)&site->target, 0);
-	emit_text(&emitter, "\xff\x35");
-	emit_offset(&emitter, (uint64_t)&site->return_address, 0);
-	emit_text(&emitter, "\xff\x35");
-	emit_offset(&emitter, (uint64_t)&site->return_word, 0);
+	emit_endbr64(&emitter);
+	emit_lea(&emitter, X86_RSP, memory_at(X86_RSP, 8));
+	emit_call_through(&emitter, memory_near((uint64_t)&site->target));
+	emit_push_memory(&emitter, memory_near((uint64_t)&site->return_address));
+	emit_push_memory(&emitter, memory_near((uint64_t)&site->return_word));
 	emit_jump(&emitter, (uint64_t)(arch_is_untimed ? arch_leave_untimed : arch_leave));
 }
 

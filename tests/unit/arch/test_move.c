@@ -55,7 +55,7 @@ static void check_seed(struct arch_decoder *decoder, uint8_t *arena, unsigned se
 {
 	/* A call returns into the copy if its own place is overwritten, which only a callee sees.
 	 */
-	size_t overwritten = seed % 2 ? 1 : 2 * ARCH_JUMP_SIZE;
+	size_t overwritten = seed % 2 ? 1 : 2 * ARCH_HOST.jump_size;
 	struct prologue prologue = { arena + FAR + 64, arena + FAR + AREA, arena + FAR, 0, {}, 0 };
 	struct arch_mark marks[ARCH_MARKS_ROOM(ARCH_MAX_MOVED)];
 	uint8_t *copy = seed % 4 < 2 ? arena : arena + 2 * FAR;
@@ -81,7 +81,7 @@ static void check_seed(struct arch_decoder *decoder, uint8_t *arena, unsigned se
 		.marks = marks,
 	};
 
-	if (!arch_move_code(decoder, &move))
+	if (!ARCH_HOST.move_code(decoder, &move))
 		fail_msg("seed %u: not moved", seed);
 	assert_true(move.out_size <= ARCH_MOVED_ROOM(size));
 	assert_true(move.mark_count <= ARCH_MARKS_ROOM(size));
@@ -103,10 +103,10 @@ TEST(random_prologues_do_the_same_when_moved)
 	struct arch_decoder decoder;
 
 	assert_ptr_not_equal(arena, MAP_FAILED);
-	assert_true(arch_decoder_open(&decoder));
+	assert_true(ARCH_HOST.open_decoder(&decoder));
 	for (unsigned seed = 1; seed <= ROUNDS; seed++)
 		check_seed(&decoder, arena, seed);
-	arch_decoder_close(&decoder);
+	ARCH_HOST.close_decoder(&decoder);
 	munmap(arena, size);
 }
 

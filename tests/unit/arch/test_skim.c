@@ -202,7 +202,7 @@ TEST(the_code_of_libc_agrees)
 		for (size_t at = 0, step; at < size && !each->is_signal_frame; at += step) {
 			step = compare(&judge, code + at, size - at, each->start + at);
 			if (!step) {
-				assert_true(arch_skim(code + at, size - at, 0, &unknown));
+				assert_true(ARCH_HOST.skim(code + at, size - at, 0, &unknown));
 				step = unknown.size;
 			}
 		}

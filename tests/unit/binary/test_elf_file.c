@@ -79,6 +79,18 @@ TEST(a_refusal_names_its_cause)
 	expect_refusal(open_bytes(elf_file_image(self).at, 5000), "cut short");
 }
 
+TEST(only_a_32_bit_file_has_that_error_code)
+{
+	struct elf_file *file;
+	struct error *narrow = open_bytes("\177ELF\1\1", 6);
+	struct error *script = elf_file_open_image("32-bit", xstrdup("#!"), 2, &file);
+
+	assert_int_equal(narrow->code, ELF_FILE_IS_32_BIT);
+	assert_int_not_equal(script->code, ELF_FILE_IS_32_BIT);
+	error_free(narrow);
+	error_free(script);
+}
+
 TEST(exports_are_where_the_dynamic_linker_finds_them)
 {
 	const struct link_map *libc = loaded("libc.so.6");
@@ -250,6 +262,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_refusal_names_its_cause),
+		cmocka_unit_test(only_a_32_bit_file_has_that_error_code),
 		cmocka_unit_test(exports_are_where_the_dynamic_linker_finds_them),
 		cmocka_unit_test(imports_name_the_slots_that_calls_go_through),
 		cmocka_unit_test(symbols_cover_their_bytes_and_no_others),

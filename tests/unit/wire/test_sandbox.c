@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "arch/arch.h"
+
 #include "tests/unit/support/test.h"
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -13,7 +15,8 @@
 #define ANSWER(action) BPF_STMT(BPF_RET, action)
 #define FORBIDDEN_BY(...)                                                                          \
 	sandbox_forbidden_by((const struct sock_filter[]){ __VA_ARGS__ },                          \
-			     ARRAY_SIZE(((const struct sock_filter[]){ __VA_ARGS__ })))
+			     ARRAY_SIZE(((const struct sock_filter[]){ __VA_ARGS__ })),            \
+			     ARCH_HOST.audit_arch)
 
 static uint64_t mapping_with(long protection)
 {

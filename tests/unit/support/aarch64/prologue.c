@@ -23,20 +23,20 @@ __asm__(".text\n.p2align 2\n.globl prologue_run\nprologue_run:\n"
 
 void prologue_write_helper(uint8_t *helper, bool reads_return_address)
 {
-	struct a64_emitter emitter = { .out = helper };
+	struct emitter emitter = { .out = helper };
 
-	a64_emit(&emitter, ADDS | (reads_return_address ? A64_LR : 1) << 16 | 2 << 5 | 2);
-	a64_emit(&emitter, RET | A64_LR << 5);
+	emit_u32(&emitter, ADDS | (reads_return_address ? A64_LR : 1) << 16 | 2 << 5 | 2);
+	emit_u32(&emitter, RET | A64_LR << 5);
 }
 
-static void emit_near(struct a64_emitter *emitter, uint32_t word, uint64_t address)
+static void emit_near(struct emitter *emitter, uint32_t word, uint64_t address)
 {
-	uint32_t distance = (uint32_t)(address - a64_here(emitter));
+	uint32_t distance = (uint32_t)(address - emitter_here(emitter));
 
-	a64_emit(emitter, word | (distance & 3) << 29 | a64_bits(distance, 2, 19) << 5);
+	emit_u32(emitter, word | (distance & 3) << 29 | a64_bits(distance, 2, 19) << 5);
 }
 
-static void add_branch(struct a64_emitter *emitter, uint64_t target)
+static void add_branch(struct emitter *emitter, uint64_t target)
 {
 	uint32_t variant =
 		random_below(2) << 31 | random_below(2) << 24 | random_below(LOADED_COUNT);
@@ -46,7 +46,7 @@ static void add_branch(struct a64_emitter *emitter, uint64_t target)
 	a64_emit_branch(emitter, forms[random_below(ARRAY_SIZE(forms))], target);
 }
 
-static void add_literal_load(struct a64_emitter *emitter, unsigned to, uint64_t literal)
+static void add_literal_load(struct emitter *emitter, unsigned to, uint64_t literal)
 {
 	/* ldr w, x; ldrsw; prfm; ldr s, d, q */
 	static const uint8_t opcodes[] = { 0x18, 0x58, 0x98, 0xd8, 0x1c, 0x5c, 0x9c };
@@ -57,23 +57,22 @@ static void add_literal_load(struct a64_emitter *emitter, unsigned to, uint64_t 
 
 void prologue_add_step(struct prologue *prologue, uint64_t target)
 {
-	struct a64_emitter emitter = { prologue->code, (uint64_t)prologue->code, prologue->size,
-				       false };
+	struct emitter emitter = { prologue->code, (uint64_t)prologue->code, prologue->size,
+				   false };
 	unsigned first = random_below(LOADED_COUNT), second = random_below(LOADED_COUNT);
 	uint64_t data = (uint64_t)prologue->data + 16 * random_below(PROLOGUE_DATA_SIZE / 16);
 	uint32_t decrement = 0xd1000400 | first << 5 | first;
 
 	switch (random_below(9)) {
 	case 0:
-		a64_emit(&emitter, ADDS | second << 16 | first << 5 | first);
+		emit_u32(&emitter, ADDS | second << 16 | first << 5 | first);
 		break;
 	case 1:
-		emit_near(&emitter, A64_ADR | (random_below(8) ? first : A64_SP),
-			  data + random_below(4));
+		a64_emit_adr(&emitter, random_below(8) ? first : A64_SP, data + random_below(4));
 		break;
-	case 2: /* str second, data */
+	case 2:
 		a64_emit_address(&emitter, first, data);
-		a64_emit(&emitter, 0xf9000000 | first << 5 | second);
+		a64_emit_store(&emitter, A64_X, second, first, 0);
 		break;
 	case 3:
 		add_literal_load(&emitter, random_below(8) ? first : A64_SP, data);
@@ -83,23 +82,23 @@ void prologue_add_step(struct prologue *prologue, uint64_t target)
 		add_branch(&emitter, target);
 		break;
 	case 6: /* 1: sub first, 1; tbnz first, 2, 1b */
-		a64_emit(&emitter, decrement);
-		a64_emit_branch(&emitter, 0x37100000 | first, a64_here(&emitter) - A64_SIZE);
+		emit_u32(&emitter, decrement);
+		a64_emit_branch(&emitter, 0x37100000 | first, emitter_here(&emitter) - A64_SIZE);
 		break;
 	case 7:
-		a64_emit_branch(&emitter, A64_BL, (uint64_t)prologue->helper);
+		a64_emit_call(&emitter, (uint64_t)prologue->helper);
 		break;
 	default:
-		emit_near(&emitter, A64_ADR | first, (uint64_t)prologue->helper);
-		a64_emit(&emitter, A64_BLR | first << 5);
+		a64_emit_adr(&emitter, first, (uint64_t)prologue->helper);
+		a64_emit_call_to_register(&emitter, first);
 	}
 	prologue->size = emitter.size;
 }
 
 void prologue_add_return(struct prologue *prologue)
 {
-	struct a64_emitter emitter = { .out = prologue->code, .size = prologue->size };
+	struct emitter emitter = { .out = prologue->code, .size = prologue->size };
 
-	a64_emit(&emitter, RET | 20 << 5);
+	emit_u32(&emitter, RET | 20 << 5);
 	prologue->size = emitter.size;
 }

@@ -18,6 +18,9 @@ __asm__(".text\n.globl prologue_run\nprologue_run:\n"
 
 #define POINTER_AT 32 /* after the helper lies its address */
 
+/* For the instructions that only a traced program has, which have no emitter. */
+#define emit_text(emitter, literal) emit_bytes(emitter, literal, sizeof(literal) - 1)
+
 void prologue_write_helper(uint8_t *helper, bool reads_return_address)
 {
 	struct emitter emitter = { .out = helper };
@@ -27,11 +30,6 @@ void prologue_write_helper(uint8_t *helper, bool reads_return_address)
 	emit_text(&emitter, "\x49\x11\xe1\xc3");         /* adc %rsp, %r9; ret */
 	emitter.size = POINTER_AT;
 	emit_bytes(&emitter, &helper, sizeof(helper));
-}
-
-static void emit_byte(struct emitter *emitter, unsigned byte)
-{
-	emit_bytes(emitter, &(uint8_t){ (uint8_t)byte }, 1);
 }
 
 static unsigned any_register(void)
@@ -101,12 +99,11 @@ static void add_branch(struct emitter *emitter, uint64_t target)
 		emit_text(emitter, "\x3e"); /* a hint */
 	if (form < ARRAY_SIZE(short_opcodes)) {
 		emit_byte(emitter, short_opcodes[form]);
-		emit_byte(emitter, (unsigned)(target - emitter->address - emitter->size - 1));
+		emit_short_offset(emitter, target);
 	} else if (form == 3) {
 		emit_jump(emitter, target);
 	} else {
-		emit_bytes(emitter, (uint8_t[]){ 0x0f, (uint8_t)(0x80 + condition) }, 2);
-		emit_offset(emitter, target, 0);
+		emit_branch(emitter, condition, target);
 	}
 }
 
@@ -114,22 +111,17 @@ static void add_call(struct emitter *emitter, uint64_t helper)
 {
 	switch (random_below(5)) {
 	case 0:
-		emit_text(emitter, "\xe8");
-		return emit_offset(emitter, helper, 0);
+		return emit_call(emitter, helper);
 	case 1:
-		emit_text(emitter, "\xff\x15"); /* call *pointer(%rip) */
-		return emit_offset(emitter, helper + POINTER_AT, 0);
+		return emit_call_through(emitter, memory_near(helper + POINTER_AT));
 	case 2:
-		emit_text(emitter, "\x4c\x8d\x1d"); /* lea helper(%rip), %r11 */
-		emit_offset(emitter, helper, 0);
+		emit_lea(emitter, X86_R11, memory_near(helper));
 		return emit_text(emitter, "\x3e\x41\xff\xd3"); /* notrack call *%r11 */
 	case 3:
-		emit_text(emitter, "\xff\x35"); /* push pointer(%rip) */
-		emit_offset(emitter, helper + POINTER_AT, 0);
+		emit_push_memory(emitter, memory_near(helper + POINTER_AT));
 		return emit_text(emitter, "\xff\x14\x24\x5e"); /* call *(%rsp); pop %rsi */
 	default:
-		emit_text(emitter, "\xff\x25"); /* a tail call */
-		return emit_offset(emitter, helper + POINTER_AT, 0);
+		return emit_jump_through(emitter, memory_near(helper + POINTER_AT));
 	}
 }
 
