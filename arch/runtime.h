@@ -49,7 +49,7 @@ struct arch_hook {
 	arch_handler *handler;
 	uint64_t target; /* runs the function; 0 if it could not be patched */
 	const struct plan_patch *patch;
-	struct module *module;
+	struct process_module *module;
 	uint64_t entry_recipe, return_recipe; /* the CPU's own; see below */
 };
 

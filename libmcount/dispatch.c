@@ -133,7 +133,7 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 	bool was_restored =
 		(patch->flags & PATCH_READS_RETURN) && restore_return_address(registers);
 	bool is_traced = (patch->flags & PATCH_TRACED) &&
-			 !(patch->tap && hook->module->pieces[hook - hook->module->hooks].was_left);
+			 !(patch->tap && hook->module->states[hook - hook->module->hooks].was_left);
 	uint64_t next = 0;
 
 	/* A site for such a tail call would let the next one take the fast path. */

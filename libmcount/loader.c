@@ -4,7 +4,8 @@
 #include "libmcount/freestanding.h"
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
-#include "libmcount/patch.h"
+#include "libmcount/patch/patch.h"
+#include "libmcount/request.h"
 #include "libmcount/sites.h"
 
 #define MAX_NAME 4096
@@ -25,27 +26,27 @@ static const struct module_list *next_list(const struct module_list *list)
 	return list->debug.r_version >= 2 ? list->next : NULL;
 }
 
-static void list_module(struct message *request, struct listed_module listed, const char *name)
+static void list_module(struct buffer *request, struct listed_module listed, const char *name)
 {
 	static const uint8_t zeros[8];
 	size_t length = text_length(name, MAX_NAME);
 
 	listed.name_size = (uint16_t)align_up(length + 1, sizeof(zeros));
-	message_add(request, &listed, sizeof(listed));
-	message_add(request, name, length);
-	message_add(request, zeros, listed.name_size - length);
+	buffer_add(request, &listed, sizeof(listed));
+	buffer_add(request, name, length);
+	buffer_add(request, zeros, listed.name_size - length);
 }
 
-static struct module *loaded_module(const struct link_map *map)
+static struct process_module *loaded_module(const struct link_map *map)
 {
-	struct module *module = modules_first();
+	struct process_module *module = modules_first();
 
 	while (module && !(module->is_loaded && module->dynamic == (uint64_t)map->l_ld))
 		module = module->next;
 	return module;
 }
 
-static bool is_listed_as_new(const struct message *fresh, const struct link_map *map)
+static bool is_listed_as_new(const struct buffer *fresh, const struct link_map *map)
 {
 	const struct listed_module *listed = (const void *)fresh->bytes;
 
@@ -56,11 +57,11 @@ static bool is_listed_as_new(const struct message *fresh, const struct link_map 
 }
 
 /* Lists the modules in the order in which symbols are looked up; the new ones in `fresh` too. */
-static void list_namespace(const struct module_list *list, struct message *request,
-			   struct message *fresh)
+static void list_namespace(const struct module_list *list, struct buffer *request,
+			   struct buffer *fresh)
 {
 	for (const struct link_map *map = list->debug.r_map; map; map = map->l_next) {
-		struct module *module = loaded_module(map);
+		struct process_module *module = loaded_module(map);
 		struct listed_module listed = {
 			.bias = map->l_addr,
 			.dynamic = (uint64_t)map->l_ld,
@@ -75,7 +76,7 @@ static void list_namespace(const struct module_list *list, struct message *reque
 		if (module)
 			module->is_listed = true;
 		else
-			message_add(fresh, &listed, sizeof(listed));
+			buffer_add(fresh, &listed, sizeof(listed));
 		list_module(request, listed,
 			    module                 ? ""
 			    : listed.is_executable ? executable_path
@@ -83,11 +84,11 @@ static void list_namespace(const struct module_list *list, struct message *reque
 	}
 }
 
-static bool list_gone(struct message *request)
+static bool list_gone(struct buffer *request)
 {
 	bool any = false;
 
-	for (struct module *module = modules_first(); module; module = module->next) {
+	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_loaded && !module->is_listed) {
 			struct listed_module listed = { module->bias, module->dynamic,
 							module->plan->module,
@@ -103,11 +104,12 @@ static bool list_gone(struct message *request)
 }
 
 /* Prefers the one whose stubs were made for this address. */
-static struct module *unloaded_module(const struct plan *plan, const struct listed_module *listed)
+static struct process_module *unloaded_module(const struct plan *plan,
+					      const struct listed_module *listed)
 {
-	struct module *without_stubs = NULL;
+	struct process_module *without_stubs = NULL;
 
-	for (struct module *module = modules_first(); module; module = module->next) {
+	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_loaded || module->plan->identity != plan->identity)
 			continue;
 		if (module->dynamic == listed->dynamic)
@@ -118,15 +120,16 @@ static struct module *unloaded_module(const struct plan *plan, const struct list
 	return without_stubs;
 }
 
-static struct module *module_for(const struct plan *plan, const struct listed_module *listed)
+static struct process_module *module_for(const struct plan *plan,
+					 const struct listed_module *listed)
 {
-	struct module *module = unloaded_module(plan, listed);
+	struct process_module *module = unloaded_module(plan, listed);
 
 	if (!module) {
 		module = malloc(sizeof(*module) + plan->size);
 		if (!module)
 			return NULL;
-		*module = (struct module){ .plan = memcpy(module + 1, plan, plan->size) };
+		*module = (struct process_module){ .plan = memcpy(module + 1, plan, plan->size) };
 		modules_add(module);
 	}
 	module->is_put_off = false;
@@ -136,20 +139,20 @@ static struct module *module_for(const struct plan *plan, const struct listed_mo
 	return module;
 }
 
-static void begin_request(struct message *request, uint64_t type)
+static void begin_request(struct buffer *request, uint64_t type)
 {
-	message_add(request, &type, sizeof(type));
+	buffer_add(request, &type, sizeof(type));
 }
 
-static void carry_out(const struct message *plans, const struct message *fresh)
+static void carry_out(const struct buffer *plans, const struct buffer *fresh)
 {
 	const struct listed_module *listed = (const void *)fresh->bytes;
-	struct message failures = {};
+	struct buffer failures = {};
 
 	begin_request(&failures, REQUEST_FAILURES);
 	for (size_t at = 0; listed && at < plans->size; listed++) {
 		const struct plan *plan = (const void *)(plans->bytes + at);
-		struct module *module = module_for(plan, listed);
+		struct process_module *module = module_for(plan, listed);
 
 		at += plan->size;
 		if (module) {
@@ -161,18 +164,18 @@ static void carry_out(const struct message *plans, const struct message *fresh)
 		}
 	}
 	if (failures.size > sizeof(uint64_t))
-		ask_recorder(&failures, is_running);
-	message_free(&failures);
+		request_send(&failures, is_running);
+	buffer_free(&failures);
 }
 
 /* Their code is about to run, so it will be for the recorder to change. */
-static void put_off(const struct message *fresh)
+static void put_off(const struct buffer *fresh)
 {
 	static const struct plan none = { .size = sizeof(none), .module = NO_MODULE };
 	const struct listed_module *listed = (const void *)fresh->bytes;
 
 	for (size_t i = 0; i < fresh->size / sizeof(*listed); i++) {
-		struct module *module = module_for(&none, &listed[i]);
+		struct process_module *module = module_for(&none, &listed[i]);
 
 		if (module)
 			module->is_put_off = module->is_loaded = true;
@@ -183,7 +186,7 @@ static void put_off(const struct message *fresh)
 
 static void update(void)
 {
-	struct message request = {}, fresh = {};
+	struct buffer request = {}, fresh = {};
 
 	shared_store(&is_updating, true);
 	begin_request(&request, REQUEST_PLANS);
@@ -192,7 +195,7 @@ static void update(void)
 
 	bool has_news = (list_gone(&request) || fresh.size) && !fresh.failed;
 
-	if (has_news && !ask_recorder(&request, is_running)) {
+	if (has_news && !request_send(&request, is_running)) {
 		put_off(&fresh);
 	} else if (has_news) {
 		/* A handler might run code that is not executable just now. */
@@ -201,8 +204,8 @@ static void update(void)
 		carry_out(&request, &fresh);
 		signals_restore(mask);
 	}
-	message_free(&request);
-	message_free(&fresh);
+	buffer_free(&request);
+	buffer_free(&fresh);
 	shared_store(&is_updating, false);
 }
 
@@ -240,21 +243,21 @@ void loader_update(void)
 
 void loader_start(const char *executable, bool has_threads)
 {
-	struct message request = {};
+	struct buffer request = {};
 
 	executable_path = executable;
 	find_lists();
 	if (!has_threads)
 		return arch_call_preserving_vectors(update);
 	begin_request(&request, REQUEST_ATTACH);
-	ask_recorder(&request, false);
-	message_free(&request);
+	request_send(&request, false);
+	buffer_free(&request);
 }
 
 void loader_prepare(void)
 {
 	find_lists();
-	for (struct module *module = modules_first(); module; module = module->next)
+	for (struct process_module *module = modules_first(); module; module = module->next)
 		module->is_loaded &= !module->is_put_off;
 	is_running = true;
 	update();
@@ -263,7 +266,7 @@ void loader_prepare(void)
 
 bool loader_is_up_to_date(void)
 {
-	struct message request = {}, fresh = {};
+	struct buffer request = {}, fresh = {};
 
 	if (!loader_is_idle())
 		return false;
@@ -272,7 +275,7 @@ bool loader_is_up_to_date(void)
 
 	bool is_same = !list_gone(&request) && !fresh.size;
 
-	message_free(&request);
-	message_free(&fresh);
+	buffer_free(&request);
+	buffer_free(&fresh);
 	return is_same;
 }

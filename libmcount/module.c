@@ -6,18 +6,18 @@
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
-static struct module *modules;
+static struct process_module *modules;
 static bool is_off, is_awake;
 static uint32_t culls_followed;
 static uint32_t hook_pages_used = 1; /* the first is for arch_sample_stub() */
 static uint64_t vdso_start, vdso_size;
 
-struct module *modules_first(void)
+struct process_module *modules_first(void)
 {
 	return shared_load(&modules);
 }
 
-void modules_add(struct module *module)
+void modules_add(struct process_module *module)
 {
 	module->next = modules;
 	shared_store(&modules, module);
@@ -31,17 +31,17 @@ void modules_note_vdso(uint64_t address)
 	vdso_size = header ? header->e_shoff : 0;
 }
 
-static uint32_t hook_pages_of(const struct module *module)
+static uint32_t hook_pages_of(const struct process_module *module)
 {
 	return (module->plan->patch_count >> HOOK_PAGE_SHIFT) + 1;
 }
 
-bool module_can_number_hooks(const struct module *module)
+bool module_can_number_hooks(const struct process_module *module)
 {
 	return hook_pages_used + hook_pages_of(module) <= HOOK_PAGES;
 }
 
-uint32_t module_number_hooks(struct module *module)
+uint32_t module_number_hooks(struct process_module *module)
 {
 	uint32_t first = hook_pages_used;
 
@@ -50,7 +50,7 @@ uint32_t module_number_hooks(struct module *module)
 	return first << HOOK_PAGE_SHIFT;
 }
 
-static void skip(const struct module *module, size_t index)
+static void skip(const struct process_module *module, size_t index)
 {
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
 	struct arch_hook *hook = &module->hooks[index];
@@ -71,7 +71,7 @@ static arch_handler *choose_handler(struct arch_hook *hook, const struct plan_pa
 	return arch_prepare_capture(hook, hook_program(hook, false), hook_program(hook, true));
 }
 
-void module_turn_on(struct module *module)
+void module_turn_on(struct process_module *module)
 {
 	is_off = false;
 	culls_followed = 0;
@@ -88,7 +88,7 @@ void modules_wake(void)
 {
 	if (is_off || shared_exchange(&is_awake, true))
 		return;
-	for (struct module *module = modules_first(); module; module = module->next)
+	for (struct process_module *module = modules_first(); module; module = module->next)
 		if (module->is_loaded && module->code_size)
 			module_turn_on(module);
 }
@@ -100,7 +100,7 @@ void modules_follow_culls(const struct pool *pool)
 	if (count == culls_followed)
 		return;
 	culls_followed = count;
-	for (struct module *module = modules_first(); module; module = module->next)
+	for (struct process_module *module = modules_first(); module; module = module->next)
 		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
 			uint32_t id = plan_patches(module->plan)[i].id;
 
@@ -113,12 +113,12 @@ void modules_turn_off(void)
 {
 	if (shared_exchange(&is_off, true))
 		return;
-	for (struct module *module = modules_first(); module; module = module->next)
+	for (struct process_module *module = modules_first(); module; module = module->next)
 		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++)
 			skip(module, i);
 }
 
-const struct plan_patch *module_patch_before(const struct module *module, uint64_t address)
+const struct plan_patch *module_patch_before(const struct process_module *module, uint64_t address)
 {
 	const struct plan_patch *patches = plan_patches(module->plan);
 	size_t low = 0, high = module->plan->patch_count;
@@ -144,7 +144,8 @@ bool is_own_address(uint64_t address)
 	return address >= (uint64_t)__ehdr_start && address < (uint64_t)_end;
 }
 
-static bool find_origin_in(const struct module *module, uint64_t address, enum arch_origin *origin)
+static bool find_origin_in(const struct process_module *module, uint64_t address,
+			   enum arch_origin *origin)
 {
 	const struct plan_patch *patch = module_patch_before(module, address - 1);
 	const struct plan_range *range = plan_ranges(module->plan);
@@ -165,7 +166,7 @@ static bool find_origin_in(const struct module *module, uint64_t address, enum a
 	return true;
 }
 
-static bool holds_stub(const struct module *module, uint64_t address)
+static bool holds_stub(const struct process_module *module, uint64_t address)
 {
 	return address - (uint64_t)module->code < module->code_size ||
 	       (module->code_size && address - (uint64_t)module->far_code < module->far_code_size);
@@ -174,7 +175,7 @@ static bool holds_stub(const struct module *module, uint64_t address)
 bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 {
 	*origin = ORIGIN_CALL;
-	for (const struct module *module = modules_first(); module; module = module->next) {
+	for (const struct process_module *module = modules_first(); module; module = module->next) {
 		if (holds_stub(module, return_address))
 			return true;
 		if (module->is_loaded && return_address - module->base < module->plan->extent)
@@ -189,7 +190,7 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 	return is_own_address(return_address);
 }
 
-static size_t piece_at(const struct module *module, uint64_t pc)
+static size_t patch_at(const struct process_module *module, uint64_t pc)
 {
 	size_t low = 0, high = module->plan->patch_count;
 
@@ -213,15 +214,15 @@ static size_t piece_at(const struct module *module, uint64_t pc)
 
 bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 {
-	const struct module *module = modules_first();
+	const struct process_module *module = modules_first();
 
 	while (module && !holds_stub(module, pc))
 		module = module->next;
 	if (!module)
 		return false;
 
-	size_t index = piece_at(module, pc);
-	const struct module_piece *piece = &module->pieces[index];
+	size_t index = patch_at(module, pc);
+	const struct patch_state *state = &module->states[index];
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
 	uint64_t offset = pc - module_stub(module, index);
 	uint64_t start = module->base + patch->address + patch->kept;
@@ -230,7 +231,7 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	if (offset)
 		*original -= patch->kept; /* the stub has undone what the landing pad did */
 	*pushed = offset < ARCH_HOST.stub_size ? ARCH_HOST.stub_pushed((unsigned)offset) : 0;
-	for (size_t i = piece[0].first_mark; i < piece[1].first_mark; i++)
+	for (size_t i = state[0].first_mark; i < state[1].first_mark; i++)
 		if (ARCH_HOST.stub_size + (uint64_t)module->marks[i].moved <= offset) {
 			*original = start + module->marks[i].original;
 			*pushed = module->marks[i].pushed;

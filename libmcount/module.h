@@ -11,7 +11,7 @@
 #include "wire/order.h"
 
 /* Where one patch's marks begin, which end at the next one's, and its stub within its area. */
-struct module_piece {
+struct patch_state {
 	uint32_t stub;
 	uint32_t first_mark;
 	bool is_far;     /* the area is `far_code` */
@@ -20,8 +20,8 @@ struct module_piece {
 	bool was_left;   /* its jump stayed at a withdrawal, so its id is an earlier recording's */
 };
 
-struct module {
-	struct module *next;
+struct process_module {
+	struct process_module *next;
 	const struct plan *plan;
 	uint64_t bias;
 	uint64_t base; /* what the plan's offsets count from */
@@ -30,9 +30,9 @@ struct module {
 	bool is_put_off; /* the recorder did not answer in time, so it has no plan yet */
 	bool is_changed; /* its code has `changes` */
 
-	/* A hook and a piece for each patch. Each stub is followed by the code that it leads to. */
+	/* A hook and a state for each patch. Each stub is followed by the code that it leads to. */
 	struct arch_hook *hooks;
-	struct module_piece *pieces;
+	struct patch_state *states;
 	struct arch_mark *marks;
 	uint8_t *code;
 	size_t code_size;
@@ -42,23 +42,23 @@ struct module {
 	size_t change_count;
 };
 
-static inline uint64_t module_stub(const struct module *module, size_t index)
+static inline uint64_t module_stub(const struct process_module *module, size_t index)
 {
-	const struct module_piece *piece = &module->pieces[index];
+	const struct patch_state *state = &module->states[index];
 
-	return (uint64_t)(piece->is_far ? module->far_code : module->code) + piece->stub;
+	return (uint64_t)(state->is_far ? module->far_code : module->code) + state->stub;
 }
 
-struct module *modules_first(void);
-void modules_add(struct module *module);
+struct process_module *modules_first(void);
+void modules_add(struct process_module *module);
 
 /* On some CPUs, signal handlers return into it. */
 void modules_note_vdso(uint64_t address);
 
-bool module_can_number_hooks(const struct module *module);
+bool module_can_number_hooks(const struct process_module *module);
 
 /* Gives the module's hooks their serials, and returns the first. */
-uint32_t module_number_hooks(struct module *module);
+uint32_t module_number_hooks(struct process_module *module);
 
 static inline const struct arch_hook *hook_of_serial(uint32_t serial)
 {
@@ -82,14 +82,14 @@ static inline struct capture_code hook_program(const struct arch_hook *hook, boo
 
 /* From now on every function runs untraced. Taps go on, for slots may still be on stacks. */
 void modules_turn_off(void);
-void module_turn_on(struct module *module);
+void module_turn_on(struct process_module *module);
 
 /* Ends PATCH_DORMANT. These two are safe in signal handlers. */
 void modules_wake(void);
 void modules_follow_culls(const struct pool *pool);
 
 /* The last patch that starts at or before `address`, or NULL. */
-const struct plan_patch *module_patch_before(const struct module *module, uint64_t address);
+const struct plan_patch *module_patch_before(const struct process_module *module, uint64_t address);
 
 /* False if the address is in code that no module accounts for, or that is foreign. */
 bool modules_find_origin(uint64_t return_address, enum arch_origin *origin);

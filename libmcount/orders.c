@@ -6,20 +6,20 @@
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/own_memory.h"
-#include "libmcount/patch.h"
+#include "libmcount/patch/changes.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 
 /* The recorder reads these after the order, so they live until the next. */
-static struct message changes, moves;
+static struct buffer changes, moves;
 
 /* The process's id during an order, or 0. A forked child may find its parent's. */
 static uint32_t busy_mark;
 
 static bool has_changed_code(void)
 {
-	const struct module *module = modules_first();
+	const struct process_module *module = modules_first();
 
 	while (module && !module->is_changed)
 		module = module->next;
@@ -44,12 +44,12 @@ static enum order_result join(struct order *order)
 										  : ORDER_FAILED;
 }
 
-static void list_flag(const struct module *module)
+static void list_flag(const struct process_module *module)
 {
 	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool), STAGE_FLAG,
 				    .after = { 1 } };
 
-	message_add(&changes, &flag, sizeof(flag));
+	buffer_add(&changes, &flag, sizeof(flag));
 }
 
 /* A call may be in flight from the time of another plan, whose ids meant other functions. */
@@ -68,12 +68,12 @@ static enum order_result prepare(void)
 {
 	loader_prepare();
 	renumber_returns();
-	for (const struct module *module = modules_first(); module; module = module->next) {
+	for (const struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_loaded && !module->is_changed) {
 			list_flag(module);
-			message_add(&changes, module->changes,
-				    module->change_count * sizeof(*module->changes));
-			patch_list_moves(module, &moves);
+			buffer_add(&changes, module->changes,
+				   module->change_count * sizeof(*module->changes));
+			changes_list_moves(module, &moves);
 		}
 	}
 	return ORDER_DONE;
@@ -125,10 +125,10 @@ static enum order_result withdraw(bool leaves)
 {
 	if (!loader_is_idle())
 		return ORDER_TOO_EARLY;
-	for (struct module *module = modules_first(); module; module = module->next) {
+	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_changed) {
 			list_flag(module);
-			patch_list_withdrawals(module, &changes);
+			changes_list_withdrawals(module, &changes);
 		}
 		module->is_loaded = false;
 	}
@@ -170,8 +170,8 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 		return 1;
 	}
 	order->busy_mark = (uint64_t)&busy_mark;
-	message_free(&changes);
-	message_free(&moves);
+	buffer_free(&changes);
+	buffer_free(&moves);
 	order->result = carry_out(order);
 	if (changes.failed || moves.failed)
 		order->result = ORDER_FAILED;

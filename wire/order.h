@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "wire/transaction.h"
 #include "wire/welcome.h"
 
 #define RUNTIME_MAGIC "calltrail order"
@@ -54,7 +55,7 @@ struct order {
 	/* Comes back: the address of a uint32_t to clear if the order is cut off. */
 	uint64_t busy_mark;
 	char invitation[INVITATION_SIZE + 8];
-	struct order_list changes; /* struct code_change, to be made in this order */
+	struct order_list changes; /* struct code_change */
 	struct order_list moves;   /* struct code_move */
 	struct order_list places;  /* struct return_place */
 };
@@ -65,26 +66,6 @@ struct return_place {
 	uint64_t word;
 	uint64_t sp; /* what that is signed with; see arch_signed_address() */
 	uint32_t key;
-};
-
-#define CODE_CHANGE_ROOM 16
-
-/* The code is sound with any part of one stage written, once all earlier stages are. */
-enum change_stage {
-	STAGE_FLAG,   /* a byte of libmcount's own, which says that a module has been changed */
-	STAGE_ISLAND, /* in padding, to which nothing leads yet */
-	STAGE_BRANCH,
-	STAGE_ENTRY,
-	STAGE_COUNT
-};
-
-/* `before` is what was there before any change. */
-struct code_change {
-	uint64_t address;
-	int32_t island_jump; /* if this is an island (wire/plan.h), how far it leads; else 0 */
-	uint8_t size;
-	uint8_t stage;
-	uint8_t before[CODE_CHANGE_ROOM], after[CODE_CHANGE_ROOM];
 };
 
 /* A thread that stands at `from` must go on at `to`. */

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "libmcount/ask.h"
+#include "libmcount/buffer.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
@@ -64,7 +64,7 @@ static bool is_separator(char letter)
 }
 
 /* Adds the variable without libmcount, unless nothing else is left. False if it was not there. */
-static bool add_other_preloads(struct message *out, const char *variable)
+static bool add_other_preloads(struct buffer *out, const char *variable)
 {
 	const char *own = loader_own_path();
 	size_t own_length = strlen(own), size = strlen(variable) + 1;
@@ -78,9 +78,9 @@ static bool add_other_preloads(struct message *out, const char *variable)
 			continue;
 		if (is_first && !variable[at + own_length])
 			return true;
-		message_add(out, variable, at - !is_first);
+		buffer_add(out, variable, at - !is_first);
 		at += own_length + is_first;
-		message_add(out, variable + at, size - at);
+		buffer_add(out, variable + at, size - at);
 		return true;
 	}
 	return false;
@@ -100,7 +100,7 @@ static bool can_read(char *const *entry)
 /* NULL if libmcount is not in it. The copy lasts until the thread's next exec. */
 static void *without_runtime(char *const *environment)
 {
-	static __thread struct message copy, preloads;
+	static __thread struct buffer copy, preloads;
 	bool was_found = false;
 
 	copy.size = preloads.size = 0;
@@ -110,8 +110,8 @@ static void *without_runtime(char *const *environment)
 
 		was_found |= is_ours;
 		if (!is_ours || preloads.size)
-			message_add(&copy, is_ours ? (const void *)&preloads.bytes : entry,
-				    sizeof(*entry));
+			buffer_add(&copy, is_ours ? (const void *)&preloads.bytes : entry,
+				   sizeof(*entry));
 		if (!*entry)
 			return was_found && !copy.failed && !preloads.failed ? copy.bytes : NULL;
 	}

@@ -11,20 +11,20 @@ static __thread struct {
 	const struct arch_site *site;
 } expected;
 
-static bool has_tap(const struct module *module)
+static bool has_tap(const struct process_module *module)
 {
 	const struct plan_patch *patches = plan_patches(module->plan);
 
 	for (size_t i = 0; module->is_loaded && module->is_changed && i < module->plan->patch_count;
 	     i++)
-		if (patches[i].tap == TAP_INSERT_SLOT && !module->pieces[i].is_skipped)
+		if (patches[i].tap == TAP_INSERT_SLOT && !module->states[i].is_skipped)
 			return true;
 	return false;
 }
 
 bool late_slot_is_possible(void)
 {
-	const struct module *module = modules_first();
+	const struct process_module *module = modules_first();
 
 	while (module && !has_tap(module))
 		module = module->next;

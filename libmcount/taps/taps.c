@@ -5,10 +5,10 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-#include "libmcount/ask.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
+#include "libmcount/request.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/confinement.h"
@@ -29,11 +29,11 @@ static void note_name(uint64_t name)
 static void on_exit_call(uint64_t status)
 {
 	const uint64_t words[] = { REQUEST_LEAVE, status };
-	struct message request = {};
+	struct buffer request = {};
 
-	message_add(&request, words, sizeof(words));
-	ask_recorder(&request, false);
-	message_free(&request);
+	buffer_add(&request, words, sizeof(words));
+	request_send(&request, false);
+	buffer_free(&request);
 }
 
 static void on_clone(uint64_t flags, uint64_t sp)
@@ -75,8 +75,8 @@ static void on_switch(const struct arch_hook *hook, struct arch_registers *regis
 }
 
 /* For -finstrument-functions, whose hooks get the address of the function, inlined or not. */
-static void on_announcement(const struct module *module, enum event_kind kind, uint64_t function,
-			    uint64_t sp)
+static void on_announcement(const struct process_module *module, enum event_kind kind,
+			    uint64_t function, uint64_t sp)
 {
 	const struct plan_patch *patch = module_patch_before(module, function);
 

@@ -5,35 +5,38 @@
 #include "binary/process/cut_call.h"
 #include "utils/sort.h"
 
-/* Pages that follow each other, to be read and written in one system call each. */
+/* A copy of pages that follow each other. */
 struct run {
 	uint64_t start, end;
 	uint8_t *bytes; /* NULL if they cannot be read */
 };
 
-struct runs {
-	struct run *items;
-	size_t count, capacity;
+/* It changes its copy of the code, and writes whole pages back, which keeps the pause short. */
+struct outside_writer {
+	struct code_writer writer;
+	struct target *target;
+	VEC(struct run) runs; /* by address */
+
+	/* For the next flush. */
+	VEC(const struct code_change *) pending;
+	struct map moves; /* from an island to its target */
 };
 
-static void free_runs(struct runs *runs)
+static uint64_t page_size(void)
 {
-	vec_for_each(run, runs)
-		free(run->bytes);
-	vec_free(runs);
+	return (uint64_t)getpagesize();
 }
 
-static void read_runs(const struct target *target, const struct order_outcome *orders,
-		      struct runs *runs)
+static void find_runs(struct outside_writer *outside, const struct order_outcome *orders)
 {
-	const uint64_t page = (uint64_t)getpagesize();
+	__typeof__(outside->runs) *runs = &outside->runs;
 	size_t kept = 0;
 
 	vec_for_each(change, &orders->changes) {
-		struct run run = { align_down(change->address, page),
-				   align_up(change->address + change->size, page), NULL };
+		struct run run = { align_down(change->address, page_size()),
+				   align_up(change->address + change->size, page_size()), NULL };
 
-		if (change->stage != STAGE_FLAG && change->size <= CODE_CHANGE_ROOM &&
+		if (change->stage != STAGE_FLAG &&
 		    (!runs->count || vec_last(runs).start != run.start ||
 		     vec_last(runs).end < run.end))
 			vec_push(runs, run);
@@ -46,38 +49,34 @@ static void read_runs(const struct target *target, const struct order_outcome *o
 			runs->items[kept++] = *run;
 	}
 	runs->count = kept;
-	vec_for_each(run, runs) {
-		run->bytes = xmalloc(run->end - run->start);
-		if (!process_read(target->halt.memory, run->start, run->bytes,
+}
+
+static void read_runs(struct outside_writer *outside)
+{
+	vec_for_each(run, &outside->runs) {
+		run->bytes = run->bytes ?: xmalloc(run->end - run->start);
+		if (!process_read(outside->target->halt.memory, run->start, run->bytes,
 				  run->end - run->start))
 			free(take_pointer(run->bytes));
 	}
 }
 
-/* Our copy of a change's bytes, or NULL if they are not what they should be. */
-static uint8_t *bytes_of(const struct runs *runs, const struct code_change *change)
+/* Our copy of a change's bytes, or NULL. */
+static uint8_t *copy_of(const struct outside_writer *outside, const struct code_change *change)
 {
-	size_t count =
-		sort_count_up_to(runs->items, runs->count, sizeof(struct run), change->address);
-	const struct run *run = count ? &runs->items[count - 1] : NULL;
+	size_t count = sort_count_up_to(outside->runs.items, outside->runs.count,
+					sizeof(struct run), change->address);
+	const struct run *run = count ? &outside->runs.items[count - 1] : NULL;
 
-	if (!run || !run->bytes || change->size > CODE_CHANGE_ROOM ||
-	    change->address + change->size > run->end)
+	if (!run || !run->bytes || change->address + change->size > run->end)
 		return NULL;
-
-	uint8_t *bytes = run->bytes + (change->address - run->start);
-
-	for (size_t i = 0; i < change->size; i++)
-		if (bytes[i] != change->before[i] && bytes[i] != change->after[i])
-			return NULL;
-	return bytes;
+	return run->bytes + (change->address - run->start);
 }
 
-/* Writes the bytes that differ, which are few enough, in one system call. */
+/* Writes only the bytes that differ, with one ptrace() call. They must fit in a word. */
 static bool write_at_once(const struct target *target, uint64_t address, const uint8_t *bytes,
 			  size_t size)
 {
-	const uint64_t page = (uint64_t)getpagesize();
 	uint8_t now[CODE_CHANGE_ROOM];
 	uint64_t word;
 	size_t first = 0;
@@ -92,7 +91,7 @@ static bool write_at_once(const struct target *target, uint64_t address, const u
 		return true;
 
 	/* The word may not reach into a page that the change leaves alone. */
-	uint64_t start = MIN(address + first, align_up(address + size, page) - sizeof(word));
+	uint64_t start = MIN(address + first, align_up(address + size, page_size()) - sizeof(word));
 
 	if (address + size > start + sizeof(word) ||
 	    !process_read(target->halt.memory, start, &word, sizeof(word)))
@@ -101,18 +100,17 @@ static bool write_at_once(const struct target *target, uint64_t address, const u
 	return halt_write_word(&target->halt, start, word);
 }
 
-/* Pages that follow each other go in one call. */
-static bool write_pages(const struct target *target, const struct runs *runs,
-			const struct map *pages)
+/* Pages that follow each other go in one system call. */
+static bool write_pages(const struct outside_writer *outside, const struct map *pages)
 {
-	const uint64_t page = (uint64_t)getpagesize();
+	const uint64_t page = page_size();
 
-	vec_for_each(run, runs) {
+	vec_for_each(run, &outside->runs) {
 		for (uint64_t start = run->start, end; start < run->end; start = end + page) {
 			for (end = start; end < run->end && map_find(pages, end);)
 				end += page;
 			if (end > start &&
-			    !process_write(target->halt.memory, start,
+			    !process_write(outside->target->halt.memory, start,
 					   run->bytes + (start - run->start), end - start))
 				return false;
 		}
@@ -120,117 +118,144 @@ static bool write_pages(const struct target *target, const struct runs *runs,
 	return true;
 }
 
-/*
- * The tool may be killed between any two pages, so a change that spans two goes by itself. So does
- * each, where proc_mem.force_override keeps /proc from writing to code. `places` has bytes_of().
- */
-static bool write_stage(const struct target *target, const struct order_outcome *orders,
-			const struct runs *runs, uint8_t **places, enum change_stage stage,
-			bool is_undoing)
+static bool write_alone(const struct outside_writer *outside, const struct code_change *change)
 {
-	const uint64_t page = (uint64_t)getpagesize();
+	return write_at_once(outside->target, change->address, copy_of(outside, change),
+			     change->size);
+}
+
+/*
+ * The tool may be killed between any two pages, so a change that spans two is written alone, and
+ * first. So is every change, where proc_mem.force_override keeps /proc from writing to code.
+ */
+static bool write_pending(const struct outside_writer *outside)
+{
 	auto_cleanup(map_free) struct map pages = {};
 	bool is_whole = true;
 
-	for (size_t i = 0; i < orders->changes.count; i++) {
-		const struct code_change *change = &orders->changes.items[i];
+	vec_for_each(each, &outside->pending) {
+		const struct code_change *change = *each;
 
-		if (change->stage != stage || !places[i])
-			continue;
-		memcpy(places[i], is_undoing ? change->before : change->after, change->size);
-		if (change->address % page + change->size <= page)
-			map_insert(&pages, align_down(change->address, page));
-		else if (!write_at_once(target, change->address, places[i], change->size))
+		if (change->address % page_size() + change->size <= page_size())
+			map_insert(&pages, align_down(change->address, page_size()));
+		else if (!write_alone(outside, change))
 			return false;
 	}
-	if (write_pages(target, runs, &pages))
+	if (!pages.count || write_pages(outside, &pages))
 		return true;
-	for (size_t i = 0; i < orders->changes.count; i++)
-		if (orders->changes.items[i].stage == stage && places[i])
-			is_whole &= write_at_once(target, orders->changes.items[i].address,
-						  places[i], orders->changes.items[i].size);
+	vec_for_each(change, &outside->pending)
+		is_whole &= write_alone(outside, *change);
 	return is_whole;
 }
 
-static uint8_t **find_places(const struct order_outcome *orders, const struct runs *runs)
+static void move_threads(struct outside_writer *outside)
 {
-	uint8_t **places = xcalloc(orders->changes.count + 1, sizeof(*places));
+	struct target *target = outside->target;
+	auto_vec struct bytes stack = {};
 
-	for (size_t i = 0; i < orders->changes.count; i++)
-		if (orders->changes.items[i].stage != STAGE_FLAG)
-			places[i] = bytes_of(runs, &orders->changes.items[i]);
-	return places;
+	vec_for_each(thread, &target->halt.threads) {
+		target_read_stack(target, thread, &stack);
+		rewrite_move_thread(target, thread, &stack, &outside->moves);
+	}
+	map_free(&outside->moves);
 }
 
-static void write_flags(const struct target *target, const struct order_outcome *orders, bool value)
+static long last_error(void)
 {
-	vec_for_each(change, &orders->changes)
-		if (change->stage == STAGE_FLAG)
-			process_write(target->halt.memory, change->address, &value, sizeof(value));
+	return -(errno ?: EIO);
+}
+
+/* A flag lies among libmcount's data, of which no copy is made or written back. */
+static bool read_change(struct code_writer *writer, const struct code_change *change, uint8_t *out)
+{
+	const struct outside_writer *outside = (const struct outside_writer *)writer;
+
+	if (change->stage == STAGE_FLAG)
+		return process_read(outside->target->halt.memory, change->address, out,
+				    change->size);
+
+	const uint8_t *copy = copy_of(outside, change);
+
+	if (copy)
+		memcpy(out, copy, change->size);
+	return copy;
+}
+
+static long write_change(struct code_writer *writer, const struct code_change *change,
+			 const uint8_t *bytes)
+{
+	struct outside_writer *outside = (struct outside_writer *)writer;
+	int memory = outside->target->halt.memory;
+
+	if (change->stage == STAGE_FLAG)
+		return process_write(memory, change->address, bytes, change->size) ? 0
+										   : last_error();
+
+	uint8_t *copy = copy_of(outside, change);
+
+	if (!copy)
+		return -ESTALE;
+	memcpy(copy, bytes, change->size);
+	vec_push(&outside->pending, change);
+	return 0;
+}
+
+static void vacate(struct code_writer *writer, const struct code_change *island)
+{
+	*map_insert(&((struct outside_writer *)writer)->moves, island->address) =
+		island->address + (uint64_t)island->island_jump;
+}
+
+static long flush(struct code_writer *writer)
+{
+	struct outside_writer *outside = (struct outside_writer *)writer;
+
+	if (outside->moves.count)
+		move_threads(outside);
+
+	long error = write_pending(outside) ? 0 : last_error();
+
+	outside->pending.count = 0;
+	if (error)
+		read_runs(outside); /* the copy has changes that the process lacks */
+	return error;
+}
+
+static struct outside_writer writer_open(struct target *target, const struct order_outcome *orders)
+{
+	struct outside_writer outside = { { read_change, write_change, vacate, flush },
+					  .target = target };
+
+	find_runs(&outside, orders);
+	read_runs(&outside);
+	return outside;
+}
+
+static void writer_close(struct outside_writer *outside)
+{
+	vec_for_each(run, &outside->runs)
+		free(run->bytes);
+	vec_free(&outside->runs);
+	vec_free(&outside->pending);
 }
 
 bool rewrite_apply(struct target *target, const struct order_outcome *orders)
 {
-	auto_cleanup(free_runs) struct runs runs = {};
-	enum change_stage stage = STAGE_ISLAND;
+	struct outside_writer outside = writer_open(target, orders);
+	long error =
+		transaction_apply(&outside.writer, orders->changes.items, orders->changes.count);
 
-	read_runs(target, orders, &runs);
-
-	auto_free uint8_t **places = find_places(orders, &runs);
-
-	errno = ESTALE;
-	for (size_t i = 0; i < orders->changes.count; i++)
-		if (orders->changes.items[i].stage != STAGE_FLAG && !places[i])
-			return false;
-	write_flags(target, orders, true);
-	while (stage < STAGE_COUNT && write_stage(target, orders, &runs, places, stage, false))
-		stage++;
-	if (stage == STAGE_COUNT)
-		return true;
-
-	int failure = errno;
-
-	rewrite_take_back(target, orders);
-	errno = failure;
-	return false;
-}
-
-/* Whoever is about to take such a jump would run the padding that comes back in its place. */
-static void clear_islands(struct target *target, const struct order_outcome *orders,
-			  const struct runs *runs)
-{
-	auto_cleanup(map_free) struct map moves = {};
-	auto_vec struct bytes stack = {};
-
-	vec_for_each(change, &orders->changes) {
-		const uint8_t *bytes = change->island_jump ? bytes_of(runs, change) : NULL;
-
-		if (bytes && !memcmp(bytes, change->after, change->size))
-			*map_insert(&moves, change->address) =
-				change->address + (uint64_t)change->island_jump;
-	}
-	if (!moves.count)
-		return;
-	vec_for_each(thread, &target->halt.threads) {
-		target_read_stack(target, thread, &stack);
-		rewrite_move_thread(target, thread, &stack, &moves);
-	}
+	writer_close(&outside);
+	errno = (int)-error;
+	return !error;
 }
 
 void rewrite_take_back(struct target *target, const struct order_outcome *orders)
 {
-	auto_cleanup(free_runs) struct runs runs = {};
+	struct outside_writer outside = writer_open(target, orders);
 
-	read_runs(target, orders, &runs);
-	clear_islands(target, orders, &runs);
-
-	auto_free uint8_t **places = find_places(orders, &runs);
-
-	/* Whatever still leads to an island needs it. */
-	for (enum change_stage stage = STAGE_ENTRY; stage > STAGE_FLAG; stage--)
-		if (!write_stage(target, orders, &runs, places, stage, true))
-			return;
-	write_flags(target, orders, false);
+	transaction_revert(&outside.writer, orders->changes.items, orders->changes.count);
+	writer_close(&outside);
 }
 
 void rewrite_move_thread(struct target *target, struct halted_thread *thread,

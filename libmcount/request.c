@@ -1,48 +1,11 @@
-#include "libmcount/ask.h"
+#include "libmcount/request.h"
 
 #include "libmcount/blocks.h"
 #include "libmcount/freestanding.h"
-#include "libmcount/kernel.h"
-
-/* More than the gaps that the loader leaves around a library, which its stubs may need. */
-#define ROOM_STEP (256 << 10)
 
 /* In multiples of the longest wait for a recorder that does nothing. */
 #define PATIENCE_FOR_PLANNING 20
 #define PATIENCE_IN_AN_ORDER 100000
-
-static bool make_room(struct message *message, size_t wanted)
-{
-	if (wanted <= message->room)
-		return true;
-
-	size_t room = align_up(MAX(wanted, 2 * message->room), ROOM_STEP);
-	long moved = message->bytes ? kernel_call(SYS_mremap, message->bytes, message->room, room,
-						  MREMAP_MAYMOVE)
-				    : (long)kernel_allocate(room);
-
-	if (!moved || kernel_failed(moved))
-		return false;
-	message->bytes = (uint8_t *)moved;
-	message->room = room;
-	return true;
-}
-
-void message_add(struct message *message, const void *data, size_t size)
-{
-	message->failed |= !make_room(message, message->size + size);
-	if (message->failed || !size)
-		return;
-	memcpy(message->bytes + message->size, data, size);
-	message->size += size;
-}
-
-void message_free(struct message *message)
-{
-	if (message->bytes)
-		kernel_call(SYS_munmap, message->bytes, message->room);
-	*message = (struct message){};
-}
 
 static bool take_turns(uint32_t number, size_t piece_size, struct wait *wait)
 {
@@ -63,7 +26,7 @@ static bool take_turns(uint32_t number, size_t piece_size, struct wait *wait)
 	return true;
 }
 
-static bool converse(uint32_t number, struct message *message, struct wait *wait)
+static bool converse(uint32_t number, struct buffer *message, struct wait *wait)
 {
 	struct block *block = blocks_at(number);
 
@@ -79,13 +42,13 @@ static bool converse(uint32_t number, struct message *message, struct wait *wait
 
 	message->size = 0;
 	do
-		message_add(message, block->message,
-			    MIN(block->header.piece_size, BLOCK_MESSAGE_ROOM));
+		buffer_add(message, block->message,
+			   MIN(block->header.piece_size, BLOCK_MESSAGE_ROOM));
 	while (!message->failed && message->size < whole_size && take_turns(number, 0, wait));
 	return message->size == whole_size;
 }
 
-bool ask_recorder(struct message *message, bool is_borrowed)
+bool request_send(struct buffer *message, bool is_borrowed)
 {
 	struct wait wait = { .patience = is_borrowed ? PATIENCE_IN_AN_ORDER : 1 };
 	uint32_t number;
