@@ -9,7 +9,6 @@
 #pragma once
 
 #include <link.h>
-#include <setjmp.h>
 #include <ucontext.h>
 
 #include "arch/arch.h"
@@ -124,8 +123,16 @@ bool arch_has_shadow_stack(void);
 /* Without libc. Returns 0 or a negative errno. */
 long arch_set_signal_handler(int number, void (*handler)(int));
 
-/* The sp of a call made at the place to which a jump or a switch of context leads. */
-uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
+/*
+ * What libc's setjmp() has saved for a known sp, in arch_start(). It stays zero on a CPU whose
+ * libcs keep their guard near the thread pointer (struct plan_jump_buffer).
+ */
+extern struct arch_jump_sample {
+	uint64_t sp;
+	uint64_t words[32];
+} arch_jump_sample;
+
+/* The sp of a call made at the place to which a switch of context leads. */
 uint64_t arch_context_sp(const ucontext_t *context);
 
 /* Where a signal's frame keeps these, for an unwinder that has reached its way back at `sp`. */

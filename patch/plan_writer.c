@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "patch/tap_table.h"
+
 static uint16_t check_of(const struct module_file *module, uint64_t address, size_t size)
 {
 	struct cursor code = elf_file_bytes(module->file, address);
@@ -149,6 +151,7 @@ void plan_write(const struct module_file *module, const struct bytes *patches, b
 		.patch_count = (uint32_t)(patches->count / sizeof(struct plan_patch)),
 		.programs_size = (uint32_t)module->programs.count,
 		.flags = module->forbids_slots ? PLAN_FORBIDS_SLOTS : 0,
+		.jump_buffer = tap_table_jump_buffer(module),
 	};
 
 	out->count = 0;

@@ -20,20 +20,6 @@ struct destination {
 	uint64_t address; /* 0 if unknown */
 };
 
-/* OCaml's collector finds the layout of each frame by its return address. */
-static bool walks_own_stack(struct module_file *module)
-{
-	struct export found;
-
-	if (elf_file_facts(module->file)->is_go ||
-	    linkage_exports(module->file, "caml_call_gc", &found, 1))
-		return true;
-	for (size_t i = 0; module->has_symbols && i < module->symbols.count; i++)
-		if (!strcmp(module->symbols.items[i].name, "caml_call_gc"))
-			return true;
-	return false;
-}
-
 static const struct capture_plan *plan_capture(const struct planner *planner,
 					       const struct hooked_function *function,
 					       struct destination destination)
@@ -162,8 +148,8 @@ static void add_taps(struct choosing *choosing)
 		patch->neighbour = site->neighbour;
 		choosing->planner->ledger->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
-		if (site->tap == TAP_VFORK)
-			tap_table_give_true_end("vfork", module, patch);
+		if (site->has_true_end)
+			patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
 		if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}
@@ -414,6 +400,6 @@ const struct bytes *planner_plan(struct planner *planner, struct module_file *mo
 	bytes_add(&patches, module->own_patches.items, module->own_patches.count);
 	if (module->has_survey)
 		add_imports(planner, module, loaded, &patches);
-	plan_write(module, &patches, walks_own_stack(module), &module->plan);
+	plan_write(module, &patches, tap_table_walks_own_stack(module), &module->plan);
 	return &module->plan;
 }

@@ -1,35 +1,30 @@
-/* tap_table: the functions of the system's libraries that need a hook even when not traced. */
+/*
+ * tap_table: what the planner asks of the runtimes (patch/runtimes/) about a module or a call.
+ *
+ * A tap is a function that needs a hook even when it is not traced. A function that a module does
+ * not export counts only if the module's symbols are loaded.
+ */
 #pragma once
 
 #include "patch/module_file.h"
+#include "patch/runtimes/tap_search.h"
 
-struct tap_site {
-	uint64_t address;
-	uint64_t companion;
-	uint8_t tap;       /* TAP_NONE for one that only needs to see its true return address */
-	int16_t neighbour; /* see struct plan_patch */
-};
-
-struct tap_sites {
-	struct tap_site *items;
-	size_t count, capacity;
-};
-
-/* By address. Functions that are not exported count only if the symbols are loaded already. */
+/* By address, each once. It loads the module's symbols if a runtime in it needs them. */
 void tap_table_find(struct module_file *module, bool taps_exit, struct tap_sites *out);
 
-/* For the hooks of -finstrument-functions; else TAP_NONE. */
+/* These three are the members of struct runtime, for those that the module contains. */
+bool tap_table_is_sanitizer(const struct module_file *module);
+bool tap_table_walks_own_stack(const struct module_file *module);
+struct plan_jump_buffer tap_table_jump_buffer(const struct module_file *module);
+
+/* These three are the members of struct runtime_call. */
 enum tap tap_of_import(const char *name);
-
-/* Calls that the compiler and the C runtime make on their own, which nobody wants to see. */
 bool import_is_plumbing(const char *name);
-
-/* The patch_flags that go with a name, whatever the code behind it. */
 uint8_t import_flags_by_name(const char *name);
 
-/* Whether it holds the runtime of a sanitizer. */
-bool tap_table_is_sanitizer(struct module_file *module);
-
-/* For a traced function of libc's that reads its return address: makes its end visible. */
+/*
+ * For a traced function that reads its return address, and so has no slot: changes the patch so
+ * that its end is seen, if the runtime in `definer` knows how. `definer` may be NULL.
+ */
 void tap_table_give_true_end(const char *name, const struct module_file *definer,
 			     struct plan_patch *patch);

@@ -33,6 +33,16 @@ struct listed_module {
 	uint8_t is_executable;
 };
 
+/*
+ * How a libc's setjmp() saves the stack pointer: it xors it with a secret, the guard, rotates that
+ * to the left, and stores it as one word of the jmp_buf.
+ */
+struct plan_jump_buffer {
+	uint16_t sp_word;
+	uint16_t rotation;
+	int32_t guard_at; /* from the thread pointer; if 0, arch_jump_sample reveals the guard */
+};
+
 /* A plan is this, then its ranges, patches, edits and programs. Offsets count from `base`. */
 struct plan {
 	uint64_t size;     /* of it all; a multiple of 8 */
@@ -42,6 +52,7 @@ struct plan {
 	uint32_t module;   /* or NO_MODULE */
 	uint32_t range_count, patch_count, edit_count, programs_size;
 	uint64_t flags;
+	struct plan_jump_buffer jump_buffer; /* for its TAP_LONGJMP */
 };
 
 enum plan_flags {
@@ -203,5 +214,6 @@ static inline uint16_t plan_check(const uint8_t *code, size_t size)
 	return check;
 }
 
-_Static_assert(sizeof(struct plan_patch) % 8 == 0 && sizeof(struct plan_edit) % 8 == 0,
+_Static_assert(sizeof(struct plan) % 8 == 0 && sizeof(struct plan_patch) % 8 == 0 &&
+		       sizeof(struct plan_edit) % 8 == 0,
 	       "the parts of a plan stay aligned");

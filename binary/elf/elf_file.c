@@ -10,7 +10,6 @@
 
 enum {
 	LONGEST_BUILD_ID = 64,
-	GO_BUILD_ID_NOTE = 4,
 };
 
 struct note {
@@ -59,8 +58,6 @@ static void read_notes(struct elf_file *file, struct cursor notes, uint64_t alig
 
 		if (!content)
 			return;
-		if (type == GO_BUILD_ID_NOTE && !strcmp(owner, "Go"))
-			file->facts.is_go = true;
 		vec_push(&file->notes, { owner, type, cursor_over(content, size) });
 		if (type == NT_GNU_BUILD_ID && !strcmp(owner, "GNU") && !file->build_id[0])
 			for (size_t i = 0; i < MIN(size, LONGEST_BUILD_ID); i++)
@@ -224,8 +221,6 @@ static struct error *read_headers(struct elf_file *file, bool must_be_loadable)
 	if (must_be_loadable && !file->segments.count)
 		return error_new("%s is damaged: it has nothing to load", file->path);
 	read_dynamic(file);
-	if (elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab"))
-		file->facts.is_go = true;
 	return NULL;
 }
 

@@ -43,7 +43,6 @@ struct elf_facts {
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
 	bool fixed_address;   /* ET_EXEC */
 	bool has_text_relocations;
-	bool is_go; /* built by the Go toolchain */
 };
 
 /* The code of the error for a 32-bit file, and of no other. */

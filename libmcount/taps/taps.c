@@ -45,6 +45,25 @@ static void on_clone(uint64_t flags, uint64_t sp)
 		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
 }
 
+/* The saved stack pointer, still xored with the guard. */
+static uint64_t guarded_sp(const struct plan_jump_buffer *layout, const uint64_t *buffer)
+{
+	uint64_t word = buffer[layout->sp_word];
+
+	return word >> layout->rotation % 64 | word << (64U - layout->rotation) % 64;
+}
+
+static void on_longjmp(const struct plan_jump_buffer *layout, const uint64_t *buffer)
+{
+	uint64_t guard =
+		layout->guard_at
+			? *(const uint64_t *)(arch_thread_pointer() + (uint64_t)layout->guard_at)
+			: guarded_sp(layout, arch_jump_sample.words) ^ arch_jump_sample.sp;
+
+	stream_write_note(NOTE_JUMP, (guarded_sp(layout, buffer) ^ guard) - ARCH_CALL_PUSHES, NULL,
+			  0);
+}
+
 /* On some CPUs, swapcontext() goes on to call setcontext(). That is one switch. */
 static bool repeats_switch(const struct arch_hook *hook, uint64_t caller, uint64_t taken_from)
 {
@@ -153,7 +172,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_CLONE:
 		return on_clone((uint32_t)*third, sp);
 	case TAP_LONGJMP:
-		return stream_write_note(NOTE_JUMP, arch_jump_sp((const void *)first), NULL, 0);
+		return on_longjmp(&hook->module->plan->jump_buffer, (const uint64_t *)first);
 	case TAP_SET_CONTEXT:
 		return on_switch(hook, registers, 0, first);
 	case TAP_SWAP_CONTEXT:

@@ -1,4 +1,4 @@
-/* libc_types: the types that patch/runtimes/libc_signatures.c is written in. They are constants. */
+/* libc_types: the types that a struct runtime_prototype may name. They live for ever. */
 #pragma once
 
 #include "binary/dwarf/type.h"

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sched.h>
 
+#include "patch/runtimes/runtimes.h"
 #include "patch/scan/cache.h"
 #include "patch/scan/scan.h"
 #include "utils/log.h"
@@ -53,11 +54,12 @@ static const struct arch_cpu *cpu_of(const struct elf_file *file)
 const char *survey_refusal(const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
+	const char *refusal = runtimes_refusal(file, REFUSAL_TO_PATCH);
 
 	if (!facts->cpu)
 		return "it is built for another CPU than " ARCH_CPU_NAMES;
-	if (facts->is_go)
-		return "it is a Go program, whose runtime walks and moves its own stacks";
+	if (refusal)
+		return refusal;
 	if (facts->has_text_relocations)
 		return "the dynamic linker writes to its code (text relocations)";
 	if (!facts->segment_count)
@@ -160,10 +162,11 @@ static void find_imports(struct scan *scan)
 {
 	linkage_imports(scan->file, &scan->imports);
 	vec_for_each(import, &scan->imports) {
-		if (!strcmp(import->name, "mcount") || !strcmp(import->name, "_mcount") ||
-		    !strcmp(import->name, "__fentry__"))
+		enum instrumentation kind = runtimes_find_call(import->name, NULL).instrumentation;
+
+		if (kind == INSTRUMENTED_MCOUNT)
 			vec_push(&scan->mcount_slots, import->slot);
-		else if (!strcmp(import->name, "__cyg_profile_func_enter"))
+		else if (kind == INSTRUMENTED_HOOKS)
 			vec_push(&scan->hook_slots, import->slot);
 	}
 }
@@ -204,46 +207,6 @@ static void survey_regions(struct scan *scan, struct survey *out)
 	sort_by_leading_key(out->edits.items, out->edits.count, sizeof(*out->edits.items));
 }
 
-static bool only_returns(const struct elf_file *file, uint64_t address)
-{
-	struct cursor code = elf_file_bytes(file, address);
-	struct arch_instruction instruction;
-
-	while (cpu_of(file)->skim(code.at, cursor_left(&code), address, &instruction)) {
-		if (!(instruction.traits & TRAIT_LANDING_PAD))
-			return instruction.flow == FLOW_RETURN;
-		cursor_take(&code, instruction.size);
-	}
-	return false;
-}
-
-/*
- * Before glibc 2.34, _start first takes the address of __libc_csu_fini, which is empty and which
- * nothing calls in a dynamic program. It is often too short to patch, but has no calls to miss.
- */
-static void excuse_unused_finaliser(const struct elf_file *file, struct survey *survey)
-{
-	const struct elf_facts *facts = elf_file_facts(file);
-	struct cursor code = elf_file_bytes(file, facts->entry);
-	struct arch_instruction instruction;
-
-	for (uint64_t at = facts->entry;
-	     facts->interpreter &&
-	     cpu_of(file)->skim(code.at, cursor_left(&code), at, &instruction) &&
-	     instruction.flow == FLOW_NEXT;
-	     at += instruction.size) {
-		const struct survey_function *function =
-			survey_find(survey, instruction.target ?: instruction.constant);
-
-		if (function && function->obstacle && only_returns(file, function->address))
-			survey->functions.items[function - survey->functions.items].obstacle =
-				OBSTACLE_NOT_CALLED;
-		if (function)
-			return;
-		cursor_take(&code, instruction.size);
-	}
-}
-
 static void survey_whole(struct elf_file *file, struct frames *frames,
 			 const struct symbols *symbols, struct survey *out)
 {
@@ -257,60 +220,6 @@ static void survey_whole(struct elf_file *file, struct frames *frames,
 	survey_regions(&scan, out);
 	if (is_large)
 		survey_cache_store(file, symbols->count, out);
-}
-
-static bool has_suffix(const char *name, const char *suffix)
-{
-	size_t length = strlen(name);
-
-	return length > strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
-}
-
-/*
- * From version 5 on, OCaml runs its own code on stacks that have no guard page and grow only when
- * that code asks. It calls C on the thread's stack. Labels mark where each unit's code lies.
- */
-static void spare_small_stacks(struct elf_file *file, const struct symbols *symbols,
-			       struct survey *survey)
-{
-	const char *grower = "caml_call_realloc_stack";
-	const struct symbol *symbol = symbols->items, *end = symbol + symbols->count;
-	bool is_ocaml = linkage_needs(file, grower);
-	int open_units = 0;
-
-	for (const struct symbol *each = symbol; !is_ocaml && each < end; each++)
-		is_ocaml = !strcmp(each->name, grower);
-	if (!is_ocaml)
-		return;
-	vec_for_each(function, &survey->functions) {
-		for (; symbol < end && symbol->address <= function->address; symbol++)
-			if (text_starts_with(symbol->name, "caml"))
-				open_units += has_suffix(symbol->name, "code_begin") -
-					      has_suffix(symbol->name, "code_end");
-		if (open_units > 0)
-			*function =
-				(struct survey_function){ function->address, .size = function->size,
-							  .obstacle = OBSTACLE_SMALL_STACK };
-	}
-}
-
-uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount)
-{
-	struct cursor code = elf_file_bytes(file, mcount);
-	struct arch_instruction instruction;
-
-	/* Where a call leaves its return address in a register, mcount gets it as an argument. */
-	if (!cpu_of(file)->call_pushes)
-		return mcount;
-	for (uint64_t at = mcount;
-	     cpu_of(file)->skim(code.at, cursor_left(&code), at, &instruction) &&
-	     !arch_flow_ends(instruction.flow);
-	     at += instruction.size) {
-		if (instruction.flow == FLOW_CALL)
-			return instruction.target;
-		cursor_take(&code, instruction.size);
-	}
-	return 0;
 }
 
 size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
@@ -339,10 +248,9 @@ void survey_module(struct elf_file *file, struct frames *frames, const struct sy
 		   struct survey *out)
 {
 	survey_whole(file, frames, symbols, out);
-	if (!out->functions.count)
-		return;
-	excuse_unused_finaliser(file, out);
-	spare_small_stacks(file, symbols, out);
+	runtimes_for_each(runtime)
+		if (runtime->amend_survey && out->functions.count)
+			runtime->amend_survey(file, symbols, out);
 }
 
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,

@@ -75,9 +75,6 @@ void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *a
 /* The patch_flags that a call of this function needs, with all that it tail-calls. */
 uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t address);
 
-/* The function of glibc's that `mcount` gives its caller's return address to, or 0. */
-uint64_t survey_arc_counter(const struct elf_file *file, uint64_t mcount);
-
 /* The functions whose addresses an ifunc's resolver takes. Returns how many it stored. */
 size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
 			       const struct symbol *resolver, uint64_t *out, size_t room);

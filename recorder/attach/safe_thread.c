@@ -1,8 +1,8 @@
 #include "recorder/attach/safe_thread.h"
 
 #include "binary/elf/linkage.h"
+#include "patch/runtimes/glibc.h"
 #include "utils/clock.h"
-#include "utils/text.h"
 #include "wire/sandbox.h"
 
 #define STACK_FOR_LOADING (64 << 10)
@@ -38,15 +38,15 @@ static enum code_kind kind_of(const struct target *target, uint64_t address)
 		return CODE_PLAIN;
 
 	struct elf_file *file = code_file_elf(code);
-	const char *soname = elf_file_facts(file)->soname;
+	enum glibc_part part = glibc_part_of(file);
 
 	for (size_t i = 0; i < ARRAY_SIZE(locking); i++)
 		if (lies_in_export(file, address - bias, locking[i]))
 			return CODE_LOCKED;
-	if (soname && (!strcmp(soname, "libc.so.6") || text_starts_with(soname, "libpthread.")))
+	if (part == GLIBC_LIBC || part == GLIBC_PTHREAD)
 		return CODE_OF_LIBC;
-	if (soname &&
-	    (text_starts_with(soname, "ld-linux") || linkage_exports(file, "malloc", &found, 1)))
+	if (part == GLIBC_LOADER ||
+	    (elf_file_facts(file)->soname && linkage_exports(file, "malloc", &found, 1)))
 		return CODE_LOCKED;
 
 	/* An allocator that is linked into the executable may have been entered by a tail call. */

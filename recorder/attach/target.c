@@ -9,6 +9,7 @@
 #include "binary/process/cut_call.h"
 #include "binary/process/filters.h"
 #include "binary/process/sequence.h"
+#include "patch/runtimes/runtimes.h"
 #include "utils/clock.h"
 #include "utils/text.h"
 
@@ -30,22 +31,19 @@ static pid_t live_thread(pid_t pid)
 static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
+	const char *refusal = runtimes_refusal(file, REFUSAL_TO_ATTACH);
 	auto_free char *features = process_status(tid, "x86_Thread_features");
 
 	if (facts->cpu != &ARCH_HOST)
 		return error_new("cannot attach to process %d on this CPU; start the program with "
 				 "`calltrail record` instead",
 				 pid);
-	if (facts->is_go)
-		return error_new("cannot attach to process %d: it is a Go program, whose runtime "
-				 "moves its own stacks; use Go's own profiler",
-				 pid);
+	if (refusal)
+		return error_new("cannot attach to process %d: %s", pid, refusal);
 	if (!facts->interpreter && !facts->soname)
 		return error_new("cannot attach to process %d: " STATIC_REFUSAL
 				 "; link it dynamically",
 				 pid);
-	if (program_uses_musl(file))
-		return error_new("cannot attach to process %d: " MUSL_REFUSAL, pid);
 	if (features && strstr(features, "shstk"))
 		return error_new("cannot attach to process %d: it has a shadow stack; start it "
 				 "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
@@ -220,10 +218,9 @@ uint64_t target_libc_function(const struct target *target, const char *name)
 		uint64_t bias;
 		struct code_file *file = address_space_file(
 			target->unwinder.space, target->maps.ranges.items[i].start, &bias);
-		const char *soname = file ? elf_file_facts(code_file_elf(file))->soname : NULL;
 		struct export found;
 
-		if (soname && !strcmp(soname, "libc.so.6"))
+		if (file && glibc_part_of(code_file_elf(file)) == GLIBC_LIBC)
 			return linkage_exports(code_file_elf(file), name, &found, 1)
 				       ? bias + found.address
 				       : 0;

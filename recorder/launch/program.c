@@ -7,6 +7,8 @@
 #include <sys/xattr.h>
 
 #include "arch/arch.h"
+#include "patch/runtimes/runtimes.h"
+#include "patch/runtimes/sanitizers.h"
 #include "utils/log.h"
 #include "utils/text.h"
 #include "wire/welcome.h"
@@ -98,25 +100,6 @@ static bool is_static(const struct elf_facts *facts)
 	return !facts->interpreter && !facts->soname && !facts->needed_count;
 }
 
-bool program_uses_musl(const struct elf_file *file)
-{
-	const struct elf_facts *facts = elf_file_facts(file);
-
-	return facts->interpreter && text_starts_with(path_base(facts->interpreter), "ld-musl-");
-}
-
-static bool loader_has_text(const struct elf_facts *facts, const char *text)
-{
-	auto_elf_file struct elf_file *loader = NULL;
-
-	if (facts->interpreter)
-		error_free(elf_file_open(facts->interpreter, &loader));
-
-	struct cursor image = loader ? elf_file_image(loader) : (struct cursor){};
-
-	return loader && memmem(image.at, cursor_left(&image), text, strlen(text));
-}
-
 const char *program_hook_refusal(const char *path)
 {
 	auto_free char *executable = executable_of(path);
@@ -128,10 +111,11 @@ const char *program_hook_refusal(const char *path)
 	if (is_32_bit || (file && elf_file_facts(file)->cpu != &ARCH_HOST))
 		return OTHER_CPU_REFUSAL;
 	if (file && is_static(elf_file_facts(file)))
-		return elf_file_facts(file)->is_go ? GO_REFUSAL : STATIC_REFUSAL;
-	if (file && program_uses_musl(file))
-		return MUSL_REFUSAL;
-	return privilege_refusal(executable);
+		return runtimes_refusal(file, REFUSAL_IF_STATIC) ?: STATIC_REFUSAL;
+
+	const char *refusal = file ? runtimes_refusal(file, REFUSAL_TO_PRELOAD) : NULL;
+
+	return refusal ?: privilege_refusal(executable);
 }
 
 static struct error *check_executable(const char *path, const struct elf_file *file)
@@ -183,12 +167,10 @@ static struct error *examine(struct program *program)
 	program->executable = realpath(executable, NULL) ?: xstrdup(executable);
 	program->build_id = xstrdup(facts->build_id);
 	program->is_static = is_static(facts);
-	program->is_go = facts->is_go;
+	program->is_go = runtime_is_in(&go_runtime, file, NULL);
 	program->lacks_address_space = lacks_address_space(facts);
-	program->has_old_tunables = loader_has_text(facts, OLD_HWCAPS_TUNABLE);
-	for (size_t i = 0; i < facts->needed_count; i++)
-		program->needs_asan_first |= text_starts_with(facts->needed[i], "libasan.") ||
-					     text_starts_with(facts->needed[i], "libclang_rt.asan");
+	program->has_old_tunables = glibc_has_old_tunables(file);
+	program->needs_asan_first = sanitizers_need_first_place(file);
 	return NULL;
 }
 

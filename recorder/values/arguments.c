@@ -3,8 +3,8 @@
 #include "binary/elf/debug_file.h"
 #include "binary/elf/linkage.h"
 #include "binary/names/clone_names.h"
-#include "patch/runtimes/libc_signatures.h"
 #include "patch/runtimes/libc_types.h"
+#include "patch/runtimes/signatures.h"
 #include "recorder/values/arguments_events.h"
 #include "recorder/values/arguments_specs.h"
 #include "utils/log.h"
@@ -208,7 +208,7 @@ static bool find_signature(struct planning *planning)
 	if (file && debug_file_holds(file, DEBUG_DWARF) && find_in_dwarf(planning, file, address))
 		return true;
 	if ((is_call || linkage_exports(file, function->symbol, &export, 1)) &&
-	    libc_signatures_find(function->symbol, &planning->signature))
+	    runtimes_find_signature(function->symbol, &planning->signature))
 		return true;
 	return find_in_dwarf(planning, file, address);
 }

@@ -1,4 +1,5 @@
 /* support: the parts of arch/runtime.h that C can express. */
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
@@ -17,14 +18,12 @@ extern const char __ehdr_start[], _etext[];
 
 #pragma weak _setjmp /* as in libmcount/imports.h */
 
-#define JUMP_BUFFER_SP 13
 #define REMEMBERED_CALLS 4096
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
+struct arch_jump_sample arch_jump_sample;
 __thread volatile uint64_t *arch_cursor;
-
-static uint64_t pointer_guard;
 
 /*
  * x8 says where a large result goes, and only at the entry. A later call may take a row over, in
@@ -78,18 +77,19 @@ void leave_slowly(struct arch_registers *registers, const struct arch_site *site
 	registers->general[A64_X8] = x8;
 }
 
-/* glibc scrambles a saved sp with a secret of the process's, which a known sp gives away. */
+/* This must precede any patch, for setjmp() may be traced. */
 void arch_start(void)
 {
 	jmp_buf buffer;
-	uint64_t sp;
 
 	if (!_setjmp)
 		return;
 	_setjmp(buffer);
-	__asm__ volatile("mov %0, sp" : "=r"(sp));
-	pointer_guard = buffer->__jmpbuf[JUMP_BUFFER_SP] ^ sp;
+	__asm__ volatile("mov %0, sp" : "=r"(arch_jump_sample.sp));
+	__builtin_memcpy(arch_jump_sample.words, buffer, sizeof(arch_jump_sample.words));
 }
+
+_Static_assert(sizeof(jmp_buf) >= sizeof(arch_jump_sample.words), "a sample is part of a jmp_buf");
 
 /* A kernel with a smaller address space signs lower bits than the unwind entry clears. */
 bool arch_can_unwind_slots(void)
@@ -155,11 +155,6 @@ long arch_set_signal_handler(int number, void (*handler)(int))
 
 	return arch_system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask), 0,
 				0);
-}
-
-uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer)
-{
-	return buffer->__jmpbuf[JUMP_BUFFER_SP] ^ pointer_guard;
 }
 
 uint64_t arch_context_sp(const ucontext_t *context)

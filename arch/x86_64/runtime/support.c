@@ -13,6 +13,7 @@ uint64_t profiler_target;
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
+struct arch_jump_sample arch_jump_sample;
 __thread volatile uint64_t *arch_cursor;
 
 void arch_start(void)
@@ -110,15 +111,6 @@ long arch_set_signal_handler(int number, void (*handler)(int))
 
 	return arch_system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask), 0,
 				0);
-}
-
-/* glibc scrambles the saved rsp with a secret of the thread's. */
-uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer)
-{
-	uint64_t sp = (uint64_t)buffer->__jmpbuf[6];
-
-	__asm__("ror $17, %0; xor %%fs:0x30, %0" : "+r"(sp) : : "cc");
-	return sp - ARCH_CALL_PUSHES;
 }
 
 uint64_t arch_context_sp(const ucontext_t *context)

@@ -1,6 +1,6 @@
 /* Plans for this program's own functions and for libc's, without a traced process. */
+#include "binary/elf/symbols.h"
 #include "libmcount/capture/capture.h"
-#include "patch/runtimes/libc_signatures.h"
 #include "recorder/values/arguments.h"
 #include "trace/value.h"
 
@@ -62,29 +62,6 @@ TEST(two_integers_take_two_steps_on_registers)
 	assert_int_equal(cursor_left(&program), 0);
 	assert_null(plan_of(&fixture, "unknown", 0));
 	fixture_close(&fixture);
-}
-
-TEST(each_function_of_the_libc_table_has_one_row_and_known_places)
-{
-	for (size_t row = 0; libc_signatures_names(row); row++) {
-		auto_free char *names = xstrdup(libc_signatures_names(row));
-
-		for (char *rest = names, *name; (name = strsep(&rest, " "));) {
-			struct signature signature;
-
-			assert_true(libc_signatures_find(name, &signature));
-			vec_for_each(parameter, &signature.parameters)
-				assert_int_equal(parameter->place.count, 1);
-			signature_free(&signature);
-			for (size_t earlier = 0; earlier < row; earlier++) {
-				auto_free char *all =
-					xasprintf(" %s ", libc_signatures_names(earlier));
-				auto_free char *word = xasprintf(" %s ", name);
-
-				assert_null(strstr(all, word));
-			}
-		}
-	}
 }
 
 static struct elf_file *find_self(void *fixture, uint64_t address, uint64_t *bias)
@@ -204,7 +181,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_integers_take_two_steps_on_registers),
-		cmocka_unit_test(each_function_of_the_libc_table_has_one_row_and_known_places),
 		cmocka_unit_test(any_bytes_decode_to_one_call_with_whole_values),
 		cmocka_unit_test(the_short_cut_for_numbers_gives_the_same_payload),
 	};

@@ -1,25 +1,204 @@
-#include "patch/runtimes/libc_signatures.h"
+#include "patch/runtimes/glibc.h"
 
-#include "binary/dwarf/convention.h"
-#include "binary/names/libc_aliases.h"
-#include "patch/runtimes/libc_types.h"
+#include <elf.h>
+
+#include "arch/arch.h"
+#include "patch/runtimes/tap_search.h"
 #include "utils/text.h"
 
+enum glibc_part glibc_part_of(const struct elf_file *file)
+{
+	static const char *const sonames[] = {
+		[GLIBC_LIBC] = "libc.so.",
+		[GLIBC_LOADER] = "ld-linux",
+		[GLIBC_PTHREAD] = "libpthread.so.",
+		[GLIBC_DL] = "libdl.so.",
+	};
+	const char *soname = elf_file_facts(file)->soname;
+
+	for (enum glibc_part part = GLIBC_LIBC; soname && part < ARRAY_SIZE(sonames); part++)
+		if (text_starts_with(soname, sonames[part]))
+			return part;
+	return GLIBC_NO_PART;
+}
+
+static bool is_in(const struct elf_file *file, const struct symbols *symbols)
+{
+	(void)symbols;
+	return glibc_part_of(file) != GLIBC_NO_PART;
+}
+
+bool glibc_has_old_tunables(const struct elf_file *program)
+{
+	const char *path = elf_file_facts(program)->interpreter;
+	auto_elf_file struct elf_file *loader = NULL;
+
+	if (path)
+		error_free(elf_file_open(path, &loader));
+	if (!loader)
+		return false;
+
+	struct cursor image = elf_file_image(loader);
+
+	return memmem(image.at, cursor_left(&image), OLD_HWCAPS_TUNABLE,
+		      strlen(OLD_HWCAPS_TUNABLE));
+}
+
+static const struct runtime_tap taps[] = {
+	{ "_dl_debug_state", .tap = TAP_LOADER },
+	{ "_dl_find_object", .tap = TAP_FIND_OBJECT },
+	{ "execve", .tap = TAP_EXEC },
+	{ "execveat", .tap = TAP_EXEC_AT },
+	{ "fexecve", .tap = TAP_EXEC_OPEN_FILE },
+	{ "vfork", TAP_VFORK, .has_true_end = true },
+	{ "posix_spawn", TAP_VFORK, .has_true_end = true },
+	{ "posix_spawnp", TAP_VFORK, .has_true_end = true },
+	{ "pidfd_spawn", TAP_VFORK, .has_true_end = true },
+	{ "pidfd_spawnp", TAP_VFORK, .has_true_end = true },
+	{ "clone", .tap = TAP_CLONE },
+	{ "longjmp", .tap = TAP_LONGJMP },
+	{ "_longjmp", .tap = TAP_LONGJMP },
+	{ "siglongjmp", .tap = TAP_LONGJMP },
+	{ "__longjmp_chk", .tap = TAP_LONGJMP },
+	{ "setcontext", .tap = TAP_SET_CONTEXT },
+	{ "swapcontext", .tap = TAP_SWAP_CONTEXT },
+	{ "pthread_setname_np", .tap = TAP_NAME_THREAD },
+	{ "prctl", .tap = TAP_PRCTL },
+	{ "syscall", .tap = TAP_SYSTEM_CALL },
+	{ "setrlimit", .tap = TAP_SET_LIMIT },
+	{ "prlimit", .tap = TAP_SET_LIMIT_OF },
+	{ "mlockall", .tap = TAP_LOCK_ALL },
+	{ "_dl_catch_exception", .tap = TAP_INSERT_SLOT },
+	{ "_dl_catch_error", .tap = TAP_INSERT_SLOT },
+	{ "dlopen", .tap = TAP_NONE },
+	{ "dlmopen", .tap = TAP_NONE },
+	{ "dlsym", .tap = TAP_NONE },
+	{ "dlvsym", .tap = TAP_NONE },
+	{},
+};
+
+/* The function to which `mcount` gives its caller's return address, or 0. */
+static uint64_t find_arc_counter(const struct elf_file *file, uint64_t mcount)
+{
+	const struct arch_cpu *cpu = elf_file_facts(file)->cpu;
+	struct cursor code = elf_file_bytes(file, mcount);
+	struct arch_instruction instruction;
+
+	/* Where a call leaves its return address in a register, mcount gets it as an argument. */
+	if (!cpu->call_pushes)
+		return mcount;
+	for (uint64_t at = mcount; cpu->skim(code.at, cursor_left(&code), at, &instruction) &&
+				   !arch_flow_ends(instruction.flow);
+	     at += instruction.size) {
+		if (instruction.flow == FLOW_CALL)
+			return instruction.target;
+		cursor_take(&code, instruction.size);
+	}
+	return 0;
+}
+
+static void find_other_taps(struct tap_search *search)
+{
+	uint64_t mcount = tap_search_function(search->file, search->symbols, "_mcount");
+	uint64_t counter = mcount ? find_arc_counter(search->file, mcount) : 0;
+
+	if (counter)
+		vec_push(search->sites, { counter, .tap = TAP_PROFILER });
+
+	/* _Fork runs after the handlers of pthread_atfork, which may be traced. */
+	if (!tap_search_add(search, (struct runtime_tap){ "_Fork", .tap = TAP_FORK }, 0))
+		tap_search_add(search, (struct runtime_tap){ "fork", .tap = TAP_FORK }, 0);
+	if (search->taps_exit)
+		tap_search_add(search, (struct runtime_tap){ "_exit", .tap = TAP_EXIT }, 0);
+}
+
+static struct plan_jump_buffer jump_buffer(const struct arch_cpu *cpu)
+{
+	switch (cpu->elf_machine) {
+	case EM_X86_64:
+		return (struct plan_jump_buffer){ .sp_word = 6, .rotation = 17, .guard_at = 0x30 };
+	case EM_AARCH64:
+		return (struct plan_jump_buffer){ .sp_word = 13 };
+	default:
+		return (struct plan_jump_buffer){};
+	}
+}
+
+#define READS_RETURN (PATCH_READS_RETURN | PATCH_NO_SLOT)
+#define RETURNS_TWICE (READS_RETURN | PATCH_CALLS_NOTHING)
+
+static const struct runtime_call calls[] = {
+	{ "__libc_start_main", .is_plumbing = true },
+	{ "__cxa_finalize", .is_plumbing = true },
+	{ "__tls_get_addr", .is_plumbing = true },
+	{ "setjmp", .flags = RETURNS_TWICE, .end = END_AT_ONCE },
+	{ "_setjmp", .flags = RETURNS_TWICE, .end = END_AT_ONCE },
+	{ "sigsetjmp", .flags = RETURNS_TWICE, .end = END_AT_ONCE },
+	{ "__sigsetjmp", .flags = RETURNS_TWICE, .end = END_AT_ONCE },
+	{ "getcontext", .flags = RETURNS_TWICE, .end = END_AT_ONCE },
+	/* It only moves its return address to a register, and both processes return by that. */
+	{ "vfork", .flags = RETURNS_TWICE, .end = END_BY_SLOT },
+	{ "dlopen", .flags = READS_RETURN, .end = END_BY_LATE_SLOT },
+	{ "dlmopen", .flags = READS_RETURN, .end = END_BY_LATE_SLOT },
+	{ "dlsym", .flags = READS_RETURN, .end = END_BY_LATE_SLOT },
+	{ "dlvsym", .flags = READS_RETURN, .end = END_BY_LATE_SLOT },
+	{ "swapcontext", .flags = READS_RETURN },
+	{},
+};
+
+static bool only_returns(const struct elf_file *file, uint64_t address)
+{
+	struct cursor code = elf_file_bytes(file, address);
+	struct arch_instruction instruction;
+
+	while (elf_file_facts(file)->cpu->skim(code.at, cursor_left(&code), address,
+					       &instruction)) {
+		if (!(instruction.traits & TRAIT_LANDING_PAD))
+			return instruction.flow == FLOW_RETURN;
+		cursor_take(&code, instruction.size);
+	}
+	return false;
+}
+
 /*
- * Types are those of patch/runtimes/libc_types.c. Variable arguments, and some last ones, are left
- * out. A name stands for its aliases too.
+ * Before glibc 2.34, _start first takes the address of __libc_csu_fini, which is empty and which
+ * nothing calls in a dynamic program. It is often too short to patch, but has no calls to miss.
  */
-static const struct {
-	const char *result, *parameters, *names;
-} prototypes[] = {
+static void mark_unused_finaliser(const struct elf_file *file, const struct symbols *symbols,
+				  struct survey *survey)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+	struct cursor code = elf_file_bytes(file, facts->entry);
+	struct arch_instruction instruction;
+
+	(void)symbols;
+	for (uint64_t at = facts->entry;
+	     facts->interpreter &&
+	     facts->cpu->skim(code.at, cursor_left(&code), at, &instruction) &&
+	     instruction.flow == FLOW_NEXT;
+	     at += instruction.size) {
+		const struct survey_function *function =
+			survey_find(survey, instruction.target ?: instruction.constant);
+
+		if (function && function->obstacle && only_returns(file, function->address))
+			survey->functions.items[function - survey->functions.items].obstacle =
+				OBSTACLE_NOT_CALLED;
+		if (function)
+			return;
+		cursor_take(&code, instruction.size);
+	}
+}
+
+/* Variable arguments, and some last ones, are left out. A name stands for its aliases too. */
+static const struct runtime_prototype prototypes[] = {
 	/* Memory */
-	{ "ptr", "size", "malloc valloc pvalloc _Znwm _Znam __cxa_allocate_exception" },
+	{ "ptr", "size", "malloc valloc pvalloc" },
 	{ "ptr", "size size", "calloc aligned_alloc memalign" },
 	{ "ptr", "ptr size", "realloc" },
 	{ "ptr", "ptr size size", "reallocarray" },
 	{ "int", "ptr size size", "posix_memalign" },
-	{ "void", "ptr", "free _ZdlPv _ZdaPv freeaddrinfo pthread_exit rewind clearerr" },
-	{ "void", "ptr size", "_ZdlPvm _ZdaPvm bzero explicit_bzero" },
+	{ "void", "ptr", "free freeaddrinfo pthread_exit rewind clearerr" },
+	{ "void", "ptr size", "bzero explicit_bzero" },
 	{ "ptr", "long", "sbrk" },
 	{ "ptr", "ptr size mmap_prot mmap_flags int long", "mmap" },
 	{ "ptr", "ptr size size bits", "mremap" },
@@ -181,51 +360,15 @@ static const struct {
 	{ "int", "bits", "epoll_create1" },
 	{ "int", "int epoll_operation int ptr", "epoll_ctl" },
 	{ "int", "int ptr int int", "epoll_wait" },
+	{},
 };
 
-static void add_parameter(struct convention *convention, const char *type_name,
-			  struct signature *out)
-{
-	const struct type *type = libc_type(type_name);
-
-	vec_push(&out->parameters,
-		 (struct parameter){ type, .place = convention_argument(convention, type) });
-}
-
-static void read_prototype(size_t row, const struct libc_alias *alias, struct signature *out)
-{
-	auto_free char *parameters = xstrdup(prototypes[row].parameters);
-	auto_free char *added = xstrdup(alias->added);
-	struct convention convention = {};
-	char *rest = parameters, *rest_added = added;
-
-	*out = (struct signature){ .result.type = libc_type(prototypes[row].result) };
-	out->result.place = convention_result(&convention, out->result.type);
-	for (const char *word; (word = strsep(&rest, " ")) && *word;) {
-		while (out->parameters.count >= alias->kept && rest_added && *rest_added)
-			add_parameter(&convention, strsep(&rest_added, " "), out);
-		add_parameter(&convention, word, out);
-	}
-}
-
-bool libc_signatures_find(const char *symbol, struct signature *out)
-{
-	struct libc_alias alias;
-
-	if (libc_alias_find(symbol, &alias))
-		symbol = alias.name;
-	else
-		alias = (struct libc_alias){ .added = "" };
-	for (size_t row = 0; row < ARRAY_SIZE(prototypes); row++) {
-		if (text_has_word(prototypes[row].names, symbol)) {
-			read_prototype(row, &alias, out);
-			return true;
-		}
-	}
-	return false;
-}
-
-const char *libc_signatures_names(size_t row)
-{
-	return row < ARRAY_SIZE(prototypes) ? prototypes[row].names : NULL;
-}
+const struct runtime glibc_runtime = {
+	.is_in = is_in,
+	.taps = taps,
+	.find_other_taps = find_other_taps,
+	.jump_buffer = jump_buffer,
+	.calls = calls,
+	.prototypes = prototypes,
+	.amend_survey = mark_unused_finaliser,
+};

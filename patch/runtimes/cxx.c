@@ -1,0 +1,43 @@
+/* cxx: the C++ runtime and libgcc's unwinder. Any module may have a static copy of either. */
+#include "binary/elf/linkage.h"
+#include "patch/runtimes/tap_search.h"
+
+static const struct runtime_tap taps[] = {
+	{ "__cxa_begin_catch", .tap = TAP_CATCH },
+	{},
+};
+
+static void find_unwinder(struct tap_search *search)
+{
+	uint64_t get_ip = tap_search_function(search->file, search->symbols, "_Unwind_GetIP");
+
+	if (!get_ip)
+		return;
+	tap_search_add(search, (struct runtime_tap){ "_Unwind_Backtrace", .tap = TAP_BACKTRACE },
+		       get_ip);
+	tap_search_add(search, (struct runtime_tap){ "_Unwind_GetCFA", .tap = TAP_GET_CFA }, 0);
+
+	/* One that asks glibc for the table is served by TAP_FIND_OBJECT. */
+	if (!linkage_needs(search->file, "_dl_find_object"))
+		tap_search_add(search,
+			       (struct runtime_tap){ "_Unwind_Find_FDE", .tap = TAP_FIND_FDE }, 0);
+}
+
+static const struct runtime_call calls[] = {
+	{ "_ITM_", .is_prefix = true, .is_plumbing = true }, /* from gcc's start-up code */
+	{},
+};
+
+static const struct runtime_prototype prototypes[] = {
+	{ "ptr", "size", "_Znwm _Znam __cxa_allocate_exception" },
+	{ "void", "ptr", "_ZdlPv _ZdaPv" },
+	{ "void", "ptr size", "_ZdlPvm _ZdaPvm" },
+	{},
+};
+
+const struct runtime cxx_runtime = {
+	.taps = taps,
+	.find_other_taps = find_unwinder,
+	.calls = calls,
+	.prototypes = prototypes,
+};
