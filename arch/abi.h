@@ -1,7 +1,8 @@
 /*
  * abi: where the calling convention puts arguments and results, and what code does with them.
  *
- * Places hold at a function's first instruction or, for a result, at its return.
+ * A place is valid at a function's first instruction or, for a result, at its return. The host's
+ * folder implements this, in abi.c and abi_flow.c. For the tool only: libmcount links none of it.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ struct piece {
 	int64_t value;
 };
 
-/* Bytes that no piece holds cannot be located. Zero is nowhere. */
+/* Bytes that no piece holds cannot be located. A place that is all zero locates nothing. */
 struct place {
 	bool is_indirect; /* the pieces hold the value's address */
 	size_t count;
@@ -46,7 +47,7 @@ enum abi_class {
 	ABI_EXTENDED = 1 << 3,    /* long double, where it has a format of its own */
 };
 
-/* All that the convention asks of a type. */
+/* All that the convention needs to know of a type. */
 struct abi_type {
 	uint64_t size, alignment;
 	uint8_t classes[64]; /* of each byte: 0 for padding, several in a union */
@@ -107,8 +108,7 @@ void abi_prologue_follow(struct arch_decoder *decoder, const uint8_t *code, size
 struct place abi_prologue_origin(const struct abi_prologue *prologue, int base_register,
 				 int64_t offset, uint64_t size);
 
-/* Calls `visit` for whatever looks like a direct call or jump: a search of bytes, not a decoding.
- */
+/* Calls `visit` for any bytes that look like a direct call or jump. It does not decode. */
 void abi_visit_transfers(const uint8_t *code, size_t size, uint64_t address,
 			 void (*visit)(void *context, uint64_t target, uint64_t next, bool is_call),
 			 void *context);

@@ -1,10 +1,11 @@
 /*
  * remote: the registers of a thread that ptrace has stopped, and how to make it call a function.
  *
- * Such a call returns to a few bytes of code that call getpid(), and then ask the kernel to return
- * from a signal, with a frame that holds the thread's own state. The tracer normally steps in
- * between the two. If it has died, the thread still goes on where it was. No system call is ever
- * cancelled, for a seccomp filter would see it as number -1.
+ * Such a call returns to a trampoline, which makes two system calls: getpid(), where the tracer
+ * sees that the call has ended, and rt_sigreturn(), with a frame that holds the thread's own state.
+ * The tracer normally restores the thread between the two. If it has died, the second does that.
+ * No system call is ever cancelled, for a seccomp filter would see it as number -1.
+ * For binary/process/ and recorder/attach/, and only for the host's CPU.
  */
 #pragma once
 
@@ -30,20 +31,23 @@ struct arch_thread {
 	} seen;
 };
 
-/* Goes with each change of the registers, where they do not say whether a call is under way. */
+/*
+ * Call it with each change of the registers: on some CPUs, the kernel keeps elsewhere that a system
+ * call is under way.
+ */
 void arch_thread_drop_system_call(pid_t tid);
 
-/* It fails with EINTR when its thread is merely stopped, and has then done nothing. */
+/* Whether the call fails with EINTR, having done nothing, when its thread is merely stopped. */
 bool system_call_fails_on_stop(uint64_t number);
 
 /* For each CPU's remote.c. */
 bool system_call_waits_for_lock(uint64_t number, uint64_t second, uint64_t third);
 
-/* The register set with all the rest, and a bound on its size. */
+/* ptrace's number for the set of vector and floating-point registers, and a bound on its size. */
 unsigned arch_thread_vector_set(void);
 #define ARCH_VECTORS_ROOM 16384
 
-#define ARCH_WAY_BACK_ROOM 16
+#define ARCH_TRAMPOLINE_ROOM 16
 #define ARCH_CALL_FRAME_ROOM (ARCH_VECTORS_ROOM + 2048)
 #define ARCH_BELOW_STACK 128 /* what a function may use under its stack pointer */
 
@@ -56,8 +60,8 @@ uint64_t arch_thread_sp(const struct arch_thread *thread);
 void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARCH_SAMPLED_COUNT]);
 
 /*
- * It is in a system call that waits for the outside world, and not for one of libc's locks. With 0
- * for the code, some such calls may be missed.
+ * Whether it waits in a system call for the outside world, and not for one of libc's locks. If
+ * `code_at_pc` is 0, some such calls may be missed.
  */
 bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc);
 
@@ -74,14 +78,17 @@ enum arch_call_state {
 	CALL_COUNTS_DOWN, /* it goes on by restart_syscall(), with the time that is left */
 };
 
-/* The system call that the stop has met. */
+/* The system call that the thread was in when it was stopped. */
 enum arch_call_state arch_thread_call(const struct arch_thread *thread, struct arch_call *out);
 
-/* It is to make the call, which fails with EINTR if a signal's handler runs first. */
+/*
+ * Sets the registers so that the thread makes the call, which fails with EINTR if a signal's
+ * handler runs first; or so that it has just made it.
+ */
 void arch_thread_begin_call(struct arch_thread *thread, const struct arch_call *call);
 void arch_thread_end_call(struct arch_thread *thread, const struct arch_call *call);
 
-/* For CALL_COUNTS_DOWN, where the kernel has forgotten that. */
+/* For CALL_COUNTS_DOWN: makes it go on by restart_syscall(), where the kernel would not. */
 void arch_thread_keep_count(struct arch_thread *thread);
 
 /* What the register of a call's result holds before the call. */
@@ -91,14 +98,14 @@ uint64_t arch_call_result_before(const struct arch_call *call);
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread);
 
 /* Returns the size. */
-size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM]);
+size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM]);
 
 struct arch_call_frame {
 	const struct arch_thread *thread;
 	const uint8_t *vectors;
 	size_t vectors_size;
 	uint64_t signal_mask;
-	uint64_t way_back;
+	uint64_t trampoline;
 	uint64_t address; /* of the frame: a multiple of 64 */
 };
 
@@ -109,9 +116,11 @@ uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
 struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint64_t sp,
 				       uint64_t function, const uint64_t arguments[4]);
 
-/* Of a thread that is stopped at a system call: whether that is the way back's first, and the
- * result. */
-bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back,
+/*
+ * For a thread that is stopped at a system call: whether that is the trampoline's getpid(). If so,
+ * `result` is what the function returned.
+ */
+bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t trampoline,
 			      uint64_t *result);
 
 /* Whether the word at offset `at` of a stack is where a signal's frame keeps the pc. */

@@ -15,7 +15,7 @@
 #define RESUMPTION_ON_ERROR_AT 88
 #define RESUMPTION_TOP_AT 96
 
-/* The top lies this far below the program's stack pointer. */
+/* The struct resumption_top lies this far below the program's stack pointer. */
 #define RESUMPTION_TOP_DEPTH 144
 
 #define RESUMPTION_ROOM 112
@@ -27,7 +27,9 @@
 struct resumption {
 	uint64_t arguments[6], number; /* the program's */
 
-	/* A positive result becomes (result & keep) + add, and the thread goes on `back` earlier.
+	/*
+	 * A positive result becomes (result & keep) + add, and `back` is subtracted from the pc at
+	 * which the thread goes on.
 	 */
 	uint64_t keep, add, back;
 	int64_t on_zero;

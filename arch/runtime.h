@@ -38,10 +38,10 @@ arch_handler *arch_plain_handler(void);
 /* For TAP_PROFILER: arch_enter_slowly, or a faster one. */
 arch_handler *arch_profiler_handler(const struct arch_hook *hook);
 
-/* Only runs the function of this stub. */
+/* A handler that runs this stub's function and writes no event. */
 arch_handler *arch_skipping_handler(uint64_t stub);
 
-/* The fast handlers may then leave the clock alone. */
+/* Events need no time, so the fast handlers may skip the clock. */
 extern bool arch_is_untimed;
 
 struct arch_hook {
@@ -80,7 +80,12 @@ struct arch_site {
 #define SITE_RANK_MASK 7U
 #define SITE_TOP_RANK 6U
 
-extern uint32_t arch_buckets[SITE_BUCKETS]; /* offsets into arch_sites */
+/*
+ * Offsets into arch_sites. The compare-and-swap in sites_add() publishes a site and its slot. It
+ * pairs with the acquire load in sites_find(), and with the fast handlers' plain load, on whose
+ * value the addresses of their later loads depend.
+ */
+extern uint32_t arch_buckets[SITE_BUCKETS];
 extern struct arch_site arch_sites[SITE_COUNT];
 extern uint8_t arch_slots[SITE_COUNT][SLOT_SIZE];
 
@@ -135,14 +140,16 @@ extern struct arch_jump_sample {
 /* The sp of a call made at the place to which a switch of context leads. */
 uint64_t arch_context_sp(const ucontext_t *context);
 
-/* Where a signal's frame keeps these, for an unwinder that has reached its way back at `sp`. */
+/* Where a signal's frame keeps these, for an unwinder that has reached that frame at `sp`. */
 struct arch_signal_place {
 	uint64_t *sp, *pc; /* they follow each other */
 };
 
 struct arch_signal_place arch_signal_place(uint64_t sp);
 
-/* This is an address that no call precedes only if the context has yet to run. It may be 0. */
+/*
+ * Where the context returns to, or 0. No call precedes that address if the context has yet to run.
+ */
 uint64_t arch_context_pc(const ucontext_t *context);
 
 /*

@@ -9,26 +9,29 @@
 #include "libmcount/kernel.h"
 #include "libmcount/own_memory.h"
 
-#define OUT_OF_THE_WAY (1ULL << 37)
+#define FAR_FROM_CODE (1ULL << 37)
 
-/* A waiter looks this often whether the recorder still lives. */
-#define PATIENCE_NS 50000000
+/* A waiting thread checks this often whether the recorder still lives. */
+#define LIFE_CHECK_NS 50000000
 
-/* So many rounds without a block mean that threads hold all that this process can use. */
+/* After so many rounds without a block, threads hold every block that this process has mapped. */
 #define FRUITLESS_ROUNDS 3
 
 /* A recorder that makes an attached process wait longer than this for each event is too slow. */
 #define FAIR_WAIT_NS 250
 
+/* In reach_extent(), the compare-and-swap of a mapped extent pairs with the acquire loads. */
 static uint8_t *extents[POOL_MAX_BLOCKS / POOL_EXTENT_BLOCKS];
+
 static uint32_t block_count, image, block_flags;
-static uint32_t frugal_count = POOL_MAX_BLOCKS; /* blocks beyond it are a last resort */
+static uint32_t preferred_count = POOL_MAX_BLOCKS; /* blocks beyond it are a last resort */
 static uint64_t longest_wait_ns, deadline_ns;
 
+/* The release store of `is_on` pairs with the acquire load in blocks_have_run_out(). */
 static struct {
 	bool is_on, is_late;
 	uint32_t releases; /* when it began */
-} lack;
+} shortage;
 
 /* Waiting that later blocks have not made up for. Threads that race here only blur it a little. */
 static struct {
@@ -103,7 +106,7 @@ static bool reach_extent(size_t wanted, int descriptor)
 	return true;
 }
 
-/* Emulators cannot, so under them the whole pool is mapped at once. */
+/* An emulator cannot do this, so under one the whole pool is mapped at once. */
 static bool can_duplicate_pages(void)
 {
 	long copy = kernel_call(SYS_mremap, extents[0], 0, kernel_page_size(), MREMAP_MAYMOVE);
@@ -117,7 +120,7 @@ static void map_rest_of_pool(int descriptor)
 	size_t count = (block_count - 1) / POOL_EXTENT_BLOCKS;
 	uint8_t *row = NULL;
 
-	while (count && !(row = reserve_extents(OUT_OF_THE_WAY, count)))
+	while (count && !(row = reserve_extents(FAR_FROM_CODE, count)))
 		count /= 2;
 	if (!row || !map_from_file(row, descriptor, 1, count))
 		return;
@@ -132,7 +135,7 @@ bool blocks_open(int descriptor, const struct welcome *welcome)
 	block_flags = welcome->block_flags;
 	longest_wait_ns = welcome->longest_wait_ns;
 	deadline_ns = 0;
-	lack.is_on = false;
+	shortage.is_on = false;
 	excess.ns = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(extents) && extents[i]; i++)
 		if (!map_extent(extents[i], descriptor, i))
@@ -161,7 +164,7 @@ struct pool *blocks_pool(void)
 	return (struct pool *)extents[0];
 }
 
-bool blocks_are_read(void)
+bool blocks_have_reader(void)
 {
 	struct pool *pool = blocks_pool();
 
@@ -175,20 +178,20 @@ void blocks_set_duration(uint64_t ns)
 	deadline_ns = ns ? clock_read(CLOCK_MONOTONIC) + ns : 0;
 }
 
-void blocks_be_frugal(void)
+void blocks_limit_mapping(void)
 {
 	size_t mapped = 1;
 
 	while (mapped < ARRAY_SIZE(extents) && extents[mapped])
 		mapped++;
-	frugal_count = (uint32_t)mapped * POOL_EXTENT_BLOCKS;
+	preferred_count = (uint32_t)mapped * POOL_EXTENT_BLOCKS;
 }
 
 /* The lowest, which is the likeliest to be in the cache. 0 if there is none. */
 static uint32_t first_free(void)
 {
 	struct pool *pool = blocks_pool();
-	uint32_t limit = MIN(shared_load(&pool->block_limit), MIN(block_count, frugal_count));
+	uint32_t limit = MIN(shared_load(&pool->block_limit), MIN(block_count, preferred_count));
 
 	for (uint32_t first = 0; first < limit; first += 64) {
 		uint64_t free_bits =
@@ -225,7 +228,7 @@ uint32_t blocks_take(void)
 	return 0;
 }
 
-static void ring(void)
+static void ring_doorbell(void)
 {
 	struct pool *pool = blocks_pool();
 
@@ -237,7 +240,7 @@ static void ring(void)
  * Where the kernel will not mark the recorder's death, as under qemu-user. A lock in the name of
  * a dead thread is refused with ESRCH even before anyone has reaped it, which kill() is not.
  */
-static void look_for_recorder(struct pool *pool)
+static void check_recorder_lives(struct pool *pool)
 {
 	uint32_t lock = shared_load(&pool->recorder);
 
@@ -251,41 +254,41 @@ bool blocks_sleep_on(uint32_t *futex, uint32_t value, struct wait *wait)
 
 	wait->start_ns = wait->start_ns ?: now;
 
-	uint64_t end =
-		longest_wait_ns ? wait->start_ns + wait->patience * longest_wait_ns : UINT64_MAX;
-	struct timespec patience = { 0, (long)MIN(end - MIN(now, end), PATIENCE_NS) };
+	uint64_t end = longest_wait_ns ? wait->start_ns + wait->limit_factor * longest_wait_ns
+				       : UINT64_MAX;
+	struct timespec timeout = { 0, (long)MIN(end - MIN(now, end), LIFE_CHECK_NS) };
 
-	if (kernel_call(SYS_futex, futex, FUTEX_WAIT, value, &patience) == -ETIMEDOUT &&
+	if (kernel_call(SYS_futex, futex, FUTEX_WAIT, value, &timeout) == -ETIMEDOUT &&
 	    blocks_pool()->unguarded && !(block_flags & BLOCK_FOREIGN_IDS))
-		look_for_recorder(blocks_pool());
+		check_recorder_lives(blocks_pool());
 	wait->end_ns = clock_read(CLOCK_MONOTONIC);
 	return wait->end_ns < end;
 }
 
-static bool begin_lack(uint32_t releases, bool is_late)
+static bool begin_shortage(uint32_t releases, bool is_late)
 {
-	lack.releases = releases;
-	lack.is_late = is_late;
-	shared_store(&lack.is_on, true);
+	shortage.releases = releases;
+	shortage.is_late = is_late;
+	shared_store(&shortage.is_on, true);
 	return false;
 }
 
-bool blocks_are_lacking(void)
+bool blocks_have_run_out(void)
 {
-	if (!shared_load(&lack.is_on))
+	if (!shared_load(&shortage.is_on))
 		return false;
-	if (shared_load(&blocks_pool()->releases) == lack.releases || !first_free())
+	if (shared_load(&blocks_pool()->releases) == shortage.releases || !first_free())
 		return true;
-	lack.is_on = false;
+	shortage.is_on = false;
 	return false;
 }
 
-bool blocks_are_late(void)
+bool blocks_wait_was_too_long(void)
 {
-	return lack.is_on && lack.is_late;
+	return shortage.is_on && shortage.is_late;
 }
 
-/* False if there has been too much of it: in this wait, or in many that were shorter. */
+/* False if the process has waited too long: in this wait, or in many shorter ones. */
 static bool sleep_until_release(uint32_t releases, struct wait *wait)
 {
 	if (longest_wait_ns && !wait->start_ns && shared_load(&excess.ns) >= longest_wait_ns)
@@ -303,25 +306,25 @@ bool blocks_wait(struct wait *wait)
 	struct pool *pool = blocks_pool();
 	uint32_t releases = shared_load(&pool->releases);
 
-	if (blocks_are_lacking())
+	if (blocks_have_run_out())
 		return false;
 	if (first_free())
 		return true;
-	if (!blocks_are_read() || shared_load(&pool->exhausted))
+	if (!blocks_have_reader() || shared_load(&pool->exhausted))
 		return false;
 	if (!shared_exchange(&pool->starved, 1))
-		ring();
+		ring_doorbell();
 	if (!sleep_until_release(releases, wait))
-		return begin_lack(releases, true);
+		return begin_shortage(releases, true);
 
 	/* The recorder may be offering blocks that this process would not map, or cannot. */
 	if (first_free() || shared_load(&pool->releases) == releases ||
-	    shared_load(&pool->block_limit) <= MIN(block_count, frugal_count) ||
+	    shared_load(&pool->block_limit) <= MIN(block_count, preferred_count) ||
 	    ++wait->rounds % FRUITLESS_ROUNDS)
 		return true;
-	if (frugal_count >= block_count)
-		return begin_lack(releases, false);
-	frugal_count += POOL_EXTENT_BLOCKS;
+	if (preferred_count >= block_count)
+		return begin_shortage(releases, false);
+	preferred_count += POOL_EXTENT_BLOCKS;
 	return true;
 }
 
@@ -338,7 +341,7 @@ uint64_t blocks_position(const void *address)
 	return 0;
 }
 
-void blocks_sign(struct block_header *header, enum block_kind kind)
+void blocks_fill_header(struct block_header *header, enum block_kind kind)
 {
 	header->kind = kind;
 	header->flags = block_flags;
@@ -358,13 +361,13 @@ void blocks_announce(uint32_t number)
 
 	__atomic_fetch_or(&pool->news[number / 64], 1ULL << number % 64, __ATOMIC_SEQ_CST);
 	shared_store(&pool->has_news, 1);
-	ring();
+	ring_doorbell();
 }
 
-void blocks_nudge(void)
+void blocks_wake_recorder(void)
 {
 	struct pool *pool = blocks_pool();
 
 	if (shared_load(&pool->dozing) && shared_exchange(&pool->dozing, 0))
-		ring();
+		ring_doorbell();
 }

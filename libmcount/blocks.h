@@ -15,31 +15,31 @@ void blocks_close(void);
 struct pool *blocks_pool(void);
 
 /* False once the recorder has stopped or died, or its time is up. */
-bool blocks_are_read(void);
+bool blocks_have_reader(void);
 
 /* Takes a free block without waiting. Returns its number, or 0. */
 uint32_t blocks_take(void);
 
-/* For a block or an answer. */
+/* The state of one wait for a block or for an answer. The caller sets only the first member. */
 struct wait {
-	unsigned patience; /* a multiple of the longest that the process may wait */
+	unsigned limit_factor; /* the time limit, in multiples of the welcome's longest_wait_ns */
 	uint64_t start_ns, end_ns;
-	unsigned rounds; /* of the recorder's, that brought no block */
+	unsigned rounds; /* how often the recorder freed blocks and none came to us */
 };
 
 /* Waits a while for a free block. False if that is useless, or has taken too long. */
 bool blocks_wait(struct wait *wait);
 
-/* After such a failure, until the recorder has caught up. Nobody waits meanwhile. */
-bool blocks_are_lacking(void);
+/* True from such a failure until the recorder has freed a block. Nobody waits meanwhile. */
+bool blocks_have_run_out(void);
 
 /* Whether events are lost because the process may not wait, and not for want of memory. */
-bool blocks_are_late(void);
+bool blocks_wait_was_too_long(void);
 
 /* From now on, more of the pool is mapped only when waiting does not help. */
-void blocks_be_frugal(void);
+void blocks_limit_mapping(void);
 
-/* 0 is for ever. */
+/* blocks_have_reader() turns false after so long. 0 is no limit. */
 void blocks_set_duration(uint64_t ns);
 
 struct block *blocks_at(uint32_t number);
@@ -47,8 +47,8 @@ struct block *blocks_at(uint32_t number);
 /* How far into the pool an address lies. */
 uint64_t blocks_position(const void *address);
 
-/* Says in a header which thread this is. */
-void blocks_sign(struct block_header *header, enum block_kind kind);
+/* Fills in the kind, and the ids of the calling thread. */
+void blocks_fill_header(struct block_header *header, enum block_kind kind);
 
 /* This process and its descendants are in a pid namespace that is not the recorder's. */
 void blocks_note_foreign_ids(void);
@@ -57,7 +57,7 @@ void blocks_note_foreign_ids(void);
 void blocks_announce(uint32_t number);
 
 /* Wakes the recorder if it is in a long sleep. */
-void blocks_nudge(void);
+void blocks_wake_recorder(void);
 
 /* Sleeps a while, if a futex in the pool holds `value`. False once the wait has taken too long. */
 bool blocks_sleep_on(uint32_t *futex, uint32_t value, struct wait *wait);

@@ -77,7 +77,7 @@ void call_cost_stop(void)
 
 static bool is_on(void)
 {
-	return usual_ticks && !clock_is_given_up();
+	return usual_ticks && !clock_is_disabled();
 }
 
 void call_cost_sample(struct block *block)

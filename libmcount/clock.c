@@ -8,7 +8,7 @@ static int read_slowly(clockid_t clock, struct timespec *time)
 }
 
 static int (*read_quickly)(clockid_t clock, struct timespec *time) = read_slowly;
-static bool is_given_up;
+static bool is_disabled;
 
 void clock_start(const struct welcome *welcome, uint64_t vdso)
 {
@@ -16,21 +16,21 @@ void clock_start(const struct welcome *welcome, uint64_t vdso)
 		read_quickly = (__typeof__(read_quickly))(vdso + welcome->vdso_offset);
 }
 
-void clock_give_up(void)
+void clock_disable(void)
 {
-	is_given_up = true;
+	is_disabled = true;
 }
 
-bool clock_is_given_up(void)
+bool clock_is_disabled(void)
 {
-	return is_given_up;
+	return is_disabled;
 }
 
 uint64_t clock_read(clockid_t clock)
 {
 	struct timespec time = {};
 
-	if (!is_given_up)
+	if (!is_disabled)
 		read_quickly(clock, &time);
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }

@@ -1,4 +1,4 @@
-/* clock: the time in ns, through the vDSO. */
+/* clock: the time in ns, through the vDSO. Any thread may read it, also in a signal handler. */
 #pragma once
 
 #include <time.h>
@@ -8,8 +8,8 @@
 void clock_start(const struct welcome *welcome, uint64_t vdso);
 
 /* The program has made the CPU's counter fault, and with it the vDSO. */
-void clock_give_up(void);
-bool clock_is_given_up(void);
+void clock_disable(void);
+bool clock_is_disabled(void);
 
-/* 0 once it is given up. */
+/* 0 once the clock is disabled. */
 uint64_t clock_read(clockid_t clock);

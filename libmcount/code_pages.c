@@ -173,8 +173,7 @@ void code_pages_close(uint64_t start, uint64_t end, int protection)
 	if (!kernel_call(SYS_mprotect, start, size, protection))
 		return;
 
-	/* A security module may refuse to run a changed file, yet allow our own pages, as it did.
-	 */
+	/* A security module may refuse to run a changed file, yet allow anonymous pages. */
 	void *copy = kernel_allocate(size);
 
 	if (copy)

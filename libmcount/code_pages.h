@@ -1,6 +1,8 @@
 /*
  * code_pages: memory for code, which is writable or executable and never both.
- * Failures are negative errnos.
+ *
+ * Failures are negative errnos. Any thread may seal and install; the rest is for the one that
+ * loads modules.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* connect: libmcount's side of wire/welcome.h. */
+/*
+ * connect: finds the recorder and takes the pool from it. This is libmcount's side of
+ * wire/welcome.h. Only the pool's descriptor stays open.
+ */
 #pragma once
 
 #include "wire/welcome.h"

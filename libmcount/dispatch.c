@@ -60,7 +60,7 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);
 
 	/* A JIT makes call sites without end, and must leave some for the rest of the program. */
-	return is_ordinary || sites_are_plenty();
+	return is_ordinary || sites_are_half_free();
 }
 
 static const struct arch_site *make_site(const struct arch_hook *hook, struct arch_site *model)

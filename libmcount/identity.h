@@ -1,4 +1,7 @@
-/* identity: the ids of the calling thread, also under a seccomp filter that keeps them back. */
+/*
+ * identity: the ids of the calling thread, also where a seccomp filter refuses getpid() or
+ * gettid(). Safe in signal handlers.
+ */
 #pragma once
 
 #include "utils/base.h"

@@ -4,8 +4,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
 
-/* The initialisers of the library that comes first: DT_INIT, or else DT_INIT_ARRAY with its size.
- */
+/* The first library's DT_INIT, or else its DT_INIT_ARRAY and the size of that. */
 static struct {
 	ElfW(Dyn) * address, *size;
 	uint64_t bias, own_address, own_size;
@@ -22,7 +21,7 @@ static ElfW(Dyn) * find_entry(const struct link_map *map, int64_t tag)
 }
 
 /* The module that glibc initialises first, unless that is libmcount. */
-static const struct link_map *find_rival(void)
+static const struct link_map *find_first_library(void)
 {
 	const struct link_map *last = NULL;
 
@@ -57,7 +56,7 @@ static void start_once(int count, char **arguments, char **environment, bool is_
 	runtime_start(count, arguments, environment, is_first);
 }
 
-static void run_before_rival(int count, char **arguments, char **environment)
+static void run_before_first_library(int count, char **arguments, char **environment)
 {
 	initialiser *single = (initialiser *)(diverted.bias + diverted.own_address);
 	initialiser **functions = diverted.size ? (initialiser **)single : &single;
@@ -70,20 +69,20 @@ static void run_before_rival(int count, char **arguments, char **environment)
 		functions[i](count, arguments, environment);
 }
 
-static void divert(const struct link_map *rival)
+static void divert(const struct link_map *library)
 {
-	static initialiser *const array[] = { run_before_rival };
-	ElfW(Dyn) *single = find_entry(rival, DT_INIT);
+	static initialiser *const array[] = { run_before_first_library };
+	ElfW(Dyn) *single = find_entry(library, DT_INIT);
 
-	diverted.bias = rival->l_addr;
-	diverted.address = single ?: find_entry(rival, DT_INIT_ARRAY);
-	diverted.size = single ? NULL : find_entry(rival, DT_INIT_ARRAYSZ);
+	diverted.bias = library->l_addr;
+	diverted.address = single ?: find_entry(library, DT_INIT_ARRAY);
+	diverted.size = single ? NULL : find_entry(library, DT_INIT_ARRAYSZ);
 	if (!diverted.address || (!single && !diverted.size))
 		return;
 	diverted.own_address = diverted.address->d_un.d_ptr;
 	diverted.own_size = single ? sizeof(array) : diverted.size->d_un.d_val;
 	if (single)
-		set_entry(single, (uint64_t)run_before_rival - diverted.bias);
+		set_entry(single, (uint64_t)run_before_first_library - diverted.bias);
 	else if (set_entry(diverted.size, sizeof(array)) &&
 		 !set_entry(diverted.address, (uint64_t)array - diverted.bias))
 		set_entry(diverted.size, diverted.own_size);
@@ -96,10 +95,10 @@ static void do_nothing(void)
 /* No constructor has run yet, and thread-local storage is not ready. */
 static __attribute__((used)) void (*on_relocation(void))(void)
 {
-	const struct link_map *rival = loader_is_glibc() ? find_rival() : NULL;
+	const struct link_map *library = loader_is_glibc() ? find_first_library() : NULL;
 
-	if (rival)
-		divert(rival);
+	if (library)
+		divert(library);
 	return do_nothing;
 }
 
@@ -115,5 +114,5 @@ __asm__(".symver versioned_ifunc, calltrail_relocated@CALLTRAIL");
 __attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
 {
 	if (loader_is_glibc() && !has_started)
-		start_once(count, arguments, environment, !find_rival());
+		start_once(count, arguments, environment, !find_first_library());
 }

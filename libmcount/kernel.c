@@ -5,7 +5,13 @@
 
 #define MOST_SPINS 20000000
 
-static uint64_t forbidden, *refused;
+static uint64_t *refused;
+
+/*
+ * A caller counts itself and then loads `forbidden`; kernel_forbid() stores that, and
+ * kernel_await_calls() then loads the count. So the call sees the new mask, or it is waited for.
+ */
+static uint64_t forbidden;
 static uint32_t calls_begun;
 
 long kernel_call_if_safe(long number, long a, long b, long c, long d, long e, long f)
@@ -41,7 +47,7 @@ void kernel_count_refusals_in(uint64_t *uses)
 	refused = uses;
 }
 
-/* A thread that sleeps in a call, or did at a fork, is counted too, so this may run out. */
+/* The spinning has a limit, because a thread may sleep in its call, or have done so at a fork. */
 void kernel_await_calls(void)
 {
 	for (int spins = 0; spins < MOST_SPINS && shared_load(&calls_begun); spins++)

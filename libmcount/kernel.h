@@ -21,7 +21,7 @@ uint64_t kernel_forbidden(void);
 /* Each use that is left out from now on is added there. */
 void kernel_count_refusals_in(uint64_t *uses);
 
-/* Until other threads have made the calls that they had found safe, but not for long. */
+/* Waits, for a short time at most, until other threads have finished the calls that they began. */
 void kernel_await_calls(void);
 
 /* How many of these bytes can be read, up to and with a NUL if `is_text`. */
@@ -58,7 +58,7 @@ static inline void *kernel_allocate(size_t size)
 	return kernel_failed(address) ? NULL : (void *)address;
 }
 
-/* No mask is this, for SIGKILL cannot be blocked. */
+/* No real mask has this value, for SIGKILL cannot be blocked. */
 #define SIGNALS_NOT_HELD UINT64_MAX
 
 /* Returns the mask to restore. Faults stay deliverable: the kernel kills for a blocked one. */

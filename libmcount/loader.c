@@ -18,8 +18,10 @@ struct module_list {
 
 static const struct module_list *first_list;
 static const char *executable_path = "";
+
+/* Its release store after an update pairs with the acquire load in loader_is_idle(). */
 static bool is_updating;
-static bool is_running; /* the new modules' code may be, so it is not for us to change */
+static bool is_running; /* the new modules may be running, so the recorder patches them */
 
 static const struct module_list *next_list(const struct module_list *list)
 {
@@ -37,7 +39,7 @@ static void list_module(struct buffer *request, struct listed_module listed, con
 	buffer_add(request, zeros, listed.name_size - length);
 }
 
-static struct process_module *loaded_module(const struct link_map *map)
+static struct process_module *find_loaded(const struct link_map *map)
 {
 	struct process_module *module = modules_first();
 
@@ -61,7 +63,7 @@ static void list_namespace(const struct module_list *list, struct buffer *reques
 			   struct buffer *fresh)
 {
 	for (const struct link_map *map = list->debug.r_map; map; map = map->l_next) {
-		struct process_module *module = loaded_module(map);
+		struct process_module *module = find_loaded(map);
 		struct listed_module listed = {
 			.bias = map->l_addr,
 			.dynamic = (uint64_t)map->l_ld,
@@ -104,8 +106,8 @@ static bool list_gone(struct buffer *request)
 }
 
 /* Prefers the one whose stubs were made for this address. */
-static struct process_module *unloaded_module(const struct plan *plan,
-					      const struct listed_module *listed)
+static struct process_module *find_unloaded(const struct plan *plan,
+					    const struct listed_module *listed)
 {
 	struct process_module *without_stubs = NULL;
 
@@ -123,7 +125,7 @@ static struct process_module *unloaded_module(const struct plan *plan,
 static struct process_module *module_for(const struct plan *plan,
 					 const struct listed_module *listed)
 {
-	struct process_module *module = unloaded_module(plan, listed);
+	struct process_module *module = find_unloaded(plan, listed);
 
 	if (!module) {
 		module = malloc(sizeof(*module) + plan->size);
@@ -132,7 +134,7 @@ static struct process_module *module_for(const struct plan *plan,
 		*module = (struct process_module){ .plan = memcpy(module + 1, plan, plan->size) };
 		modules_add(module);
 	}
-	module->is_put_off = false;
+	module->is_deferred = false;
 	module->bias = listed->bias;
 	module->base = listed->bias + plan->base;
 	module->dynamic = listed->dynamic;
@@ -168,8 +170,8 @@ static void carry_out(const struct buffer *plans, const struct buffer *fresh)
 	buffer_free(&failures);
 }
 
-/* Their code is about to run, so it will be for the recorder to change. */
-static void put_off(const struct buffer *fresh)
+/* The recorder has not answered. These modules will run, so it must patch them from outside. */
+static void defer(const struct buffer *fresh)
 {
 	static const struct plan none = { .size = sizeof(none), .module = NO_MODULE };
 	const struct listed_module *listed = (const void *)fresh->bytes;
@@ -178,10 +180,10 @@ static void put_off(const struct buffer *fresh)
 		struct process_module *module = module_for(&none, &listed[i]);
 
 		if (module)
-			module->is_put_off = module->is_loaded = true;
+			module->is_deferred = module->is_loaded = true;
 	}
-	if (fresh->size && blocks_are_read())
-		shared_store(&blocks_pool()->has_put_off_modules, 1);
+	if (fresh->size && blocks_have_reader())
+		shared_store(&blocks_pool()->has_deferred_modules, 1);
 }
 
 static void update(void)
@@ -196,7 +198,7 @@ static void update(void)
 	bool has_news = (list_gone(&request) || fresh.size) && !fresh.failed;
 
 	if (has_news && !request_send(&request, is_running)) {
-		put_off(&fresh);
+		defer(&fresh);
 	} else if (has_news) {
 		/* A handler might run code that is not executable just now. */
 		uint64_t mask = signals_hold();
@@ -258,7 +260,7 @@ void loader_prepare(void)
 {
 	find_lists();
 	for (struct process_module *module = modules_first(); module; module = module->next)
-		module->is_loaded &= !module->is_put_off;
+		module->is_loaded &= !module->is_deferred;
 	is_running = true;
 	update();
 	is_running = false;

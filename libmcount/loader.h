@@ -17,10 +17,13 @@ void loader_start(const char *executable, bool has_threads);
 /* Gets plans for the new modules, and carries them out. */
 void loader_update(void);
 
-/* For a process that runs already, while its lists are held still: changes no code. */
+/*
+ * For a running process, with the loader's lists locked: gets plans and makes stubs, but changes no
+ * code.
+ */
 void loader_prepare(void);
 
-/* As the loader was given it. */
+/* libmcount's path, as the loader was given it. */
 const char *loader_own_path(void);
 
 /* These are for when all other threads are stopped. */

@@ -6,7 +6,9 @@
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
+/* The release store in modules_add() pairs with the acquire load in modules_first(). */
 static struct process_module *modules;
+
 static bool is_off, is_awake;
 static uint32_t culls_followed;
 static uint32_t hook_pages_used = 1; /* the first is for arch_sample_stub() */
@@ -50,6 +52,7 @@ uint32_t module_number_hooks(struct process_module *module)
 	return first << HOOK_PAGE_SHIFT;
 }
 
+/* A thread may see either handler. Both were ready before, so the store orders nothing. */
 static void skip(const struct process_module *module, size_t index)
 {
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
@@ -168,8 +171,10 @@ static bool find_origin_in(const struct process_module *module, uint64_t address
 
 static bool holds_stub(const struct process_module *module, uint64_t address)
 {
-	return address - (uint64_t)module->code < module->code_size ||
-	       (module->code_size && address - (uint64_t)module->far_code < module->far_code_size);
+	size_t code_size = shared_load(&module->code_size);
+
+	return code_size && (address - (uint64_t)module->code < code_size ||
+			     address - (uint64_t)module->far_code < module->far_code_size);
 }
 
 bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
@@ -178,7 +183,8 @@ bool modules_find_origin(uint64_t return_address, enum arch_origin *origin)
 	for (const struct process_module *module = modules_first(); module; module = module->next) {
 		if (holds_stub(module, return_address))
 			return true;
-		if (module->is_loaded && return_address - module->base < module->plan->extent)
+		if (shared_load(&module->is_loaded) &&
+		    return_address - module->base < module->plan->extent)
 			return find_origin_in(module, return_address, origin);
 	}
 	if (return_address - vdso_start < vdso_size) {

@@ -1,23 +1,23 @@
 /*
  * module: a loaded file, its plan, and the code that was made for it.
  *
- * The list only grows, so any thread may search it at any time. An unloaded module keeps its
- * stubs, which serve again if the same file comes back at the same address. One without stubs
- * follows its file to any address.
+ * Only the thread that loads modules changes the list. It only grows, so any thread may search it
+ * at any time. An unloaded module keeps its stubs, which serve again if the same file comes back at
+ * the same address. The entry of a module without stubs is reused at any address.
  */
 #pragma once
 
 #include "arch/runtime.h"
 #include "wire/order.h"
 
-/* Where one patch's marks begin, which end at the next one's, and its stub within its area. */
+/* What has become of one patch of the plan. */
 struct patch_state {
-	uint32_t stub;
-	uint32_t first_mark;
-	bool is_far;     /* the area is `far_code` */
-	bool is_broken;  /* it has no copy of the moved code */
-	bool is_skipped; /* this time */
-	bool was_left;   /* its jump stayed at a withdrawal, so its id is an earlier recording's */
+	uint32_t stub;       /* its offset in its area */
+	uint32_t first_mark; /* its marks end where the next patch's begin */
+	bool is_far;         /* its area is `far_code` */
+	bool is_broken;      /* it has no copy of the moved code, so it is always skipped */
+	bool is_skipped;     /* since the module was last prepared */
+	bool was_left; /* its jump stayed at a withdrawal, so its id is an earlier recording's */
 };
 
 struct process_module {
@@ -26,16 +26,19 @@ struct process_module {
 	uint64_t bias;
 	uint64_t base; /* what the plan's offsets count from */
 	uint64_t dynamic;
-	bool is_loaded, is_listed;
-	bool is_put_off; /* the recorder did not answer in time, so it has no plan yet */
-	bool is_changed; /* its code has `changes` */
+
+	/* Its release store, after those three, pairs with the load in modules_find_origin(). */
+	bool is_loaded;
+	bool is_listed;   /* the loader's lists still have it */
+	bool is_deferred; /* the recorder did not answer in time, so it has no plan yet */
+	bool is_changed;  /* its code has `changes` */
 
 	/* A hook and a state for each patch. Each stub is followed by the code that it leads to. */
 	struct arch_hook *hooks;
 	struct patch_state *states;
 	struct arch_mark *marks;
 	uint8_t *code;
-	size_t code_size;
+	size_t code_size;  /* its release store comes last, and pairs with holds_stub()'s load */
 	uint8_t *far_code; /* for the upper half of more code than a jump can span */
 	size_t far_code_size;
 	struct code_change *changes;
@@ -52,7 +55,7 @@ static inline uint64_t module_stub(const struct process_module *module, size_t i
 struct process_module *modules_first(void);
 void modules_add(struct process_module *module);
 
-/* On some CPUs, signal handlers return into it. */
+/* On some CPUs, signal handlers return into the vDSO. */
 void modules_note_vdso(uint64_t address);
 
 bool module_can_number_hooks(const struct process_module *module);

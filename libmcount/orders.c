@@ -1,4 +1,4 @@
-/* orders: obeys a recorder that has borrowed a thread of this process (wire/order.h). */
+/* orders: carries out the orders of a recorder that has borrowed a thread (wire/order.h). */
 #include "arch/resumption.h"
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
@@ -14,7 +14,10 @@
 /* The recorder reads these after the order, so they live until the next. */
 static struct buffer changes, moves;
 
-/* The process's id during an order, or 0. A forked child may find its parent's. */
+/*
+ * The process's id during an order, or 0. A forked child may find its parent's. The release store
+ * that ends an order pairs with the exchange that begins the next.
+ */
 static uint32_t busy_mark;
 
 static bool has_changed_code(void)
@@ -33,7 +36,7 @@ static enum order_result join(struct order *order)
 	/* A recorder may have been killed between ORDER_LEAVE and writing the code back. */
 	if (session_is_open() || has_changed_code()) {
 		kernel_call(SYS_close, order->socket);
-		return blocks_are_read() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
+		return blocks_have_reader() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
 	}
 
 	own_memory_expect_locks();
@@ -154,7 +157,7 @@ static enum order_result carry_out(struct order *order)
 	}
 }
 
-static int obey(void *unused, size_t also_unused, void *untyped)
+static int run_order(void *unused, size_t also_unused, void *untyped)
 {
 	struct order *order = untyped;
 
@@ -183,4 +186,5 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 	return 1;
 }
 
-const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, obey, arch_resumption };
+const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, run_order,
+					   arch_resumption };

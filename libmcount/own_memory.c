@@ -93,7 +93,7 @@ static bool lock_each_mapping(bool fills)
 	return is_locked && !size;
 }
 
-bool own_memory_lock_the_rest(bool only_on_fault)
+bool own_memory_lock_all_else(bool only_on_fault)
 {
 	if (!lock_each_mapping(false)) {
 		kernel_call(SYS_munlockall);

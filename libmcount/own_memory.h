@@ -1,4 +1,7 @@
-/* own_memory: the tracer's lasting mappings, which must not use up what the program may lock. */
+/*
+ * own_memory: keeps the tracer's lasting mappings out of the program's mlockall(), where they
+ * would use up its limit on locked memory. Whoever makes such a mapping adds it here.
+ */
 #pragma once
 
 #include "utils/base.h"
@@ -13,4 +16,4 @@ void own_memory_unlock(const void *start, size_t size);
 void own_memory_expect_locks(void);
 
 /* Locks every other mapping, as mlockall() would. False if that takes the real call. */
-bool own_memory_lock_the_rest(bool only_on_fault);
+bool own_memory_lock_all_else(bool only_on_fault);

@@ -3,11 +3,11 @@
 #include "libmcount/blocks.h"
 #include "libmcount/freestanding.h"
 
-/* In multiples of the longest wait for a recorder that does nothing. */
-#define PATIENCE_FOR_PLANNING 20
-#define PATIENCE_IN_AN_ORDER 100000
+/* Values of a wait's limit_factor. */
+#define FACTOR_FOR_PLANNING 20
+#define FACTOR_IN_AN_ORDER 100000
 
-static bool take_turns(uint32_t number, size_t piece_size, struct wait *wait)
+static bool exchange_piece(uint32_t number, size_t piece_size, struct wait *wait)
 {
 	struct block_header *header = &blocks_at(number)->header;
 
@@ -15,18 +15,18 @@ static bool take_turns(uint32_t number, size_t piece_size, struct wait *wait)
 	shared_store(&header->turn, TURN_RECORDER);
 	blocks_announce(number);
 	while (shared_load(&header->turn) != TURN_PROGRAM) {
-		if (!blocks_are_read())
+		if (!blocks_have_reader())
 			return false;
 		if (blocks_sleep_on(&header->turn, TURN_RECORDER, wait))
 			continue;
-		if (wait->patience > 1 || !shared_load(&header->is_taken_up))
+		if (wait->limit_factor > 1 || !shared_load(&header->is_taken_up))
 			return shared_load(&header->turn) == TURN_PROGRAM;
-		wait->patience = PATIENCE_FOR_PLANNING;
+		wait->limit_factor = FACTOR_FOR_PLANNING;
 	}
 	return true;
 }
 
-static bool converse(uint32_t number, struct buffer *message, struct wait *wait)
+static bool exchange_message(uint32_t number, struct buffer *message, struct wait *wait)
 {
 	struct block *block = blocks_at(number);
 
@@ -34,7 +34,7 @@ static bool converse(uint32_t number, struct buffer *message, struct wait *wait)
 	for (size_t sent = 0, size; sent < message->size; sent += size) {
 		size = MIN(message->size - sent, BLOCK_MESSAGE_ROOM);
 		memcpy(block->message, message->bytes + sent, size);
-		if (!take_turns(number, size, wait))
+		if (!exchange_piece(number, size, wait))
 			return false;
 	}
 
@@ -44,23 +44,23 @@ static bool converse(uint32_t number, struct buffer *message, struct wait *wait)
 	do
 		buffer_add(message, block->message,
 			   MIN(block->header.piece_size, BLOCK_MESSAGE_ROOM));
-	while (!message->failed && message->size < whole_size && take_turns(number, 0, wait));
+	while (!message->failed && message->size < whole_size && exchange_piece(number, 0, wait));
 	return message->size == whole_size;
 }
 
 bool request_send(struct buffer *message, bool is_borrowed)
 {
-	struct wait wait = { .patience = is_borrowed ? PATIENCE_IN_AN_ORDER : 1 };
+	struct wait wait = { .limit_factor = is_borrowed ? FACTOR_IN_AN_ORDER : 1 };
 	uint32_t number;
 
-	if (message->failed || !blocks_are_read())
+	if (message->failed || !blocks_have_reader())
 		return false;
 	while (!(number = blocks_take()))
 		if (!blocks_wait(&wait))
 			return false;
-	blocks_sign(&blocks_at(number)->header, BLOCK_MESSAGE);
+	blocks_fill_header(&blocks_at(number)->header, BLOCK_MESSAGE);
 
-	bool answered = converse(number, message, &wait);
+	bool answered = exchange_message(number, message, &wait);
 
 	shared_store(&blocks_at(number)->header.turn, TURN_OVER);
 	blocks_announce(number);

@@ -1,4 +1,9 @@
-/* session: the time during which this process writes to one recorder. */
+/*
+ * session: the time during which this process writes to one recorder.
+ *
+ * It is opened as the program starts or by ORDER_JOIN, and closed by ORDER_LEAVE. A process may
+ * have several, one after another.
+ */
 #pragma once
 
 #include "wire/welcome.h"

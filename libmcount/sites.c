@@ -12,8 +12,15 @@
 /* The kernel keeps this much free below a mapping that may grow down, at no cost. */
 #define GUARD_GAP (1 << 20)
 
+/*
+ * sites_add() takes an index and then loads the limit; sites_shrink() stores the limit and then
+ * reads the count. So the one sees the lower limit, or the other sees the index.
+ */
 static uint32_t sites_used = 1, site_limit = SITE_COUNT;
+
+/* In prepare_batch(), the release store after mapping the code pairs with the acquire load. */
 static bool batch_is_ready[SITE_COUNT / SLOTS_IN_BATCH];
+
 static bool slots_refused, slots_are_forbidden;
 
 const struct arch_site *sites_find(uint64_t return_address, uint32_t serial)
@@ -76,7 +83,7 @@ const struct arch_site *sites_add(const struct arch_site *model)
 	return site;
 }
 
-bool sites_are_plenty(void)
+bool sites_are_half_free(void)
 {
 	return shared_load(&sites_used) < site_limit / 2;
 }

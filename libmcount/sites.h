@@ -13,18 +13,21 @@ const struct arch_site *sites_find(uint64_t return_address, uint32_t serial);
 /* Adds a copy of `model`, whose link holds only its rank. NULL if there is no room or no slot. */
 const struct arch_site *sites_add(const struct arch_site *model);
 
-/* libgcc takes the CFA beneath a signal's frame for the address of that frame. */
+/*
+ * A slot that returns into a signal's frame has rank 0: libgcc takes the slot's CFA for the address
+ * of that frame.
+ */
 static inline uint32_t site_rank_for(enum arch_origin origin)
 {
 	return origin == ORIGIN_SIGNAL ? 0 : SITE_TOP_RANK;
 }
 
-bool sites_are_plenty(void);
+bool sites_are_half_free(void);
 
-/* Gives back the address space of all but about so many. */
+/* Gives back the address space of all sites and slots but about `count`. */
 void sites_shrink(uint32_t count);
 
-/* The program must find every return address true. */
+/* From now on no call gets a slot, for the program must find every return address true. */
 void sites_forbid_slots(void);
 bool sites_allow_slots(void);
 

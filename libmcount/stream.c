@@ -27,7 +27,10 @@ struct stream {
 	uint64_t lost_count, lost_since;
 };
 
-/* A forked child finds these zero. */
+/*
+ * A forked child finds the memory behind these two zeroed. The compare-and-swap of a group in
+ * make_stream_at() pairs with the acquire load in stream_at().
+ */
 static struct stream *groups[MAX_STREAMS / STREAMS_IN_GROUP];
 static struct wiped {
 	uint32_t pid;
@@ -36,14 +39,16 @@ static struct wiped {
 static uint32_t streams_used, next_to_check;
 static uint32_t known_pid; /* in a forked child, the parent's until the first event */
 static void (*stop_tracing)(void);
+
+/* Its release store, once the session is set up, pairs with the acquire load in reserve(). */
 static bool is_paused = true;
 
 static bool uses_ticks;
 static clockid_t clock_id;
 
 static __thread struct {
-	struct stream *own, *guest;
-	uint64_t shared_until; /* an sp; 0 if there can be no guest */
+	struct stream *own, *vm_child;
+	uint64_t shared_until; /* an sp; 0 if there can be no VM child */
 	uint64_t ticket;
 } thread;
 
@@ -113,10 +118,10 @@ void stream_rewind(void)
 	}
 }
 
-void stream_give_up_clock(void)
+void stream_disable_clock(void)
 {
 	blocks_count(COUNT_CLOCKLESS_PROCESSES);
-	clock_give_up();
+	clock_disable();
 	arch_cursor = NULL;
 	stop_tracing();
 }
@@ -126,17 +131,20 @@ bool stream_may_read_clock(void)
 	int setting = PR_TSC_ENABLE;
 
 	kernel_call(SYS_prctl, PR_GET_TSC, &setting);
-	if (setting == PR_TSC_SIGSEGV || clock_is_given_up())
-		stream_give_up_clock();
-	return !clock_is_given_up();
+	if (setting == PR_TSC_SIGSEGV || clock_is_disabled())
+		stream_disable_clock();
+	return !clock_is_disabled();
 }
 
 uint64_t stream_now(void)
 {
-	return likely(uses_ticks && !clock_is_given_up()) ? arch_ticks() : clock_read(clock_id);
+	return likely(uses_ticks && !clock_is_disabled()) ? arch_ticks() : clock_read(clock_id);
 }
 
-/* Threads end unseen, so each new one looks at a few streams for one whose thread has gone. */
+/*
+ * Threads end unseen, so each new one looks at a few streams for one whose thread has gone. These
+ * atomics only choose an owner, who then fills the stream anew.
+ */
 static struct stream *claim_stream(uint32_t tid)
 {
 	uint32_t used = shared_load(&streams_used);
@@ -170,17 +178,17 @@ static struct stream *begin_stream(struct stream *stream, uint32_t tid)
 	return stream;
 }
 
-static struct stream *guest_stream(uint32_t tid)
+static struct stream *vm_child_stream(uint32_t tid)
 {
 	bool lasting = thread.shared_until == SHARED_FOR_EVER;
-	struct stream *stream = thread.guest;
+	struct stream *stream = thread.vm_child;
 
 	if (stream && stream->tid == tid && (lasting || stream->ticket == thread.ticket))
 		return stream;
 	for (uint32_t i = 0; lasting && i < MIN(streams_used, MAX_STREAMS); i++)
 		if (stream_at(i) && stream_at(i)->tid == tid)
-			return thread.guest = stream_at(i);
-	return thread.guest = begin_stream(NULL, tid);
+			return thread.vm_child = stream_at(i);
+	return thread.vm_child = begin_stream(NULL, tid);
 }
 
 static void resume_fast_path(void)
@@ -189,7 +197,7 @@ static void resume_fast_path(void)
 	arch_cursor = uses_ticks && thread.own ? &thread.own->cursor : NULL;
 }
 
-/* Under a seccomp filter that refuses the question, a thread stays who it was. */
+/* Where a seccomp filter refuses gettid(), the thread is taken to be the known one. */
 static uint32_t current_tid(const struct stream *known)
 {
 	return identity_tid() ?: known ? known->tid : 0;
@@ -210,13 +218,13 @@ static struct stream *find_stream(uint64_t sp)
 		return thread.own;
 	}
 	if (thread.own->tid != tid)
-		return guest_stream(tid);
+		return vm_child_stream(tid);
 	if (sp > thread.shared_until)
 		resume_fast_path();
 	return thread.own;
 }
 
-static void introduce(const struct stream *stream, struct block_header *header)
+static void fill_first_header(const struct stream *stream, struct block_header *header)
 {
 	bool is_forked = !shared_exchange(&wiped->pid, wiped->pid ?: stream->pid);
 
@@ -227,7 +235,7 @@ static void introduce(const struct stream *stream, struct block_header *header)
 		header->ticket = stream->ticket;
 		known_pid = wiped->pid;
 	}
-	blocks_sign(header, BLOCK_FIRST);
+	blocks_fill_header(header, BLOCK_FIRST);
 	kernel_call(SYS_prctl, PR_GET_NAME, header->name);
 }
 
@@ -252,8 +260,8 @@ static void add_note(struct stream *stream, enum event_note note, uint64_t time,
 	stream->cursor += EVENT_SIZE;
 }
 
-/* Before the recorder can reach the block, so that nothing else takes the place of that time. */
-static void tell_of_gap(struct stream *stream)
+/* Call it before the block is linked, so that the recorder sees the gap before later events. */
+static void add_gap_notes(struct stream *stream)
 {
 	if (stream->wait_start)
 		add_note(stream, NOTE_WAIT, stream->wait_start, stream->wait_end);
@@ -272,7 +280,7 @@ static bool switch_block(struct stream *stream)
 
 	struct block *block = blocks_at(number), *old = stream->block;
 
-	/* A sample borrows the thread's cursor, which a guest would see too. */
+	/* A sample borrows the thread's cursor, which a VM child would use too. */
 	if (old && arch_cursor == &stream->cursor)
 		call_cost_sample(block);
 
@@ -282,12 +290,12 @@ static bool switch_block(struct stream *stream)
 		fill((struct event *)cursor, 0, 0, event_word(EVENT_NOTE, NOTE_BLOCK_END));
 	stream->block = block;
 	stream->cursor = (uint64_t)block->cells;
-	tell_of_gap(stream);
+	add_gap_notes(stream);
 	if (old) {
 		shared_store(&old->header.next, number);
-		blocks_nudge();
+		blocks_wake_recorder();
 	} else {
-		introduce(stream, &block->header);
+		fill_first_header(stream, &block->header);
 		blocks_announce(number);
 	}
 	return true;
@@ -319,18 +327,18 @@ static bool wait_for_block(struct stream *stream, struct wait *wait)
 /* True if it is worth trying again. */
 static bool find_room(struct stream *stream, uint64_t cursor, struct wait *wait)
 {
-	if (!blocks_are_read()) {
+	if (!blocks_have_reader()) {
 		stop_tracing();
 		return false;
 	}
-	if (blocks_are_lacking())
+	if (blocks_have_run_out())
 		return false;
 	probe_stack();
 	modules_follow_culls(blocks_pool());
 	if (stream->tid != current_tid(stream)) {
 		if (stream->tid) {
 			blocks_count(COUNT_SHARED_THREAD_POINTERS);
-			stream_expect_guest(SHARED_FOR_EVER);
+			stream_expect_vm_child(SHARED_FOR_EVER);
 		}
 		return true;
 	}
@@ -343,10 +351,10 @@ static bool find_room(struct stream *stream, uint64_t cursor, struct wait *wait)
 	return moved_on || wait_for_block(stream, wait);
 }
 
-/* The rest of the block is given up too, so that no smaller event comes before the word of it. */
+/* The rest of the block is given up too, so that no smaller event precedes the NOTE_LOST. */
 static void count_loss(struct stream *stream)
 {
-	blocks_count(blocks_are_late() ? COUNT_DROPPED_EVENTS : COUNT_LOST_EVENTS);
+	blocks_count(blocks_wait_was_too_long() ? COUNT_DROPPED_EVENTS : COUNT_LOST_EVENTS);
 	if (!stream || stream->lost_count++)
 		return;
 
@@ -362,10 +370,10 @@ static bool reserve(struct draft *draft)
 {
 	/* A function has returned if its own return is being written. */
 	uint64_t sp = draft->sp + (event_kind_of(draft->word) == EVENT_RETURN);
-	struct wait wait = { .patience = 1 };
+	struct wait wait = { .limit_factor = 1 };
 	struct stream *stream = NULL;
 
-	while (!shared_load(&is_paused) && !clock_is_given_up()) {
+	while (!shared_load(&is_paused) && !clock_is_disabled()) {
 		stream = thread.own;
 		if (unlikely(!stream || !stream->tid || thread.shared_until) &&
 		    !(stream = find_stream(event_kind_of(draft->word) == EVENT_NOTE ? 0 : sp)))
@@ -383,7 +391,7 @@ static bool reserve(struct draft *draft)
 			return true;
 		}
 	}
-	if (!is_paused && !clock_is_given_up() && blocks_are_read())
+	if (!is_paused && !clock_is_disabled() && blocks_have_reader())
 		count_loss(stream);
 	return false;
 }
@@ -419,6 +427,10 @@ void stream_report_late(const struct event *event)
 	}
 }
 
+/*
+ * The fence keeps the payload's stores after the mark, for a signal handler that follows and for
+ * the recorder, should this thread never go on.
+ */
 static void mark_pending(const struct draft *draft, uint32_t cells)
 {
 	shared_store(&draft->event->word, event_word(EVENT_PENDING, cells));
@@ -476,12 +488,12 @@ void stream_expect_child(bool keeps_stack)
 {
 	uint64_t ticket = stream_now() & EVENT_FIELD_MASK;
 
-	/* This also gives the parent a stream before a guest could take its place. */
+	/* This also gives the parent its stream, before a VM child could take that place. */
 	stream_write_note(NOTE_FORK, keeps_stack ? ticket : 0, NULL, 0);
 	thread.ticket = ticket;
 }
 
-void stream_expect_guest(uint64_t sp)
+void stream_expect_vm_child(uint64_t sp)
 {
 	thread.shared_until = MAX(thread.shared_until, sp);
 	arch_cursor = NULL;

@@ -2,9 +2,10 @@
  * stream: writes the calling thread's events, wherever the fast handlers cannot.
  *
  * A thread gets its stream at its first event. The streams lie in memory that a forked child finds
- * wiped, so a child never writes to its parent's blocks, however it was forked. A child that shares
- * its parent's memory and thread pointer is a guest: while there may be one, every event checks
- * who is writing. Everything here is safe in signal handlers.
+ * wiped, so a child never writes to its parent's blocks, however it was forked.
+ *
+ * A VM child, as from vfork(), shares its parent's memory and thread pointer. While a thread may
+ * have one, each of its events checks the thread id. Everything here is safe in signal handlers.
  */
 #pragma once
 
@@ -21,9 +22,9 @@ void stream_pause(bool pauses);
 void stream_rewind(void);
 
 /* Ends the tracing of this process, for the calling thread's clock is about to fault. */
-void stream_give_up_clock(void);
+void stream_disable_clock(void);
 
-/* Asks the kernel, for the calling thread, and gives the clock up if need be. */
+/* Whether the calling thread may read the clock. If the kernel says no, it disables the clock. */
 bool stream_may_read_clock(void);
 
 uint64_t stream_now(void);
@@ -49,5 +50,5 @@ void stream_expect_child(bool keeps_stack);
 
 #define SHARED_FOR_EVER UINT64_MAX
 
-/* There may be guests until the function whose return address lies at `sp` has returned. */
-void stream_expect_guest(uint64_t sp);
+/* There may be a VM child until the function whose return address lies at `sp` has returned. */
+void stream_expect_vm_child(uint64_t sp);

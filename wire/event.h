@@ -2,8 +2,11 @@
  * event: what a thread writes into its block, a 16-byte cell at a time.
  *
  * A writer reserves a cell with one instruction, fills it, and stores `word` last, so a cell whose
- * kind is zero is not whole yet. A signal handler may write later cells in between. The recorder
- * then steps over the hole, and the writer, if it ever goes on, points back with NOTE_LATE.
+ * kind is zero is not whole yet. That store is a release (a plain mov on x86-64, stlr on aarch64),
+ * which pairs with the recorder's acquire load of `word`.
+ *
+ * A signal handler may write later cells in between. The recorder then skips the unfinished cell.
+ * If its writer ever finishes it, that adds a NOTE_LATE with its position.
  * Assembly includes this file too.
  */
 #pragma once
@@ -44,7 +47,7 @@ enum event_kind {
 	EVENT_TAIL_CALL,     /* it shares its return with the frame at the same sp */
 	EVENT_HANDLER_CALL,  /* the kernel delivered a signal */
 	EVENT_FIRST_CALL,    /* the first on a stack that someone built by hand */
-	EVENT_INLINE_CALL,   /* announced by the function's own code, so sp is only near */
+	EVENT_INLINE_CALL,   /* written by -finstrument-functions, so sp is only near */
 	EVENT_INLINE_RETURN, /* likewise */
 	EVENT_NOTE,          /* the id is an event_note */
 	EVENT_PENDING,       /* the id counts the cells of an event that is being written */
@@ -56,7 +59,7 @@ enum event_note {
 	NOTE_JUMP,      /* the thread goes on as if it made a call at sp */
 	NOTE_SWITCH,    /* likewise, with a struct event_switch */
 	NOTE_NO_RETURN, /* the frames at sp will not report their return */
-	NOTE_FORK,      /* sp is the ticket that a child's first block will show */
+	NOTE_FORK,      /* sp is a number that the child repeats as its block_header's ticket */
 	NOTE_EXEC,      /* the payload is the path, and sp an exec_obstacle */
 	NOTE_SIGNAL,    /* sp is the number of a signal that the user gave a meaning */
 	NOTE_RENAME,    /* the payload is the thread's new name */

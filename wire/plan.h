@@ -56,12 +56,11 @@ struct plan {
 };
 
 enum plan_flags {
-	PLAN_FORBIDS_SLOTS = 1, /* it walks stacks in a way that cannot be told of them */
+	PLAN_FORBIDS_SLOTS = 1, /* the module walks stacks, and no tap can hide slots from it */
 };
 
 enum range_kind {
-	RANGE_FOREIGN, /* code that may inspect the return addresses of its callees. These come
-			  first */
+	RANGE_FOREIGN, /* code that may inspect its callees' return addresses; listed first */
 	RANGE_CODE,    /* a segment */
 };
 
@@ -122,7 +121,7 @@ enum tap {
 	TAP_SET_IP,
 	TAP_SANITIZER_WALK,
 	TAP_SANITIZER_UNWIND,
-	TAP_RETURNS_ZERO, /* at once, like setjmp: its return is written with its call */
+	TAP_RETURNS_ZERO, /* it returns 0 at once, like setjmp: both events are written on entry */
 	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
 };

@@ -8,6 +8,9 @@
  *
  * Blocks are aligned to their size and begin with a 256-byte header. So the second byte of a
  * writer's cursor is zero exactly when the block is full, or when there is none.
+ *
+ * Each field that orders other memory says below which two accesses pair. The other fields are
+ * hints and counters: they are accessed atomically, but nothing depends on their order.
  */
 #pragma once
 
@@ -43,18 +46,26 @@ enum message_turn {
 };
 
 struct block_header {
-	uint32_t next; /* the block that continues this one, or 0 */
+	/*
+	 * The block that continues this one, or 0. The writer's release store, after its last event
+	 * here, pairs with the recorder's acquire load before it takes this block for finished.
+	 */
+	uint32_t next;
 
-	/* In a thread's first block, and in a message. */
+	/* In a thread's first block, and in a message. The pool's `news` publishes these. */
 	uint32_t kind, flags;
 	uint32_t image; /* from the welcome; a forked child keeps its parent's */
 	uint32_t pid, tid;
 	uint32_t parent_pid; /* 0 unless this is the first thread of a forked child */
-	uint64_t ticket;     /* see NOTE_FORK; 0 if the fork was not seen */
+	uint64_t ticket;     /* that of the parent's NOTE_FORK; 0 if the fork was not seen */
 	char name[THREAD_NAME_SIZE];
 
-	/* A message goes each way in pieces, and the other side answers each with an empty one. */
-	uint32_t turn; /* a futex */
+	/*
+	 * A message goes each way in pieces, and the other side answers each with an empty one.
+	 * `turn` is a futex. Each side's release store of it, after writing a piece and its sizes,
+	 * pairs with the other side's acquire load before reading them.
+	 */
+	uint32_t turn;
 	uint32_t piece_size;
 	uint64_t whole_size;
 	uint32_t is_taken_up; /* the recorder has begun to work on it */
@@ -93,26 +104,54 @@ struct cost_sums {
 
 struct pool {
 	uint32_t recorder;    /* a robust futex: the kernel marks it when the recorder dies */
-	uint32_t unguarded;   /* it will not, for there are no robust futexes here */
+	uint32_t unguarded;   /* the kernel will not, for there are no robust futexes here */
 	uint32_t stopped;     /* the recorder wants no more events */
 	uint32_t block_limit; /* only blocks below it may be taken */
 	uint32_t exhausted;   /* waiting for a block is useless */
-	uint32_t doorbell;    /* a futex on which the recorder sleeps */
-	uint32_t dozing;      /* it will sleep long unless the doorbell rings */
-	uint32_t starved;     /* a writer waits for `releases` to change */
-	uint32_t releases;    /* a futex */
+
+	/*
+	 * A futex on which the recorder sleeps. A process's increment, after it has made work,
+	 * pairs with the recorder's acquire load before it looks for work. So it finds that, or
+	 * stays awake.
+	 */
+	uint32_t doorbell;
+	uint32_t dozing;  /* the recorder will sleep long unless the doorbell rings */
+	uint32_t starved; /* a writer waits for `releases` to change */
+
+	/*
+	 * A futex on which writers wait for a block. The recorder's increment, after it has changed
+	 * `taken`, `block_limit`, `exhausted` or `stopped`, pairs with a writer's acquire load
+	 * before it reads those.
+	 */
+	uint32_t releases;
+
+	/* A release store after setting a bit of `news` pairs with the recorder's exchange of this.
+	 */
 	uint32_t has_news;
+
+	/* The recorder's release store, after setting a bit of `culled`, pairs with an acquire
+	 * load. */
 	uint32_t culled_count;
-	uint32_t has_put_off_modules; /* some process went on without its plans */
-	uint64_t forbidden, refused;  /* by any process's filter, and left out for that reason */
+	uint32_t has_deferred_modules; /* some process went on without its plans */
+	uint64_t forbidden, refused;   /* by any process's filter, and left out for that reason */
 	uint64_t counters[POOL_COUNTERS];
 	struct cost_sums cost;
 
+	/*
+	 * A bit for each block. The recorder's atomic clearing of one, after it has zeroed the
+	 * block, pairs with the atomic setting by which a thread takes it.
+	 */
 	_Alignas(64) uint64_t taken[POOL_MAX_BLOCKS / 64];
-	uint64_t news[POOL_MAX_BLOCKS / 64];     /* first blocks, and messages at TURN_RECORDER */
+
+	/*
+	 * First blocks, and messages whose turn has changed. A process's atomic setting of a bit,
+	 * after filling the header, pairs with the recorder's exchange of the word.
+	 */
+	uint64_t news[POOL_MAX_BLOCKS / 64];
 	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to run untraced */
 };
 
+/* An acquire, a release, and three that are both. */
 #define shared_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define shared_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 #define shared_add(place, value) __atomic_fetch_add(place, value, __ATOMIC_SEQ_CST)

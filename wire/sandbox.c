@@ -212,8 +212,9 @@ static bool is_safe(const struct sock_filter *filter, size_t length, uint32_t au
 			} else if (pending_count == MOST_PENDING_BRANCHES) {
 				return false;
 			} else {
-				/* The farther way ends sooner, so a long row of tests stays
-				 * shallow. */
+				/*
+				 * The farther branch ends sooner, so few paths are pending at once.
+				 */
 				pending[pending_count] = path;
 				pending[pending_count++].at += MIN(step->jt, step->jf);
 				path.at += MAX(step->jt, step->jf);

@@ -1,9 +1,9 @@
 /*
- * sandbox: which of the tracer's system calls a seccomp filter would answer with a signal, or with
- * anything else but running it or returning an error. Such a use is "forbidden".
+ * sandbox: works out which of the tracer's system calls a seccomp filter forbids.
  *
- * A set of uses is a mask with a bit for each. It holds every call that libmcount makes, and those
- * that attaching causes in a process.
+ * A use is forbidden unless the filter surely runs it or fails it with an errno. A set of uses is a
+ * mask with a bit for each. The list of uses has every call that libmcount makes, and those that
+ * attaching causes in a process. It is freestanding, and runs no filter in the kernel.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 #define SANDBOX_ANY_ARGUMENT (-1)
 
 enum sandbox_need {
-	NEEDED_TO_START = 1,  /* it comes before libmcount knows what is forbidden */
+	NEEDED_TO_START = 1,  /* libmcount makes it before it knows what is forbidden */
 	NEEDED_TO_LOAD = 2,   /* by dlopen() */
 	NEEDED_TO_BORROW = 4, /* for any call in a borrowed thread */
 	NEEDED_TO_TRACE = 8,  /* without it, some calls or their ends are missing */

@@ -77,6 +77,7 @@ static inline uint64_t arch_thread_pointer(void)
 	return (uint64_t)__builtin_thread_pointer();
 }
 
+/* The isb keeps the counter from being read before earlier instructions are done. */
 static inline uint64_t arch_ticks(void)
 {
 	uint64_t ticks;

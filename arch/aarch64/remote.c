@@ -81,7 +81,7 @@ static bool may_wait(uint64_t number)
 	       number == SYS_restart_syscall;
 }
 
-/* One that a signal stopped earlier was never seen in its call, but stands just before it. */
+/* A thread that a signal had stopped was not seen in its call, but its pc is at the svc. */
 bool arch_thread_is_waiting(const struct arch_thread *thread, uint32_t code_at_pc)
 {
 	const unsigned long long *x = thread->registers.regs;
@@ -149,7 +149,7 @@ struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
 	return *thread;
 }
 
-size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
+size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM])
 {
 	struct emitter emitter = { .out = out };
 
@@ -217,20 +217,21 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 
 	for (size_t i = 0; i < 4; i++)
 		r->regs[i] = arguments[i];
-	r->regs[A64_LR] = frame->way_back;
+	r->regs[A64_LR] = frame->trampoline;
 	r->pstate &= ~(uint64_t)BRANCH_TYPE_FLAGS;
 	r->sp = sp;
 	r->pc = function;
 	return calling;
 }
 
-bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
+bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t trampoline,
+			      uint64_t *result)
 {
 	*result = thread->registers.regs[0];
-	return thread->registers.pc == way_back + AFTER_GETPID;
+	return thread->registers.pc == trampoline + AFTER_GETPID;
 }
 
-/* The record of the floating-point registers follows it closely. */
+/* In a signal's frame, the record of the floating-point registers closely follows the pc. */
 bool arch_is_interrupted_pc(const uint8_t *stack, size_t at, size_t size)
 {
 	const size_t record = at + offsetof(mcontext_t, __reserved) - offsetof(mcontext_t, pc);

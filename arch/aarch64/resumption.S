@@ -1,5 +1,5 @@
 /*
- * resumption: see arch/resumption.h. No instruction here changes the flags. The way back takes x17,
+ * resumption: see arch/resumption.h. No instruction here changes the flags. The return uses x17,
  * which any call may change and which libc's wrappers of system calls do not use.
  */
 #include "arch/aarch64/runtime/common.h"

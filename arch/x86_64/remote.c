@@ -74,7 +74,7 @@ void arch_thread_sample(const struct arch_thread *thread, uint64_t registers[ARC
 		registers[i] = ordered[i];
 }
 
-/* orig_rax says it all. */
+/* Nothing to do: orig_rax holds that state. */
 void arch_thread_drop_system_call(pid_t tid)
 {
 	(void)tid;
@@ -125,7 +125,7 @@ void arch_thread_begin_call(struct arch_thread *thread, const struct arch_call *
 	thread->registers.rax = -(uint64_t)RESTART_UNLESS_HANDLED;
 }
 
-/* rax says it. */
+/* Nothing to do: rax holds that state. */
 void arch_thread_keep_count(struct arch_thread *thread)
 {
 	(void)thread;
@@ -150,11 +150,11 @@ struct arch_thread arch_thread_rewound(const struct arch_thread *thread)
 	return rewound;
 }
 
-size_t arch_write_way_back(uint8_t out[ARCH_WAY_BACK_ROOM])
+size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM])
 {
 	struct emitter emitter = { .out = out };
 
-	emit_exchange(&emitter, X86_RAX, X86_RDI); /* getpid() keeps the result there */
+	emit_exchange(&emitter, X86_RAX, X86_RDI); /* the result waits in rdi */
 	emit_move_constant(&emitter, X86_32_BITS, X86_RAX, SYS_getpid);
 	emit_syscall(&emitter);
 	emit_move_constant(&emitter, X86_32_BITS, X86_RAX, SYS_rt_sigreturn);
@@ -226,7 +226,7 @@ uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
 		context.uc_mcontext.gregs[i] = (greg_t)general[i];
 	context.uc_mcontext.fpregs = (fpregset_t)(frame->address + VECTORS_AT);
 	context.uc_sigmask.__val[0] = frame->signal_mask;
-	emit_bytes(&emitter, &frame->way_back, sizeof(frame->way_back));
+	emit_bytes(&emitter, &frame->trampoline, sizeof(frame->trampoline));
 	emit_bytes(&emitter, &context, sizeof(context));
 	write_vectors(out + VECTORS_AT, frame);
 	return frame->address + CONTEXT_AT - ARCH_CALL_PUSHES;
@@ -253,13 +253,14 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 	return calling;
 }
 
-bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t way_back, uint64_t *result)
+bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t trampoline,
+			      uint64_t *result)
 {
 	*result = thread->registers.rdi;
-	return thread->registers.rip == way_back + AFTER_GETPID;
+	return thread->registers.rip == trampoline + AFTER_GETPID;
 }
 
-/* The flags follow it, and then the code segment. */
+/* In a signal's frame, the flags and the code segment follow the pc. */
 bool arch_is_interrupted_pc(const uint8_t *stack, size_t at, size_t size)
 {
 	const uint64_t always_set = 0x202, user_code = 0x33;

@@ -285,7 +285,7 @@ bool debug_info_lacks_split_unit(struct debug_info *info)
 	Dwarf_Die split;
 	uint8_t type;
 
-	/* Asking for the split unit opens its file, so one has to stand for all. */
+	/* Only one unit is checked, because each check opens a file. */
 	vec_for_each(unit, &info->units)
 		if (!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
 		    type == DW_UT_skeleton)

@@ -43,7 +43,10 @@ static bool is_user_provided(Dwarf_Die *method)
 	       !die_flag(method, DW_AT_deleted);
 }
 
-/* Clang says so. For gcc, this is the Itanium ABI's "non-trivial for the purposes of calls". */
+/*
+ * Clang has an attribute for this. For gcc, apply the Itanium ABI's "non-trivial for the purposes
+ * of calls".
+ */
 bool dwarf_class_needs_address(Dwarf_Die *class)
 {
 	const char *class_name = dwarf_diename(class) ?: "";

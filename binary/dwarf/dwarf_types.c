@@ -310,7 +310,7 @@ static bool is_number(const struct type *type)
 	       (type->kind == TYPE_INTEGER && type->size > 1);
 }
 
-/* So it shows in braces, as a struct behind a pointer does, and not as a plain number. */
+/* The array makes it show in braces, as a struct behind a pointer does. */
 static const struct type *array_of_one(struct dwarf_types *types, const struct type *element)
 {
 	struct type *array = xmalloc(sizeof(*array));

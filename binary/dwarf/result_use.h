@@ -2,7 +2,7 @@
  * result_use: whether a function still returns what its type says.
  *
  * An optimiser that sees every caller drops a result that none of them needs, and DWARF does not
- * tell. So the callers' code must: the result is real if one of them reads it.
+ * show that. So this reads the callers' code: the result is real if one of them reads it.
  */
 #pragma once
 

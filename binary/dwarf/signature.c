@@ -106,8 +106,7 @@ static void identify(struct study *study)
 	study->is_exported = symbol && symbol->is_exported;
 	study->is_weak = symbol && symbol->is_weak;
 	study->size = symbol ? symbol->size : 0;
-	/* Without its name, only a function that was never inlined or cloned is known not to be
-	 * one. */
+	/* With no symbol, it may be a clone unless it was never inlined or cloned. */
 	study->is_clone = symbol ? strstr(name, ".isra") || strstr(name, ".constprop") ||
 					   strstr(name, ".part") || strstr(name, ".specialized")
 				 : dwarf_hasattr(&study->die, DW_AT_abstract_origin);

@@ -30,7 +30,7 @@ static inline void signature_free(struct signature *signature)
 
 struct signatures;
 
-/* NULL if there is no DWARF. The file and its symbols must outlive it, as must it its types. */
+/* NULL if there is no DWARF. The file and its symbols must outlive it. Its types die with it. */
 struct signatures *signatures_open(struct elf_file *file, const struct symbols *symbols,
 				   const char *directory);
 void signatures_close(struct signatures *signatures);

@@ -1,8 +1,8 @@
 /*
  * frames: what .eh_frame says about where functions lie and where their return address is.
  *
- * libdw splits the section into entries. Its own evaluator replays an entry from the start for
- * each address and is not safe in threads, so the one rule that a scan needs is followed here.
+ * libdw splits the section into entries. This follows only the rules that a scan needs: those of
+ * the CFA and of the return address. Threads may share one `frames`.
  */
 #pragma once
 

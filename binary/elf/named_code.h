@@ -22,6 +22,6 @@ struct named_code {
 	const char *module;     /* a path, or a name in brackets; NULL if nothing is known */
 	const char *symbol;     /* mangled; "" for a function without a name; NULL for none */
 	uint64_t start, size;   /* of the symbol, in the module's own addresses */
-	uint64_t bias;          /* what those are short of the addresses asked for */
+	uint64_t bias;          /* added to those, it gives the addresses that were asked for */
 	struct code_file *file; /* or NULL */
 };

@@ -11,8 +11,8 @@
 struct libc_alias {
 	char name[32]; /* of the function in the source */
 	unsigned kept; /* how many of its parameters come before those that the alias adds */
-	const char *
-		added; /* their types, as in patch/runtimes/libc_types.c, joined by spaces; or "" */
+	/* Their types, as in patch/runtimes/libc_types.c, joined by spaces; or "". */
+	const char *added;
 };
 
 bool libc_alias_find(const char *symbol, struct libc_alias *out);

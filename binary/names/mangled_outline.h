@@ -1,8 +1,7 @@
 /*
  * mangled_outline: a mangled C++ name without its template arguments and parameters.
  *
- * libiberty gives up on a name that holds a constraint of C++20, as clang's do from version 18 on.
- * Constraints lie only in the parts that this drops, so it can read what is left.
+ * The result is a valid mangled name, with no C++20 constraint left in it. For demangle.c.
  */
 #pragma once
 

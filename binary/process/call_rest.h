@@ -19,7 +19,7 @@ uint64_t call_timeout_ns(const struct halt *halt, const struct arch_call *call);
 /* Whether a call that has transferred `done` would have waited to transfer more. */
 bool call_is_partial(const struct halt *halt, const struct arch_call *call, uint64_t done);
 
-/* It takes nothing away, so what is left of it is all of it. */
+/* Whether the call consumes no data, so that it can be repeated whole. */
 bool call_only_peeks(const struct arch_call *call);
 
 /* These change `rest`, which begins as the program's call. False if memory cannot be read. */

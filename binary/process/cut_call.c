@@ -216,8 +216,7 @@ static void plan_call(struct halt *halt, struct halted_thread *thread)
 	call.result = (int64_t)cut->done;
 	thread->actual = thread->state;
 
-	/* If the tool dies now, the thread still needs the records that it has. So they alternate.
-	 */
+	/* The old records are needed if the tool dies now, so two places take turns. */
 	uint64_t limit = cut->is_low ? UINT64_MAX : old_sp;
 
 	cut->is_low = !cut->is_low && old_sp != call.sp;

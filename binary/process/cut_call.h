@@ -1,8 +1,9 @@
 /*
- * cut_call: makes a system call that a stop has interrupted end as it would have.
+ * cut_call: makes a system call that a ptrace stop has interrupted end as it would have.
  *
- * The kernel restarts most. Some fail with EINTR, some start their timeout afresh, and some return
- * what they have transferred so far. A thread in one of those goes on in arch/resumption.h.
+ * The kernel restarts most calls. But some fail with EINTR, some start their timeout afresh, and
+ * some return what they have transferred so far. A thread in one of those finishes it in the code
+ * of arch/resumption.h. For halt.c, and for whoever changes a halted thread's `state`.
  */
 #pragma once
 

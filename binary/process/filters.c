@@ -15,7 +15,7 @@
 
 #define MOST_NAMES 4
 
-/* With arguments that make each fail. It leaves in `next` the one that has killed it. */
+/* Makes each call with arguments that make it fail. If one kills the process, `next` says which. */
 static _Noreturn void try_uses(volatile size_t *next)
 {
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});

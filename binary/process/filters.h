@@ -6,13 +6,19 @@
 #include "utils/base.h"
 #include "utils/memory.h"
 
-/* In this process, and so in its children. Each is tried in a child, the first time. */
+/*
+ * What is forbidden in this process, and so in its children. The first call tries each use in a
+ * child process.
+ */
 uint64_t filters_forbid_here(void);
 
 /* It has no filter, or as many as this process, as when both run in one container. */
 bool filters_are_like_ours(pid_t tid);
 
-/* It takes CAP_SYS_ADMIN, and no filter of our own. */
+/*
+ * Whether we may read another process's filters. That takes CAP_SYS_ADMIN, and no filter of our
+ * own.
+ */
 bool filters_can_be_read(void);
 
 /* Of a thread that ptrace has stopped. False if they cannot be read. */

@@ -12,8 +12,8 @@
 #include "utils/clock.h"
 #include "utils/file.h"
 
-#define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
-#define STRAGGLER_PATIENCE_NS (10 * NS_PER_SECOND)
+#define STOP_TIMEOUT_NS (2 * NS_PER_SECOND)
+#define STRAGGLER_TIMEOUT_NS (10 * NS_PER_SECOND)
 #define NAP_NS 200000
 
 /* 0 if nothing has happened. */
@@ -34,9 +34,9 @@ static int poll_thread(const struct halt *halt, pid_t tid)
 	return info.si_code == CLD_TRAPPED ? info.si_status : HALT_GONE;
 }
 
-int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *patience)
+int halt_await(const struct halt *halt, pid_t tid, const struct halt_timeout *timeout)
 {
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + patience->ns;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + timeout->ns;
 	bool took_signal = false;
 	sigset_t child, before;
 	int code;
@@ -51,12 +51,11 @@ int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *p
 		}
 		if (sigtimedwait(&child, NULL, &(struct timespec){ 0, NAP_NS }) > 0) {
 			took_signal = true;
-		} else if (patience->meanwhile) {
-			patience->meanwhile(patience->context);
+		} else if (timeout->meanwhile) {
+			timeout->meanwhile(timeout->context);
 			deadline = MAX(deadline, clock_ns(CLOCK_MONOTONIC) + NAP_NS);
 		} else if (tid == halt->pid && process_state(tid) == 'Z') {
-			code = HALT_GONE; /* a first thread's end is not reported before the others'
-					   */
+			code = HALT_GONE; /* its end is reported last */
 			break;
 		}
 	}
@@ -66,13 +65,13 @@ int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *p
 	return code;
 }
 
-int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t patience_ns)
+int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t timeout_ns)
 {
 	int code;
 
-	while ((code = halt_await(halt, tid, &(struct halt_patience){ .ns = patience_ns })) >= 0 &&
+	while ((code = halt_await(halt, tid, &(struct halt_timeout){ .ns = timeout_ns })) >= 0 &&
 	       code >> 8 != PTRACE_EVENT_STOP) {
-		/* Any stop uses the request up. */
+		/* Any stop cancels the request to stop, so it is made again. */
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 		ptrace(PTRACE_CONT, tid, 0, code & 0x80 ? 0 : code & 0x7f);
 	}
@@ -141,9 +140,9 @@ static struct error *seize(struct halt *halt, pid_t tid)
 		       : explain_refusal(halt->pid, tid, failure);
 }
 
-static void settle(struct halt *halt, struct halted_thread *thread, uint64_t patience_ns)
+static void settle(struct halt *halt, struct halted_thread *thread, uint64_t timeout_ns)
 {
-	int code = halt_await_interrupt(halt, thread->tid, patience_ns);
+	int code = halt_await_interrupt(halt, thread->tid, timeout_ns);
 
 	thread->has_stopped = code >= 0 && halted_load(thread->tid, &thread->actual);
 	thread->has_gone = code != HALT_TIMED_OUT && !thread->has_stopped;
@@ -168,7 +167,7 @@ static struct error *stop_seized(struct halt *halt, size_t first)
 	for (size_t i = first; i < halt->threads.count; i++) {
 		struct halted_thread *thread = &halt->threads.items[i];
 
-		settle(halt, thread, straggler ? 0 : STOP_PATIENCE_NS);
+		settle(halt, thread, straggler ? 0 : STOP_TIMEOUT_NS);
 		if (!thread->has_stopped && !thread->has_gone)
 			straggler = thread->tid;
 		if (!thread->has_gone)
@@ -222,7 +221,7 @@ void halt_release(struct halt *halt)
 			thread->has_stopped = false;
 	vec_for_each(thread, &halt->threads) {
 		if (!thread->has_stopped && !thread->has_gone) {
-			settle(halt, thread, STRAGGLER_PATIENCE_NS);
+			settle(halt, thread, STRAGGLER_TIMEOUT_NS);
 			ptrace(PTRACE_DETACH, thread->tid, 0, 0);
 		}
 	}

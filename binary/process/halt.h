@@ -21,14 +21,14 @@ void halt_release(struct halt *halt);
 #define HALT_GONE (-1)
 #define HALT_TIMED_OUT (-2)
 
-struct halt_patience {
+struct halt_timeout {
 	uint64_t ns;
 	void (*meanwhile)(void *context); /* or NULL */
 	void *context;
 };
 
 /* Waits for the thread's next stop, and returns its code as in waitid()'s si_status. */
-int halt_await(const struct halt *halt, pid_t tid, const struct halt_patience *patience);
+int halt_await(const struct halt *halt, pid_t tid, const struct halt_timeout *timeout);
 
 /* For a thread that has been told to stop: passes signals on until it does. */
-int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t patience_ns);
+int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t timeout_ns);

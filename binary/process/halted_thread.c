@@ -27,7 +27,7 @@ bool halt_write_word(const struct halt *halt, uint64_t address, uint64_t word)
 	return false;
 }
 
-/* proc_mem.force_override can forbid the quick way. */
+/* proc_mem.force_override can keep /proc/PID/mem from writing to code. */
 bool halt_write_code(const struct halt *halt, uint64_t address, const void *data, size_t size)
 {
 	if (process_write(halt->memory, address, data, size))

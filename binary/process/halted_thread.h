@@ -12,7 +12,7 @@ struct cut_call {
 	uint64_t done;         /* what it has transferred so far */
 	uint64_t deadline_ns;  /* on CLOCK_MONOTONIC, or 0 */
 	bool is_set;
-	bool is_low; /* its records lie below the room that their forerunners took */
+	bool is_low; /* its records are in the lower of their two places on the stack */
 };
 
 struct halted_thread {
@@ -29,7 +29,7 @@ struct halted_thread {
 
 struct halt {
 	pid_t pid;
-	bool is_child; /* of ours, so that its end is for someone else to wait for */
+	bool is_child; /* of ours: its exit status is left for someone else to collect */
 	int memory;
 	uint64_t resumption; /* libmcount's copy of arch_resumption, or 0 */
 	uint64_t spare_code; /* RESUMPTION_ROOM bytes that are executable and unused, or 0 */

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
-#define RETURN_PATIENCE_NS 2000000000
+#define RETURN_TIMEOUT_NS 2000000000
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 
 /* The kernel kills for one of these if it is blocked. */
@@ -32,15 +32,15 @@ static bool save_thread(struct remote_call *remote)
 struct error *remote_call_begin(struct remote_call *remote)
 {
 	auto_free uint8_t *frame = xcalloc(1, ARCH_CALL_FRAME_ROOM);
-	uint8_t way_back[ARCH_WAY_BACK_ROOM];
-	size_t way_back_size = arch_write_way_back(way_back);
+	uint8_t trampoline[ARCH_TRAMPOLINE_ROOM];
+	size_t trampoline_size = arch_write_trampoline(trampoline);
 	pid_t pid = remote->halt->pid;
 
 	remote->data = align_down(
 		arch_thread_sp(&remote->thread->actual) - ARCH_BELOW_STACK - remote->data_size, 64);
 	remote->frame = (struct arch_call_frame){
 		.thread = &remote->thread->actual,
-		.way_back = remote->way_back,
+		.trampoline = remote->trampoline,
 		.address = align_down(remote->data - ARCH_CALL_FRAME_ROOM, 64),
 	};
 	if (!save_thread(remote))
@@ -48,9 +48,9 @@ struct error *remote_call_begin(struct remote_call *remote)
 	remote->entry_sp = arch_write_call_frame(frame, &remote->frame);
 	if (!process_write(remote->halt->memory, remote->frame.address, frame,
 			   ARCH_CALL_FRAME_ROOM) ||
-	    !process_read(remote->halt->memory, remote->way_back, remote->covered,
-			  ARCH_WAY_BACK_ROOM) ||
-	    !halt_write_code(remote->halt, remote->way_back, way_back, way_back_size))
+	    !process_read(remote->halt->memory, remote->trampoline, remote->covered,
+			  ARCH_TRAMPOLINE_ROOM) ||
+	    !halt_write_code(remote->halt, remote->trampoline, trampoline, trampoline_size))
 		return error_errno("cannot write to the memory of process %d", pid);
 	remote->has_begun = true;
 	return NULL;
@@ -73,7 +73,7 @@ static struct error *run_until_return(struct remote_call *remote, uint64_t *resu
 	for (int signal = 0;;) {
 		ptrace(PTRACE_SYSCALL, tid, 0, signal);
 
-		int code = halt_await(remote->halt, tid, &remote->patience);
+		int code = halt_await(remote->halt, tid, &remote->timeout);
 
 		remote->thread->has_gone = code == HALT_GONE;
 		remote->is_stuck = code == HALT_TIMED_OUT;
@@ -89,7 +89,7 @@ static struct error *run_until_return(struct remote_call *remote, uint64_t *resu
 		if (code == SYSTEM_CALL_STOP && has_returned)
 			return NULL;
 		if (code == SYSTEM_CALL_STOP && halted_load(tid, &now))
-			has_returned = arch_thread_has_returned(&now, remote->way_back, result);
+			has_returned = arch_thread_has_returned(&now, remote->trampoline, result);
 		signal = code < SIGRTMIN ? code : 0;
 	}
 }
@@ -125,7 +125,7 @@ static void restore_thread(struct remote_call *remote)
 	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 	ptrace(PTRACE_CONT, thread->tid, 0, 0);
 
-	int code = halt_await_interrupt(remote->halt, thread->tid, RETURN_PATIENCE_NS);
+	int code = halt_await_interrupt(remote->halt, thread->tid, RETURN_TIMEOUT_NS);
 
 	thread->has_gone = code == HALT_GONE;
 	thread->has_stopped = code >= 0 && halted_store(thread->tid, &thread->actual);
@@ -136,7 +136,7 @@ void remote_call_end(struct remote_call *remote)
 	struct halted_thread *thread = remote->thread;
 
 	if (remote->is_stuck) {
-		/* It will find its own way back. */
+		/* Once the call ends, the trampoline will restore the thread. */
 		ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 		thread->has_stopped = false;
 	} else if (thread->has_gone) {
@@ -145,7 +145,7 @@ void remote_call_end(struct remote_call *remote)
 		restore_thread(remote);
 	}
 	if (remote->has_begun && !remote->is_stuck)
-		halt_write_code(remote->halt, remote->way_back, remote->covered,
-				ARCH_WAY_BACK_ROOM);
+		halt_write_code(remote->halt, remote->trampoline, remote->covered,
+				ARCH_TRAMPOLINE_ROOM);
 	vec_free(&remote->vectors);
 }

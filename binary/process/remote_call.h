@@ -15,15 +15,15 @@ struct remote_call {
 	/* The caller's to fill in. */
 	const struct halt *halt;
 	struct halted_thread *thread;
-	uint64_t way_back; /* ARCH_WAY_BACK_ROOM bytes that are executable and unused */
-	size_t data_size;  /* wanted at `data` */
-	struct halt_patience patience;
+	uint64_t trampoline; /* ARCH_TRAMPOLINE_ROOM bytes that are executable and unused */
+	size_t data_size;    /* wanted at `data` */
+	struct halt_timeout timeout;
 
 	uint64_t data;
 	uint64_t entry_sp;
 	struct arch_call_frame frame;
 	struct bytes vectors;
-	uint8_t covered[ARCH_WAY_BACK_ROOM];
+	uint8_t covered[ARCH_TRAMPOLINE_ROOM];
 	bool has_begun, has_left, is_stuck;
 };
 

@@ -30,7 +30,7 @@ static long double value_in(const char *statistics, const char *key)
 	return *rest == '.' ? whole + strtoull(rest + 1, NULL, 10) / 1e6L : whole;
 }
 
-/* On the clock of the CPU where that was. */
+/* When the thread last ran, on the clock of the CPU that ran it. */
 static uint64_t last_ran_ns(const char *statistics)
 {
 	return (uint64_t)(value_in(statistics, "se.exec_start") * NS_PER_MS);

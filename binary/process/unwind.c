@@ -70,7 +70,7 @@ static bool follow_frame_pointer(struct unwind_state *state)
 	return true;
 }
 
-/* For a CPU on which the way back from a handler lies in the vDSO, without CFI. */
+/* For a CPU on which a signal handler returns into the vDSO, which has no CFI for that. */
 static enum unwind_outcome leave_signal(struct unwind_state *state, struct cursor code)
 {
 	if (!ARCH_SIGNAL_REGISTERS_AT ||

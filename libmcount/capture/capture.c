@@ -73,7 +73,7 @@ static void put_vector(struct run *run, const struct capture_step *step)
 	put_bytes(run, step, bytes + skipped, sizeof(bytes) - skipped);
 }
 
-/* Apart, like the next, so that other steps do not pay for its stack. */
+/* Not inlined, like the next, so that other steps do not pay for its stack. */
 __attribute__((noinline)) static void put_extended(struct run *run, const struct capture_step *step)
 {
 	uint8_t bytes[ABI_EXTENDED_SIZE];

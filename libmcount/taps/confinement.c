@@ -18,7 +18,7 @@ static void forbid(uint64_t uses)
 	__atomic_fetch_or(&pool->forbidden, uses, __ATOMIC_SEQ_CST);
 }
 
-/* One that cannot be read fails to load, as libseccomp's probes do. */
+/* A filter that cannot be read will not load. libseccomp passes such ones, as probes. */
 static void see_filter(const struct sock_fprog *program)
 {
 	if (kernel_readable_size(program, sizeof(*program), false) < sizeof(*program) ||
@@ -31,17 +31,17 @@ static void see_filter(const struct sock_fprog *program)
 		forbid(sandbox_forbidden_by(program->filter, program->len, ARCH_HOST.audit_arch));
 }
 
-/* It makes the clock fault too. */
+/* Strict mode also makes the clock fault. */
 static void see_strict_mode(void)
 {
-	stream_give_up_clock();
+	stream_disable_clock();
 	forbid(SANDBOX_EVERYTHING);
 }
 
 void confinement_see_prctl(int option, uint64_t second, uint64_t third)
 {
 	if (option == PR_SET_TSC && second == PR_TSC_SIGSEGV)
-		stream_give_up_clock();
+		stream_disable_clock();
 	else if (option == PR_SET_SECCOMP && second == SECCOMP_MODE_STRICT)
 		see_strict_mode();
 	else if (option == PR_SET_SECCOMP && second == SECCOMP_MODE_FILTER)

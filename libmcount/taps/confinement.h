@@ -1,4 +1,8 @@
-/* confinement: sees the program restrict itself, just before the kernel does. */
+/*
+ * confinement: notices when the program loads a seccomp filter or disables the CPU's counter.
+ *
+ * The taps call it before the kernel acts, so that libmcount stops making what would now be fatal.
+ */
 #pragma once
 
 #include "utils/base.h"

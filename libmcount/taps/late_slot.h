@@ -1,8 +1,8 @@
 /*
  * late_slot: times a function that must see its true return address, such as dlopen() or dlsym().
  *
- * glibc's read it first, and then do their work inside _dl_catch_exception(). A tap there puts the
- * slot in its place.
+ * glibc's versions read that address first, and then do their work inside _dl_catch_exception(). A
+ * tap on that function replaces the address with the slot's.
  */
 #pragma once
 

@@ -17,7 +17,7 @@ static void fit_into(uint64_t limit)
 	if (site_count >= SITE_COUNT)
 		return;
 	sites_shrink((uint32_t)site_count);
-	blocks_be_frugal();
+	blocks_limit_mapping();
 }
 
 void memory_limits_fit_address_space(void)
@@ -44,7 +44,7 @@ int memory_limits_lock_all(int flags, const struct arch_hook *hook)
 	bool is_valid = !(flags & ~(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT));
 
 	own_memory_expect_locks();
-	if (!is_valid || !(flags & MCL_CURRENT) || !own_memory_lock_the_rest(flags & MCL_ONFAULT))
+	if (!is_valid || !(flags & MCL_CURRENT) || !own_memory_lock_all_else(flags & MCL_ONFAULT))
 		return lock_all(flags);
 	return flags & MCL_FUTURE ? lock_all(flags & ~MCL_CURRENT) : 0;
 }

@@ -42,7 +42,7 @@ static void on_clone(uint64_t flags, uint64_t sp)
 		return;
 	stream_expect_child(false);
 	if (flags & CLONE_VM)
-		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
+		stream_expect_vm_child(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
 }
 
 /* The saved stack pointer, still xored with the guard. */
@@ -149,7 +149,7 @@ static void observe_process(enum tap tap, struct arch_registers *registers)
 		return stream_expect_child(true);
 	case TAP_VFORK:
 		stream_expect_child(true);
-		return stream_expect_guest(sp);
+		return stream_expect_vm_child(sp);
 	case TAP_NAME_THREAD:
 		if (first == arch_thread_pointer())
 			note_name(second);
@@ -178,7 +178,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_SWAP_CONTEXT:
 		return on_switch(hook, registers, first, second);
 	case TAP_CATCH:
-		/* If this call was traced, its own event has said as much. */
+		/* A traced call needs no note: its own event shows the stack pointer. */
 		if (!site_of_slot(*arch_return_address(registers)) &&
 		    !(hook->patch->flags & PATCH_TRACED))
 			stream_write_note(NOTE_JUMP, sp, NULL, 0);

@@ -10,7 +10,7 @@ enum {
 	LLVM_LINK = 30,
 };
 
-/* How a cursor has begun in every release. Its interface cannot set these without side effects. */
+/* The first members of a cursor, in every release. unw_set_reg() would have side effects. */
 struct gnu_cursor {
 	void *argument, *address_space;
 	uint64_t sp, ip;
@@ -41,8 +41,9 @@ static bool find_true_place(uint64_t *pc, uint64_t *sp)
 }
 
 /*
- * Out of a signal's frame, it steps to that place. An exception never returns to the frame, and
- * may pass it again by another way, so the change then stays.
+ * Steps once. If that leaves a signal's frame, the pc and sp saved there are first replaced by
+ * find_true_place(). They are put back afterwards, except during a throw: that never returns to the
+ * frame, and may pass it again without this tap.
  */
 static int step_from(void *cursor, uint64_t ip, uint64_t sp, const struct arch_hook *hook)
 {
@@ -72,8 +73,8 @@ int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook)
 	int result;
 
 	/*
-	 * A throw's step before may have been under way when this tap was made. unw_backtrace()
-	 * must find a slot's frame unfit for its cache, so its address stays.
+	 * A throw may have reached a slot before this tap was patched in. Outside a throw the
+	 * slot's address stays, so that unw_backtrace() does not cache its frame.
 	 */
 	if (is_throwing)
 		cursor->ip = sites_true_address(cursor->ip);

@@ -10,7 +10,7 @@
 
 #include "arch/runtime.h"
 
-/* The thread looks for an exception's handler, or has found it. */
+/* The thread begins to search for an exception's handler, or has found it. */
 void unwind_cursors_note_throw(bool is_searching);
 
 int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook);

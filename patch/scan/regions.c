@@ -115,7 +115,10 @@ static uint64_t next_start(struct divider *divider, uint64_t from)
 		   divider->frame < divider->last_frame ? divider->frame->start : UINT64_MAX);
 }
 
-/* No section names a PLT then. It is whole entries, of which the first jumps through a pointer. */
+/*
+ * Finds a PLT in a file without sections: whole entries, of which the first jumps through a
+ * pointer.
+ */
 static bool is_unmarked_plt(const struct scan *scan, uint64_t start, uint64_t size)
 {
 	const uint8_t *code = elf_file_bytes(scan->file, start).at;

@@ -7,8 +7,7 @@
 /* Below this size, a function that calls a place in itself does nothing else: a retpoline. */
 #define THUNK_SIZE 32
 
-/* A cold part of a function that needs no frame looks like a function, until one sees who enters.
- */
+/* The cold part of a frameless function looks like a function. Its callers tell them apart. */
 static bool is_unnamed_part(const struct scan *scan, const struct region *region)
 {
 	size_t count;
@@ -39,7 +38,10 @@ static void find_fragments(struct scan *scan)
 	}
 }
 
-/* What a cold part does, its function does. Only a part enters a function in its middle. */
+/*
+ * A function inherits the flags of its cold parts. A branch into the middle of a region, or to a
+ * region that is no function, joins two parts of one function.
+ */
 static void join_fragments(struct scan *scan)
 {
 	vec_for_each(crossing, &scan->found.crossings) {

@@ -58,7 +58,7 @@ struct crossing {
 };
 
 struct findings {
-	VEC(struct crossing) crossings;       /* by target. Of calls, not those of long functions */
+	VEC(struct crossing) crossings;       /* by target; without calls of long functions */
 	VEC(struct survey_edit) import_calls; /* whose owner is a GOT slot */
 };
 
@@ -124,6 +124,7 @@ static inline uint8_t patch_flags_of(uint32_t region_flags)
 	       (region_flags & REGION_CALLS ? 0 : PATCH_CALLS_NOTHING);
 }
 
+/* Threads only ever set marks and flags, in any order. pthread_join() publishes them. */
 static inline bool is_marked(const struct scan *scan, enum mark mark, uint64_t address)
 {
 	uint64_t offset = address - scan->low;

@@ -15,7 +15,7 @@ struct sweeper {
 	struct region *region;
 	struct arch_decoder *decoder;
 	struct findings *found;
-	uint64_t address; /* of the instruction in hand */
+	uint64_t address; /* of the current instruction */
 	uint32_t flags;
 	uint16_t saved_registers;
 	bool link_is_set, reads_link; /* while it held the return address, from top to bottom */
@@ -145,7 +145,7 @@ static bool is_import_slot(const struct scan *scan, uint64_t address)
 	return imports->items[count - 1].slot == address;
 }
 
-/* Whether the load in hand is followed by a retpoline, which is reached by a few direct hops. */
+/* Whether the current load is followed by a retpoline, which is reached by a few direct hops. */
 static bool goes_to_thunk(const struct sweeper *sweeper)
 {
 	const struct scan *scan = sweeper->scan;

@@ -43,7 +43,7 @@ static void add_function(struct survey *survey, uint64_t address)
 		vec_push(&survey->functions, { address, .obstacle = OBSTACLE_UNDESCRIBED });
 }
 
-/* _start takes its address. */
+/* The last address that _start takes before its first call is that of main. */
 static uint64_t find_main(const struct scan *scan)
 {
 	const struct elf_facts *facts = elf_file_facts(scan->file);

@@ -9,35 +9,36 @@
 
 #define MAX_EDITS 16
 
-enum opening {
-	OPEN_HOP,
-	OPEN_JUMP = 1, /* this and the next count the jumps */
-	OPEN_JUMP_AND_ISLAND,
+/* What takes the place of a function's first bytes. */
+enum entry_code {
+	ENTRY_HOP,
+	ENTRY_JUMP = 1, /* the value of this and of the next is their number of jumps */
+	ENTRY_JUMP_AND_ISLAND,
 };
 
 /* One way to try. */
 struct tactic {
-	enum opening opening;
+	enum entry_code entry_code;
 	bool moves_loops, moves_calls, takes_islands;
 };
 
-static const struct tactic plain = { OPEN_JUMP, .moves_loops = false },
-			   whole_loop = { OPEN_JUMP, .moves_loops = true },
-			   hop = { OPEN_HOP, .takes_islands = true },
-			   with_call = { OPEN_JUMP, .moves_calls = true };
+static const struct tactic plain = { ENTRY_JUMP, .moves_loops = false },
+			   whole_loop = { ENTRY_JUMP, .moves_loops = true },
+			   hop = { ENTRY_HOP, .takes_islands = true },
+			   with_call = { ENTRY_JUMP, .moves_calls = true };
 
 static const struct tactic last_resorts[] = {
-	{ OPEN_HOP, .takes_islands = true },
-	{ OPEN_JUMP, .moves_calls = true, .takes_islands = true },
-	{ OPEN_JUMP_AND_ISLAND, .moves_calls = true },
-	{ OPEN_HOP, .moves_calls = true, .takes_islands = true },
+	{ ENTRY_HOP, .takes_islands = true },
+	{ ENTRY_JUMP, .moves_calls = true, .takes_islands = true },
+	{ ENTRY_JUMP_AND_ISLAND, .moves_calls = true },
+	{ ENTRY_HOP, .moves_calls = true, .takes_islands = true },
 };
 
 struct chooser {
 	struct scan *scan;
 	struct survey *survey;
 	struct arch_decoder decoder;
-	VEC(struct crossing) entering; /* the branches into the window in hand */
+	VEC(struct crossing) entering; /* the branches into the current window */
 };
 
 struct window {
@@ -102,7 +103,7 @@ static void find_entering(struct chooser *chooser, const struct window *window)
 }
 
 /* Grows the window until no short branch of the function's own enters it. */
-static void swallow_loops(struct chooser *chooser, struct window *window)
+static void extend_over_loops(struct chooser *chooser, struct window *window)
 {
 	for (uint32_t before = 0; window->moved != before && window->moved <= ARCH_MAX_MOVED;) {
 		before = window->moved;
@@ -148,7 +149,7 @@ static uint64_t island_for(struct chooser *chooser, struct window *window,
 {
 	uint64_t end = branch->source + branch->size, inner = window->from + window->cpu->jump_size;
 
-	if (window->tactic->opening != OPEN_JUMP_AND_ISLAND)
+	if (window->tactic->entry_code != ENTRY_JUMP_AND_ISLAND)
 		return take_island(chooser, window, end);
 	if ((window->inner_target && window->inner_target != branch->target) ||
 	    MAX(inner, end) - MIN(inner, end) > window->cpu->short_reach)
@@ -164,7 +165,10 @@ static bool add_edit(struct chooser *chooser, struct window *window, const struc
 	uint32_t source_flags = chooser->scan->regions.items[branch->region].flags;
 	struct survey_edit edit = { branch->source, 0, window->region->start, branch->size, kind };
 
-	/* In a gap, only a call that hits a function's very start is surely no data. */
+	/*
+	 * Bytes that nothing describes may be data. They are trusted only as a call of a function's
+	 * very start.
+	 */
 	if (window->edit_count == MAX_EDITS || (source_flags & doubtful) ||
 	    (kind == EDIT_TO_COPY && (branch->flow == FLOW_CALL || (source_flags & REGION_GAP))))
 		return false;
@@ -219,7 +223,7 @@ static enum obstacle try_window(struct chooser *chooser, struct window *window)
 	window->closed = overwritten;
 	find_entering(chooser, window);
 	if (tactic->moves_loops)
-		swallow_loops(chooser, window);
+		extend_over_loops(chooser, window);
 	for (uint32_t i = 1; i < window->closed; i++)
 		if (is_marked(chooser->scan, MARK_PINNED, window->from + i))
 			return OBSTACLE_POINTED_INTO;
@@ -228,7 +232,7 @@ static enum obstacle try_window(struct chooser *chooser, struct window *window)
 	if (window->moved > ARCH_MAX_MOVED || (window->has_call && !tactic->moves_calls) ||
 	    (tactic->moves_loops && region->frame && region->frame->has_landing_pads))
 		return OBSTACLE_BRANCHED_INTO;
-	if (tactic->opening == OPEN_HOP &&
+	if (tactic->entry_code == ENTRY_HOP &&
 	    !(window->function.island =
 		      take_island(chooser, window, window->from + window->cpu->hop_size)))
 		return OBSTACLE_TOO_SHORT;
@@ -236,7 +240,7 @@ static enum obstacle try_window(struct chooser *chooser, struct window *window)
 }
 
 /* Keeps what the window has gathered, or gives it back. */
-static void settle(struct chooser *chooser, struct window *window, bool keep)
+static void keep_or_release(struct chooser *chooser, struct window *window, bool keep)
 {
 	if (!keep) {
 		window->region->borrowed = 0;
@@ -263,8 +267,9 @@ static enum obstacle attempt(struct chooser *chooser, struct region *region,
 	window.region = region;
 	window.tactic = tactic;
 	window.function = region->function;
-	window.function.overwritten =
-		tactic->opening == OPEN_HOP ? cpu->hop_size : tactic->opening * cpu->jump_size;
+	window.function.overwritten = tactic->entry_code == ENTRY_HOP
+					      ? cpu->hop_size
+					      : tactic->entry_code * cpu->jump_size;
 	if (skim_at(&window, region->start, &first) && (first.traits & TRAIT_LANDING_PAD))
 		window.function.kept = first.size;
 	window.from = region->start + window.function.kept;
@@ -273,7 +278,7 @@ static enum obstacle attempt(struct chooser *chooser, struct region *region,
 
 	window.function.form = window.function.island ? FORM_HOP : FORM_JUMP;
 	window.function.moved = (uint8_t)window.moved;
-	settle(chooser, &window, keep && !obstacle);
+	keep_or_release(chooser, &window, keep && !obstacle);
 	return obstacle;
 }
 
@@ -293,18 +298,18 @@ static bool redirect_callers(struct chooser *chooser, struct region *region)
 		works = add_edit(chooser, &window, call++, EDIT_TO_STUB);
 	window.function.form = FORM_CALLERS;
 	window.function.copy_size = scan->cpu->forwarder_size;
-	settle(chooser, &window, works);
+	keep_or_release(chooser, &window, works);
 	if (!works)
 		chooser->survey->edits.count = edits_before;
 	return works;
 }
 
-static bool is_open(const struct region *region)
+static bool is_undecided(const struct region *region)
 {
 	return region_is_function(region) && !region->function.form && !region->function.obstacle;
 }
 
-static void place_if_needy(struct chooser *chooser, struct region *region)
+static void try_last_resorts(struct chooser *chooser, struct region *region)
 {
 	enum obstacle obstacle = attempt(chooser, region, &with_call, false);
 
@@ -315,7 +320,10 @@ static void place_if_needy(struct chooser *chooser, struct region *region)
 		region->function.obstacle = obstacle;
 }
 
-/* A copy is made before such a branch could be told where it should lead. */
+/*
+ * Gives up a function if a branch into its moved code is itself moved: the copy of that branch is
+ * written before its new target is known.
+ */
 static void drop_moved_edits(struct chooser *chooser)
 {
 	struct survey *survey = chooser->survey;
@@ -347,16 +355,16 @@ void windows_choose(struct scan *scan, struct survey *survey)
 
 	/* Padding goes first to its own function, then to those that have no other way. */
 	vec_for_each(region, &scan->regions)
-		if (is_open(region) &&
+		if (is_undecided(region) &&
 		    attempt(&chooser, region, &plain, true) == OBSTACLE_BRANCHED_INTO)
 			attempt(&chooser, region, &whole_loop, true);
 	vec_for_each(region, &scan->regions)
-		if (is_open(region))
-			place_if_needy(&chooser, region);
+		if (is_undecided(region))
+			try_last_resorts(&chooser, region);
 
 	/* A moved call costs a mispredicted return, and breaks a shadow stack: a hop is better. */
 	vec_for_each(region, &scan->regions)
-		if (is_open(region) && attempt(&chooser, region, &hop, true))
+		if (is_undecided(region) && attempt(&chooser, region, &hop, true))
 			region->function.obstacle = attempt(&chooser, region, &with_call, true);
 	drop_moved_edits(&chooser);
 	scan->cpu->close_decoder(&chooser.decoder);

@@ -271,7 +271,7 @@ static void patch_put_off_modules(struct recorder *recorder)
 		auto_cleanup(target_close) struct target target;
 		struct error *err = open_target(recorder, &target, *pid);
 
-		if (!err && target.obey)
+		if (!err && target.run_order)
 			err = patch(recorder, &target, false);
 		if (err && process_state(*pid) != 'X')
 			ledger_gap(&recorder->ledger, 1, "a library is not traced: %s",
@@ -285,8 +285,8 @@ void attach_serve_requests(struct recorder *recorder)
 	struct requests *requests = &recorder->requests;
 	struct pool *pool = recorder->tracees.pool.header;
 
-	if (shared_load(&pool->has_put_off_modules) &&
-	    shared_exchange(&pool->has_put_off_modules, 0) && recorder->args->pid &&
+	if (shared_load(&pool->has_deferred_modules) &&
+	    shared_exchange(&pool->has_deferred_modules, 0) && recorder->args->pid &&
 	    recorder_time_left(recorder))
 		patch_put_off_modules(recorder);
 	while (requests->to_attach.count) {
@@ -303,7 +303,7 @@ static void leave(struct recorder *recorder, pid_t pid)
 	auto_cleanup(target_close) struct target target;
 	struct error *err = open_target(recorder, &target, pid);
 
-	if (!err && target.obey)
+	if (!err && target.run_order)
 		err = withdraw(recorder, &target, ORDER_LEAVE);
 	/* One that is ending has lost its memory some time before it is a zombie. */
 	if (err && process_status_number(target.live_tid ?: pid, "VmSize") > 0)
@@ -335,7 +335,7 @@ struct error *attach_replan(struct recorder *recorder, pid_t pid)
 
 	if (err)
 		return err;
-	if (!target.obey)
+	if (!target.run_order)
 		return error_new("process %d is not being traced", pid);
 	planner_start_over(&recorder->planner, &recorder->files);
 	err = withdraw(recorder, &target, ORDER_WITHDRAW);

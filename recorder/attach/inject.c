@@ -139,7 +139,7 @@ static struct error *load_runtime(struct injection *injection)
 	for (size_t i = 0; !err && !injection->is_loaded && i < ARRAY_SIZE(directories); i++)
 		err = load_from_copy(injection, directories[i]);
 	err = err ?: target_refresh(target);
-	if (!err && !target->obey)
+	if (!err && !target->run_order)
 		return error_new("process %d cannot load " RUNTIME_NAME ": %s", target->pid,
 				 *injection->complaint ? injection->complaint
 						       : "there is no way to show it the file");
@@ -154,7 +154,10 @@ static bool shares_namespace(pid_t tid, const char *kind)
 	return lead_to_one_file(theirs, ours) || access(ours, F_OK) != 0;
 }
 
-/* From another namespace it could not find the listener, or would not know who is there. */
+/*
+ * A process in another namespace could not reach the listener, or not check its owner. It gets one
+ * end of a socket pair instead.
+ */
 static struct error *bring_listener(struct injection *injection, struct listener *listener,
 				    int64_t *socket)
 {
@@ -190,7 +193,7 @@ static struct error *join(struct injection *injection, struct recorder *recorder
 	struct target *target = injection->target;
 	struct order order = { ORDER_JOIN, .socket = -1, target_find_mapping(target, "[vdso]") };
 	auto_cleanup(order_outcome_free) struct order_outcome outcome = {};
-	struct error *err = target->obey ? NULL : load_runtime(injection);
+	struct error *err = target->run_order ? NULL : load_runtime(injection);
 
 	memcpy(order.invitation, recorder->listener.invitation, INVITATION_SIZE);
 	keep_recorder_working(&injection->remote, recorder);
@@ -213,14 +216,15 @@ struct error *inject_runtime(struct target *target, struct recorder *recorder, c
 	struct halted_thread *thread;
 	uint64_t errno_place = 0;
 	int own_errno;
-	struct error *err = safe_thread_halt(
-		target, NEEDED_TO_START | NEEDED_TO_TRACE | (target->obey ? 0 : NEEDED_TO_LOAD),
-		&thread);
+	struct error *err = safe_thread_halt(target,
+					     NEEDED_TO_START | NEEDED_TO_TRACE |
+						     (target->run_order ? 0 : NEEDED_TO_LOAD),
+					     &thread);
 
 	if (err)
 		return err;
 	injection.remote = target_remote_call(target, thread, PATH_MAX);
-	if (!target_libc_function(target, "__errno_location") || !target->way_back)
+	if (!target_libc_function(target, "__errno_location") || !target->trampoline)
 		err = error_new(
 			"cannot attach to process %d: it does not use glibc, or its libc has "
 			"been replaced on disk, and then only root can read the old one",

@@ -1,4 +1,8 @@
-/* inject: loads libmcount into a target, if need be, and has it join the recorder. */
+/*
+ * inject: loads libmcount into a target, if need be, and makes it join the recorder.
+ *
+ * It borrows one thread, whose registers and errno it restores. It patches nothing.
+ */
 #pragma once
 
 #include "recorder/attach/orders.h"

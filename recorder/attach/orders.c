@@ -18,8 +18,8 @@ static void work(void *recorder)
 
 void keep_recorder_working(struct remote_call *remote, struct recorder *recorder)
 {
-	remote->patience.meanwhile = work;
-	remote->patience.context = recorder;
+	remote->timeout.meanwhile = work;
+	remote->timeout.context = recorder;
 }
 
 #define read_list(memory, list, vec)                                                               \
@@ -47,9 +47,9 @@ struct error *order_give(const struct target *target, struct remote_call *remote
 		return error_errno("cannot write to the memory of process %d", target->pid);
 	if (holds_lists)
 		err = remote_call_run(remote, NULL, target_libc_function(target, "dl_iterate_phdr"),
-				      target->obey, remote->data);
+				      target->run_order, remote->data);
 	else
-		err = remote_call_run(remote, NULL, target->obey, 0, 0, remote->data);
+		err = remote_call_run(remote, NULL, target->run_order, 0, 0, remote->data);
 	if (err && !remote->is_stuck)
 		clear_busy_mark(memory, remote);
 	if (err)

@@ -1,4 +1,8 @@
-/* orders: has a target's libmcount obey (wire/order.h). */
+/*
+ * orders: makes a target's libmcount carry out an order (wire/order.h), in a borrowed thread.
+ *
+ * The lists that come back are copied out of the process, and are as untrusted as its memory.
+ */
 #pragma once
 
 #include "recorder/attach/target.h"
@@ -12,11 +16,13 @@ struct order_outcome {
 
 void order_outcome_free(struct order_outcome *outcome);
 
-/* The recorder is kept at work during the remote call's calls, for they may ask it something. */
+/* Makes the recorder go on working during the remote calls, which may send it requests. */
 void keep_recorder_working(struct remote_call *remote, struct recorder *recorder);
 
-/* The remote call's data must hold the order. With `holds_lists`, no module can come or go
- * meanwhile. */
+/*
+ * The remote call's data must have room for the order. With `holds_lists`, the loader's lists are
+ * locked meanwhile, so no module is loaded or unloaded.
+ */
 struct error *order_give(const struct target *target, struct remote_call *remote,
 			 struct order *order, bool holds_lists, struct order_outcome *out);
 

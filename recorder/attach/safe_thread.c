@@ -6,7 +6,7 @@
 #include "wire/sandbox.h"
 
 #define STACK_FOR_LOADING (64 << 10)
-#define PATIENCE_NS (5 * NS_PER_SECOND)
+#define SEARCH_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define PAUSE_US 100
 #define ROUNDS_BETWEEN_LOOKS 16
 
@@ -86,7 +86,7 @@ static bool knows_its_code(const struct target *target, const struct halted_thre
 	return range && range->is_executable && target_libc_function(target, "malloc");
 }
 
-static bool is_safe(struct target *target, const struct halted_thread *thread, bool is_desperate)
+static bool is_safe(struct target *target, const struct halted_thread *thread, bool is_last_resort)
 {
 	auto_vec struct unwound_frames frames = {};
 	auto_vec struct bytes stack = {};
@@ -114,12 +114,12 @@ static bool is_safe(struct target *target, const struct halted_thread *thread, b
 	const struct code_file *code = address_space_file(target->unwinder.space, pc, &bias);
 
 	return kind_of(target, pc) == CODE_PLAIN ||
-	       (is_desperate && frames.count > 1 && !elf_file_facts(code_file_elf(code))->soname);
+	       (is_last_resort && frames.count > 1 && !elf_file_facts(code_file_elf(code))->soname);
 }
 
-/* A thread that sleeps is the likeliest to be safe, and the least missed. */
+/* A sleeping thread is the likeliest to be safe, and stopping it delays the program least. */
 static struct error *try_threads(struct target *target, uint64_t needed, bool only_sleeping,
-				 bool is_desperate)
+				 bool is_last_resort)
 {
 	auto_vec struct ids tids = {};
 	uint64_t forbidden = 0;
@@ -146,7 +146,7 @@ static struct error *try_threads(struct target *target, uint64_t needed, bool on
 			forbidden |= thread->forbidden & needed;
 			sandboxed++;
 		} else if (thread &&
-			   (target->waiting_tid || is_safe(target, thread, is_desperate))) {
+			   (target->waiting_tid || is_safe(target, thread, is_last_resort))) {
 			return NULL;
 		}
 		halt_release(&target->halt);
@@ -159,9 +159,9 @@ struct error *safe_thread_halt(struct target *target, unsigned needs, struct hal
 	uint64_t start = clock_ns(CLOCK_MONOTONIC), waited = 0;
 	struct error *err = NULL;
 
-	for (unsigned round = 0; !err && waited < PATIENCE_NS; round++) {
+	for (unsigned round = 0; !err && waited < SEARCH_TIMEOUT_NS; round++) {
 		err = try_threads(target, sandbox_needed(needs | NEEDED_TO_BORROW), !round,
-				  waited > PATIENCE_NS / 5);
+				  waited > SEARCH_TIMEOUT_NS / 5);
 		*out = target->halt.threads.items;
 		if (!err && target->halt.threads.count)
 			return NULL;

@@ -8,14 +8,14 @@
 #include "binary/elf/linkage.h"
 #include "binary/process/cut_call.h"
 #include "binary/process/filters.h"
-#include "binary/process/sequence.h"
+#include "binary/process/rseq.h"
 #include "patch/runtimes/runtimes.h"
 #include "utils/clock.h"
 #include "utils/text.h"
 
 #define LONGEST_STACK (8 << 20)
 #define LONGEST_STACK_IN_HEAP (256 << 10)
-#define REMOTE_CALL_PATIENCE_NS (10 * NS_PER_SECOND)
+#define REMOTE_CALL_TIMEOUT_NS (10 * NS_PER_SECOND)
 
 static pid_t live_thread(pid_t pid)
 {
@@ -142,7 +142,7 @@ static uint64_t find_spare_code(const struct target *target, size_t size)
 
 static struct error *find_runtime(struct target *target)
 {
-	target->obey = 0;
+	target->run_order = 0;
 	vec_for_each(range, &target->maps.ranges) {
 		struct runtime_mark mark;
 		Elf64_Ehdr header;
@@ -157,7 +157,7 @@ static struct error *find_runtime(struct target *target)
 			return error_new("process %d has the libmcount.so of another version of "
 					 "calltrail; use that version",
 					 target->pid);
-		target->obey = (uint64_t)mark.obey;
+		target->run_order = (uint64_t)mark.run_order;
 		target->halt.resumption = (uint64_t)mark.resumption;
 	}
 	return NULL;
@@ -173,10 +173,10 @@ struct error *target_refresh(struct target *target)
 		return err;
 	vec_for_each(range, &target->maps.ranges)
 		address_space_map(target->unwinder.space, range);
-	target->way_back = find_spare_code(target, ARCH_WAY_BACK_ROOM);
+	target->trampoline = find_spare_code(target, ARCH_TRAMPOLINE_ROOM);
 	if (!target->halt.covered.count)
 		target->halt.spare_code =
-			find_spare_code(target, RESUMPTION_ROOM + ARCH_WAY_BACK_ROOM);
+			find_spare_code(target, RESUMPTION_ROOM + ARCH_TRAMPOLINE_ROOM);
 	return find_runtime(target);
 }
 
@@ -271,14 +271,14 @@ void target_unwind(struct target *target, const struct halted_thread *thread,
 struct remote_call target_remote_call(struct target *target, struct halted_thread *thread,
 				      size_t data_size)
 {
-	uint64_t way_out = sequence_way_out(&target->halt, thread, target->unwinder.space);
+	uint64_t abort_address = rseq_abort_address(&target->halt, thread, target->unwinder.space);
 
-	if (way_out) {
-		arch_thread_move(&thread->state, way_out);
+	if (abort_address) {
+		arch_thread_move(&thread->state, abort_address);
 		cut_call_arrange(&target->halt, thread);
 	}
-	return (struct remote_call){ &target->halt, thread, target->way_back, data_size,
-				     .patience.ns = REMOTE_CALL_PATIENCE_NS };
+	return (struct remote_call){ &target->halt, thread, target->trampoline, data_size,
+				     .timeout.ns = REMOTE_CALL_TIMEOUT_NS };
 }
 
 struct error *target_explain_sandbox(const struct target *target, uint64_t uses)

@@ -1,4 +1,7 @@
-/* target: a running process that is to be patched, as seen from outside. */
+/*
+ * target: a running process that is to be patched, as seen from outside: its threads, its
+ * mappings, its libc and its libmcount. For recorder/attach/. Only its halt ever stops it.
+ */
 #pragma once
 
 #include "binary/process/remote_call.h"
@@ -14,8 +17,8 @@ struct target {
 	struct code_files *files;
 	struct unwinder unwinder;
 	struct process_maps maps;
-	uint64_t way_back;
-	uint64_t obey; /* in its libmcount, or 0 */
+	uint64_t trampoline; /* unused executable bytes for a remote call's trampoline, or 0 */
+	uint64_t run_order;  /* in its libmcount, or 0 */
 };
 
 /* Says what the process runs, or why it cannot be attached to. Touches nothing. */
@@ -43,9 +46,9 @@ void target_read_stack(const struct target *target, const struct halted_thread *
 void target_unwind(struct target *target, const struct halted_thread *thread,
 		   const struct bytes *stack, struct unwound_frames *out);
 
-/* Not yet begun. */
+/* A remote call in this thread, ready for remote_call_begin(). */
 struct remote_call target_remote_call(struct target *target, struct halted_thread *thread,
 				      size_t data_size);
 
-/* For uses of wire/sandbox.h that its filters forbid. */
+/* The error to give when its filters forbid these uses of wire/sandbox.h. */
 struct error *target_explain_sandbox(const struct target *target, uint64_t uses);

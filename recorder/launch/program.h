@@ -1,4 +1,8 @@
-/* program: finds the program that the user named, and what would stand in the way of tracing it. */
+/*
+ * program: finds the program that the user named, and what would stand in the way of tracing it.
+ *
+ * It only reads files, and runs nothing.
+ */
 #pragma once
 
 #include "patch/runtimes/glibc.h"
@@ -16,7 +20,7 @@ struct program {
 /* A bare name is looked for on PATH, then here. If it is nowhere, the error's code is ENOENT. */
 struct error *program_locate(const char *name, char **path);
 
-/* Fails for whatever cannot be run, or would run untraced for no fault of the linker's. */
+/* Fails if it cannot be run, is for another CPU or is privileged. A static one passes. */
 struct error *program_find(const char *name, struct program *out);
 void program_free(struct program *program);
 

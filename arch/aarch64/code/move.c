@@ -13,7 +13,7 @@ struct mover {
 	struct emitter emitter;
 	struct inner_branch inner[ARCH_MAX_MOVED / A64_SIZE];
 	size_t inner_count;
-	size_t at; /* the offset of the instruction in hand */
+	size_t at; /* the offset of the current instruction */
 };
 
 static void mark(struct mover *mover, uint8_t pushed)

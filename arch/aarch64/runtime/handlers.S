@@ -1,8 +1,8 @@
 /*
  * handlers: the traced path. See arch/runtime.h.
  *
- * A stub arrives with x16 and x17 pushed and its serial in w17. The way on is the stub's end, just
- * before the hook's target, which pops them. No instruction of the fast code changes the flags.
+ * A stub arrives with x16 and x17 pushed and its serial in w17. A handler goes on at the stub's
+ * tail, just before the hook's target, which pops them. The fast code never changes the flags.
  */
 #include "arch/aarch64/runtime/common.h"
 #include "arch/aarch64/runtime/layout.h"
@@ -58,7 +58,8 @@
 
 /*
  * Writes an event with the word in w3, and leaves its address in x1. A signal between ldxr and
- * stxr makes the store fail, so the two reserve as one instruction would.
+ * stxr makes the store fail, so the two reserve as one instruction would. The isb keeps the clock
+ * from being read early. The stlr pairs with the recorder's acquire load of the event's word.
  */
 .macro write_event slow, late
 	adrp	x0, :gottprel:arch_cursor
@@ -171,7 +172,7 @@ function arch_enter
 	sub	x17, x16, SLOT_TO_SITE / 2
 	sub	x17, x17, SLOT_TO_SITE / 2
 	ldr	x16, [x16, SITE_TARGET_AT]
-	sub	x16, x16, WAY_IN
+	sub	x16, x16, STUB_TAIL_SIZE
 	tbnz	w3, NO_SLOT_BIT, .Lwithout_slot
 	give_back
 	go_to_slot
@@ -244,12 +245,12 @@ function arch_pass
 	and	w17, w17, 0xffff
 	umaddl	x0, w17, w1, x0
 	ldr	x16, [x0, HOOK_TARGET_AT]
-	sub	x16, x16, WAY_IN
+	sub	x16, x16, STUB_TAIL_SIZE
 	give_back
 	br	x16
 end_function arch_pass
 
-/* Stands in for a stub's end, for a target in C. That was pushed in place of x17. */
+/* Replaces a stub's tail for a target in C, whose address was pushed in place of x17. */
 function pop_and_jump
 	BTI_C
 	pop_pair

@@ -13,7 +13,7 @@
 #define SLOT_RETURN_AT 4
 
 /* A stub ends in a landing pad and that pop, which come this far before the hook's target. */
-#define WAY_IN 8
+#define STUB_TAIL_SIZE 8
 
 /* Addresses have this many bits below their signature. */
 #define ADDRESS_BITS 48

@@ -43,7 +43,7 @@ static struct result_place *result_place_of(uint64_t key)
 	return &result_places[(key >> 52) % REMEMBERED_CALLS];
 }
 
-/* Leaves in x17 the slot or 0, and in x16 the way to the target. */
+/* Leaves in x17 the slot or 0, and in x16 the stub's tail that leads to the target. */
 void enter_slowly(struct arch_registers *registers, uint32_t serial)
 {
 	uint64_t *general = registers->general, key = key_of(registers, serial);
@@ -60,7 +60,7 @@ void enter_slowly(struct arch_registers *registers, uint32_t serial)
 		general[A64_X17] = next;
 		next = site->target;
 	}
-	general[A64_X16] = next - WAY_IN;
+	general[A64_X16] = next - STUB_TAIL_SIZE;
 	if (next >= (uint64_t)__ehdr_start && next < (uint64_t)_etext) {
 		((uint64_t *)arch_sp(registers))[-1] = next;
 		general[A64_X16] = (uint64_t)pop_and_jump;

@@ -13,7 +13,7 @@ struct mover {
 	struct emitter emitter;
 	struct inner_branch inner[ARCH_MAX_MOVED / 2];
 	size_t inner_count;
-	size_t at; /* the offset of the instruction in hand */
+	size_t at; /* the offset of the current instruction */
 	struct arch_instruction instruction;
 };
 

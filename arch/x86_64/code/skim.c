@@ -1,8 +1,7 @@
 /*
  * skim: the length and the few traits of an instruction that a scan needs.
  *
- * A scan reads every instruction of a module. Capstone would take seconds for a large one, and
- * its version 4 loses its place in AVX-512 code. The tests compare the two on real libraries.
+ * The tests compare it with capstone, on random bytes and on real libraries.
  */
 #include "arch/x86_64/code/code.h"
 

@@ -144,7 +144,10 @@
 	jne	\late
 .endm
 
-/* Writes an event with the word in esi. The clock comes first, to keep the cell open briefly. */
+/*
+ * Writes an event with the word in esi. The clock is read first, so the cell is unfinished only
+ * briefly. x86 keeps stores in order, so that of the word is the release of wire/event.h.
+ */
 .macro write_event slow, full, late
 	find_cursor \slow
 	rdtsc
@@ -365,7 +368,7 @@ function arch_leave
 	pop_and	ret
 end_function arch_leave
 
-/* Slots last, and a later recorder may want times. */
+/* It checks arch_is_untimed, because a slot outlives its recorder and the next may want times. */
 function arch_leave_untimed
 	borrow_lightly
 	testl	$EVENT_HAS_PAYLOAD, (%rsp)
