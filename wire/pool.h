@@ -125,12 +125,13 @@ struct pool {
 	 */
 	uint32_t releases;
 
-	/* A release store after setting a bit of `news` pairs with the recorder's exchange of this.
-	 */
+	/* A release store, after a bit of `news` is set, pairs with the recorder's exchange. */
 	uint32_t has_news;
 
-	/* The recorder's release store, after setting a bit of `culled`, pairs with an acquire
-	 * load. */
+	/*
+	 * The recorder's release store, after it sets a bit of `culled`, pairs with the acquire
+	 * load in modules_follow_culls().
+	 */
 	uint32_t culled_count;
 	uint32_t has_deferred_modules; /* some process went on without its plans */
 	uint64_t forbidden, refused;   /* by any process's filter, and left out for that reason */

@@ -27,8 +27,7 @@ enum call_end {
 struct runtime_call {
 	const char *name;
 	bool is_prefix;   /* of many names */
-	bool is_plumbing; /* the compiler or the start-up code makes the call, so it is not traced
-			   */
+	bool is_plumbing; /* the compiler or the start-up code calls it: not traced */
 	uint8_t flags;    /* enum patch_flags */
 	enum call_end end;
 	enum tap tap;                         /* for the caller's GOT slot */

@@ -11,7 +11,7 @@
 extern const struct runtime *const runtimes[];
 
 #define runtimes_for_each(runtime)                                                                 \
-	for (const struct runtime *const *row_ = runtimes, *runtime; (runtime = *row_); row_++)
+	for (const struct runtime *const *row_ = runtimes, *(runtime); ((runtime) = *row_); row_++)
 
 /* `symbols` is NULL unless they are loaded. */
 static inline bool runtime_is_in(const struct runtime *runtime, const struct elf_file *file,
