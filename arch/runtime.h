@@ -9,20 +9,14 @@
 #pragma once
 
 #include <link.h>
-#include <setjmp.h>
 #include <ucontext.h>
 
 #include "arch/arch.h"
 #include "arch/frame_table.h"
+#include "arch/layout.h"
 #include "wire/capture.h"
 #include "wire/plan.h"
 #include "wire/pool.h"
-
-#if defined(__x86_64__)
-#include "arch/x86_64/runtime/layout.h"
-#else
-#include "arch/aarch64/runtime/layout.h"
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -44,17 +38,17 @@ arch_handler *arch_plain_handler(void);
 /* For TAP_PROFILER: arch_enter_slowly, or a faster one. */
 arch_handler *arch_profiler_handler(const struct arch_hook *hook);
 
-/* Only runs the function of this stub. */
+/* A handler that runs this stub's function and writes no event. */
 arch_handler *arch_skipping_handler(uint64_t stub);
 
-/* The fast handlers may then leave the clock alone. */
+/* Events need no time, so the fast handlers may skip the clock. */
 extern bool arch_is_untimed;
 
 struct arch_hook {
 	arch_handler *handler;
 	uint64_t target; /* runs the function; 0 if it could not be patched */
 	const struct plan_patch *patch;
-	struct module *module;
+	struct process_module *module;
 	uint64_t entry_recipe, return_recipe; /* the CPU's own; see below */
 };
 
@@ -86,7 +80,12 @@ struct arch_site {
 #define SITE_RANK_MASK 7U
 #define SITE_TOP_RANK 6U
 
-extern uint32_t arch_buckets[SITE_BUCKETS]; /* offsets into arch_sites */
+/*
+ * Offsets into arch_sites. The compare-and-swap in sites_add() publishes a site and its slot. It
+ * pairs with the acquire load in sites_find(), and with the fast handlers' plain load, on whose
+ * value the addresses of their later loads depend.
+ */
+extern uint32_t arch_buckets[SITE_BUCKETS];
 extern struct arch_site arch_sites[SITE_COUNT];
 extern uint8_t arch_slots[SITE_COUNT][SLOT_SIZE];
 
@@ -99,6 +98,9 @@ bool arch_can_unwind_slots(void);
 
 /* How far the caller's sp lies above that of a thread at this offset in a slot. */
 unsigned arch_slot_pushed(unsigned offset);
+
+/* The address in a site's slot to which its function returns. */
+uint64_t arch_slot_return_address(const struct arch_site *site);
 
 /* Writes at `out` the code that belongs in arch_slots[index]. */
 void arch_write_slot(uint8_t *out, size_t index);
@@ -126,18 +128,28 @@ bool arch_has_shadow_stack(void);
 /* Without libc. Returns 0 or a negative errno. */
 long arch_set_signal_handler(int number, void (*handler)(int));
 
-/* The sp of a call made at the place to which a jump or a switch of context leads. */
-uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer);
+/*
+ * What libc's setjmp() has saved for a known sp, in arch_start(). It stays zero on a CPU whose
+ * libcs keep their guard near the thread pointer (struct plan_jump_buffer).
+ */
+extern struct arch_jump_sample {
+	uint64_t sp;
+	uint64_t words[32];
+} arch_jump_sample;
+
+/* The sp of a call made at the place to which a switch of context leads. */
 uint64_t arch_context_sp(const ucontext_t *context);
 
-/* Where a signal's frame keeps these, for an unwinder that has reached its way back at `sp`. */
+/* Where a signal's frame keeps these, for an unwinder that has reached that frame at `sp`. */
 struct arch_signal_place {
 	uint64_t *sp, *pc; /* they follow each other */
 };
 
 struct arch_signal_place arch_signal_place(uint64_t sp);
 
-/* This is an address that no call precedes only if the context has yet to run. It may be 0. */
+/*
+ * Where the context returns to, or 0. No call precedes that address if the context has yet to run.
+ */
 uint64_t arch_context_pc(const ucontext_t *context);
 
 /*

@@ -60,7 +60,7 @@ static bool describe_caller(struct arch_site *site, bool needs_own_return)
 	site->call_word |= event_word(kinds[origin], is_ordinary ? 0 : EVENT_NO_SLOT);
 
 	/* A JIT makes call sites without end, and must leave some for the rest of the program. */
-	return is_ordinary || sites_are_plenty();
+	return is_ordinary || sites_are_half_free();
 }
 
 static const struct arch_site *make_site(const struct arch_hook *hook, struct arch_site *model)
@@ -133,7 +133,7 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 	bool was_restored =
 		(patch->flags & PATCH_READS_RETURN) && restore_return_address(registers);
 	bool is_traced = (patch->flags & PATCH_TRACED) &&
-			 !(patch->tap && hook->module->pieces[hook - hook->module->hooks].was_left);
+			 !(patch->tap && hook->module->states[hook - hook->module->hooks].was_left);
 	uint64_t next = 0;
 
 	/* A site for such a tail call would let the next one take the fast path. */

@@ -1,64 +1,67 @@
 /*
  * module: a loaded file, its plan, and the code that was made for it.
  *
- * The list only grows, so any thread may search it at any time. An unloaded module keeps its
- * stubs, which serve again if the same file comes back at the same address. One without stubs
- * follows its file to any address.
+ * Only the thread that loads modules changes the list. It only grows, so any thread may search it
+ * at any time. An unloaded module keeps its stubs, which serve again if the same file comes back at
+ * the same address. The entry of a module without stubs is reused at any address.
  */
 #pragma once
 
 #include "arch/runtime.h"
 #include "wire/order.h"
 
-/* Where one patch's marks begin, which end at the next one's, and its stub within its area. */
-struct module_piece {
-	uint32_t stub;
-	uint32_t first_mark;
-	bool is_far;     /* the area is `far_code` */
-	bool is_broken;  /* it has no copy of the moved code */
-	bool is_skipped; /* this time */
-	bool was_left;   /* its jump stayed at a withdrawal, so its id is an earlier recording's */
+/* What has become of one patch of the plan. */
+struct patch_state {
+	uint32_t stub;       /* its offset in its area */
+	uint32_t first_mark; /* its marks end where the next patch's begin */
+	bool is_far;         /* its area is `far_code` */
+	bool is_broken;      /* it has no copy of the moved code, so it is always skipped */
+	bool is_skipped;     /* since the module was last prepared */
+	bool was_left; /* its jump stayed at a withdrawal, so its id is an earlier recording's */
 };
 
-struct module {
-	struct module *next;
+struct process_module {
+	struct process_module *next;
 	const struct plan *plan;
 	uint64_t bias;
 	uint64_t base; /* what the plan's offsets count from */
 	uint64_t dynamic;
-	bool is_loaded, is_listed;
-	bool is_put_off; /* the recorder did not answer in time, so it has no plan yet */
-	bool is_changed; /* its code has `changes` */
 
-	/* A hook and a piece for each patch. Each stub is followed by the code that it leads to. */
+	/* Its release store, after those three, pairs with the load in modules_find_origin(). */
+	bool is_loaded;
+	bool is_listed;   /* the loader's lists still have it */
+	bool is_deferred; /* the recorder did not answer in time, so it has no plan yet */
+	bool is_changed;  /* its code has `changes` */
+
+	/* A hook and a state for each patch. Each stub is followed by the code that it leads to. */
 	struct arch_hook *hooks;
-	struct module_piece *pieces;
+	struct patch_state *states;
 	struct arch_mark *marks;
 	uint8_t *code;
-	size_t code_size;
+	size_t code_size;  /* its release store comes last, and pairs with holds_stub()'s load */
 	uint8_t *far_code; /* for the upper half of more code than a jump can span */
 	size_t far_code_size;
 	struct code_change *changes;
 	size_t change_count;
 };
 
-static inline uint64_t module_stub(const struct module *module, size_t index)
+static inline uint64_t module_stub(const struct process_module *module, size_t index)
 {
-	const struct module_piece *piece = &module->pieces[index];
+	const struct patch_state *state = &module->states[index];
 
-	return (uint64_t)(piece->is_far ? module->far_code : module->code) + piece->stub;
+	return (uint64_t)(state->is_far ? module->far_code : module->code) + state->stub;
 }
 
-struct module *modules_first(void);
-void modules_add(struct module *module);
+struct process_module *modules_first(void);
+void modules_add(struct process_module *module);
 
-/* On some CPUs, signal handlers return into it. */
+/* On some CPUs, signal handlers return into the vDSO. */
 void modules_note_vdso(uint64_t address);
 
-bool module_can_number_hooks(const struct module *module);
+bool module_can_number_hooks(const struct process_module *module);
 
 /* Gives the module's hooks their serials, and returns the first. */
-uint32_t module_number_hooks(struct module *module);
+uint32_t module_number_hooks(struct process_module *module);
 
 static inline const struct arch_hook *hook_of_serial(uint32_t serial)
 {
@@ -82,14 +85,14 @@ static inline struct capture_code hook_program(const struct arch_hook *hook, boo
 
 /* From now on every function runs untraced. Taps go on, for slots may still be on stacks. */
 void modules_turn_off(void);
-void module_turn_on(struct module *module);
+void module_turn_on(struct process_module *module);
 
 /* Ends PATCH_DORMANT. These two are safe in signal handlers. */
 void modules_wake(void);
 void modules_follow_culls(const struct pool *pool);
 
 /* The last patch that starts at or before `address`, or NULL. */
-const struct plan_patch *module_patch_before(const struct module *module, uint64_t address);
+const struct plan_patch *module_patch_before(const struct process_module *module, uint64_t address);
 
 /* False if the address is in code that no module accounts for, or that is foreign. */
 bool modules_find_origin(uint64_t return_address, enum arch_origin *origin);

@@ -1,4 +1,4 @@
-/* orders: obeys a recorder that has borrowed a thread of this process (wire/order.h). */
+/* orders: carries out the orders of a recorder that has borrowed a thread (wire/order.h). */
 #include "arch/resumption.h"
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
@@ -6,20 +6,23 @@
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/own_memory.h"
-#include "libmcount/patch.h"
+#include "libmcount/patch/changes.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 
 /* The recorder reads these after the order, so they live until the next. */
-static struct message changes, moves;
+static struct buffer changes, moves;
 
-/* The process's id during an order, or 0. A forked child may find its parent's. */
+/*
+ * The process's id during an order, or 0. A forked child may find its parent's. The release store
+ * that ends an order pairs with the exchange that begins the next.
+ */
 static uint32_t busy_mark;
 
 static bool has_changed_code(void)
 {
-	const struct module *module = modules_first();
+	const struct process_module *module = modules_first();
 
 	while (module && !module->is_changed)
 		module = module->next;
@@ -33,7 +36,7 @@ static enum order_result join(struct order *order)
 	/* A recorder may have been killed between ORDER_LEAVE and writing the code back. */
 	if (session_is_open() || has_changed_code()) {
 		kernel_call(SYS_close, order->socket);
-		return blocks_are_read() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
+		return blocks_have_reader() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
 	}
 
 	own_memory_expect_locks();
@@ -44,12 +47,12 @@ static enum order_result join(struct order *order)
 										  : ORDER_FAILED;
 }
 
-static void list_flag(const struct module *module)
+static void list_flag(const struct process_module *module)
 {
 	struct code_change flag = { (uint64_t)&module->is_changed, .size = sizeof(bool), STAGE_FLAG,
 				    .after = { 1 } };
 
-	message_add(&changes, &flag, sizeof(flag));
+	buffer_add(&changes, &flag, sizeof(flag));
 }
 
 /* A call may be in flight from the time of another plan, whose ids meant other functions. */
@@ -68,12 +71,12 @@ static enum order_result prepare(void)
 {
 	loader_prepare();
 	renumber_returns();
-	for (const struct module *module = modules_first(); module; module = module->next) {
+	for (const struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_loaded && !module->is_changed) {
 			list_flag(module);
-			message_add(&changes, module->changes,
-				    module->change_count * sizeof(*module->changes));
-			patch_list_moves(module, &moves);
+			buffer_add(&changes, module->changes,
+				   module->change_count * sizeof(*module->changes));
+			changes_list_moves(module, &moves);
 		}
 	}
 	return ORDER_DONE;
@@ -105,8 +108,7 @@ static uint64_t adopt_frame(const struct return_place *place)
 
 	if (!site)
 		return 0;
-	return arch_signed_address((uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT,
-				   place->sp, place->key);
+	return arch_signed_address(arch_slot_return_address(site), place->sp, place->key);
 }
 
 static enum order_result begin(const struct order *order)
@@ -126,10 +128,10 @@ static enum order_result withdraw(bool leaves)
 {
 	if (!loader_is_idle())
 		return ORDER_TOO_EARLY;
-	for (struct module *module = modules_first(); module; module = module->next) {
+	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_changed) {
 			list_flag(module);
-			patch_list_withdrawals(module, &changes);
+			changes_list_withdrawals(module, &changes);
 		}
 		module->is_loaded = false;
 	}
@@ -155,7 +157,7 @@ static enum order_result carry_out(struct order *order)
 	}
 }
 
-static int obey(void *unused, size_t also_unused, void *untyped)
+static int run_order(void *unused, size_t also_unused, void *untyped)
 {
 	struct order *order = untyped;
 
@@ -171,8 +173,8 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 		return 1;
 	}
 	order->busy_mark = (uint64_t)&busy_mark;
-	message_free(&changes);
-	message_free(&moves);
+	buffer_free(&changes);
+	buffer_free(&moves);
 	order->result = carry_out(order);
 	if (changes.failed || moves.failed)
 		order->result = ORDER_FAILED;
@@ -184,4 +186,5 @@ static int obey(void *unused, size_t also_unused, void *untyped)
 	return 1;
 }
 
-const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, obey, arch_resumption };
+const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, run_order,
+					   arch_resumption };

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "binary/elf/host.h"
+#include "patch/tap_table.h"
 
 static uint16_t check_of(const struct module_file *module, uint64_t address, size_t size)
 {
@@ -67,7 +67,7 @@ static uint32_t add_segments(const struct module_file *module, enum range_kind k
 			(uint32_t)(segment->address - base),
 			(uint32_t)(segment->address + segment->memory_size - base),
 			kind,
-			PROT_EXEC | host_guard_protection(module->file) |
+			PROT_EXEC | elf_file_guard_protection(module->file) |
 				(segment->flags & PF_R ? PROT_READ : 0) |
 				(segment->flags & PF_W ? PROT_WRITE : 0),
 		};
@@ -148,6 +148,7 @@ void plan_write(const struct module_file *module, const struct bytes *patches, b
 		.patch_count = (uint32_t)(patches->count / sizeof(struct plan_patch)),
 		.programs_size = (uint32_t)module->programs.count,
 		.flags = module->forbids_slots ? PLAN_FORBIDS_SLOTS : 0,
+		.jump_buffer = tap_table_jump_buffer(module),
 	};
 
 	out->count = 0;

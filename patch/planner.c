@@ -1,6 +1,6 @@
 #include "patch/planner.h"
 
-#include "binary/elf/host.h"
+#include "arch/arch.h"
 #include "binary/elf/linkage.h"
 #include "patch/plan_writer.h"
 #include "patch/tap_table.h"
@@ -25,20 +25,6 @@ static PRINTF_LIKE(3, 4) void tell_gap(const struct planner *planner, uint64_t c
 
 	va_end(args);
 	planner->callbacks.gap(planner->callbacks.context, count, text);
-}
-
-/* OCaml's collector finds the layout of each frame by its return address. */
-static bool walks_own_stack(struct module_file *module)
-{
-	struct export found;
-
-	if (elf_file_facts(module->file)->is_go ||
-	    linkage_exports(module->file, "caml_call_gc", &found, 1))
-		return true;
-	for (size_t i = 0; module->has_symbols && i < module->symbols.count; i++)
-		if (!strcmp(module->symbols.items[i].name, "caml_call_gc"))
-			return true;
-	return false;
 }
 
 /* Returns what the patch's `programs` should be. */
@@ -154,8 +140,8 @@ static void add_taps(struct choosing *choosing)
 		patch->neighbour = site->neighbour;
 		choosing->planner->table->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
-		if (site->tap == TAP_VFORK)
-			tap_table_give_true_end("vfork", module, patch);
+		if (site->has_true_end)
+			patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
 		if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}
@@ -366,7 +352,7 @@ static void add_imports(struct planner *planner, struct module_file *module,
 	vec_for_each(import, &imports) {
 		struct plan_patch patch = {
 			.address = (uint32_t)(import->slot - module_file_start(module)),
-			.copy_size = host_forwarder_size(),
+			.copy_size = ARCH_HOST.forwarder_size,
 			.form = FORM_IMPORT,
 		};
 
@@ -401,6 +387,6 @@ const struct bytes *planner_plan(struct planner *planner, struct module_file *mo
 	bytes_add(&patches, module->own_patches.items, module->own_patches.count);
 	if (module->has_survey)
 		add_imports(planner, module, loaded, &patches);
-	plan_write(module, &patches, walks_own_stack(module), &module->plan);
+	plan_write(module, &patches, tap_table_walks_own_stack(module), &module->plan);
 	return &module->plan;
 }

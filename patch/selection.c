@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/elf/linkage.h"
+#include "patch/runtimes/runtime.h"
 #include "utils/log.h"
 #include "utils/text.h"
 
@@ -72,11 +73,8 @@ static bool names_module(const struct item *item, const struct module_file *modu
 
 static bool calls_tracer(const struct module_file *module)
 {
-	static const char *const hooks[] = { "mcount", "_mcount", "__fentry__",
-					     "__cyg_profile_func_enter" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (linkage_needs(module->file, hooks[i]))
+	for (const struct runtime_call *call = instrumentation_runtime.calls; call->name; call++)
+		if (call->instrumentation && linkage_needs(module->file, call->name))
 			return true;
 	return false;
 }

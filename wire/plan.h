@@ -33,6 +33,16 @@ struct listed_module {
 	uint8_t is_executable;
 };
 
+/*
+ * How a libc's setjmp() saves the stack pointer: it xors it with a secret, the guard, rotates that
+ * to the left, and stores it as one word of the jmp_buf.
+ */
+struct plan_jump_buffer {
+	uint16_t sp_word;
+	uint16_t rotation;
+	int32_t guard_at; /* from the thread pointer; if 0, arch_jump_sample reveals the guard */
+};
+
 /* A plan is this, then its ranges, patches, edits and programs. Offsets count from `base`. */
 struct plan {
 	uint64_t size;     /* of it all; a multiple of 8 */
@@ -42,15 +52,15 @@ struct plan {
 	uint32_t module;   /* or NO_MODULE */
 	uint32_t range_count, patch_count, edit_count, programs_size;
 	uint64_t flags;
+	struct plan_jump_buffer jump_buffer; /* for its TAP_LONGJMP */
 };
 
 enum plan_flags {
-	PLAN_FORBIDS_SLOTS = 1, /* it walks stacks in a way that cannot be told of them */
+	PLAN_FORBIDS_SLOTS = 1, /* the module walks stacks, and no tap can hide slots from it */
 };
 
 enum range_kind {
-	RANGE_FOREIGN, /* code that may inspect the return addresses of its callees. These come
-			  first */
+	RANGE_FOREIGN, /* code that may inspect its callees' return addresses; listed first */
 	RANGE_CODE,    /* a segment */
 };
 
@@ -111,7 +121,7 @@ enum tap {
 	TAP_SET_IP,
 	TAP_SANITIZER_WALK,
 	TAP_SANITIZER_UNWIND,
-	TAP_RETURNS_ZERO, /* at once, like setjmp: its return is written with its call */
+	TAP_RETURNS_ZERO, /* it returns 0 at once, like setjmp: both events are written on entry */
 	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
 };
@@ -203,5 +213,6 @@ static inline uint16_t plan_check(const uint8_t *code, size_t size)
 	return check;
 }
 
-_Static_assert(sizeof(struct plan_patch) % 8 == 0 && sizeof(struct plan_edit) % 8 == 0,
+_Static_assert(sizeof(struct plan) % 8 == 0 && sizeof(struct plan_patch) % 8 == 0 &&
+		       sizeof(struct plan_edit) % 8 == 0,
 	       "the parts of a plan stay aligned");

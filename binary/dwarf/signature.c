@@ -50,7 +50,7 @@ struct signatures *signatures_open(struct elf_file *file, const struct symbols *
 	signatures->file = file;
 	signatures->symbols = symbols;
 	signatures->info = debug_info_open(file, directory);
-	if (signatures->info && arch_decoder_open(&signatures->decoder))
+	if (signatures->info && ARCH_HOST.open_decoder(&signatures->decoder))
 		return signatures;
 	debug_info_close(signatures->info);
 	free(signatures);
@@ -62,7 +62,7 @@ void signatures_close(struct signatures *signatures)
 	if (!signatures)
 		return;
 	result_use_close(signatures->result_use);
-	arch_decoder_close(&signatures->decoder);
+	ARCH_HOST.close_decoder(&signatures->decoder);
 	dwarf_types_free(&signatures->types);
 	debug_info_close(signatures->info);
 	free(signatures);
@@ -106,8 +106,7 @@ static void identify(struct study *study)
 	study->is_exported = symbol && symbol->is_exported;
 	study->is_weak = symbol && symbol->is_weak;
 	study->size = symbol ? symbol->size : 0;
-	/* Without its name, only a function that was never inlined or cloned is known not to be
-	 * one. */
+	/* With no symbol, it may be a clone unless it was never inlined or cloned. */
 	study->is_clone = symbol ? strstr(name, ".isra") || strstr(name, ".constprop") ||
 					   strstr(name, ".part") || strstr(name, ".specialized")
 				 : dwarf_hasattr(&study->die, DW_AT_abstract_origin);
@@ -289,7 +288,7 @@ static bool is_untouched(const struct study *study, const struct location *slot,
 	struct arch_instruction instruction;
 
 	code = cursor_slice(&code, study->size);
-	for (; arch_skim(code.at, cursor_left(&code), 0, &instruction);
+	for (; ARCH_HOST.skim(code.at, cursor_left(&code), 0, &instruction);
 	     cursor_take(&code, instruction.size)) {
 		int64_t offset = instruction.traits & TRAIT_USES_FRAME
 					 ? instruction.frame_offset

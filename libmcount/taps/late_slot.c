@@ -11,20 +11,20 @@ static __thread struct {
 	const struct arch_site *site;
 } expected;
 
-static bool has_tap(const struct module *module)
+static bool has_tap(const struct process_module *module)
 {
 	const struct plan_patch *patches = plan_patches(module->plan);
 
 	for (size_t i = 0; module->is_loaded && module->is_changed && i < module->plan->patch_count;
 	     i++)
-		if (patches[i].tap == TAP_INSERT_SLOT && !module->pieces[i].is_skipped)
+		if (patches[i].tap == TAP_INSERT_SLOT && !module->states[i].is_skipped)
 			return true;
 	return false;
 }
 
 bool late_slot_is_possible(void)
 {
-	const struct module *module = modules_first();
+	const struct process_module *module = modules_first();
 
 	while (module && !has_tap(module))
 		module = module->next;
@@ -43,5 +43,5 @@ void late_slot_insert(uint64_t sp)
 
 	expected.place = NULL;
 	if (place && (uint64_t)place - sp < DEEPEST_TAP && *place == expected.site->return_address)
-		*place = (uint64_t)arch_slots[expected.site - arch_sites] + SLOT_RETURN_AT;
+		*place = arch_slot_return_address(expected.site);
 }

@@ -5,10 +5,10 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-#include "libmcount/ask.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
+#include "libmcount/request.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/confinement.h"
@@ -29,11 +29,11 @@ static void note_name(uint64_t name)
 static void on_exit_call(uint64_t status)
 {
 	const uint64_t words[] = { REQUEST_LEAVE, status };
-	struct message request = {};
+	struct buffer request = {};
 
-	message_add(&request, words, sizeof(words));
-	ask_recorder(&request, false);
-	message_free(&request);
+	buffer_add(&request, words, sizeof(words));
+	request_send(&request, false);
+	buffer_free(&request);
 }
 
 static void on_clone(uint64_t flags, uint64_t sp)
@@ -42,7 +42,26 @@ static void on_clone(uint64_t flags, uint64_t sp)
 		return;
 	stream_expect_child(false);
 	if (flags & CLONE_VM)
-		stream_expect_guest(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
+		stream_expect_vm_child(flags & CLONE_VFORK ? sp : SHARED_FOR_EVER);
+}
+
+/* The saved stack pointer, still xored with the guard. */
+static uint64_t guarded_sp(const struct plan_jump_buffer *layout, const uint64_t *buffer)
+{
+	uint64_t word = buffer[layout->sp_word];
+
+	return word >> layout->rotation % 64 | word << (64U - layout->rotation) % 64;
+}
+
+static void on_longjmp(const struct plan_jump_buffer *layout, const uint64_t *buffer)
+{
+	uint64_t guard =
+		layout->guard_at
+			? *(const uint64_t *)(arch_thread_pointer() + (uint64_t)layout->guard_at)
+			: guarded_sp(layout, arch_jump_sample.words) ^ arch_jump_sample.sp;
+
+	stream_write_note(NOTE_JUMP, (guarded_sp(layout, buffer) ^ guard) - ARCH_CALL_PUSHES, NULL,
+			  0);
 }
 
 /* On some CPUs, swapcontext() goes on to call setcontext(). That is one switch. */
@@ -75,8 +94,8 @@ static void on_switch(const struct arch_hook *hook, struct arch_registers *regis
 }
 
 /* For -finstrument-functions, whose hooks get the address of the function, inlined or not. */
-static void on_announcement(const struct module *module, enum event_kind kind, uint64_t function,
-			    uint64_t sp)
+static void on_announcement(const struct process_module *module, enum event_kind kind,
+			    uint64_t function, uint64_t sp)
 {
 	const struct plan_patch *patch = module_patch_before(module, function);
 
@@ -130,7 +149,7 @@ static void observe_process(enum tap tap, struct arch_registers *registers)
 		return stream_expect_child(true);
 	case TAP_VFORK:
 		stream_expect_child(true);
-		return stream_expect_guest(sp);
+		return stream_expect_vm_child(sp);
 	case TAP_NAME_THREAD:
 		if (first == arch_thread_pointer())
 			note_name(second);
@@ -153,13 +172,13 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_CLONE:
 		return on_clone((uint32_t)*third, sp);
 	case TAP_LONGJMP:
-		return stream_write_note(NOTE_JUMP, arch_jump_sp((const void *)first), NULL, 0);
+		return on_longjmp(&hook->module->plan->jump_buffer, (const uint64_t *)first);
 	case TAP_SET_CONTEXT:
 		return on_switch(hook, registers, 0, first);
 	case TAP_SWAP_CONTEXT:
 		return on_switch(hook, registers, first, second);
 	case TAP_CATCH:
-		/* If this call was traced, its own event has said as much. */
+		/* A traced call needs no note: its own event shows the stack pointer. */
 		if (!site_of_slot(*arch_return_address(registers)) &&
 		    !(hook->patch->flags & PATCH_TRACED))
 			stream_write_note(NOTE_JUMP, sp, NULL, 0);

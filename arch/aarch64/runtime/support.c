@@ -1,8 +1,10 @@
 /* support: the parts of arch/runtime.h that C can express. */
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
 #include "arch/aarch64/code/emit.h"
+#include "arch/aarch64/runtime/layout.h"
 #include "arch/runtime.h"
 
 #pragma GCC visibility push(hidden)
@@ -16,14 +18,12 @@ extern const char __ehdr_start[], _etext[];
 
 #pragma weak _setjmp /* as in libmcount/imports.h */
 
-#define JUMP_BUFFER_SP 13
 #define REMEMBERED_CALLS 4096
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
+struct arch_jump_sample arch_jump_sample;
 __thread volatile uint64_t *arch_cursor;
-
-static uint64_t pointer_guard;
 
 /*
  * x8 says where a large result goes, and only at the entry. A later call may take a row over, in
@@ -43,7 +43,7 @@ static struct result_place *result_place_of(uint64_t key)
 	return &result_places[(key >> 52) % REMEMBERED_CALLS];
 }
 
-/* Leaves in x17 the slot or 0, and in x16 the way to the target. */
+/* Leaves in x17 the slot or 0, and in x16 the stub's tail that leads to the target. */
 void enter_slowly(struct arch_registers *registers, uint32_t serial)
 {
 	uint64_t *general = registers->general, key = key_of(registers, serial);
@@ -60,7 +60,7 @@ void enter_slowly(struct arch_registers *registers, uint32_t serial)
 		general[A64_X17] = next;
 		next = site->target;
 	}
-	general[A64_X16] = next - WAY_IN;
+	general[A64_X16] = next - STUB_TAIL_SIZE;
 	if (next >= (uint64_t)__ehdr_start && next < (uint64_t)_etext) {
 		((uint64_t *)arch_sp(registers))[-1] = next;
 		general[A64_X16] = (uint64_t)pop_and_jump;
@@ -77,18 +77,19 @@ void leave_slowly(struct arch_registers *registers, const struct arch_site *site
 	registers->general[A64_X8] = x8;
 }
 
-/* glibc scrambles a saved sp with a secret of the process's, which a known sp gives away. */
+/* This must precede any patch, for setjmp() may be traced. */
 void arch_start(void)
 {
 	jmp_buf buffer;
-	uint64_t sp;
 
 	if (!_setjmp)
 		return;
 	_setjmp(buffer);
-	__asm__ volatile("mov %0, sp" : "=r"(sp));
-	pointer_guard = buffer->__jmpbuf[JUMP_BUFFER_SP] ^ sp;
+	__asm__ volatile("mov %0, sp" : "=r"(arch_jump_sample.sp));
+	__builtin_memcpy(arch_jump_sample.words, buffer, sizeof(arch_jump_sample.words));
 }
+
+_Static_assert(sizeof(jmp_buf) >= sizeof(arch_jump_sample.words), "a sample is part of a jmp_buf");
 
 /* A kernel with a smaller address space signs lower bits than the unwind entry clears. */
 bool arch_can_unwind_slots(void)
@@ -109,6 +110,11 @@ unsigned arch_slot_pushed(unsigned offset)
 	return offset < SLOT_RETURN_AT ? 16 : 0;
 }
 
+uint64_t arch_slot_return_address(const struct arch_site *site)
+{
+	return (uint64_t)arch_slots[site - arch_sites] + SLOT_RETURN_AT;
+}
+
 struct arch_signal_place arch_signal_place(uint64_t sp)
 {
 	mcontext_t *machine = &((ucontext_t *)(sp + sizeof(siginfo_t)))->uc_mcontext;
@@ -118,11 +124,11 @@ struct arch_signal_place arch_signal_place(uint64_t sp)
 
 void arch_write_slot(uint8_t *out, size_t index)
 {
-	struct a64_emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
+	struct emitter emitter = { .out = out, .address = (uint64_t)arch_slots[index] };
 
-	a64_emit(&emitter, A64_BLR | A64_X16 << 5);
-	a64_emit(&emitter, A64_ADR | A64_LR);
-	a64_emit_branch(&emitter, A64_B, (uint64_t)arch_leave);
+	a64_emit_call_to_register(&emitter, A64_X16);
+	a64_emit_adr(&emitter, A64_LR, emitter_here(&emitter));
+	a64_emit_jump(&emitter, (uint64_t)arch_leave);
 }
 
 /* No code of this library uses them. */
@@ -149,11 +155,6 @@ long arch_set_signal_handler(int number, void (*handler)(int))
 
 	return arch_system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask), 0,
 				0);
-}
-
-uint64_t arch_jump_sp(const struct __jmp_buf_tag *buffer)
-{
-	return buffer->__jmpbuf[JUMP_BUFFER_SP] ^ pointer_guard;
 }
 
 uint64_t arch_context_sp(const ucontext_t *context)
