@@ -4,6 +4,13 @@
 #include "trace/value.h"
 #include "utils/text.h"
 
+static uint32_t namesake_of(const struct recording *recording, uint32_t id)
+{
+	return recording->conventions.walk.ignores_namesakes
+		       ? id
+		       : recording_function(recording, id)->namesake;
+}
+
 void walker_init(struct walker *walker, const struct recording *recording,
 		 const struct walk_options *options, bool merges)
 {
@@ -13,13 +20,12 @@ void walker_init(struct walker *walker, const struct recording *recording,
 		walker->cost = options->cost;
 	if (options->rules && !filter_rules_keep_all(options->rules))
 		walker->switches = filter_switches_new(options->rules);
+	if (merges)
+		return;
 	walker->namesakes = xcalloc(recording->catalog.functions.count, sizeof(uint32_t));
 	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
-		walker->namesakes[id] = recording->conventions.walk.ignores_namesakes
-						? id
-						: recording_function(recording, id)->namesake;
-	if (!merges)
-		walker->open_counts = xcalloc(recording->catalog.functions.count, sizeof(uint64_t));
+		walker->namesakes[id] = namesake_of(recording, id);
+	walker->open_counts = xcalloc(recording->catalog.functions.count, sizeof(uint64_t));
 }
 
 void walker_free(struct walker *walker)
@@ -40,10 +46,11 @@ static inline uint64_t *open_count(struct step_maker *maker, uint32_t function)
 {
 	struct walker *walker = maker->walker;
 
-	function = walker->namesakes[function];
 	if (likely(walker->open_counts))
-		return &walker->open_counts[function];
-	return map_insert(&walker->merged_open_counts, (uint64_t)maker->task.id << 32 | function);
+		return &walker->open_counts[walker->namesakes[function]];
+	return map_insert(&walker->merged_open_counts,
+			  (uint64_t)maker->task.id << 32 |
+				  namesake_of(walker->recording, function));
 }
 
 static inline void deliver(struct step_maker *maker, enum step_kind kind)

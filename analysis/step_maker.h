@@ -21,7 +21,7 @@ struct walker {
 	bool is_stopped;
 	struct call_cost cost;
 	struct walk_losses losses;
-	uint32_t *namesakes; /* by function */
+	uint32_t *namesakes; /* by function. NULL when merging, since a relay's catalog grows */
 	/* How many frames of a function are open: by namesake, or by task and namesake. */
 	uint64_t *open_counts;
 	struct map merged_open_counts;
