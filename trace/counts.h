@@ -45,3 +45,12 @@ static inline bool counts_next(struct cursor *counts, struct function_count *out
 	out->calls = cursor_varint(counts);
 	return !counts->failed;
 }
+
+/* A sum stops here, so that damaged counts cannot wrap it around, signed or not. */
+#define MOST_COUNTED_CALLS (UINT64_C(1) << 62)
+
+static inline uint64_t counts_sum(uint64_t one, uint64_t other)
+{
+	return MIN(MIN(one, MOST_COUNTED_CALLS) + MIN(other, MOST_COUNTED_CALLS),
+		   MOST_COUNTED_CALLS);
+}

@@ -1,9 +1,14 @@
 #include "trace/filter/duration_filter.h"
 
+#include "trace/counts.h"
 #include "utils/bytes.h"
+#include "utils/map.h"
 
 /* Beyond this, the events of calls that are still undecided are counted as lost. */
 #define MOST_HELD_EVENTS 16384
+
+/* Beyond this, the counts events of such calls are added up into one. They are never lost. */
+#define MOST_HELD_COUNTS 4096
 
 #define SWITCHING_ACTIONS (ACTION_TRACE_ON | ACTION_TRACE_OFF)
 
@@ -31,8 +36,12 @@ struct duration_filter {
 	VEC(struct held) held;
 	struct bytes payloads;
 	size_t outliving_end; /* no held record from here on outlives its call */
-	/* The last held record is an event whose fate the next record decides. */
+	/* held[undecided] is an event whose fate the next record, other than counts, decides. */
 	bool awaits_entry, awaits_switch_in;
+	size_t undecided;
+	size_t held_counts;          /* how many of the held records are counts events */
+	struct map summed_calls;     /* by function, of the counts beyond MOST_HELD_COUNTS */
+	struct record summed_counts; /* the last of those events */
 	bool tells_of_drops;
 	uint64_t drops; /* of entries and exits, since the last record that was held or passed on */
 };
@@ -66,6 +75,7 @@ void duration_filter_free(struct duration_filter *filter)
 	vec_free(&filter->frames);
 	vec_free(&filter->held);
 	vec_free(&filter->payloads);
+	map_free(&filter->summed_calls);
 	free(filter);
 }
 
@@ -106,6 +116,22 @@ static inline void hold(struct duration_filter *filter, const struct record *rec
 		filter->outliving_end = filter->held.count;
 }
 
+/* The sum follows the held records. */
+static void release_summed_counts(struct duration_filter *filter)
+{
+	auto_vec struct bytes counts = {}, payload = {};
+	struct record event = filter->summed_counts;
+
+	map_for_each(entry, &filter->summed_calls)
+		counts_add(&counts, (struct function_count){ (uint32_t)entry->key, entry->value });
+	counts_make_payload(&counts, &payload);
+	event.time = MAX(event.time, vec_last(&filter->held).record.time);
+	event.payload = payload.items;
+	event.payload_size = (uint32_t)payload.count;
+	filter->sink(filter->context, &event);
+	map_free(&filter->summed_calls);
+}
+
 /* Every open call is kept. */
 static inline void release(struct duration_filter *filter)
 {
@@ -115,7 +141,10 @@ static inline void release(struct duration_filter *filter)
 		tell_drops(filter, held->drops, held->record.time);
 		filter->sink(filter->context, &held->record);
 	}
-	filter->held.count = filter->payloads.count = filter->outliving_end = 0;
+	if (unlikely(filter->summed_calls.count))
+		release_summed_counts(filter);
+	filter->held.count = filter->payloads.count = 0;
+	filter->outliving_end = filter->held_counts = 0;
 	filter->kept = filter->frames.count;
 }
 
@@ -183,7 +212,7 @@ static inline void enter(struct duration_filter *filter, const struct record *re
 	frame.is_absent = rule->is_unwanted_library_call || rule->size < frame.least_size;
 	if (frame.is_absent) {
 		if (has_callsite)
-			drop_held_from(filter, filter->held.count - 1);
+			drop_held_from(filter, filter->undecided);
 		filter->kept += filter->kept == filter->frames.count;
 		vec_push(&filter->frames, frame);
 		return;
@@ -191,7 +220,7 @@ static inline void enter(struct duration_filter *filter, const struct record *re
 	if (unlikely(rule->flags & ACTION_TIME))
 		frame.least_time = rule->actions->time_ns;
 	frame.entry_time = record->time;
-	frame.first_held = filter->held.count - has_callsite;
+	frame.first_held = has_callsite ? filter->undecided : filter->held.count;
 	frame.is_wanted = (rule->flags & ACTION_CALLER) || !(filter->table->flags & ACTION_CALLER);
 	vec_push(&filter->frames, frame);
 	/* A return without a call in uftrace's data has no length, but shapes what follows. */
@@ -246,7 +275,7 @@ static void hold_event(struct duration_filter *filter, const struct record *reco
 	size_t undecided_calls = filter->frames.count - filter->kept;
 	uint32_t count = record->kind == RECORD_LOST ? record->id : 1;
 
-	if (filter->held.count < MOST_HELD_EVENTS + undecided_calls) {
+	if (filter->held.count < MOST_HELD_EVENTS + undecided_calls + filter->held_counts) {
 		hold(filter, record, outlives_call);
 		return;
 	}
@@ -270,17 +299,18 @@ static void take_switch(struct duration_filter *filter, const struct record *rec
 	if (filter->table->drops_switches)
 		return;
 	if (filter_role_of(filter->table, record->id) != EVENT_SWITCH_IN) {
+		filter->undecided = filter->held.count;
 		hold(filter, record, false);
 		filter->awaits_switch_in = true;
 	} else if (!ends_pair) {
 		if (!least_time)
 			hold_event(filter, record, false);
 		release_if_kept(filter, record->time);
-	} else if (record->time - vec_last(&filter->held).record.time >= least_time) {
+	} else if (record->time - filter->held.items[filter->undecided].record.time >= least_time) {
 		hold(filter, record, false);
 		release(filter);
 	} else {
-		drop_held_from(filter, filter->held.count - 1);
+		drop_held_from(filter, filter->undecided);
 	}
 }
 
@@ -292,6 +322,7 @@ static void take_event(struct duration_filter *filter, const struct record *reco
 				       : filter_role_of(filter->table, record->id);
 
 	if (role == EVENT_CALLSITE) {
+		filter->undecided = filter->held.count;
 		hold(filter, record, false);
 		filter->awaits_entry = true;
 	} else if (event_is_switch(role)) {
@@ -303,14 +334,41 @@ static void take_event(struct duration_filter *filter, const struct record *reco
 	}
 }
 
+static void sum_counts(struct duration_filter *filter, const struct record *record)
+{
+	struct cursor counts = counts_of(cursor_over(record->payload, record->payload_size));
+
+	for (struct function_count count; counts_next(&counts, &count);) {
+		uint64_t *calls = map_insert(&filter->summed_calls, count.function);
+
+		*calls = counts_sum(*calls, count.calls);
+	}
+	filter->summed_counts = *record;
+}
+
+/* Counts belong to no call and decide nothing. They are held only to keep the order of time. */
+static void take_counts(struct duration_filter *filter, const struct record *record)
+{
+	if (filter->held_counts < MOST_HELD_COUNTS) {
+		hold(filter, record, true);
+		filter->held_counts++;
+	} else {
+		sum_counts(filter, record);
+	}
+	if (!filter->awaits_entry && !filter->awaits_switch_in)
+		release_if_kept(filter, record->time);
+}
+
 static void take_after_waiting(struct duration_filter *filter, const struct record *record)
 {
 	bool has_callsite = filter->awaits_entry;
 	bool follows_switch_out = filter->awaits_switch_in;
 
+	if (filter_is_counts(filter->table, record))
+		return take_counts(filter, record);
 	filter->awaits_entry = filter->awaits_switch_in = false;
 	if (has_callsite && record->kind != RECORD_ENTRY)
-		drop_held_from(filter, filter->held.count - 1);
+		drop_held_from(filter, filter->undecided);
 	if (record->kind == RECORD_ENTRY)
 		enter(filter, record, has_callsite);
 	else if (record->kind == RECORD_EXIT)
@@ -345,7 +403,7 @@ uint64_t duration_filter_droppable_ns(const struct duration_filter *filter)
 void duration_filter_flush(struct duration_filter *filter)
 {
 	if (filter->awaits_entry)
-		drop_held_from(filter, filter->held.count - 1);
+		drop_held_from(filter, filter->undecided);
 	filter->awaits_entry = filter->awaits_switch_in = false;
 	while (filter->frames.count > filter->kept && !vec_last(&filter->frames).is_wanted)
 		pop_frame(filter);

@@ -10,6 +10,8 @@
  * was off at a frame's entry or exit but not throughout, that record has FRAME_INHERITED, and
  * views print no line for it. Memory grows with the depth only.
  *
+ * Counts events pass whole while tracing is on. trace/filter/counts_filter.h judges what they hold.
+ *
  *	filter_rules_new(&options, FILTER_RECORDING, &rules);
  *	switches = filter_switches_new(rules);			one for all threads
  *	filter = filter_new(rules, switches, store, context);	one a thread

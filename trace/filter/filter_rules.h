@@ -9,6 +9,7 @@
 #include "binary/elf/absence.h"
 #include "trace/event.h"
 #include "trace/filter/spec.h"
+#include "trace/record.h"
 
 struct filter_item {
 	char option; /* F, N, C, H, L or T */
@@ -118,9 +119,23 @@ static inline const struct function_rule *filter_rule_of(const struct filter_tab
 	return id < table->functions.count ? &table->functions.items[id] : &filter_plain_function;
 }
 
+/* Whether -H, -L or --kernel-only hides the function, wherever it is called. */
+static inline bool filter_hides_function(const struct filter_table *table,
+					 const struct function_rule *rule)
+{
+	return (rule->flags & ACTION_HIDE) || rule->source == SOURCE_HIDDEN ||
+	       (rule->source == SOURCE_UNNAMED && table->selects_by_source) ||
+	       (table->only_kernel && !rule->is_kernel);
+}
+
 static inline enum event_role filter_role_of(const struct filter_table *table, uint32_t id)
 {
 	return id < table->events.count ? table->events.items[id] : EVENT_IN_CALL;
+}
+
+static inline bool filter_is_counts(const struct filter_table *table, const struct record *record)
+{
+	return record->kind == RECORD_EVENT && filter_role_of(table, record->id) == EVENT_COUNTS;
 }
 
 /* For the reports of what has not matched. `source_advice` may be NULL; both must outlive those. */

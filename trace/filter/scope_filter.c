@@ -170,11 +170,9 @@ static bool act(struct scope_filter *filter, const struct function_rule *rule,
 static inline bool is_hidden(const struct scope_filter *filter, const struct function_rule *rule,
 			     const struct frame *frame)
 {
-	if (unlikely(rule->is_kernel ? filter->table->hides_outer_kernel && !frame->is_in_program
-				     : filter->table->only_kernel))
+	if (unlikely(rule->is_kernel) && filter->table->hides_outer_kernel && !frame->is_in_program)
 		return true;
-	return (rule->flags & ACTION_HIDE) || rule->source == SOURCE_HIDDEN ||
-	       (rule->source == SOURCE_UNNAMED && filter->table->selects_by_source);
+	return filter_hides_function(filter->table, rule);
 }
 
 static inline void enter(struct scope_filter *filter, const struct record *record,
@@ -266,6 +264,25 @@ static void take_event(struct scope_filter *filter, const struct record *record)
 	}
 }
 
+/*
+ * Counts open no frame, since that could keep a call that would otherwise be dropped. A frame or a
+ * call site that is still to be sent has an earlier time, so the counts take that time too.
+ */
+static void take_counts(struct scope_filter *filter, struct record counts)
+{
+	if (!filter_is_on_at(filter->switches, counts.time))
+		return;
+	if (filter->has_callsite)
+		counts.time = filter->callsite.time;
+	for (size_t i = filter->settled; i < filter->frames.count; i++) {
+		const struct frame *frame = &filter->frames.items[i];
+
+		if (frame->is_shown && !frame->was_sent)
+			counts.time = MIN(counts.time, frame->entry_time);
+	}
+	send_record(filter, counts);
+}
+
 void scope_filter_take(void *context, const struct record *record)
 {
 	struct scope_filter *filter = context;
@@ -278,6 +295,8 @@ void scope_filter_take(void *context, const struct record *record)
 				     filter_rule_of(filter->table, record->id)->flags &
 					     ACTION_TRACE_ON,
 				     record->time);
+	if (unlikely(filter_is_counts(filter->table, record)))
+		return take_counts(filter, *record);
 	filter->has_callsite = false;
 	if (record->kind == RECORD_ENTRY)
 		enter(filter, record, has_callsite);

@@ -7,7 +7,8 @@
  *
  * A call that began while tracing was off comes out just before the first record inside it that
  * is shown, with its true time and FRAME_INHERITED. One that ends while tracing is off is closed
- * with FRAME_INHERITED. A count of lost events always comes out.
+ * with FRAME_INHERITED. A count of lost events always comes out. So does a counts event
+ * (trace/counts.h), unless tracing is off.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* Each rule of doc/filters.md, on one small trace. */
 #include "tests/unit/support/sketch.h"
+#include "trace/counts.h"
 
 #include "tests/unit/support/test.h"
 
@@ -167,6 +168,88 @@ TEST(events_that_wait_too_long_are_counted_as_lost)
 	assert_string_equal(left + strlen("main(") + 16384 * strlen(" !e"), " ?3616 a( ) )");
 }
 
+#define COUNTS "!" EVENT_NAME_COUNTS
+
+TEST(counts_pass_every_filter_and_keep_no_call)
+{
+	const char *trace = "main( a( b( " COUNTS " ) ) d( +9 ) )";
+
+	expect(trace, "-F d", COUNTS " d( )");
+	expect(trace, "-N a", "main( " COUNTS " d( ) )");
+	expect(trace, "-D 1", "main( " COUNTS " )");
+	expect(trace, "-t 5", "main( " COUNTS " d( ) )");
+	expect(trace, "-C d", "main( " COUNTS " d( ) )");
+	expect(trace, "-t 1s", COUNTS);
+}
+
+TEST(counts_are_dropped_while_tracing_is_off_and_open_no_frame)
+{
+	const char *options = "--trace=off -T on@trace_on,hide -T off@trace_off";
+
+	expect("a( " COUNTS " +1 on( ) +1 " COUNTS " +1 off( ) +1 " COUNTS " )", options, COUNTS);
+	expect("a( +1 on( ) +1 " COUNTS " +1 b( ) )", options, COUNTS " a~( b( ) )");
+}
+
+TEST(counts_do_not_part_a_pair_of_records)
+{
+	expect("a( !linux:sched-out +4 " COUNTS " !linux:sched-in +9 )", "-t 5", "a( " COUNTS " )");
+	expect("a( !linux:sched-out +4 " COUNTS " +4 !linux:sched-in )", "-t 5",
+	       "a( !linux:sched-out " COUNTS " !linux:sched-in )");
+	expect("!callsite " COUNTS " a( ) !callsite " COUNTS " b( +9 )", "-t 5",
+	       COUNTS " " COUNTS " !callsite b( )");
+}
+
+struct passed {
+	uint64_t calls, time;
+	size_t counts_events, others;
+};
+
+static void note_passed(void *context, const struct record *record)
+{
+	struct passed *passed = context;
+	struct cursor counts = counts_of(cursor_over(record->payload, record->payload_size));
+
+	assert_int_not_equal(record->kind, RECORD_LOST);
+	assert_true(record->time >= passed->time);
+	passed->time = record->time;
+	*(record->payload_size ? &passed->counts_events : &passed->others) += 1;
+	for (struct function_count count; counts_next(&counts, &count);)
+		passed->calls += count.calls;
+}
+
+TEST(counts_that_wait_too_long_are_added_up_and_crowd_out_no_event)
+{
+	auto_cleanup(sketch_free) struct sketch sketch = {};
+	auto_vec struct bytes trace = {}, counts = {}, payload = {};
+	struct passed passed = {};
+
+	text_add(&trace, "main(");
+	for (int i = 0; i < 16000; i++)
+		text_add(&trace, " +1 b( " COUNTS " ) !e");
+	text_add(&trace, " +1 a( ) )");
+	sketch_parse(&sketch, text_string(&trace));
+	counts_add(&counts, (struct function_count){ 1, 3 });
+	counts_make_payload(&counts, &payload);
+
+	struct filter_rules *rules = sketch_rules(&sketch, "-C a", FILTER_RECORDING);
+	struct filter_switches *switches = filter_switches_new(rules);
+	struct filter *filter = filter_new(rules, switches, note_passed, &passed);
+
+	vec_for_each(record, &sketch.records) {
+		if (filter_is_counts(filter_rules_table(rules), record)) {
+			record->payload = payload.items;
+			record->payload_size = (uint32_t)payload.count;
+		}
+		filter_take(filter, record, 1);
+	}
+	assert_int_equal(passed.calls, 3 * 16000);
+	assert_int_equal(passed.counts_events, 4096 + 1);
+	assert_int_equal(passed.others, 16000 + 4);
+	filter_free(filter);
+	filter_switches_free(switches);
+	filter_rules_free(rules);
+}
+
 TEST(a_thread_that_is_fed_late_sees_the_switches_of_its_time)
 {
 	auto_cleanup(sketch_free) struct sketch sketch = {};
@@ -230,6 +313,10 @@ int main(void)
 		cmocka_unit_test(a_context_switch_is_filtered_like_a_call),
 		cmocka_unit_test(a_childs_inherited_frames_are_filtered_too),
 		cmocka_unit_test(events_that_wait_too_long_are_counted_as_lost),
+		cmocka_unit_test(counts_pass_every_filter_and_keep_no_call),
+		cmocka_unit_test(counts_are_dropped_while_tracing_is_off_and_open_no_frame),
+		cmocka_unit_test(counts_do_not_part_a_pair_of_records),
+		cmocka_unit_test(counts_that_wait_too_long_are_added_up_and_crowd_out_no_event),
 		cmocka_unit_test(a_thread_that_is_fed_late_sees_the_switches_of_its_time),
 		cmocka_unit_test(what_matches_nothing_is_reported_and_dropped_in_analysis),
 	};

@@ -39,6 +39,45 @@ TEST(recording_agrees_with_the_model)
 	compare_with_model(FILTER_RECORDING);
 }
 
+static void remove_counts(char *text)
+{
+	char *end = text;
+
+	for (char *rest = text, *word; (word = strsep(&rest, " "));) {
+		if (strstr(word, EVENT_NAME_COUNTS))
+			continue;
+		if (end != text)
+			*end++ = ' ';
+
+		size_t length = strlen(word);
+
+		memmove(end, word, length);
+		end += length;
+	}
+	*end = '\0';
+}
+
+TEST(counts_anywhere_change_nothing_else)
+{
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		auto_trace trace = random_trace_new(seed, true);
+		auto_vec struct bytes sketch = {};
+		unsigned spaces = seed;
+
+		for (const char *at = trace.sketch; *at; at++) {
+			text_add_char(&sketch, *at);
+			text_add(&sketch,
+				 *at == ' ' && spaces++ % 3 == 0 ? "!" EVENT_NAME_COUNTS " " : "");
+		}
+
+		auto_free char *left =
+			sketch_filter(text_string(&sketch), trace.options, FILTER_ANALYSIS, true);
+
+		remove_counts(left);
+		expect_same(seed, &trace, trace.expected, left);
+	}
+}
+
 /* Feeds records as the recorder's sprint does. Returns how many calls it has left out. */
 static size_t take_without_droppable(struct filter *filter, const struct filter_table *table,
 				     const struct sketch *sketch)
@@ -96,6 +135,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(analysis_agrees_with_the_model),
 		cmocka_unit_test(recording_agrees_with_the_model),
+		cmocka_unit_test(counts_anywhere_change_nothing_else),
 		cmocka_unit_test(leaving_out_droppable_calls_changes_nothing),
 	};
 
