@@ -208,16 +208,16 @@ static bool add_sampled_time(void *context, const struct step *step)
 
 	const struct function *function = recording_function(tally->recording, step->id);
 
-	if (function->is_culled && tally->rows[function->namesake])
+	if (function->mark && tally->rows[function->namesake])
 		row_of(tally, function->namesake)->outermost_total += step->times.total;
 	return true;
 }
 
 /* Skipped under a filter, since a sample does not say whether its call would have passed. */
-static void estimate_culled(const struct recording *recording, struct walk_options options,
-			    struct tally *tally)
+static void estimate_untimed(const struct recording *recording, struct walk_options options,
+			     struct tally *tally)
 {
-	if (!catalog_has_culled(&recording->catalog) ||
+	if (!catalog_has_marks(&recording->catalog) ||
 	    !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT) || options.of_samples ||
 	    (options.rules && !filter_rules_keep_all(options.rules)))
 		return;
@@ -258,7 +258,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 
 	struct tally *sum = merge_tallies(tallies, thread_count);
 
-	estimate_culled(recording, *walk_options, sum);
+	estimate_untimed(recording, *walk_options, sum);
 	free(sum->rows);
 	release_freed_tables();
 	*out = sum->statistics;

@@ -34,7 +34,7 @@ struct function_details {
 struct function_statistics {
 	uint64_t calls;
 	uint64_t spans; /* how many times it ran: a call that is resumed has several */
-	/* The sum of the frames that are not recursive. After culling, samples add to it. */
+	/* The sum of the frames that are not recursive. With a mark, samples add to it. */
 	uint64_t outermost_total;
 	uint64_t self;
 	uint64_t total_removed, self_removed; /* the tracer's cost, taken out of those two sums */

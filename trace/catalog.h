@@ -106,10 +106,10 @@ uint32_t catalog_add_task(struct catalog *catalog, struct task task, const char 
 
 void catalog_set_fact(struct catalog *catalog, const char *key, const char *value);
 
-static inline bool catalog_has_culled(const struct catalog *catalog)
+static inline bool catalog_has_marks(const struct catalog *catalog)
 {
 	vec_for_each(function, &catalog->functions)
-		if (function->is_culled)
+		if (function->mark)
 			return true;
 	return false;
 }

@@ -2,6 +2,25 @@
 
 #include "utils/text.h"
 
+static const struct {
+	const char *word, *suffix;
+} marks[] = {
+	[MARK_NONE] = { "", "" },
+	[MARK_CULLED] = { "culled", " [culled]" },
+	[MARK_COUNTED] = { "counted", " [counted]" },
+	[MARK_UNPATCHED] = { "unpatched", " [unpatched]" },
+};
+
+const char *mark_word(enum mark mark)
+{
+	return marks[mark].word;
+}
+
+const char *mark_suffix(enum mark mark)
+{
+	return marks[mark].suffix;
+}
+
 void function_free(struct function *function)
 {
 	struct function_extras *extras = function->extras;

@@ -10,7 +10,13 @@
 
 #include "utils/words.h"
 
-#define CULLED_MARK " [culled]"
+/* Why a function stopped being timed during the run. Of several, the later in this list shows. */
+enum mark {
+	MARK_NONE,
+	MARK_CULLED,    /* by --cull */
+	MARK_COUNTED,   /* by --overhead, which went on counting its calls */
+	MARK_UNPATCHED, /* by --overhead, so its count is partial too */
+};
 
 struct function_source {
 	char *path;             /* NULL if it is not known */
@@ -34,7 +40,7 @@ struct function {
 	uint32_t module;
 	uint32_t namesake; /* the first that is the same function; report and graph merge by it */
 	bool is_library_call, is_kernel;
-	bool is_culled;      /* it, or a namesake, stopped being traced during the run */
+	uint8_t mark;        /* enum mark: its own, or a namesake's */
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 };
 
@@ -95,8 +101,12 @@ static inline const struct function_source *function_source(const struct functio
 	return &function_extras(function)->source;
 }
 
+/* Such as "culled", and such as " [culled]". Both are empty for MARK_NONE. */
+const char *mark_word(enum mark mark);
+const char *mark_suffix(enum mark mark);
+
 /* What follows its name in a view. */
 static inline const char *function_mark(const struct function *function)
 {
-	return function->is_culled ? CULLED_MARK : "";
+	return mark_suffix(function->mark);
 }

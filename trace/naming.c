@@ -100,10 +100,13 @@ void naming_name_functions(struct catalog *catalog, enum demangle_style style, b
 	vec_for_each(function, &catalog->functions)
 		naming_name(function, &catalog->modules.items[function->module], style);
 	(tells_apart ? namesakes_tell_apart : namesakes_by_name)(catalog);
+	vec_for_each(function, &catalog->functions) {
+		struct function *namesake = &catalog->functions.items[function->namesake];
+
+		namesake->mark = MAX(namesake->mark, function->mark);
+	}
 	vec_for_each(function, &catalog->functions)
-		catalog->functions.items[function->namesake].is_culled |= function->is_culled;
-	vec_for_each(function, &catalog->functions)
-		function->is_culled = catalog->functions.items[function->namesake].is_culled;
+		function->mark = catalog->functions.items[function->namesake].mark;
 }
 
 /* Inline functions from the system's and the compilers' headers say nothing of the build. */

@@ -167,12 +167,21 @@ static void read_gap(struct cursor *fields, struct catalog *catalog)
 		vec_push(&catalog->gaps, { xstrdup(text), count });
 }
 
+static enum mark mark_of(uint64_t culling)
+{
+	if (culling == STORE_BUDGET_COUNTED)
+		return MARK_COUNTED;
+	return culling == STORE_BUDGET_UNPATCHED ? MARK_UNPATCHED : MARK_CULLED;
+}
+
 static void read_culled(struct cursor *fields, struct catalog *catalog)
 {
 	uint32_t function = read_reference(fields, catalog->functions.count);
+	struct cursor optional = *fields; /* a missing field reads as 0 */
 
+	cursor_varint(&optional); /* the time */
 	if (!fields->failed)
-		catalog->functions.items[function].is_culled = true;
+		catalog->functions.items[function].mark = mark_of(cursor_varint(&optional));
 }
 
 static void read_alias(struct cursor *fields, struct catalog *catalog)

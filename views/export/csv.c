@@ -67,6 +67,7 @@ static void add_row(struct csv *csv, const struct step *step, const struct open_
 	const struct task *task = recording_task(csv->job->recording, step->task->id);
 	const struct open_row *row = &vec_last(&open->rows);
 	const struct bytes *names = names_of(csv, step->id);
+	enum mark mark = recording_function(csv->job->recording, step->id)->mark;
 	struct bytes *text = &csv->job->output.text;
 	const uint64_t times[] = { step->time - MIN(step->times.total, step->time),
 				   step->is_timed ? step->times.total : 0,
@@ -88,7 +89,7 @@ static void add_row(struct csv *csv, const struct step *step, const struct open_
 	}
 	add_number(text, step->is_call);
 	add_number(text, step->frame->is_recursive);
-	add_number(text, recording_function(csv->job->recording, step->id)->is_culled);
+	add_number(text, mark != MARK_NONE);
 	text_add(text, ending ?: "returned");
 	text_add_char(text, ',');
 	if (open->arguments.count > row->arguments_start)
@@ -96,6 +97,8 @@ static void add_row(struct csv *csv, const struct step *step, const struct open_
 			  open->arguments.count - row->arguments_start);
 	text_add_char(text, ',');
 	add_values(csv, text, step);
+	text_add_char(text, ',');
+	text_add(text, mark_word(mark));
 }
 
 static bool take_step(void *context, const struct step *step)
@@ -134,7 +137,8 @@ struct error *export_csv(struct export_job *job)
 	text_add_char(&csv.origin, ',');
 	text_add(&job->output.text,
 		 "host,recording,pid,tid,id,parent,depth,function,module,start_ns,"
-		 "duration_ns,self_ns,is_call,is_recursive,is_culled,ending,arguments,result\n");
+		 "duration_ns,self_ns,is_call,is_recursive,is_culled,ending,arguments,result,"
+		 "mark\n");
 	walk(job->recording, &job->walk, take_step, &csv);
 	for (size_t id = 0; id < catalog->functions.count; id++)
 		vec_free(&names[id]);

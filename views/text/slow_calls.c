@@ -7,6 +7,7 @@
 #include "views/output.h"
 #include "views/text/callers.h"
 #include "views/text/step_text.h"
+#include "views/text/table.h"
 
 #define STACK_INDENT 40
 
@@ -74,6 +75,7 @@ static void print_text(struct slow_calls *view, const struct slow_call *call)
 	output_duration(&view->output, call->duration);
 	text_printf(text, "  %s(%s)%s%s", function_safe_title(call->function), call->arguments,
 		    *call->result ? " = " : "", call->result);
+	text_add(text, function_mark(call->function));
 	if (call->remark)
 		text_printf(text, " /* %s */", call->remark);
 	vec_for_each(caller, &call->callers) {
@@ -102,6 +104,7 @@ static void print_json(struct slow_calls *view, const struct slow_call *call)
 		    ", \"duration_ns\": %" PRIu64,
 		    call->task->pid, call->task->tid, call->start_time, call->duration);
 	add_member(text, "name", call->function->name);
+	json_add_mark(text, call->function->mark);
 	add_member(text, "arguments", call->arguments);
 	add_member(text, "result", call->result);
 	add_member(text, "remark", call->remark);

@@ -1,7 +1,5 @@
 #include "views/text/table.h"
 
-#include "trace/catalog.h"
-
 #define NAME_RULE "===================="
 
 void csv_add_text(struct bytes *text, const char *raw)
@@ -15,6 +13,12 @@ void csv_add_text(struct bytes *text, const char *raw)
 	for (const char *at = escaped; *at; at++)
 		text_repeat(text, *at, *at == '"' ? 2 : 1);
 	text_add(text, needs_quotes ? "\"" : "");
+}
+
+void json_add_mark(struct bytes *text, enum mark mark)
+{
+	if (mark)
+		text_printf(text, ", \"culled\": true, \"mark\": \"%s\"", mark_word(mark));
 }
 
 void column_add_json_key(struct bytes *text, const struct column *column, const char *prefix)
@@ -123,7 +127,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 			text_add(text, "true");
 		}
 	}
-	text_add(text, table->marks_row ? ", \"culled\": true" : "");
+	json_add_mark(text, table->mark);
 	if (source) {
 		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
@@ -161,7 +165,7 @@ bool table_add_row(struct table *table, const struct cell *cells, const char *na
 	if (table->format == TABLE_JSON) {
 		add_json_row(table, cells, name, source);
 	} else {
-		const char *mark = table->marks_row ? CULLED_MARK : "";
+		const char *mark = mark_suffix(table->mark);
 		auto_free char *longer = source ? xasprintf("%s%s [%s]", name, mark, source)
 						: xasprintf("%s%s", name, mark);
 

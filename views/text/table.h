@@ -1,6 +1,7 @@
 /* table: prints rows of numbers and a name as aligned text, as CSV or as JSON. */
 #pragma once
 
+#include "trace/function.h"
 #include "views/output.h"
 
 enum table_format {
@@ -57,7 +58,7 @@ struct table {
 	const char *source_key; /* NULL for "source" */
 	size_t name_width;
 	size_t row_count;
-	bool marks_row; /* the next is of a function that was culled */
+	enum mark mark; /* of the function in the next row */
 };
 
 void table_begin(struct table *table);
@@ -72,6 +73,9 @@ void cell_print(struct output *output, const struct column *column, struct cell 
 
 /* A column's key in JSON: its name with underscores, and with its unit. */
 void column_add_json_key(struct bytes *text, const struct column *column, const char *prefix);
+
+/* The members of a JSON object that tell a function's mark, each after a comma; or nothing. */
+void json_add_mark(struct bytes *text, enum mark mark);
 
 /* Quoted if need be, and never a formula to a spreadsheet. */
 void csv_add_text(struct bytes *text, const char *raw);

@@ -94,8 +94,9 @@ void histogram_pane_draw(struct scene *scene, struct area area)
 	}
 
 	auto_free char *title =
-		xasprintf("Latency of %s %s%s", function_safe_title(row->function),
-			  glyph(GLYPH_TIMES), count_figure(row->statistics->spans).text);
+		xasprintf("Latency of %s%s %s%s", function_safe_title(row->function),
+			  function_mark(row->function), glyph(GLYPH_TIMES),
+			  count_figure(row->statistics->spans).text);
 	struct area inside = draw_pane_title(area, title);
 	struct bars bars = plan_bars(&row->statistics->details->totals, inside.width);
 	bool has_call = focus->task != NO_TASK && !focus->is_run && focus->duration;

@@ -223,7 +223,7 @@ static void draw_level(const struct timeline *timeline, const struct chart *char
 		if (!frame)
 			continue;
 
-		const char *label = model_label(&timeline->scene->model, frame->function);
+		auto_free char *label = scene_function_label(timeline->scene, frame->function);
 		struct chart_box box = chart_box_at(chart, column, level);
 
 		pen.x = pen.left + box.first;

@@ -54,6 +54,7 @@ static bool print_frame(const struct graph *graph, size_t number, const struct c
 		text_printf(text, "<%" PRIx64 ">", address);
 	else
 		text_add(text, function_safe_title(function));
+	text_add(text, function_mark(function));
 	output_protect_from(graph->output, start);
 	text_printf(text, " (%#" PRIx64 ")", address);
 	return output_end_line(graph->output);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "views/text/step_text.h"
+#include "views/text/table.h"
 
 /* Each is as wide as its field. */
 static const char *const headings[GRAPH_FIELD_COUNT] = {
@@ -196,7 +197,7 @@ static void begin_json_node(const struct graph *graph, const struct call_node *n
 		else
 			output_nanoseconds(graph->output, value_of(graph, node, field), "null");
 	}
-	text_add(text, is_function && function->is_culled ? ", \"culled\": true" : "");
+	json_add_mark(text, is_function ? function->mark : MARK_NONE);
 	if (is_function && graph->view->shows_source && function_source(function)->path) {
 		auto_free char *source = xasprintf("%s:%u", function_source(function)->short_path,
 						   function_source(function)->line);

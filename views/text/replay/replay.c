@@ -54,6 +54,7 @@ static bool list_open_frame(void *context, const struct step *step)
 	replay->listed_task = step->task->id;
 	text_printf(&output->text, "[%u] ", step->depth);
 	output_label(output, function_safe_name(recording_function(recording, step->id)));
+	text_add(&output->text, function_mark(recording_function(recording, step->id)));
 	text_add(&output->text, step->depth ? "" : "\n");
 	return output_end_line(output);
 }

@@ -120,9 +120,9 @@ static void print_origin(struct replay_printer *printer, const struct replay_lin
 	struct output *output = &printer->output;
 
 	print_cause(output, entry->cause);
-	if (unlikely(function->is_culled)) {
+	if (unlikely(function->mark)) {
 		begin_comment(output);
-		text_add(&output->text, "culled");
+		text_add(&output->text, mark_word(function->mark));
 		end_comment(output);
 	}
 	if (likely(!has_source && !entry->callsite))

@@ -107,7 +107,7 @@ static bool add_row(struct table *table, const struct report *report, const stru
 			*cell++ = report_row_cell(row, field, &texts[field]);
 	}
 
-	table->marks_row = function->is_culled;
+	table->mark = function->mark;
 
 	bool goes_on = table_add_row(table, cells, function_title(function), source);
 

@@ -219,10 +219,10 @@ static void print_header(const struct diff *diff, const struct report_side sides
 	text_add(text, "   ====================\n");
 }
 
-static bool is_culled(const struct pair *pair)
+static enum mark mark_of(const struct pair *pair)
 {
-	return (pair->rows[0] && pair->rows[0]->function->is_culled) ||
-	       (pair->rows[1] && pair->rows[1]->function->is_culled);
+	return MAX(pair->rows[0] ? pair->rows[0]->function->mark : MARK_NONE,
+		   pair->rows[1] ? pair->rows[1]->function->mark : MARK_NONE);
 }
 
 static void print_text(const struct diff *diff)
@@ -238,7 +238,7 @@ static void print_text(const struct diff *diff)
 		}
 		text_add(&output->text, "   ");
 		output_foreign(output, pair->name);
-		text_add(&output->text, is_culled(pair) ? CULLED_MARK : "");
+		text_add(&output->text, mark_suffix(mark_of(pair)));
 		output_end_line(output);
 	}
 }
@@ -275,8 +275,7 @@ static void print_csv(const struct diff *diff)
 			text_add_char(text, ',');
 		}
 
-		auto_free char *name =
-			xasprintf("%s%s", pair->name, is_culled(pair) ? CULLED_MARK : "");
+		auto_free char *name = xasprintf("%s%s", pair->name, mark_suffix(mark_of(pair)));
 
 		csv_add_text(text, name);
 		output_end_line(diff->output);
@@ -302,7 +301,8 @@ static void print_json(const struct diff *diff)
 			column_add_json_key(text, &report_columns[field], "diff_");
 			text_printf(text, "%" PRId64, difference(pair, field));
 		}
-		text_add(text, is_culled(pair) ? ", \"culled\": true}" : "}");
+		json_add_mark(text, mark_of(pair));
+		text_add_char(text, '}');
 		output_flush_if_full(diff->output);
 	}
 	text_add(text, "\n]}\n");

@@ -51,7 +51,7 @@ void report_hint(struct output *output, const struct recording *recording,
 
 	vec_for_each(row, rows)
 		calls += report_row_value(row, REPORT_CALLS);
-	if (calls < FEWEST_CALLS || catalog_has_culled(&recording->catalog))
+	if (calls < FEWEST_CALLS || catalog_has_marks(&recording->catalog))
 		return;
 	vec_for_each(row, rows) {
 		if (report_row_value(row, REPORT_CALLS) >= calls / HOT_SHARE &&

@@ -17,6 +17,7 @@ static void print_summary(struct output *output, const struct report_row *row)
 {
 	text_add(&output->text, "# ");
 	output_label(output, function_safe_title(row->function));
+	text_add(&output->text, function_mark(row->function));
 	text_printf(&output->text, ": %" PRIu64 " calls\n#", row->statistics->spans);
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		const char *name = report_columns[summary_fields[i]].name;
@@ -31,6 +32,7 @@ static void begin_json(struct bytes *text, const struct report_row *row)
 {
 	text_add(text, "{\"name\": ");
 	text_add_json(text, function_title(row->function));
+	json_add_mark(text, row->function->mark);
 	text_printf(text, ", \"calls\": %" PRIu64, row->statistics->spans);
 	for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
 		text_add(text, ", ");

@@ -73,6 +73,7 @@ void report_samples_print(struct output *output, enum table_format format,
 		for (size_t field = 0; field < SAMPLE_FIELD_COUNT; field++)
 			if (layout->fields & FIELD_BIT(field))
 				*cell++ = (struct cell){ .number = values[field] };
+		table.mark = row->function->mark;
 		if (!table_add_row(&table, cells, function_title(row->function), bare))
 			break;
 	}
