@@ -301,9 +301,20 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 			: "");
 }
 
+void analysis_tell_undecidable(const struct walk_losses *losses)
+{
+	if (losses->undecidable_calls)
+		log_notice("%" PRIu64
+			   " counted calls are left out: they have no caller and no time, "
+			   "so -F, -D, -t and -C cannot select them",
+			   losses->undecidable_calls);
+}
+
 struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
-	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
+	if (!err && analysis->losses.undecidable_calls)
+		analysis_tell_undecidable(&analysis->losses);
+	else if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
 								   : "there are no calls to show");
 	if (!err && analysis->losses.lost_records)

@@ -40,5 +40,8 @@ struct error *analysis_need_times(const struct recording *recording, const char 
 /* A new string that says how much cost was taken out, or NULL if that is negligible. */
 char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns);
 
+/* Gives a notice if the last walk's filter left out counted calls that it could not judge. */
+void analysis_tell_undecidable(const struct walk_losses *losses);
+
 /* Returns `err`, or else an error if the view met damage. */
 struct error *analysis_close(struct analysis *analysis, struct error *err);

@@ -105,6 +105,7 @@ void walk_progress_finish(const struct walk_progress *progress, const struct wal
 		options->losses->damaged_chunks += progress->damaged_chunks;
 		options->losses->lost_records += found->lost_records;
 		options->losses->removed_ns = found->removed_ns;
+		options->losses->undecidable_calls = found->undecidable_calls;
 		options->losses->has_shown_none = found->has_shown_none;
 	}
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analysis/step_maker_plain.h"
+#include "trace/counts.h"
 #include "trace/sample.h"
 
 /* One thread's share. */
@@ -117,8 +118,18 @@ static inline void add_sums(struct function_statistics *row, const struct step *
 	note_return(row, step->time, step->id);
 }
 
+static bool add_counted_calls(struct tally *tally, const struct step *step)
+{
+	struct function_statistics *row = row_of(tally, step->id);
+
+	row->calls = counts_sum(row->calls, step->counted_calls);
+	return true;
+}
+
 static bool count_exit(void *context, const struct step *step)
 {
+	if (step->kind == STEP_COUNTED)
+		return add_counted_calls(context, step);
 	if (step->kind != STEP_EXIT || !step->is_timed)
 		return true;
 
@@ -147,6 +158,8 @@ static bool count_exit(void *context, const struct step *step)
 /* The same, with no more than a plain report needs. */
 static bool sum_exit(void *context, const struct step *step)
 {
+	if (step->kind == STEP_COUNTED)
+		return add_counted_calls(context, step);
 	if (step->kind != STEP_EXIT || !step->is_timed)
 		return true;
 	add_sums(row_of(context, step->id), step, &step->times);
@@ -168,14 +181,14 @@ static void merge_details(struct function_details *into, const struct function_d
 
 static void merge_row(struct function_statistics *into, const struct function_statistics *from)
 {
-	into->calls += from->calls;
+	into->calls = counts_sum(into->calls, from->calls);
 	into->spans += from->spans;
 	into->outermost_total += from->outermost_total;
 	into->self += from->self;
 	into->total_removed += from->total_removed;
 	into->self_removed += from->self_removed;
 	note_return(into, from->last_time, from->function);
-	if (into->details)
+	if (into->details && from->spans)
 		merge_details(into->details, from->details);
 }
 
@@ -250,7 +263,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 		vec_reserve(&tallies[i].statistics, function_count);
 		contexts[i] = &tallies[i];
 	}
-	with_loop.compensates = true;
+	with_loop.compensates = with_loop.wants_counted_calls = true;
 	with_loop.plain_loop = options->wants_sums_only ? sum_plain_exits : count_plain_exits;
 	walk_in_parallel(recording, &with_loop, options->wants_sums_only ? sum_exit : count_exit,
 			 contexts, thread_count);

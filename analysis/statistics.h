@@ -32,8 +32,9 @@ struct function_details {
 };
 
 struct function_statistics {
-	uint64_t calls;
-	uint64_t spans; /* how many times it ran: a call that is resumed has several */
+	uint64_t calls; /* timed or only counted */
+	/* How many times it was timed. A resumed call has several. With 0, no detail is set. */
+	uint64_t spans;
 	/* The sum of the frames that are not recursive. With a mark, samples add to it. */
 	uint64_t outermost_total;
 	uint64_t self;

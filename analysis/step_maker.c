@@ -1,6 +1,8 @@
 #include "analysis/step_maker.h"
 
+#include "analysis/counted_calls.h"
 #include "analysis/step_maker_plain.h"
+#include "trace/filter/counts_filter.h"
 #include "trace/value.h"
 #include "utils/text.h"
 
@@ -145,10 +147,35 @@ static bool is_muted(const struct step_maker *maker, enum event_role role)
 	       (options->no_preemptions && role == EVENT_PREEMPTED);
 }
 
+static void show_counts(struct step_maker *maker, const struct record *event)
+{
+	struct walker *walker = maker->walker;
+	const struct filter_rules *rules = walker->options->rules;
+	struct walk_losses *losses = &walker->losses;
+	struct cursor counts = counted_calls_of(event);
+
+	for (struct function_count count; counted_calls_next(walker->recording, &counts, &count);) {
+		enum counts_verdict verdict =
+			rules ? counts_filter_judge(rules, count.function) : COUNTS_KEPT;
+
+		if (verdict == COUNTS_UNDECIDABLE)
+			losses->undecidable_calls =
+				counts_sum(losses->undecidable_calls, count.calls);
+		if (verdict != COUNTS_KEPT)
+			continue;
+		describe(maker, &(struct record){ event->time, .id = count.function });
+		maker->step.counted_calls = count.calls;
+		losses->has_shown_none = false;
+		deliver(maker, STEP_COUNTED);
+	}
+}
+
 static void show_event(struct step_maker *maker, const struct record *event)
 {
 	enum event_role role = recording_event(maker->walker->recording, event->id)->role;
 
+	if (role == EVENT_COUNTS)
+		return show_counts(maker, event);
 	if (role == EVENT_SAMPLE && maker->walker->options->of_samples) {
 		describe(maker, event);
 		deliver(maker, STEP_SAMPLE);
@@ -323,6 +350,21 @@ static uint64_t range_start(const struct step_maker *maker, const struct record 
 		       : maker->walker->options->from;
 }
 
+/* The recorder writes counts at any moment, so they must not change the other steps. */
+static void take_counts(struct step_maker *maker, const struct record *event)
+{
+	const struct walk_options *options = maker->walker->options;
+
+	maker->last_time = maker->step.previous_time;
+	maker->last_counts_time = event->time;
+	if (!options->wants_counted_calls || options->of_samples || !maker->is_in_range)
+		return;
+	if (maker->scope_filter)
+		scope_filter_take(maker->scope_filter, event);
+	else
+		show_counts(maker, event);
+}
+
 static void take_any(struct step_maker *maker, const struct record *record)
 {
 	enum event_role role = record->kind == RECORD_EVENT
@@ -334,6 +376,8 @@ static void take_any(struct step_maker *maker, const struct record *record)
 	else if (!maker->is_in_range && record->time >= maker->walker->options->from)
 		enter_range(maker, range_start(maker, record));
 	maker->step.recorded_depth = record->depth + maker->task.unseen_depth;
+	if (role == EVENT_COUNTS)
+		return take_counts(maker, record);
 	if (maker->off_cpu.is_open)
 		end_stretch(maker, record->time, role == EVENT_SWITCH_IN);
 	if (record->kind == RECORD_ENTRY) {
@@ -434,7 +478,7 @@ void step_maker_finish(struct step_maker *maker)
 
 	if (options->until && !options->ends_at_last_record && task->chunks.count)
 		end = MIN(MAX(end, vec_last(&task->chunks).index.last_time), options->until);
-	end = MAX(end, maker->last_time);
+	end = MAX(end, MAX(maker->last_time, maker->last_counts_time));
 	/* The range lies within one call. */
 	if (!maker->is_in_range && end >= options->from &&
 	    !conventions_of(maker)->walk.starts_range_at_record)

@@ -59,6 +59,7 @@ struct step_maker {
 	VEC(struct walk_frame) shown;
 	struct step step; /* being made */
 	uint64_t last_time;
+	uint64_t last_counts_time; /* counts events do not set last_time */
 
 	/* Until its first record in range, a step maker follows its stacks and delivers nothing. */
 	bool is_in_range;
@@ -88,7 +89,7 @@ void step_maker_free(struct step_maker *maker);
 size_t step_maker_take(struct step_maker *maker, const struct record *records, size_t count,
 		       uint64_t limit);
 
-/* Ends a piece. The next piece begins at `time`. */
+/* Ends a piece. If the task is off its CPU, that stretch ends at `time`. */
 void step_maker_pause(struct step_maker *maker, uint64_t time);
 
 /* Closes or lists the frames that are open at the end of the task or of the range. */

@@ -1,5 +1,7 @@
 #include "analysis/thread_times.h"
 
+#include "trace/counts.h"
+
 struct thread_tally {
 	uint64_t first_time, last_time;
 	uint64_t in_calls, off_cpu, calls, removed;
@@ -25,6 +27,10 @@ static bool count_step(void *context, const struct step *step)
 	struct thread_tallies *tallies = context;
 	struct thread_tally *tally = tally_of(tallies, step);
 
+	if (step->kind == STEP_COUNTED) {
+		tally->calls = counts_sum(tally->calls, step->counted_calls);
+		return true;
+	}
 	if (step->kind == STEP_MUTED ||
 	    (step->is_unfinished &&
 	     tallies->recording->conventions.report.ends_threads_at_last_record))
@@ -110,6 +116,7 @@ struct thread_times *thread_times_collect(const struct recording *recording,
 	for (uint32_t id = 0; counts_switches && id < count; id++)
 		by_task[id].blocked_since = recording_task(recording, id)->announced_time;
 	walk_options.compensates = true;
+	walk_options.wants_counted_calls = span == THREAD_IN_CALLS;
 	walk_options.outside_events |= counts_switches;
 	walk(recording, &walk_options, counts_switches ? count_step_or_switch : count_step,
 	     &tallies);

@@ -9,7 +9,7 @@
 
 struct thread_times {
 	uint64_t total, on_cpu;
-	uint64_t calls;
+	uint64_t calls; /* with THREAD_IN_CALLS, also those that were only counted */
 	bool has_run;
 };
 

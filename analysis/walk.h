@@ -23,6 +23,7 @@ enum step_kind {
 	STEP_MUTED,      /* an event that the options turn off */
 	STEP_STILL_OPEN, /* with lists_open_frames: a frame that never closed, innermost first */
 	STEP_SAMPLE,     /* for analysis/sample_steps.h only */
+	STEP_COUNTED,    /* with wants_counted_calls: calls of function `id` that were not timed */
 };
 
 /* A frame that passed the filter. */
@@ -70,6 +71,7 @@ struct step {
 	bool is_timed;           /* exit: `times` count */
 	bool is_unfinished;      /* exit: made up, because the task's records end here */
 	struct call_times times; /* exit */
+	uint64_t counted_calls;  /* STEP_COUNTED. Add them up with counts_sum() */
 	const struct step_maker *maker; /* for step_open_function() */
 };
 
@@ -99,6 +101,7 @@ struct walk_options {
 	bool no_events, no_switches, no_preemptions;
 	bool outside_events;      /* also those that happen outside any function */
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
+	bool wants_counted_calls; /* without it, counts events make no step at all */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
 	bool compensates;         /* take `cost` out of the times */
@@ -113,8 +116,9 @@ void walk_add_to_rules(struct filter_rules *rules, const struct recording *recor
 
 struct walk_losses {
 	uint64_t damaged_chunks, lost_records;
-	uint64_t removed_ns; /* the cost that the last walk took out */
-	bool has_shown_none; /* no frame passed the last walk's filter */
+	uint64_t removed_ns;        /* the cost that the last walk took out */
+	uint64_t undecidable_calls; /* that it left out; see trace/filter/counts_filter.h */
+	bool has_shown_none;        /* no call passed the last walk's filter */
 };
 
 void walk(const struct recording *recording, const struct walk_options *options,

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "analysis/counted_calls.h"
 #include "analysis/slice_walk.h"
 
 #define PIECES_PER_THREAD 8
@@ -43,6 +44,31 @@ size_t walk_thread_count(const struct recording *recording)
 	return MAX(MIN(count, WALK_MOST_THREADS), 1);
 }
 
+/* A stretch off the CPU lasts until the next record that is not a counts event, or the end. */
+static uint64_t find_end_of_stretch(const struct walker *walker, struct task_slice piece,
+				    struct unpacker *unpacker)
+{
+	const struct task *task = recording_task(walker->recording, piece.task);
+	const struct store_calls_index *next = &task->chunks.items[piece.end].index;
+	struct task_slice rest = { piece.task, piece.end, task->chunks.count };
+	struct task_reader *reader = task_reader_open(walker->recording, rest, 0, unpacker);
+	uint64_t end = MAX(task->end_time, vec_last(&task->chunks).index.last_time);
+	size_t initial_entries = next->open_depth, count = 0;
+
+	for (const struct record *record = NULL;
+	     count || (count = task_reader_read(reader, &record)); record++, count--) {
+		if (initial_entries) {
+			initial_entries--;
+		} else if (!is_counts_event(walker->recording, record)) {
+			end = record->time;
+			break;
+		}
+	}
+	task_reader_close(reader);
+	end = MIN(end, walker->options->until ?: end);
+	return MAX(end, next->first_time);
+}
+
 static void run_piece(struct worker *worker, size_t number, struct unpacker *unpacker)
 {
 	struct job *job = worker->job;
@@ -50,13 +76,11 @@ static void run_piece(struct worker *worker, size_t number, struct unpacker *unp
 	struct step_maker *maker = &slice_walk->maker;
 
 	slice_walk_run(slice_walk, &worker->walker, unpacker, UINT64_MAX);
-	if (number + 1 < job->slice_walks.count && slice_walk[1].is_later_piece) {
-		const struct task *task = recording_task(worker->walker.recording, maker->task.id);
-
-		step_maker_pause(maker, task->chunks.items[slice_walk->slice.end].index.first_time);
-	} else {
+	if (number + 1 == job->slice_walks.count || !slice_walk[1].is_later_piece)
 		step_maker_finish(maker);
-	}
+	else if (maker->off_cpu.is_open)
+		step_maker_pause(maker,
+				 find_end_of_stretch(&worker->walker, slice_walk->slice, unpacker));
 	if (!maker->frames.count)
 		vec_free(&maker->frames);
 	job->results[number] = (struct piece_result){ worker->walker.context, maker->task,
@@ -161,6 +185,8 @@ void walk_in_parallel(const struct recording *recording, const struct walk_optio
 	for (size_t i = 0; i < count; i++) {
 		losses.lost_records += workers[i].walker.losses.lost_records;
 		losses.removed_ns += workers[i].walker.losses.removed_ns;
+		losses.undecidable_calls = counts_sum(losses.undecidable_calls,
+						      workers[i].walker.losses.undecidable_calls);
 		losses.has_shown_none &= workers[i].walker.losses.has_shown_none;
 		walker_free(&workers[i].walker);
 	}

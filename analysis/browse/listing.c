@@ -261,6 +261,8 @@ bool listing_step(struct listing *listing, struct position_reader *reader, struc
 		for (size_t i = 0; i < count; i++) {
 			if (batch.records[i].depth <= depth)
 				take_record(listing, batch.position + i, &batch.records[i]);
+			else if (batch.records[i].depth == COUNTS_DEPTH)
+				listing->call.counts_events++;
 		}
 		listing->next = batch.position + count;
 	}

@@ -1,5 +1,6 @@
 #include "analysis/browse/position_reader.h"
 
+#include "analysis/counted_calls.h"
 #include "trace/format/chunk.h"
 
 #define BATCH_SIZE 256
@@ -110,8 +111,11 @@ static void decode_batch(struct position_reader *reader, const struct chunk *chu
 	}
 	reader->batch_count = chunk_decode(&reader->decoder, &reader->recording->catalog,
 					   &reader->stack, reader->batch, BATCH_SIZE);
-	for (size_t i = 0; chunk->index.events && i < reader->batch_count; i++)
+	for (size_t i = 0; chunk->index.events && i < reader->batch_count; i++) {
 		convert_switch_to_call(reader->recording, &reader->batch[i]);
+		if (is_counts_event(reader->recording, &reader->batch[i]))
+			reader->batch[i].depth = COUNTS_DEPTH;
+	}
 	reader->decoded += reader->batch_count;
 	if (reader->batch_count)
 		return;

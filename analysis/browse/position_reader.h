@@ -3,7 +3,8 @@
  *
  * A position counts the task's records from 0. A seek decodes at most one chunk. A stretch off the
  * CPU is delivered as a call. Callers must pair records by depth: an exit's id is not set, and next
- * to damage or a context switch an entry or an exit may have no partner.
+ * to damage or a context switch an entry or an exit may have no partner. A counts event belongs
+ * to no call, and has COUNTS_DEPTH, which is deeper than any call.
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 #include "trace/recording.h"
 
 #define ANY_DEPTH UINT32_MAX
+#define COUNTS_DEPTH (UINT32_MAX - 1)
 
 /* Valid until the position reader is used again. */
 struct position_batch {

@@ -121,7 +121,7 @@ static bool judge(struct search *search, const struct record *record)
 	} else if (record->kind == RECORD_EVENT) {
 		const struct event_type *event = recording_event(recording, record->id);
 
-		if (event->role == EVENT_CALLSITE)
+		if (event->role == EVENT_CALLSITE || event->role == EVENT_COUNTS)
 			return false;
 		if (query_matches(search->query, event->name))
 			return true;

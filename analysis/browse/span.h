@@ -27,6 +27,7 @@ struct span {
 	uint64_t count;          /* of those calls */
 	uint32_t task, depth;
 	uint32_t id;
+	uint32_t counts_events; /* that a listing met within the call. They are no parts */
 	uint32_t functions[SPAN_NAMED_FUNCTIONS], function_count; /* of a mix: the first few */
 	uint8_t kind;                                             /* enum span_kind */
 	uint8_t entry_cause, exit_cause;                          /* enum frame_cause */
@@ -47,7 +48,7 @@ static inline bool span_is_group(const struct span *span)
 static inline bool span_has_parts(const struct span *span)
 {
 	if (span->kind == SPAN_CALL)
-		return span->last > span->first + !span->is_open;
+		return span->last > span->first + !span->is_open + span->counts_events;
 	return span_is_group(span) || span->kind == SPAN_TASK;
 }
 

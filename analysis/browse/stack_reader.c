@@ -1,6 +1,7 @@
 #include "analysis/browse/stack_reader.h"
 
 #include "analysis/browse/span.h"
+#include "analysis/counted_calls.h"
 #include "trace/format/task_reader.h"
 
 struct stack_reader {
@@ -54,6 +55,8 @@ static void move_to(struct stack_reader *reader, uint64_t time)
 
 static inline void follow(struct stack_reader *reader, struct record record)
 {
+	if (unlikely(is_counts_event(reader->recording, &record)))
+		return;
 	if (unlikely(record.kind == RECORD_EVENT))
 		convert_switch_to_call(reader->recording, &record);
 	vec_reserve(&reader->stack, (size_t)record.depth + 1);

@@ -5,6 +5,7 @@
 #include "utils/embed.h"
 #include "views/export/profile.h"
 #include "views/text/info/info_text.h"
+#include "views/text/report/report_rows.h"
 
 #define DATA_MARK "PROFILE_DATA"
 
@@ -28,6 +29,19 @@ static void add_string(struct bytes *text, const char *raw)
 	}
 }
 
+static void add_figures(struct bytes *text, const struct report_row *row)
+{
+	static const enum report_field fields[] = { REPORT_TOTAL, REPORT_SELF, REPORT_CALLS,
+						    REPORT_TOTAL_AVG, REPORT_TOTAL_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		if (report_row_lacks(row, fields[i]))
+			text_add(text, ",null");
+		else
+			text_printf(text, ",%" PRIu64, report_row_value(row, fields[i]));
+	}
+}
+
 /* `rows` gets each namesake's place in the list, from 1. */
 static void add_functions(struct export_job *job, uint32_t *rows)
 {
@@ -45,10 +59,8 @@ static void add_functions(struct export_job *job, uint32_t *rows)
 		rows[function->namesake] = (uint32_t)(row - statistics.items) + 1;
 		text_add(text, ",\n[");
 		add_string(text, name);
-		text_printf(text, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
-			    row->outermost_total, row->self, row->calls,
-			    measure_mean(&row->details->total, row->spans),
-			    row->details->total.max);
+		add_figures(text, &(struct report_row){ function, .statistics = row });
+		text_add_char(text, ']');
 		output_flush_if_full(&job->output);
 	}
 	text_add(text, "],\n");

@@ -149,6 +149,11 @@ static bool print_step(void *context, const struct step *step)
 	if (step->kind == STEP_LOST) {
 		begin_line(&job->output, step->time, tid, "[lost ]");
 		text_printf(&job->output.text, " %u records\n", step->id);
+	} else if (step->kind == STEP_COUNTED) {
+		begin_line(&job->output, step->time, tid, "[count] ");
+		step_text_name(&job->output.text, recording_function(job->recording, step->id),
+			       false);
+		text_printf(&job->output.text, " calls: %" PRIu64 "\n", step->counted_calls);
 	} else if (step->kind == STEP_EVENT || step->is_switch) {
 		print_event(job, step, tid);
 	} else {
@@ -195,7 +200,7 @@ struct error *export_raw(struct export_job *job)
 
 	if (err)
 		return err;
-	job->walk.outside_events = true;
+	job->walk.outside_events = job->walk.wants_counted_calls = true;
 	walk(recording, &job->walk, print_step, &raw);
 	add_headings(&raw, recording->catalog.tasks.count);
 

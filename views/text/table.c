@@ -33,11 +33,16 @@ void column_add_json_key(struct bytes *text, const struct column *column, const 
 	text_add(text, "\": ");
 }
 
+static bool is_blank(const struct output *output, const struct column *column, struct cell cell)
+{
+	return cell.is_blank || (output->hides_times && column_shows_time(column));
+}
+
 void cell_print(struct output *output, const struct column *column, struct cell cell)
 {
 	struct bytes *text = &output->text;
 
-	if (output->hides_times && column_shows_time(column)) {
+	if (is_blank(output, column, cell)) {
 		text_repeat(text, ' ', column->width);
 	} else if (cell.is_uncertain) {
 		output_uncertain_duration(output, cell.number);
@@ -63,7 +68,7 @@ static void add_bare_cell(struct table *table, const struct column *column, stru
 {
 	struct bytes *text = &table->output->text;
 
-	if (table->output->hides_times && column_shows_time(column))
+	if (is_blank(table->output, column, cell))
 		text_add(text, table->format == TABLE_JSON ? "null" : "");
 	else if (column->kind == CELL_PERCENT)
 		text_printf(text, "%.2f", (double)cell.number / PERCENT_SCALE);

@@ -44,6 +44,7 @@ struct cell {
 	uint64_t number;
 	const char *text;
 	bool is_uncertain; /* see call_cost_hides() */
+	bool is_blank;
 };
 
 #define TABLE_MOST_COLUMNS 32

@@ -86,10 +86,12 @@ void histogram_pane_draw(struct scene *scene, struct area area)
 					       ? model_row_of(&scene->model, focus->function)
 					       : NULL;
 
-	if (!row) {
+	if (!row || !row->statistics->spans) {
 		struct pen pen = pen_at(draw_pane_title(area, "Latency"), 0);
+		const char *reason =
+			row ? "no call of this function was timed" : "select a function";
 
-		pen_text(&pen, STYLE_FAINT, is_ready ? "select a function" : "");
+		pen_text(&pen, STYLE_FAINT, is_ready ? reason : "");
 		return;
 	}
 

@@ -2,6 +2,7 @@
 
 #include "analysis/browse/excerpt.h"
 #include "analysis/browse/paths.h"
+#include "analysis/counted_calls.h"
 #include "trace/naming.h"
 #include "utils/log.h"
 #include "utils/thread.h"
@@ -27,6 +28,9 @@ static void make_statistics(struct model *model, struct walk_options *walk)
 			   &(struct statistics_options){ .wants_distribution = true },
 			   &model->statistics);
 	report_rows_make(model->recording, &model->statistics, &model->rows);
+	if (counted_calls_exist(model->recording))
+		model->counted_calls = counted_calls_add_up(
+			model->recording, (struct walk_options){ .watcher = walk->watcher });
 }
 
 static void weigh_by_calls(struct call_tree *tree)
@@ -101,6 +105,8 @@ static void take_over(struct model *model, enum part part)
 	job->is_ready = true;
 	if (part != PART_CALLS && !model->is_cancelled && !model->has_told_cost)
 		tell_cost(model, part);
+	if (part == PART_STATISTICS && !model->is_cancelled)
+		analysis_tell_undecidable(&model->losses);
 	if (part != PART_CALLS)
 		return;
 	if (model->excerpt_failure && !model->is_cancelled)
@@ -189,6 +195,7 @@ struct error *model_close(struct model *model, struct error *err)
 	drop_parts(model);
 	free(model->selection.text);
 	model->selection.analysis.losses = model->losses;
+	model->selection.analysis.losses.undecidable_calls = 0; /* take_over() has told of them */
 	model->selection.analysis.may_show_none = true;
 	err = analysis_close(&model->selection.analysis, err);
 	words_free(&model->selection.words);

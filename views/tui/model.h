@@ -17,7 +17,7 @@
 
 enum part {
 	PART_CALLS,      /* `calls` and `reader` */
-	PART_STATISTICS, /* `rows` and `losses` */
+	PART_STATISTICS, /* `rows`, `losses` and `counted_calls` */
 	PART_TREE,
 	PART_COUNT,
 	PART_NONE = PART_COUNT,
@@ -57,7 +57,8 @@ struct model {
 	struct statistics statistics;
 	struct report_rows rows; /* in no order */
 	struct walk_losses losses;
-	struct call_tree tree; /* a root for each session. Without times, totals count calls */
+	uint64_t counted_calls; /* in the whole recording, whatever the filter */
+	struct call_tree tree;  /* a root for each session. Without times, totals count calls */
 };
 
 /* The options must outlive the model. On failure there is nothing to close. */

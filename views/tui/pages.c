@@ -27,7 +27,8 @@ static void write_info(struct page *page)
 
 	page->has_losses = model_has(model, PART_STATISTICS);
 	page->text.count = 0;
-	info_text(&page->text, model->recording, page->has_losses ? &model->losses : NULL);
+	info_text(&page->text, model->recording, page->has_losses ? &model->losses : NULL,
+		  page->has_losses ? model->counted_calls : 0);
 	text_add_char(&page->text, '\n');
 	info_text_tasks(&page->text, &model->recording->catalog);
 	split(page);

@@ -105,8 +105,9 @@ enum call_outcome focus_find_call(struct scene *scene, struct span *out)
 
 	const struct report_row *row = model_row_of(&scene->model, focus->function);
 
-	return row && find_at(scene, row->statistics->details->slowest_task,
-			      row->statistics->details->total.max_time, out)
+	return row && row->statistics->spans &&
+			       find_at(scene, row->statistics->details->slowest_task,
+				       row->statistics->details->total.max_time, out)
 		       ? CALL_FOUND
 		       : CALL_ABSENT;
 }

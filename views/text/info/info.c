@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/analysis.h"
+#include "analysis/counted_calls.h"
 #include "binary/elf/linkage.h"
 #include "binary/elf/symbols.h"
 #include "trace/machine.h"
@@ -65,21 +66,6 @@ static struct error *list_symbols(struct bytes *text, const struct catalog *cata
 	return NULL;
 }
 
-static bool ignore_step(void *context, const struct step *step)
-{
-	(void)context, (void)step;
-	return true;
-}
-
-/* Only a walk finds damage and lost events. */
-static void count_losses(const struct analysis *analysis)
-{
-	void *const contexts[WALK_MOST_THREADS] = {};
-
-	walk_in_parallel(analysis->recording, &analysis->walk, ignore_step, contexts,
-			 walk_thread_count(analysis->recording));
-}
-
 static struct error *describe_recording(struct bytes *text, const struct info_options *args,
 					const char *directory, bool as_json)
 {
@@ -97,8 +83,11 @@ static struct error *describe_recording(struct bytes *text, const struct info_op
 	} else if (args->lists_tasks) {
 		(as_json ? info_json_tasks : info_text_tasks)(text, catalog);
 	} else {
-		count_losses(&analysis);
-		(as_json ? info_json : info_text)(text, analysis.recording, &analysis.losses);
+		/* This walk also finds damage and lost events. */
+		uint64_t counted_calls = counted_calls_add_up(analysis.recording, analysis.walk);
+
+		(as_json ? info_json : info_text)(text, analysis.recording, &analysis.losses,
+						  counted_calls);
 	}
 	return analysis_close(&analysis, err);
 }

@@ -95,7 +95,7 @@ static void add_what_is_missing(struct bytes *text, const struct catalog *catalo
 }
 
 void info_json(struct bytes *text, const struct recording *recording,
-	       const struct walk_losses *losses)
+	       const struct walk_losses *losses, uint64_t counted_calls)
 {
 	const struct catalog *catalog = &recording->catalog;
 	int status = (int)catalog_number(catalog, "exit_status");
@@ -107,9 +107,10 @@ void info_json(struct bytes *text, const struct recording *recording,
 			    WIFSIGNALED(status) ? "exit_signal" : "exit_code",
 			    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 	text_printf(text,
-		    "\"state\": \"%s\",\n  \"calls\": %" PRIu64 ",\n  \"lost_events\": %" PRIu64
-		    ",\n  ",
-		    info_state(recording, losses), info_count_calls(catalog), losses->lost_records);
+		    "\"state\": \"%s\",\n  \"calls\": %" PRIu64 ",\n  \"counted_calls\": %" PRIu64
+		    ",\n  \"lost_events\": %" PRIu64 ",\n  ",
+		    info_state(recording, losses), info_count_calls(catalog) + counted_calls,
+		    counted_calls, losses->lost_records);
 	add_tasks(text, catalog);
 	text_add(text, ",\n  ");
 	add_what_is_missing(text, catalog);

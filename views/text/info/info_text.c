@@ -194,12 +194,15 @@ static void add_left_out(const struct fact_writer *writer)
 }
 
 static void add_trace(const struct fact_writer *writer, const struct recording *recording,
-		      const struct walk_losses *losses)
+		      const struct walk_losses *losses, uint64_t counted_calls)
 {
 	add_line(writer, "recording", info_state(recording, losses));
 	add_fact(writer, "recording id", "recording_id", "");
 	add_fact(writer, "clock", "clock", "");
-	add_formatted(writer, "number of calls", "%" PRIu64, info_count_calls(writer->catalog));
+	add_formatted(writer, "number of calls", "%" PRIu64,
+		      info_count_calls(writer->catalog) + counted_calls);
+	if (counted_calls)
+		add_formatted(writer, "calls only counted", "%" PRIu64, counted_calls);
 	add_fact(writer, "cost of a call", CALL_COST_FACT, " ns");
 	if (catalog_number(writer->catalog, "time_filter_ns"))
 		add_fact(writer, "time filter", "time_filter_ns", " ns");
@@ -240,7 +243,7 @@ static void add_note(struct bytes *text, const char *note)
 }
 
 void info_text(struct bytes *text, const struct recording *recording,
-	       const struct walk_losses *losses)
+	       const struct walk_losses *losses, uint64_t counted_calls)
 {
 	const struct fact_writer writer = { text, &recording->catalog, "# " };
 	const char *note = catalog_fact(writer.catalog, "note");
@@ -256,7 +259,7 @@ void info_text(struct bytes *text, const struct recording *recording,
 	if (!recording->conventions.info.omits_trace_section) {
 		text_add(text, "#\n");
 		add_heading(text, "trace information");
-		add_trace(&writer, recording, losses);
+		add_trace(&writer, recording, losses, counted_calls);
 	}
 	if (note)
 		add_note(text, note);

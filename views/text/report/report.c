@@ -145,6 +145,10 @@ static struct error *print_histogram(struct report *report, const struct summary
 	vec_for_each(row, &summary->rows) {
 		if (strcmp(function_title(row->function), name) == 0 ||
 		    strcmp(row->function->symbol, name) == 0) {
+			if (!row->statistics->spans)
+				return error_new("--histogram: the calls of '%s' were counted, and "
+						 "none was timed",
+						 name);
 			report_histogram_print(&report->output, report->format, row);
 			return NULL;
 		}

@@ -28,8 +28,21 @@ static uint64_t value_of(const struct pair *pair, int side, enum report_field fi
 	return pair->rows[side] ? report_row_value(pair->rows[side], field) : 0;
 }
 
+/* A side that only counted a function has no time for it, which is not a time of 0. */
+static bool side_lacks(const struct pair *pair, int side, enum report_field field)
+{
+	return pair->rows[side] && report_row_lacks(pair->rows[side], field);
+}
+
+static bool has_difference(const struct pair *pair, enum report_field field)
+{
+	return !side_lacks(pair, 0, field) && !side_lacks(pair, 1, field);
+}
+
 static int64_t difference(const struct pair *pair, enum report_field field)
 {
+	if (!has_difference(pair, field))
+		return 0;
 	return (int64_t)(value_of(pair, 1, field) - value_of(pair, 0, field));
 }
 
@@ -159,6 +172,8 @@ static void print_change(const struct diff *diff, const struct pair *pair, enum 
 	if (shows_percent(diff, field)) {
 		text_add(&output->text, diff->policy->is_full ? "" : "   ");
 		print_percent(output, pair, field);
+	} else if (!has_difference(pair, field)) {
+		text_repeat(&output->text, ' ', COMPACT_WIDTH);
 	} else if (report_columns[field].kind == CELL_DURATION) {
 		print_time_change(output, change);
 	} else {
@@ -243,9 +258,20 @@ static void print_text(const struct diff *diff)
 	}
 }
 
+static void add_bare_side(struct bytes *text, const struct pair *pair, int side,
+			  enum report_field field, const char *blank)
+{
+	if (side_lacks(pair, side, field))
+		text_add(text, blank);
+	else
+		text_add_decimal(text, value_of(pair, side, field), 0);
+}
+
 static void add_bare_change(const struct diff *diff, const struct pair *pair,
 			    enum report_field field)
 {
+	if (!has_difference(pair, field))
+		return;
 	if (!shows_percent(diff, field))
 		text_printf(&diff->output->text, "%" PRId64, difference(pair, field));
 	else if (value_of(pair, 0, field) && value_of(pair, 1, field))
@@ -269,8 +295,10 @@ static void print_csv(const struct diff *diff)
 	text_add(text, "Function\n");
 	vec_for_each(pair, &diff->pairs) {
 		for_each_field(field, diff) {
-			for (int side = 0; diff->policy->is_full && side < 2; side++)
-				text_printf(text, "%" PRIu64 ",", value_of(pair, side, field));
+			for (int side = 0; diff->policy->is_full && side < 2; side++) {
+				add_bare_side(text, pair, side, field, "");
+				text_add_char(text, ',');
+			}
 			add_bare_change(diff, pair, field);
 			text_add_char(text, ',');
 		}
@@ -295,11 +323,14 @@ static void print_json(const struct diff *diff)
 				text_add(text, ", ");
 				column_add_json_key(text, &report_columns[field],
 						    side ? "other_" : "base_");
-				text_add_decimal(text, value_of(pair, side, field), 0);
+				add_bare_side(text, pair, side, field, "null");
 			}
 			text_add(text, ", ");
 			column_add_json_key(text, &report_columns[field], "diff_");
-			text_printf(text, "%" PRId64, difference(pair, field));
+			if (has_difference(pair, field))
+				text_printf(text, "%" PRId64, difference(pair, field));
+			else
+				text_add(text, "null");
 		}
 		json_add_mark(text, mark_of(pair));
 		text_add_char(text, '}');

@@ -126,10 +126,20 @@ static uint64_t deviation(const struct report_row *row, const struct measure *me
 					      row->statistics->details->truncates_mean));
 }
 
+bool report_row_lacks(const struct report_row *row, enum report_field field)
+{
+	if (row->statistics->spans || field == REPORT_NAME)
+		return false;
+	return field == REPORT_TOTAL ? !row->statistics->outermost_total
+				     : column_shows_time(&report_columns[field]);
+}
+
 uint64_t report_row_value(const struct report_row *row, enum report_field field)
 {
 	struct function_statistics *one = row->statistics;
 
+	if (report_row_lacks(row, field))
+		return 0;
 	switch (field) {
 	case REPORT_TOTAL:
 		return one->outermost_total;
@@ -264,7 +274,8 @@ struct cell report_row_cell(const struct report_row *row, enum report_field fiel
 {
 	if (field < REPORT_CPU_COUNT)
 		return (struct cell){ .number = report_row_value(row, field),
-				      .is_uncertain = is_uncertain(row->statistics, field) };
+				      .is_uncertain = is_uncertain(row->statistics, field),
+				      .is_blank = report_row_lacks(row, field) };
 	scratch->count = 0;
 	if (field == REPORT_CPU_COUNT)
 		add_cpu_count(scratch, &row->statistics->details->cpus);

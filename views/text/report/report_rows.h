@@ -77,7 +77,13 @@ struct report_rows {
 void report_rows_make(const struct recording *recording, struct statistics *statistics,
 		      struct report_rows *out);
 
-/* 0 for a field that is no number. It is worked out anew, so that a million rows stay small. */
+/* A function with no timed call has no times, except for a total that samples have given it. */
+bool report_row_lacks(const struct report_row *row, enum report_field field);
+
+/*
+ * 0 for a field that is no number, or that the row lacks. It is worked out anew, so that a million
+ * rows stay small.
+ */
 uint64_t report_row_value(const struct report_row *row, enum report_field field);
 
 /* Largest first, but names from A to Z; ties go by name. */
