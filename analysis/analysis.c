@@ -182,8 +182,16 @@ struct error *analysis_need_times(const struct recording *recording, const char 
 {
 	if (!recording->has_no_times)
 		return NULL;
-	return error_new("%s needs times, and %s was recorded with --clock=none", what,
-			 recording->directory);
+	return error_new("%s needs times, and %s was recorded with %s", what, recording->directory,
+			 recording->has_only_counts ? "--count" : "--clock=none");
+}
+
+struct error *analysis_need_tree(const struct recording *recording, const char *what)
+{
+	if (!recording->has_only_counts)
+		return NULL;
+	return error_new("%s needs a call tree, and %s was recorded with --count; use `report`",
+			 what, recording->directory);
 }
 
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
@@ -272,6 +280,17 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 		filter_rules_report_unmatched(analysis->rules);
 	}
 	return NULL;
+}
+
+struct error *analysis_open_tree(struct analysis *analysis, const char *directory,
+				 const struct view_options *options, const char *what)
+{
+	struct error *err = analysis_open(analysis, directory, options);
+
+	if (err)
+		return err;
+	err = analysis_need_tree(analysis->recording, what);
+	return err ? analysis_close(analysis, err) : NULL;
 }
 
 static struct error *explain_damage(const struct analysis *analysis)

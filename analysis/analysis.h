@@ -37,6 +37,13 @@ struct walk_options analysis_plain_walk(const struct view_options *options);
 /* An error that names `what`, if the recording has no times. */
 struct error *analysis_need_times(const struct recording *recording, const char *what);
 
+/* An error that names `what` and points to report, if the recording was made with --count. */
+struct error *analysis_need_tree(const struct recording *recording, const char *what);
+
+/* As analysis_open(), for a view that shows nothing without a call tree. */
+struct error *analysis_open_tree(struct analysis *analysis, const char *directory,
+				 const struct view_options *options, const char *what);
+
 /* A new string that says how much cost was taken out, or NULL if that is negligible. */
 char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_ns);
 

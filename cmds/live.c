@@ -1,7 +1,11 @@
-/* live: records a program and replays it. The recording has no name, and so is not kept. */
+/*
+ * live: records a program and replays it, or with --count prints its report. The recording has no
+ * name, and so is not kept.
+ */
 #include "cmds/follow.h"
 #include "cmds/record.h"
 #include "cmds/replay.h"
+#include "trace/recording.h"
 #include "utils/log.h"
 #include "views/text/report/report.h"
 
@@ -12,11 +16,29 @@ struct live_args {
 	bool reports, follows;
 };
 
+static bool has_report_options(const struct live_args *args)
+{
+	return args->report.sort || args->report.averages_total || args->report.averages_self ||
+	       args->replay.view.compensation;
+}
+
+static void tell_ignored_options(const struct live_args *args)
+{
+	if (!args->reports && has_report_options(args))
+		log_notice("-s, --avg-total, --avg-self and --compensate are ignored without "
+			   "--report");
+}
+
 static struct error *show(struct live_args *args, const char *path, struct output_options output)
 {
+	args->report.view = args->replay.view;
+	if (recording_has_only_counts(path)) {
+		args->report.format = args->replay.format;
+		return report_print(&args->report, path, output);
+	}
+	tell_ignored_options(args);
 	output.no_pager |= args->reports;
 	if (args->reports) {
-		args->report.view = args->replay.view;
 		printf("#\n# calltrail report\n#\n");
 		fflush(stdout);
 
@@ -37,15 +59,11 @@ static struct error *check(const struct live_args *args)
 	bool is_html;
 	struct error *err = replay_layout(&args->replay, &is_html, &columns);
 
-	if (!args->reports && (args->report.sort || args->report.averages_total ||
-			       args->report.averages_self || args->replay.view.compensation))
-		log_notice("-s, --avg-total, --avg-self and --compensate are ignored without "
-			   "--report");
-	if (err || !args->reports)
+	if (err)
 		return err;
-	if (args->follows)
+	if (args->reports && args->follows)
 		return error_new("--report needs a finished recording: leave out --follow");
-	if (is_html)
+	if (args->reports && is_html)
 		return error_new("--report and --format=html exclude each other: record, and give "
 				 "--format=html to report and to replay");
 	return report_check(&args->report);
@@ -58,8 +76,10 @@ static struct error *live_run(void *untyped, struct invocation *invocation)
 	auto_close int file = -1;
 	bool has_recorded = false;
 
-	if (!err && args->follows)
+	if (!err && args->follows) {
+		tell_ignored_options(args);
 		return follow_run(&args->record, &args->replay, invocation);
+	}
 	err = err ?: record_program(&args->record, invocation, &file, &has_recorded);
 	if (err || !has_recorded)
 		return err;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "trace/counts.h"
 #include "trace/format/store_reader.h"
 #include "trace/naming.h"
 #include "trace/uftrace/format.h"
@@ -115,8 +116,7 @@ static void add_stand_ins(struct recording *recording)
 		catalog_add_function(catalog, unknown, 0, UNKNOWN_FUNCTION_NAME);
 }
 
-static struct error *open_store(struct recording *recording,
-				const struct recording_options *options)
+static struct error *read_store(struct recording *recording)
 {
 	auto_free char *path = is_bare_store(recording->directory)
 				       ? xstrdup(recording->directory)
@@ -125,8 +125,13 @@ static struct error *open_store(struct recording *recording,
 	recording->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (recording->fd < 0)
 		return error_errno("cannot open %s", path);
+	return store_read(recording, path);
+}
 
-	struct error *err = store_read(recording, path);
+static struct error *open_store(struct recording *recording,
+				const struct recording_options *options)
+{
+	struct error *err = read_store(recording);
 
 	if (err)
 		return err;
@@ -162,6 +167,22 @@ static void measure(struct recording *recording)
 	recording->range_origin = recording->range_origin ?: recording->first_time;
 }
 
+void recording_read_facts(struct recording *recording)
+{
+	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
+	recording->has_only_counts = catalog_fact(&recording->catalog, ONLY_COUNTS_FACT);
+}
+
+bool recording_has_only_counts(const char *directory)
+{
+	auto_recording struct recording *recording = xcalloc(1, sizeof(*recording));
+
+	recording->directory = xstrdup(directory);
+	error_free(read_store(recording));
+	recording_read_facts(recording);
+	return recording->has_only_counts;
+}
+
 struct error *recording_open(const char *directory, const struct recording_options *options,
 			     struct recording **out)
 {
@@ -181,7 +202,7 @@ struct error *recording_open(const char *directory, const struct recording_optio
 	link_tasks(&recording->catalog);
 	catalog_sort_mappings(&recording->catalog);
 	measure(recording);
-	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
+	recording_read_facts(recording);
 	*out = take_pointer(recording);
 	return NULL;
 }

@@ -78,6 +78,8 @@ static struct error *write_out(struct export_job *job, int format, struct output
 	struct error *err = NULL;
 	struct stat store;
 
+	if (formats[format].run != export_raw && job->recording->has_only_counts)
+		return analysis_need_tree(job->recording, formats[format].name);
 	if (formats[format].needs_times && job->recording->has_no_times)
 		return analysis_need_times(job->recording, formats[format].name);
 	if (job->path && !fstat(job->recording->fd, &store) && file_is_at(&store, job->path))

@@ -107,7 +107,7 @@ struct error *script_walk(const struct script_start *start, const char *director
 			  const struct view_options *view)
 {
 	struct analysis analysis;
-	struct error *err = analysis_open(&analysis, directory, view);
+	struct error *err = analysis_open_tree(&analysis, directory, view, "a script");
 
 	return err ?: analysis_close(&analysis, pass_steps(start, &analysis));
 }

@@ -36,17 +36,32 @@ static const struct view *current_view(const struct browser *browser)
 	return tab_view(browser->tabs.current.tab);
 }
 
+/* An error if the recording lacks what the view shows. */
+static struct error *check_tab(const struct browser *browser, enum tab_id tab)
+{
+	const struct recording *recording = browser->scene->model.recording;
+	enum part part = tab_view(tab)->part;
+	struct error *err = part == PART_CALLS || part == PART_TREE
+				    ? analysis_need_tree(recording, "that view")
+				    : NULL;
+
+	return err || tab != TAB_TIMELINE ? err : analysis_need_times(recording, "the timeline");
+}
+
 static void go(struct browser *browser, enum tab_id tab)
 {
+	struct error *err = check_tab(browser, tab);
+
 	tabs_note_focus(&browser->tabs);
-	if (tab == TAB_TIMELINE && !scene_has_times_for(browser->scene, "the timeline"))
-		return;
-	if (tab == TAB_FUNCTION && browser->scene->focus.function == NO_FUNCTION)
+	if (err)
+		scene_say(browser->scene, "%s", err->message);
+	else if (tab == TAB_FUNCTION && browser->scene->focus.function == NO_FUNCTION)
 		scene_say(browser->scene, "select a function first");
 	else if (tab == browser->tabs.current.tab && current_view(browser)->is_aside)
 		tabs_go_back(&browser->tabs);
 	else
 		tabs_go(&browser->tabs, tab);
+	error_free(err);
 }
 
 static void go_to_slowest_call(struct browser *browser)
@@ -88,12 +103,17 @@ static void open_prompt(struct browser *browser, struct prompt *prompt, const ch
 
 static enum tab_id neighbour_tab(const struct browser *browser, unsigned step)
 {
-	enum tab_id tab =
-		(MIN(browser->tabs.current.tab, TAB_LISTED_COUNT - 1) + step) % TAB_LISTED_COUNT;
+	enum tab_id tab = MIN(browser->tabs.current.tab, TAB_LISTED_COUNT - 1);
 
-	return tab == TAB_TIMELINE && !model_has_times(&browser->scene->model)
-		       ? (tab + step) % TAB_LISTED_COUNT
-		       : tab;
+	for (;;) {
+		tab = (tab + step) % TAB_LISTED_COUNT;
+
+		struct error *err = check_tab(browser, tab);
+
+		if (!err)
+			return tab;
+		error_free(err);
+	}
 }
 
 /* False if the request is not about which view is shown. */

@@ -34,7 +34,10 @@ static struct error *browse(const struct tui_options *args, const char *director
 
 	err = err ?: terminal_open(output_wants_color(output));
 	if (!err) {
-		browser_run(scene, args->starts_in_report ? TAB_REPORT : TAB_CALLS);
+		bool starts_in_report =
+			args->starts_in_report || scene->model.recording->has_only_counts;
+
+		browser_run(scene, starts_in_report ? TAB_REPORT : TAB_CALLS);
 		*ending_signal = terminal_close();
 	}
 	log_divert(NULL, NULL);

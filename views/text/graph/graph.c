@@ -159,7 +159,9 @@ struct error *graph_print(const struct graph_options *args, const char *director
 		job.graph.most_depth = view.filter.depth;
 		view.filter.depth = 0;
 	}
-	err = err ?: analysis_open(&analysis, directory, &view);
+	if (!err)
+		err = args->by_task ? analysis_open(&analysis, directory, &view)
+				    : analysis_open_tree(&analysis, directory, &view, "graph");
 	if (err)
 		return err;
 	job.graph.recording = analysis.recording;

@@ -142,7 +142,7 @@ struct error *replay_print(const struct replay_options *args, const char *direct
 	bool is_html;
 	struct error *err = replay_layout(args, &is_html, &printer->columns);
 
-	err = err ?: analysis_open(&analysis, directory, &args->view);
+	err = err ?: analysis_open_tree(&analysis, directory, &args->view, "replay");
 	if (err)
 		return err;
 	printer->recording = analysis.recording;
