@@ -1,6 +1,8 @@
 #include "analysis/activity.h"
 
+#include "analysis/counted_calls.h"
 #include "analysis/distribution.h"
+#include "trace/filter/counts_filter.h"
 
 #define SLICES 5
 
@@ -30,6 +32,9 @@ struct thread {
 
 struct activity {
 	const struct recording *recording;
+	struct filter_rules *rules;
+	uint32_t functions_in_rules;
+	bool has_left_out_counted_calls;
 	uint64_t slice_ns, now;
 	struct call_cost cost;
 	bool is_prompt;
@@ -37,11 +42,13 @@ struct activity {
 	VEC(struct thread) threads; /* by task */
 };
 
-struct activity *activity_new(const struct recording *recording, uint64_t window_ns, bool is_prompt)
+struct activity *activity_new(const struct recording *recording, struct filter_rules *rules,
+			      uint64_t window_ns, bool is_prompt)
 {
 	struct activity *activity = xcalloc(1, sizeof(*activity));
 
 	activity->recording = recording;
+	activity->rules = rules;
 	activity->slice_ns = window_ns / SLICES;
 	activity->is_prompt = is_prompt;
 	activity->current = activity->slices;
@@ -98,8 +105,27 @@ static inline void count_call(struct activity *activity, const struct thread *th
 	distribution_add(&tally->durations, duration);
 }
 
+static void take_counts(struct activity *activity, const struct record *event)
+{
+	const struct recording *recording = activity->recording;
+	struct cursor counts = counted_calls_of(event);
+
+	while (activity->functions_in_rules < recording->catalog.functions.count)
+		walk_add_to_rules(activity->rules, recording, activity->functions_in_rules++);
+	for (struct function_count count; counted_calls_next(recording, &counts, &count);) {
+		enum counts_verdict verdict = counts_filter_judge(activity->rules, count.function);
+		struct tally *tally = tally_of(activity, count.function);
+
+		if (verdict == COUNTS_KEPT)
+			tally->calls = counts_sum(tally->calls, count.calls);
+		activity->has_left_out_counted_calls |= verdict == COUNTS_UNDECIDABLE;
+	}
+}
+
 void activity_take(struct activity *activity, uint32_t task, const struct record *record)
 {
+	if (unlikely(is_counts_event(activity->recording, record)))
+		return take_counts(activity, record);
 	if (unlikely(task >= activity->threads.count))
 		vec_resize(&activity->threads, task + 1);
 
@@ -167,7 +193,7 @@ static struct activity_row row_of(const struct activity *activity, uint32_t func
 
 		const struct tally *tally = &activity->slices[i].tallies.items[function];
 
-		row.calls += tally->calls;
+		row.calls = counts_sum(row.calls, tally->calls);
 		row.self += tally->self;
 		row.mean += tally->total;
 		row.longest = MAX(row.longest, tally->longest);
@@ -176,9 +202,12 @@ static struct activity_row row_of(const struct activity *activity, uint32_t func
 
 	uint64_t p99 = distribution_percentile(&durations, 99);
 
-	row.mean /= MAX(row.calls, 1);
+	row.mean /= MAX(durations.count, 1);
 	row.p99 = MIN(p99, row.longest);
+	row.has_times = row.self || durations.count;
 	distribution_free(&durations);
+	if (activity->recording->has_no_times)
+		return (struct activity_row){ function, .calls = row.calls };
 	return row;
 }
 
@@ -186,6 +215,7 @@ void activity_sum(struct activity *activity, struct activity_rows *out)
 {
 	count_open_calls(activity);
 	out->count = out->span = 0;
+	out->lacks_counted_calls = activity->has_left_out_counted_calls;
 	for (size_t i = 0; i < SLICES; i++) {
 		if (activity->slices[i].start_time)
 			out->span = MAX(out->span, activity->now - activity->slices[i].start_time);

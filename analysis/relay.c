@@ -1,5 +1,6 @@
 #include "analysis/relay.h"
 
+#include "analysis/counted_calls.h"
 #include "trace/format/store_entries.h"
 #include "trace/naming.h"
 #include "utils/text.h"
@@ -33,7 +34,8 @@ static void add_entry(struct sink *sink, enum store_entry_type type, struct curs
 	bool names_function = type == STORE_FUNCTION || type == STORE_CULLED;
 	auto_vec struct bytes own = {}, entry = {};
 
-	if (!names_function && type != STORE_MODULE && type != STORE_EVENT_TYPE &&
+	if (!names_function && type != STORE_INFO && type != STORE_MODULE &&
+	    type != STORE_EVENT_TYPE &&
 	    !(relay->wants_addresses && (type == STORE_SESSION || type == STORE_MAP)))
 		return;
 	if (names_function)
@@ -41,8 +43,11 @@ static void add_entry(struct sink *sink, enum store_entry_type type, struct curs
 	bytes_add(&own, fields.at, cursor_left(&fields));
 	bytes_add_varint(&entry, type);
 	bytes_add_blob(&entry, own.items, own.count);
-	if (!store_entries_read(cursor_over(entry.items, entry.count), catalog) ||
-	    type != STORE_FUNCTION)
+	if (!store_entries_read(cursor_over(entry.items, entry.count), catalog))
+		return;
+	if (type == STORE_INFO)
+		recording_read_facts(&relay->recording);
+	if (type != STORE_FUNCTION)
 		return;
 
 	struct function *function = &vec_last(&catalog->functions);
@@ -77,12 +82,31 @@ static void *begin_task(struct sink *sink, const struct sink_task *start)
 	return task;
 }
 
+static void translate_counts(struct relay *relay, struct record *event)
+{
+	struct cursor counts = counted_calls_of(event);
+	auto_vec struct bytes own = {};
+
+	for (struct function_count count; counts_next(&counts, &count);) {
+		if (count.function >= relay->recording.catalog.functions.count - STAND_IN_COUNT)
+			continue;
+		count.function += STAND_IN_COUNT;
+		counts_add(&own, count);
+	}
+	relay->counts_payload.count = 0;
+	counts_make_payload(&own, &relay->counts_payload);
+	event->payload = relay->counts_payload.items;
+	event->payload_size = (uint32_t)relay->counts_payload.count;
+}
+
 static void take(void *untyped, const struct record *record)
 {
 	const struct relayed_task *task = untyped;
 	struct record own = *record;
 
 	own.id += own.kind <= RECORD_EXIT ? STAND_IN_COUNT : 0;
+	if (unlikely(is_counts_event(&task->relay->recording, record)))
+		translate_counts(task->relay, &own);
 	task->relay->listener->take(task->relay->context, task->id, &own);
 }
 
@@ -138,5 +162,6 @@ struct sink *relay_start(struct relay *relay)
 void relay_free(struct relay *relay)
 {
 	catalog_free(&relay->recording.catalog);
+	vec_free(&relay->counts_payload);
 	vec_free(&relay->free_tasks);
 }

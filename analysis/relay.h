@@ -9,6 +9,7 @@
 
 #include "trace/recording.h"
 #include "trace/sink.h"
+#include "utils/bytes.h"
 
 /* `begin_task`, `end_task` and `start` may be missing. A task's records are strictly nested. */
 struct relay_listener {
@@ -32,8 +33,9 @@ struct relay {
 	bool wants_sleep_early; /* before the thread wakes */
 	bool wants_addresses;   /* which take memory for every process that there has been */
 
-	struct recording recording; /* only its catalog, with no sources and no namesakes */
-	struct call_cost cost;      /* as measured so far */
+	struct recording recording;  /* only its catalog, with no sources and no namesakes */
+	struct call_cost cost;       /* as measured so far */
+	struct bytes counts_payload; /* of the event being passed on, with the relay's own ids */
 	VEC(uint32_t) free_tasks;
 	bool is_stopped;
 	struct sink sink;

@@ -16,6 +16,7 @@
 
 struct top {
 	struct relay relay;
+	struct filter_rules *rules; /* for counted calls, which the recorder passes on unjudged */
 	struct activity *activity;
 	struct top_table table;
 	uint64_t next_refresh, next_key_poll;
@@ -74,7 +75,7 @@ static bool tick(void *context, uint64_t now)
 	struct top *top = context;
 
 	held_output_restore_screen(&top->held);
-	if (top->compensates)
+	if (top->compensates && !top->relay.recording.has_no_times)
 		activity_set_cost(top->activity, top->table.cost = top->relay.cost);
 	activity_advance(top->activity, now);
 	if (top->has_quit || now < top->next_key_poll)
@@ -111,6 +112,19 @@ static bool holds_entries_back(const struct filter_options *filter)
 	return filter->time_ns;
 }
 
+/* -L is left out, since a relay knows no source files and -L would then hide every function. */
+static struct error *make_rules(struct filter_options filter, struct filter_rules **out)
+{
+	auto_vec __typeof__(filter.items) items = {};
+
+	vec_for_each(item, &filter.items) {
+		if (item->option != 'L')
+			vec_push(&items, *item);
+	}
+	filter.items = items;
+	return filter_rules_new(&filter, FILTER_RECORDING, out);
+}
+
 static struct error *take_terminal(struct top *top, struct output_options output)
 {
 	if (!terminal_is_attached())
@@ -141,11 +155,15 @@ struct error *top_open(const struct top_options *options, struct top **out)
 		.compensates = options->compensation != COMPENSATE_NEVER,
 	};
 
-	struct error *err = take_terminal(top, options->output);
+	struct error *err =
+		make_rules(*options->filter, &top->rules) ?: take_terminal(top, options->output);
 
-	if (err)
+	if (err) {
+		filter_rules_free(top->rules);
 		return err;
-	top->activity = activity_new(&top->relay.recording, options->window_ns ?: DEFAULT_WINDOW_NS,
+	}
+	top->activity = activity_new(&top->relay.recording, top->rules,
+				     options->window_ns ?: DEFAULT_WINDOW_NS,
 				     !holds_entries_back(options->filter));
 	*out = take_pointer(top);
 	return NULL;
@@ -167,6 +185,7 @@ void top_close(struct top *top)
 	terminal_close();
 	held_output_end(&top->held);
 	activity_free(top->activity);
+	filter_rules_free(top->rules);
 	top_table_free(&top->table);
 	relay_free(&top->relay);
 	free(top);

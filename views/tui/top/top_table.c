@@ -1,5 +1,6 @@
 #include "views/tui/top/top_table.h"
 
+#include "trace/counts.h"
 #include "views/tui/figures.h"
 
 #define HEADING_ROW 1
@@ -42,9 +43,18 @@ static const char *label_of(const struct top_table *table, const struct activity
 static int compare_rows(const void *one, const void *other, void *context)
 {
 	const struct top_table *table = context;
+	/* Functions that are only counted tie in every time. */
+	enum top_column next = table->sort_column == TOP_NAME ? TOP_NAME : TOP_RATE;
 
 	return COMPARE(value_of(other, table->sort_column), value_of(one, table->sort_column))
+		       ?: COMPARE(value_of(other, next), value_of(one, next))
 		       ?: strcmp(label_of(table, one), label_of(table, other));
+}
+
+static void skip_blank_columns(struct top_table *table)
+{
+	if (table->recording->has_no_times)
+		table->sort_column = table->sort_column <= TOP_RATE ? TOP_RATE : TOP_NAME;
 }
 
 static void choose_rows(struct top_table *table)
@@ -64,7 +74,7 @@ static void choose_rows(struct top_table *table)
 static struct figure rate_figure(uint64_t calls, uint64_t span)
 {
 	double rate = 1e9 * share_of(calls, span);
-	struct figure figure = count_figure((uint64_t)(rate + 0.5));
+	struct figure figure = count_figure((uint64_t)MIN(rate + 0.5, (double)MOST_COUNTED_CALLS));
 
 	if (calls && rate < 9.95)
 		snprintf(figure.text, sizeof(figure.text), "%.1f", rate);
@@ -73,8 +83,12 @@ static struct figure rate_figure(uint64_t calls, uint64_t span)
 
 static void draw_row(const struct top_table *table, const struct activity_row *row, struct pen pen)
 {
-	pen_printf(&pen, STYLE_PLAIN, "%*.1f%% %*s ", (int)columns[TOP_SELF].width - 1,
-		   100 * share_of(row->self, table->all.span), (int)columns[TOP_RATE].width,
+	if (row->has_times)
+		pen_printf(&pen, STYLE_PLAIN, "%*.1f%%", (int)columns[TOP_SELF].width - 1,
+			   100 * share_of(row->self, table->all.span));
+	else
+		pen.x += (int)columns[TOP_SELF].width;
+	pen_printf(&pen, STYLE_PLAIN, " %*s ", (int)columns[TOP_RATE].width,
 		   rate_figure(row->calls, table->all.span).text);
 	for (enum top_column column = TOP_MEAN; column < TOP_NAME; column++)
 		draw_cell(&pen, &columns[column], (struct cell){ .number = value_of(row, column) });
@@ -91,7 +105,7 @@ static void draw_top_line(const struct top_table *table, struct pen pen)
 	uint64_t calls = 0;
 
 	vec_for_each(row, &table->all)
-		calls += row->calls;
+		calls = counts_sum(calls, row->calls);
 	pen_fill(&pen, STYLE_BAND, " ", pen.right);
 	pen.x = pen.left + 1;
 	if (state) {
@@ -114,7 +128,11 @@ static void draw_bottom_line(struct top_table *table, struct pen pen)
 	pen.x = pen.left;
 	pen_text(&pen, STYLE_BAND, " s sort  / only these names  Space pause  q quit  ");
 	pen_text(&pen, STYLE_MATCH, table->query.text ?: "");
-	if (call_cost_whole(table->cost) && !table->query.text)
+	if (table->query.text)
+		return;
+	if (table->all.lacks_counted_calls)
+		pen_text(&pen, STYLE_BAND, "the filter omits counted calls");
+	else if (call_cost_whole(table->cost))
 		pen_printf(&pen, STYLE_BAND, "%.0f ns a call is taken out",
 			   call_cost_ns(table->cost));
 }
@@ -126,6 +144,7 @@ void top_table_draw(struct top_table *table)
 	struct scroller *scroller = &table->scroller;
 	struct pen pen = pen_at(whole, HEADING_ROW);
 
+	skip_blank_columns(table);
 	choose_rows(table);
 	scroller->height = rows.height;
 	scroller_handle_text(scroller, REQUEST_NONE);
