@@ -312,8 +312,8 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 	if (removed_ns < LEAST_COST_TOLD_NS)
 		return NULL;
 	return xasprintf(
-		"%.1f ms of tracing is taken out (%.0f ns a call%s); ~ marks a time below the "
-		"error of that; --compensate=no keeps it in",
+		"%.1f ms of tracing overhead is taken out of the times (%.0f ns a call%s); a time "
+		"marked ~ is too small to be reliable; --compensate=no shows the measured times",
 		(double)removed_ns / NS_PER_MS, call_cost_ns(analysis->walk.cost),
 		catalog_fact(&analysis->recording->catalog, FILTERED_FACT)
 			? ", but not for calls that the recording's filters dropped"

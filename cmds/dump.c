@@ -27,9 +27,9 @@ static const struct option_spec dump_option_table[] = {
 	     "normal (default), perfetto, chrome, html, pprof, callgrind, csv, flame-graph, "
 	     "graphviz, mermaid or uftrace"),
 	DUMP("output", 'o', "PATH", parse_text, path,
-	     "write there, in the format that its name suggests unless --format is given"),
+	     "write to PATH; without --format, the ending of its name chooses the format"),
 	DUMP("sample-time", 0, "TIME", parse_duration, sample_time,
-	     "what a count of flame-graph stands for (default: 1us or more)"),
+	     "the time that one count stands for in --format=flame-graph (default: 1us or more)"),
 	DUMP("no-args", 0, NULL, parse_flag, no_args, "no arguments or return values"),
 	DUMP("chrome", 0, NULL, parse_old_spelling, format, NULL),
 	DUMP("flame-graph", 0, NULL, parse_old_spelling, format, NULL),

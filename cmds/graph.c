@@ -23,7 +23,7 @@ static const struct option_spec graph_option_table[] = {
 	      "total self (each also with -avg -min -max) addr; +LIST adds; none; all"),
 	GRAPH("format", 0, "FORMAT", parse_text, format, "normal (default), html or json"),
 	GRAPH("task", 0, NULL, parse_flag, by_task,
-	      "the tree of processes and threads: total self tid"),
+	      "show the tree of processes and threads; its fields are total self tid"),
 	OPTION_GROUP(NULL, compensation_option_table, struct graph_options, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct graph_options, view),
 	{},

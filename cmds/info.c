@@ -15,7 +15,8 @@ static struct error *info_run(void *options, struct invocation *invocation)
 static const struct option_spec info_option_table[] = {
 	INFO("task", NULL, parse_flag, lists_tasks, "list the threads"),
 	INFO("symbols", NULL, parse_flag, lists_symbols, "list the executable's symbols"),
-	INFO("system", NULL, parse_flag, describes_system, "describe this machine instead"),
+	INFO("system", NULL, parse_flag, describes_system,
+	     "describe this machine, and not a recording"),
 	INFO("format", "FORMAT", parse_text, format, "normal (default) or json"),
 	INFO("with-syms", "DIR", parse_text, view.symbol_directory,
 	     "take names from the files in DIR"),

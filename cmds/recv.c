@@ -10,7 +10,7 @@ static struct error *recv_run(void *options, struct invocation *invocation)
 
 static const struct option_spec recv_options[] = {
 	OPTION("bind", 0, "ADDRESS", parse_text, struct server_options, address,
-	       "listen there (default: 127.0.0.1); whoever can connect can send"),
+	       "listen on this address (default: 127.0.0.1); anyone who can connect can send"),
 	OPTION("port", 0, "N", parse_port, struct server_options, port,
 	       "listen on this port (default: " TRANSFER_DEFAULT_PORT "); 0 is any free one"),
 	OPTION("run-cmd", 0, "COMMAND", parse_text, struct server_options, command,

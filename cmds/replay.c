@@ -20,7 +20,7 @@ const struct option_spec replay_option_table[] = {
 	REPLAY("flat", 0, NULL, parse_flag, is_flat, "a numbered list without nesting"),
 	REPLAY("column-view", 0, NULL, parse_flag, has_columns, "a column for each thread"),
 	REPLAY("column-offset", 0, "N", parse_count, column_offset,
-	       "the width of such a column, in levels (default: 8)"),
+	       "the width of each thread's column, in levels of indentation (default: 8)"),
 	REPLAY("task-newline", 0, NULL, parse_flag, has_task_newline,
 	       "an empty line when the thread changes"),
 	OPTION_GROUP("Selection", view_option_table, struct replay_options, view),

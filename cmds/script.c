@@ -33,7 +33,7 @@ static struct error *script_run(void *context, struct invocation *invocation)
 
 static const struct option_spec script_options[] = {
 	OPTION("record", 0, NULL, parse_flag, struct script_args, records_first,
-	       "first record the program that the words name"),
+	       "first record a program; the words are its command line"),
 	OPTION_GROUP("Recording", record_option_table, struct script_args, record),
 	OPTION_GROUP("Selection", view_option_table, struct script_args, view),
 	{},

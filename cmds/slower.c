@@ -56,9 +56,11 @@ static struct error *slower_run(void *untyped, struct invocation *invocation)
 
 static const struct option_spec slower_options[] = {
 	SLOWER("stack", NULL, parse_flag, record.config.arguments.wants_stacks,
-	       "also the callers, traced or not; this makes each call cost microseconds"),
-	SLOWER("libcall", NULL, parse_flag, keeps_library_calls, "with -P, also library calls"),
-	SLOWER("format", "FORMAT", parse_text, format, "normal (default), or json: a line a call"),
+	       "also print each call's callers, traced or not; every call then costs microseconds"),
+	SLOWER("libcall", NULL, parse_flag, keeps_library_calls,
+	       "also print library calls, which -P otherwise leaves out"),
+	SLOWER("format", "FORMAT", parse_text, format,
+	       "normal (default), or json with one line for each call"),
 	OPTION_GROUP("Recording", record_option_table, struct slower_args, record),
 	{},
 };

@@ -34,11 +34,14 @@ static struct error *symbolize_run(void *untyped, struct invocation *invocation)
 	OPTION(name, letter, value_name, parser, struct symbolize_args, field, help)
 
 static const struct option_spec symbolize_options[] = {
-	ROW("elf", 0, "FILE", parse_text, source.elf_path, "the addresses are FILE's own"),
-	ROW("pid", 'p', "PID", parse_count, source.pid, "they are those of a running process"),
-	ROW("kernel", 0, NULL, parse_flag, source.of_kernel, "they are the running kernel's"),
+	ROW("elf", 0, "FILE", parse_text, source.elf_path,
+	    "the addresses are those in the ELF file FILE"),
+	ROW("pid", 'p', "PID", parse_count, source.pid,
+	    "the addresses are those of a running process"),
+	ROW("kernel", 0, NULL, parse_flag, source.of_kernel,
+	    "the addresses are those of the running kernel"),
 	ROW("format", 0, "FORMAT", parse_text, format,
-	    "normal (default), or json: an object a line"),
+	    "normal (default), or json with one line for each address"),
 	ROW("with-syms", 0, "DIR", parse_text, source.symbol_directory,
 	    "take names from the files in DIR"),
 	OPTION_GROUP(NULL, pattern_option_table, struct symbolize_args, style),

@@ -41,7 +41,7 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 
 static const struct option_spec top_option_table[] = {
 	OPTION("window", 0, "TIME", parse_duration, struct top_args, window_ns,
-	       "how far back the figures reach (default: 5s)"),
+	       "show the figures of the last TIME (default: 5s)"),
 	OPTION_GROUP(NULL, compensation_option_table, struct top_args, compensation),
 	OPTION_GROUP("Recording", record_option_table, struct top_args, record),
 	{},

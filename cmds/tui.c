@@ -25,8 +25,9 @@ static struct error *tui_run(void *untyped, struct invocation *invocation)
 static const struct option_spec tui_option_table[] = {
 	TUI("report", 0, NULL, parse_flag, starts_in_report, "start in the report"),
 	TUI("output-fields", 'f', "FIELDS", parse_text, fields,
-	    "the columns of the graphs or, with --report, of the report; as in those commands"),
-	TUI("sort", 's', "KEYS", parse_text, sort, "the order of the report; as in that command"),
+	    "choose the columns as `graph -f` does, or with --report as `report -f` does"),
+	TUI("sort", 's', "KEYS", parse_text, sort,
+	    "sort the report by these fields, as `report -s` does"),
 	OPTION_GROUP(NULL, compensation_option_table, struct tui_options, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct tui_options, view),
 	{},

@@ -11,7 +11,9 @@ const struct option_spec selection_option_table[] = {
 	WHOLE_FIELD("patch", 'P',
 		    "trace the functions that match, in the executable or in the libraries whose "
 		    "names start with MODULE; @. is every module (default: .)"),
-	WHOLE_FIELD("unpatch", 'U', "leave these alone; the last match decides"),
+	WHOLE_FIELD(
+		"unpatch", 'U',
+		"do not trace the functions that match; the last -P or -U that matches decides"),
 	{},
 };
 
@@ -23,7 +25,7 @@ const struct option_spec argument_option_table[] = {
 	    "record FUNC's arguments"),
 	ROW("retval", 'R', "FUNC[@SPEC]", parse_repeated, results, "record FUNC's return value"),
 	ROW("auto-args", 'a', NULL, parse_flag, automatic,
-	    "record both for every function whose types are known"),
+	    "record the arguments and return value of every function whose types are known"),
 	ROW("watch", 'W', "cpu|var:NAME", parse_repeated, watches,
 	    "record when the CPU or a global variable has changed"),
 	ROW("string-size", 0, "SIZE", parse_size, string_size,
