@@ -77,9 +77,9 @@ void report_hint(struct output *output, const struct recording *recording,
 			? xasprintf("to drop %.0f%% of the calls, which are tiny, record with%s",
 				    100 * (double)named_calls / (double)calls,
 				    text_string(&options))
-			: xasprintf(
-				  "%.0f%% of the calls are tiny; to drop them, record with --cull",
-				  100 * (double)tiny_calls / (double)calls);
+			: xasprintf("%.0f%% of the calls are tiny; to count them without timing "
+				    "them, record with --cull",
+				    100 * (double)tiny_calls / (double)calls);
 
 	if (named_calls >= calls / 2 ||
 	    !strstr(catalog_fact(&recording->catalog, "cmdline") ?: "", "--cull"))
