@@ -6,6 +6,7 @@
 
 #include "fuzz.h"
 #include "trace/catalog.h"
+#include "trace/counts.h"
 #include "trace/format/task_writer.h"
 #include "trace/sample.h"
 
@@ -34,12 +35,12 @@ static const char *const invented_events[] = {
 	EVENT_NAME_SAMPLE,    EVENT_NAME_SWITCH_OUT, EVENT_NAME_PREEMPTED, EVENT_NAME_SWITCH_IN,
 	EVENT_NAME_TASK_NAME, EVENT_NAME_TASK_NEW,   EVENT_NAME_TASK_EXIT, EVENT_NAME_EXTERNAL,
 	EVENT_NAME_CALLSITE,  "read:page-fault",     "diff:page-fault",    "diff:pmu-cycle",
-	"watch:cpu",          "watch:var",           "sched:sched_wakeup",
+	"watch:cpu",          "watch:var",           "sched:sched_wakeup", EVENT_NAME_COUNTS,
 };
 static const char *const invented_facts[] = {
 	SAMPLE_PERIOD_FACT, KERNEL_DEPTH_FACT, "call_cost_ns", "clock",       "utc_offset_ns",
 	"elapsed_ns",       "exit_status",     "cmdline",      "exename",     "user_ns",
-	"memory_total_kb",  "attach_pause_ns", "argspec",      "record_date",
+	"memory_total_kb",  "attach_pause_ns", "argspec",      "record_date", ONLY_COUNTS_FACT,
 };
 
 static inline uint64_t pick(struct cursor *input, uint64_t count)
@@ -112,9 +113,9 @@ static inline void invent_entry(struct store_writer *store, struct cursor *input
 			FIELD_TEXT(invented_facts[pick(input, ARRAY_SIZE(invented_facts))]),
 			FIELD_TEXT(choice ? digits : "none"));
 	else if (choice == 3)
-		store_writer_entry(store, STORE_CULLED,
-				   FIELD_NUMBER(number % ARRAY_SIZE(invented_functions)),
-				   FIELD_NUMBER(1));
+		store_writer_entry(
+			store, STORE_CULLED, FIELD_NUMBER(number % ARRAY_SIZE(invented_functions)),
+			FIELD_NUMBER(1), FIELD_NUMBER(pick(input, STORE_BUDGET_UNPATCHED + 2)));
 	else if (choice == 4)
 		store_writer_entry(store, STORE_LEFT_OUT, FIELD_NUMBER(0), FIELD_NUMBER(number),
 				   FIELD_TEXT("tiny"), FIELD_TEXT(digits));
@@ -146,11 +147,29 @@ static inline void invent_value(struct cursor *input, const struct bytes *member
 	value_append(out, &value);
 }
 
-static inline void invent_payload(struct cursor *input, bool is_sample, struct bytes *out)
+/* Some ids are those of no function, and the last number may be cut off. */
+static inline void invent_counts(struct cursor *input, uint64_t count, struct bytes *out)
+{
+	auto_vec struct bytes counts = {};
+
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t id = pick(input, ARRAY_SIZE(invented_functions) + 8);
+
+		bytes_add_varint(&counts, id ? id - 1 : pick_number(input));
+		bytes_add_varint(&counts, pick_number(input));
+	}
+	counts.count -= count == 7;
+	counts_make_payload(&counts, out);
+}
+
+static inline void invent_payload(struct cursor *input, enum event_role role, struct bytes *out)
 {
 	auto_vec struct bytes inner = {};
 	uint64_t count = pick(input, 8);
+	bool is_sample = role == EVENT_SAMPLE;
 
+	if (role == EVENT_COUNTS && count)
+		return invent_counts(input, count, out);
 	for (uint64_t i = 0; is_sample && i < count; i++)
 		bytes_add_varint(&inner, pick(input, 2 * ARRAY_SIZE(invented_functions) + 10));
 	if (is_sample)
@@ -180,7 +199,11 @@ static inline void invent_record(struct task_writer *writer, uint64_t choice, st
 		record.id = record.kind == RECORD_LOST ? id : id % ARRAY_SIZE(invented_events);
 	}
 	if (choice & 8)
-		invent_payload(input, record.kind == RECORD_EVENT && !record.id, &payload);
+		invent_payload(input,
+			       record.kind == RECORD_EVENT
+				       ? event_role_of(invented_events[record.id])
+				       : EVENT_IN_CALL,
+			       &payload);
 	record.payload = payload.items;
 	record.payload_size = (uint32_t)payload.count;
 	task_writer_add(writer, &record);

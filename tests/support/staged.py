@@ -5,6 +5,8 @@
         open("menu") = 3 5us     with a string or number as its argument and its result
         step 1us x500            500 calls in a row, each with the callees below
         !tick                    an event
+        #step 500, tick 3        calls that were only counted; a number stands for an unchecked id
+        *tick                    a sample, taken in a function that is not timed
         +5us                     so much time passes
         ?7                       7 lost records
         exit 1us ...             it never returns, and nor do its callers
@@ -18,7 +20,7 @@ import textwrap
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Iterator, Mapping, Sequence
 
 from .tracer import Recording
 
@@ -30,8 +32,10 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
 INFO, MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 1, 2, 3, 4, 5, 6, 8, 10
+CULLED = 13
 RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
-SIGNED, STRING, HAS_BITS, HAS_DATA = 3, 9, 2, 32
+SIGNED, STRING, RAW_STRUCT, HAS_BITS, HAS_DATA, IS_HIDDEN = 3, 9, 13, 2, 32, 128
+CULLED_UNCOUNTED, CULLED_COUNTED, BUDGET_COUNTED, BUDGET_UNPATCHED = range(4)
 
 
 def varint(number: int) -> bytes:
@@ -104,10 +108,21 @@ class Stage:
                 self.define(SOURCE, new, self.sources[name][1], str(self.sources[name][0]))
         return ids[name]
 
+    def hidden_event(self, name: str, numbers: list[int]) -> Record:
+        data = blob(b"".join(map(varint, numbers)))
+        return Record(self.time, EVENT, varint(self.id_of(EVENT_TYPE, name)),
+                      bytes([RAW_STRUCT, HAS_DATA | IS_HIDDEN]) + data)
+
     def play(self, lines: list[Line]) -> Iterator[Record]:
         for line in lines:
             if line.text.startswith("!"):
                 yield Record(self.time, EVENT, varint(self.id_of(EVENT_TYPE, line.text[1:])))
+            elif line.text.startswith("#"):
+                yield self.hidden_event("calltrail:counts", [
+                    int(word) if word.isdigit() else self.id_of(FUNCTION, word)
+                    for word in line.text[1:].replace(",", "").split()])
+            elif line.text.startswith("*"):
+                yield self.hidden_event("linux:sample", [2 * self.id_of(FUNCTION, line.text[1:])])
             elif passing := re.fullmatch(r"\+(\d+)(\w+)", line.text):
                 self.time += int(passing[1]) * UNITS[passing[2]]
             elif line.text.startswith("?"):
@@ -164,8 +179,12 @@ def pack(task: int, records: list[Record], stack: list[Record]) -> bytes:
 def stage(
     script: str, sources: Mapping[str, tuple[Path, int]] | None = None, chunk_size: int = 50,
     name: str = "staged.data", facts: Mapping[str, str] | None = None,
+    cullings: Sequence[tuple[str, int | None]] = (),
 ) -> Recording:
-    """Every thread starts at the same time. Chunks are small, so that calls span many."""
+    """Every thread starts at the same time. Chunks are small, so that calls span many.
+
+    Each of `cullings` is a function and its store_culling, or None for an entry without that field.
+    """
     writer = Stage(sources or {})
     for key, text in (facts or {}).items():
         writer.define(INFO, key, text)
@@ -182,6 +201,9 @@ def stage(
         stack: list[Record] = []
         for start in range(0, len(records), chunk_size):
             chunks.append(pack(task, records[start:start + chunk_size], stack))
+    for function, culling in cullings:
+        writer.define(CULLED, writer.id_of(FUNCTION, function), START,
+                      *([] if culling is None else [culling]))
     path = Path(name).resolve()
     path.mkdir()
     (path / "trace.ct").write_bytes(

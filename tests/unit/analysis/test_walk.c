@@ -1,5 +1,5 @@
 /* However a walk is cut into chunks, pieces and threads, the calls add up to the same. */
-#include "analysis/walk.h"
+#include "analysis/counted_calls.h"
 #include "tests/unit/support/made_recording.h"
 
 #include "tests/unit/support/test.h"
@@ -110,6 +110,25 @@ TEST(with_filters_by_name_and_depth)
 	expect_same_sums(&filter, true);
 }
 
+TEST(counts_do_not_end_a_stretch_off_the_cpu)
+{
+	auto_close int fd = made_recording_write_naps(101);
+	auto_recording struct recording *recording = NULL;
+
+	assert_null(made_recording_open(fd, &recording));
+	assert_int_equal(counted_calls_add_up(recording, (struct walk_options){}), 2 * 101);
+	for (size_t threads = 1; threads <= THREADS; threads++) {
+		struct sums parts[THREADS] = {};
+		uint64_t off_cpu = 0;
+
+		walk_in_parallel(recording, &(struct walk_options){}, add_up,
+				 (void *[]){ &parts[0], &parts[1], &parts[2] }, threads);
+		for (size_t i = 0; i < THREADS; i++)
+			off_cpu += parts[i].by_function[0].off_cpu;
+		assert_int_equal(off_cpu, 30 * 101);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +136,7 @@ int main(void)
 		cmocka_unit_test(within_a_range),
 		cmocka_unit_test(with_a_time_filter_that_skips_chunks),
 		cmocka_unit_test(with_filters_by_name_and_depth),
+		cmocka_unit_test(counts_do_not_end_a_stretch_off_the_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,11 +1,14 @@
 #include "tests/unit/support/made_recording.h"
 
+#include "trace/counts.h"
 #include "trace/format/task_writer.h"
-#include "trace/value.h"
+
+#define START_TIME 1000
 
 enum {
 	SWITCH_OUT,
 	SWITCH_IN,
+	COUNTS,
 };
 
 static void write_catalog(struct store_writer *store)
@@ -18,6 +21,8 @@ static void write_catalog(struct store_writer *store)
 			   FIELD_TEXT(EVENT_NAME_SWITCH_OUT));
 	store_writer_entry(store, STORE_EVENT_TYPE, FIELD_NUMBER(SWITCH_IN),
 			   FIELD_TEXT(EVENT_NAME_SWITCH_IN));
+	store_writer_entry(store, STORE_EVENT_TYPE, FIELD_NUMBER(COUNTS),
+			   FIELD_TEXT(EVENT_NAME_COUNTS));
 	for (int id = 0; id < MADE_FUNCTIONS; id++) {
 		const char name[] = { (char)('a' + id), '\0' };
 
@@ -25,6 +30,14 @@ static void write_catalog(struct store_writer *store)
 				   FIELD_NUMBER(16ULL * id), FIELD_NUMBER(16), FIELD_NUMBER(0),
 				   FIELD_TEXT(name), FIELD_TEXT(""));
 	}
+}
+
+static void open_task(struct task_writer *writer, struct store_writer *store, uint32_t task)
+{
+	store_writer_entry(store, STORE_TASK, FIELD_NUMBER(task), FIELD_NUMBER(START_TIME),
+			   FIELD_NUMBER(0), FIELD_NUMBER(10), FIELD_NUMBER(10 + task),
+			   FIELD_NUMBER(0), FIELD_NUMBER(0), FIELD_TEXT("made"));
+	task_writer_open(writer, store, task);
 }
 
 static void add_random_record(struct task_writer *writer, unsigned *seed, uint64_t *time,
@@ -64,12 +77,9 @@ int made_recording_write_runs(unsigned seed, size_t records_in_thread, size_t re
 	write_catalog(store);
 	for (uint32_t task = 0; task < 2; task++) {
 		struct task_writer writer;
-		uint64_t time = 1000;
+		uint64_t time = START_TIME;
 
-		store_writer_entry(store, STORE_TASK, FIELD_NUMBER(task), FIELD_NUMBER(time),
-				   FIELD_NUMBER(0), FIELD_NUMBER(10), FIELD_NUMBER(10 + task),
-				   FIELD_NUMBER(0), FIELD_NUMBER(0), FIELD_TEXT("made"));
-		task_writer_open(&writer, store, task);
+		open_task(&writer, store, task);
 		for (size_t i = 1; i <= records_in_thread; i++) {
 			add_random_record(&writer, &seed, &time, i % plain_run);
 			if (i % records_in_chunk == 0)
@@ -85,6 +95,39 @@ int made_recording_write_runs(unsigned seed, size_t records_in_thread, size_t re
 int made_recording_write(unsigned seed, size_t records_in_thread, size_t records_in_chunk)
 {
 	return made_recording_write_runs(seed, records_in_thread, records_in_chunk, 1);
+}
+
+int made_recording_write_naps(size_t naps)
+{
+	static const uint32_t events[] = { SWITCH_OUT, COUNTS, COUNTS, SWITCH_IN };
+	auto_vec struct bytes counts = {}, payload = {};
+	struct store_writer *store;
+	struct task_writer writer;
+	uint64_t time = START_TIME;
+	int fd;
+
+	if (store_writer_create_unnamed(&store, &fd))
+		abort();
+	write_catalog(store);
+	open_task(&writer, store, 0);
+	counts_add(&counts, (struct function_count){ .function = 1, .calls = 1 });
+	counts_make_payload(&counts, &payload);
+	task_writer_add(&writer, &(struct record){ .time = time });
+	for (size_t i = 0; i < naps * ARRAY_SIZE(events); i++) {
+		uint32_t event = events[i % ARRAY_SIZE(events)];
+
+		task_writer_add(&writer,
+				&(struct record){ time += 10, event, .kind = RECORD_EVENT,
+						  .payload_size = event == COUNTS
+									  ? (uint32_t)payload.count
+									  : 0,
+						  .payload = payload.items });
+		task_writer_flush(&writer);
+	}
+	task_writer_close(&writer);
+	if (store_writer_close(store))
+		abort();
+	return fd;
 }
 
 struct error *made_recording_open(int fd, struct recording **out)

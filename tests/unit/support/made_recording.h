@@ -13,4 +13,10 @@ int made_recording_write(unsigned seed, size_t records_in_thread, size_t records
 int made_recording_write_runs(unsigned seed, size_t records_in_thread, size_t records_in_chunk,
 			      size_t plain_run);
 
+/*
+ * One call of function 0 that leaves the CPU `naps` times, for 30 ns each. Meanwhile two counts
+ * events each add a call of function 1. Every event ends a chunk.
+ */
+int made_recording_write_naps(size_t naps);
+
 struct error *made_recording_open(int fd, struct recording **out);
