@@ -182,8 +182,16 @@ struct error *analysis_need_times(const struct recording *recording, const char 
 {
 	if (!recording->has_no_times)
 		return NULL;
-	return error_new("%s needs times, and %s was recorded with --clock=none", what,
-			 recording->directory);
+	return error_new("%s needs times, and %s was recorded with %s", what, recording->directory,
+			 recording->has_only_counts ? "--count" : "--clock=none");
+}
+
+struct error *analysis_need_tree(const struct recording *recording, const char *what)
+{
+	if (!recording->has_only_counts)
+		return NULL;
+	return error_new("%s needs a call tree, and %s was recorded with --count; use `report`",
+			 what, recording->directory);
 }
 
 struct error *analysis_select(struct analysis *analysis, struct recording *recording,
@@ -274,6 +282,17 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 	return NULL;
 }
 
+struct error *analysis_open_tree(struct analysis *analysis, const char *directory,
+				 const struct view_options *options, const char *what)
+{
+	struct error *err = analysis_open(analysis, directory, options);
+
+	if (err)
+		return err;
+	err = analysis_need_tree(analysis->recording, what);
+	return err ? analysis_close(analysis, err) : NULL;
+}
+
 static struct error *explain_damage(const struct analysis *analysis)
 {
 	const struct recording *recording = analysis->recording;
@@ -293,17 +312,28 @@ char *analysis_describe_cost(const struct analysis *analysis, uint64_t removed_n
 	if (removed_ns < LEAST_COST_TOLD_NS)
 		return NULL;
 	return xasprintf(
-		"%.1f ms of tracing is taken out (%.0f ns a call%s); ~ marks a time below the "
-		"error of that; --compensate=no keeps it in",
+		"%.1f ms of tracing overhead is taken out of the times (%.0f ns a call%s); a time "
+		"marked ~ is too small to be reliable; --compensate=no shows the measured times",
 		(double)removed_ns / NS_PER_MS, call_cost_ns(analysis->walk.cost),
 		catalog_fact(&analysis->recording->catalog, FILTERED_FACT)
 			? ", but not for calls that the recording's filters dropped"
 			: "");
 }
 
+void analysis_tell_undecidable(const struct walk_losses *losses)
+{
+	if (losses->undecidable_calls)
+		log_notice("%" PRIu64
+			   " counted calls are left out: they have no caller and no time, "
+			   "so -F, -D, -t and -C cannot select them",
+			   losses->undecidable_calls);
+}
+
 struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
-	if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
+	if (!err && analysis->losses.undecidable_calls)
+		analysis_tell_undecidable(&analysis->losses);
+	else if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
 								   : "there are no calls to show");
 	if (!err && analysis->losses.lost_records)

@@ -1,7 +1,5 @@
 #include "views/text/table.h"
 
-#include "trace/catalog.h"
-
 #define NAME_RULE "===================="
 
 void csv_add_text(struct bytes *text, const char *raw)
@@ -17,6 +15,12 @@ void csv_add_text(struct bytes *text, const char *raw)
 	text_add(text, needs_quotes ? "\"" : "");
 }
 
+void json_add_mark(struct bytes *text, enum mark mark)
+{
+	if (mark)
+		text_printf(text, ", \"culled\": true, \"mark\": \"%s\"", mark_word(mark));
+}
+
 void column_add_json_key(struct bytes *text, const struct column *column, const char *prefix)
 {
 	bool counts_calls = strcmp(column->name, "call") == 0 || strcmp(column->name, "func") == 0;
@@ -29,11 +33,16 @@ void column_add_json_key(struct bytes *text, const struct column *column, const 
 	text_add(text, "\": ");
 }
 
+static bool is_blank(const struct output *output, const struct column *column, struct cell cell)
+{
+	return cell.is_blank || (output->hides_times && column_shows_time(column));
+}
+
 void cell_print(struct output *output, const struct column *column, struct cell cell)
 {
 	struct bytes *text = &output->text;
 
-	if (output->hides_times && column_shows_time(column)) {
+	if (is_blank(output, column, cell)) {
 		text_repeat(text, ' ', column->width);
 	} else if (cell.is_uncertain) {
 		output_uncertain_duration(output, cell.number);
@@ -59,7 +68,7 @@ static void add_bare_cell(struct table *table, const struct column *column, stru
 {
 	struct bytes *text = &table->output->text;
 
-	if (table->output->hides_times && column_shows_time(column))
+	if (is_blank(table->output, column, cell))
 		text_add(text, table->format == TABLE_JSON ? "null" : "");
 	else if (column->kind == CELL_PERCENT)
 		text_printf(text, "%.2f", (double)cell.number / PERCENT_SCALE);
@@ -123,7 +132,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 			text_add(text, "true");
 		}
 	}
-	text_add(text, table->marks_row ? ", \"culled\": true" : "");
+	json_add_mark(text, table->mark);
 	if (source) {
 		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
@@ -161,7 +170,7 @@ bool table_add_row(struct table *table, const struct cell *cells, const char *na
 	if (table->format == TABLE_JSON) {
 		add_json_row(table, cells, name, source);
 	} else {
-		const char *mark = table->marks_row ? CULLED_MARK : "";
+		const char *mark = mark_suffix(table->mark);
 		auto_free char *longer = source ? xasprintf("%s%s [%s]", name, mark, source)
 						: xasprintf("%s%s", name, mark);
 

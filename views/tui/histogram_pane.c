@@ -86,16 +86,19 @@ void histogram_pane_draw(struct scene *scene, struct area area)
 					       ? model_row_of(&scene->model, focus->function)
 					       : NULL;
 
-	if (!row) {
+	if (!row || !row->statistics->spans) {
 		struct pen pen = pen_at(draw_pane_title(area, "Latency"), 0);
+		const char *reason =
+			row ? "no call of this function was timed" : "select a function";
 
-		pen_text(&pen, STYLE_FAINT, is_ready ? "select a function" : "");
+		pen_text(&pen, STYLE_FAINT, is_ready ? reason : "");
 		return;
 	}
 
 	auto_free char *title =
-		xasprintf("Latency of %s %s%s", function_safe_title(row->function),
-			  glyph(GLYPH_TIMES), count_figure(row->statistics->spans).text);
+		xasprintf("Latency of %s%s %s%s", function_safe_title(row->function),
+			  function_mark(row->function), glyph(GLYPH_TIMES),
+			  count_figure(row->statistics->spans).text);
 	struct area inside = draw_pane_title(area, title);
 	struct bars bars = plan_bars(&row->statistics->details->totals, inside.width);
 	bool has_call = focus->task != NO_TASK && !focus->is_run && focus->duration;

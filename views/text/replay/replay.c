@@ -54,6 +54,7 @@ static bool list_open_frame(void *context, const struct step *step)
 	replay->listed_task = step->task->id;
 	text_printf(&output->text, "[%u] ", step->depth);
 	output_label(output, function_safe_name(recording_function(recording, step->id)));
+	text_add(&output->text, function_mark(recording_function(recording, step->id)));
 	text_add(&output->text, step->depth ? "" : "\n");
 	return output_end_line(output);
 }
@@ -141,7 +142,7 @@ struct error *replay_print(const struct replay_options *args, const char *direct
 	bool is_html;
 	struct error *err = replay_layout(args, &is_html, &printer->columns);
 
-	err = err ?: analysis_open(&analysis, directory, &args->view);
+	err = err ?: analysis_open_tree(&analysis, directory, &args->view, "replay");
 	if (err)
 		return err;
 	printer->recording = analysis.recording;

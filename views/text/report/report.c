@@ -107,7 +107,7 @@ static bool add_row(struct table *table, const struct report *report, const stru
 			*cell++ = report_row_cell(row, field, &texts[field]);
 	}
 
-	table->marks_row = function->is_culled;
+	table->mark = function->mark;
 
 	bool goes_on = table_add_row(table, cells, function_title(function), source);
 
@@ -145,6 +145,10 @@ static struct error *print_histogram(struct report *report, const struct summary
 	vec_for_each(row, &summary->rows) {
 		if (strcmp(function_title(row->function), name) == 0 ||
 		    strcmp(row->function->symbol, name) == 0) {
+			if (!row->statistics->spans)
+				return error_new("--histogram: the calls of '%s' were counted, and "
+						 "none was timed",
+						 name);
 			report_histogram_print(&report->output, report->format, row);
 			return NULL;
 		}
