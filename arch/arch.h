@@ -107,13 +107,14 @@ struct arch_move {
 /* Where the copy of the instruction at `original` begins, or 0. */
 uint64_t arch_moved_address(const struct arch_move *move, uint64_t original);
 
-/* A stub passes `serial` to the handler that the pointer at `handler_pointer` names. */
-struct arch_stub {
-	uint32_t serial;
-	uint64_t handler_pointer;
-	const uint8_t *kept; /* the function's landing pad, which runs before the stub */
-	size_t kept_size;
+/* What an instruction does with the condition flags. */
+enum flags_use {
+	FLAGS_UNKNOWN, /* it may read them */
+	FLAGS_UNREAD,
+	FLAGS_REPLACED, /* it reads none, and leaves none as it was */
 };
+
+struct stub_writer;
 
 /* A CPU. */
 
@@ -133,9 +134,8 @@ struct arch_cpu {
 	/* The sizes of what its writers write. */
 	uint8_t jump_size, hop_size; /* a hop is a shorter jump; 0 if there is none */
 	uint8_t forwarder_size;      /* at most */
-	uint8_t stub_size;
-	uint8_t stub_entry_at; /* where a direct branch enters a stub, past its landing pad */
-	uint32_t short_reach;  /* of a hop or a short branch, from its end */
+	uint8_t stub_entry_at;       /* where a direct branch enters a stub, past its landing pad */
+	uint32_t short_reach;        /* of a hop or a short branch, from its end */
 
 	/* False if the bytes are no instruction. */
 	bool (*skim)(const uint8_t *code, size_t room, uint64_t address,
@@ -172,13 +172,15 @@ struct arch_cpu {
 	void (*write_jump)(uint8_t *out, uint64_t address, uint64_t target);
 	void (*write_hop)(uint8_t *out, uint64_t address, uint64_t target); /* if there is one */
 
-	/* These two may be called through a pointer. A forwarder jumps to or through `target`. */
+	/* A forwarder and a stub may be called through a pointer. A forwarder jumps to or through
+	 * `target`. */
 	void (*write_forwarder)(uint8_t *out, uint64_t address, uint64_t target,
 				bool through_pointer);
-	void (*write_stub)(uint8_t *out, uint64_t address, const struct arch_stub *stub);
+	void (*generate_stub)(struct stub_writer *writer); /* see arch/stub.h */
 
-	/* How many bytes a stub has pushed when it is at `offset`. */
-	unsigned (*stub_pushed)(unsigned offset);
+	/* For an instruction that `skim` has read. NULL if stubs never change the flags. */
+	enum flags_use (*flags_use)(const uint8_t *code,
+				    const struct arch_instruction *instruction);
 
 	/*
 	 * Makes a direct branch, or a call, jump or load that goes through a pointer, lead to

@@ -38,8 +38,11 @@ arch_handler *arch_plain_handler(void);
 /* For TAP_PROFILER: arch_enter_slowly, or a faster one. */
 arch_handler *arch_profiler_handler(const struct arch_hook *hook);
 
-/* A handler that runs this stub's function and writes no event. */
-arch_handler *arch_skipping_handler(uint64_t stub);
+/* Only runs the function. `own` is its stub's LABEL_SKIP, if this CPU's stubs have one. */
+arch_handler *arch_skipping_handler(uint64_t own);
+
+/* arch_enter_slowly, or a faster one that asks the callback `decide` first. */
+arch_handler *arch_deciding_handler(void);
 
 /* Events need no time, so the fast handlers may skip the clock. */
 extern bool arch_is_untimed;
@@ -50,6 +53,8 @@ struct arch_hook {
 	const struct plan_patch *patch;
 	struct process_module *module;
 	uint64_t entry_recipe, return_recipe; /* the CPU's own; see below */
+	arch_handler
+		*writer; /* writes the events. It is `handler`, unless that must decide first */
 };
 
 /*
@@ -108,12 +113,31 @@ void arch_write_slot(uint8_t *out, size_t index);
 /* Where the thread's next event goes, or NULL to leave every event to the callbacks. */
 extern __thread volatile uint64_t *arch_cursor;
 
+/* What a thread's stubs and handlers read to count or hide a call. Zero leaves it to callbacks. */
+extern __thread struct arch_modes {
+	void *volatile counters; /* see COUNTER_PAGES_AT; or NULL */
+	/* A call is hidden if this, plus the pool's key, less its sp, lies below HIDDEN_RANGE. */
+	volatile uint64_t hide_limit;
+	volatile uint64_t plain_below; /* a call below this sp changes no scope */
+	volatile uint64_t scope_sp;    /* nor does a return below this one */
+} arch_modes;
+
+/* The pool's `short_ticks`, for returns with RETURN_MAY_RETRACT. */
+extern const volatile uint64_t *arch_short_ticks;
+
 extern struct arch_callbacks {
 	/* Returns where to go on: a slot, or code that behaves as the function. */
 	uint64_t (*enter)(struct arch_registers *registers, uint32_t serial);
 	void (*leave)(struct arch_registers *registers, uint32_t serial, uint32_t word);
 	/* A signal handler wrote events while this one was being filled. */
 	void (*late)(const struct event *event);
+
+	/*
+	 * These two run with only the scratch registers saved, and the direction flag as it was.
+	 * The first returns the handler to go on with.
+	 */
+	arch_handler *(*decide)(uint64_t sp, uint64_t return_address, uint32_t serial);
+	void (*end_scope)(uint64_t sp);
 } arch_callbacks;
 
 /* A stub with serial 0, and a function that does nothing: for measuring the cost of a call. */
@@ -171,5 +195,8 @@ _Static_assert(sizeof(struct arch_site) == SLOT_SIZE && sizeof(struct arch_hook)
 		       offsetof(struct arch_site, call_word) == SITE_CALL_WORD_AT &&
 		       offsetof(struct arch_site, link) == SITE_LINK_AT &&
 		       offsetof(struct arch_callbacks, leave) == CALLBACK_LEAVE_AT &&
+		       offsetof(struct arch_callbacks, decide) == CALLBACK_DECIDE_AT &&
+		       offsetof(struct arch_callbacks, end_scope) == CALLBACK_END_SCOPE_AT &&
+		       offsetof(struct arch_modes, scope_sp) == MODES_SCOPE_SP_AT &&
 		       offsetof(struct arch_callbacks, late) == CALLBACK_LATE_AT,
 	       "the assembly's view of these structures");

@@ -30,6 +30,7 @@ static struct error *top_run(void *untyped, struct invocation *invocation)
 
 	if (err)
 		return err;
+	args->record.view_takes_counts = true;
 	err = record_relay(&args->record, invocation, top_relay(top));
 	if (top_has_quit(top))
 		invocation->exit_status = invocation->exit_signal = 0;

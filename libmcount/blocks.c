@@ -206,6 +206,12 @@ static uint32_t first_free(void)
 	return 0;
 }
 
+void blocks_give_back(uint32_t number)
+{
+	__atomic_fetch_and(&blocks_pool()->taken[number / 64], ~(1ULL << number % 64),
+			   __ATOMIC_RELAXED);
+}
+
 uint32_t blocks_take(void)
 {
 	for (uint32_t number; (number = first_free());) {

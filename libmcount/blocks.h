@@ -20,6 +20,9 @@ bool blocks_have_reader(void);
 /* Takes a free block without waiting. Returns its number, or 0. */
 uint32_t blocks_take(void);
 
+/* For a block that nothing has been written to. */
+void blocks_give_back(uint32_t number);
+
 /* The state of one wait for a block or for an answer. The caller sets only the first member. */
 struct wait {
 	unsigned limit_factor; /* the time limit, in multiples of the welcome's longest_wait_ns */

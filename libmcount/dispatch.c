@@ -3,6 +3,7 @@
 #include "libmcount/blocks.h"
 #include "libmcount/capture/capture.h"
 #include "libmcount/module.h"
+#include "libmcount/scope.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/late_slot.h"
@@ -71,7 +72,9 @@ static const struct arch_site *make_site(const struct arch_hook *hook, struct ar
 
 	model->target = tap_target(hook);
 	model->return_word =
-		event_word(EVENT_RETURN, patch->id) | (captures_return ? EVENT_HAS_PAYLOAD : 0);
+		event_word(EVENT_RETURN, patch->id) | (captures_return ? EVENT_HAS_PAYLOAD : 0) |
+		(patch->scope_role ? RETURN_ENDS_SCOPE : 0) |
+		((patch->flags & PATCH_RETRACTS) && !captures_return ? RETURN_MAY_RETRACT : 0);
 	model->call_word = patch->id | (patch->flags & PATCH_NO_SLOT ? EVENT_NO_SLOT : 0) |
 			   (patch->flags & PATCH_CALLS_NOTHING ? EVENT_CALLS_NOTHING : 0);
 	if (patch->tap == TAP_LATE_SLOT && !late_slot_is_possible())
@@ -94,6 +97,7 @@ static bool restore_return_address(struct arch_registers *registers)
 		return false;
 	for (; site; site = site_of_slot(*place))
 		*place = site->return_address;
+	scope_lose_return(arch_sp(registers));
 	stream_write_note(NOTE_NO_RETURN, arch_sp(registers), NULL, 0);
 	return true;
 }
@@ -106,6 +110,8 @@ static uint64_t trace_call(const struct arch_hook *hook, struct arch_registers *
 	const struct arch_site *site =
 		sites_find(model.return_address, serial) ?: make_site(hook, &model);
 
+	if (hook->patch->scope_role)
+		scope_enter(arch_sp(registers), hook->patch, site->call_word);
 	if (serial)
 		write_event(hook, registers, site->call_word);
 	if (hook->patch->tap != TAP_LATE_SLOT || (site->call_word & EVENT_NO_SLOT))
@@ -126,10 +132,34 @@ static void trace_call_and_return(const struct arch_hook *hook, struct arch_regi
 	*result = own;
 }
 
+/* For a call that its stub would have counted, if the thread had had that page of counters. */
+static bool count_call(const struct arch_hook *hook, struct arch_registers *registers)
+{
+	const struct plan_patch *patch = hook->patch;
+	uint64_t sp = arch_sp(registers);
+
+	if ((patch->stub_parts & STUB_COUNTS_HIDDEN) && scope_hides(sp)) {
+		stream_count(patch->counter + 1, sp);
+		return true;
+	}
+	if (!(patch->stub_parts & STUB_COUNTS) || !hook_is_counted(hook))
+		return false;
+
+	/* The function may have been culled just after decide() opened a scope for this call. */
+	if (patch->scope_role && !site_of_slot(*arch_return_address(registers)))
+		scope_leave(sp);
+	stream_count(patch->counter, sp);
+	return true;
+}
+
 static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 {
 	const struct arch_hook *hook = hook_of_serial(serial);
 	const struct plan_patch *patch = hook->patch;
+
+	if (patch->stub_parts && (!hook->writer || count_call(hook, registers)))
+		return hook->target;
+
 	bool was_restored =
 		(patch->flags & PATCH_READS_RETURN) && restore_return_address(registers);
 	bool is_traced = (patch->flags & PATCH_TRACED) &&
@@ -137,6 +167,8 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 	uint64_t next = 0;
 
 	/* A site for such a tail call would let the next one take the fast path. */
+	if (is_traced && was_restored && (patch->scope_role & ~SCOPE_FOLLOWED))
+		scope_give_up();
 	if (is_traced && was_restored)
 		write_event(hook, registers,
 			    event_word(EVENT_TAIL_CALL, patch->id) | EVENT_NO_SLOT);
@@ -151,10 +183,35 @@ static uint64_t enter(struct arch_registers *registers, uint32_t serial)
 
 static void leave(struct arch_registers *registers, uint32_t serial, uint32_t word)
 {
-	write_event(hook_of_serial(serial), registers, word);
+	if (word & RETURN_ENDS_SCOPE)
+		scope_leave(arch_sp(registers));
+	write_event(hook_of_serial(serial), registers,
+		    word & ~(RETURN_ENDS_SCOPE | RETURN_MAY_RETRACT));
+}
+
+/* A first call from a site, and a count, take the whole of enter(). */
+static arch_handler *decide(uint64_t sp, uint64_t return_address, uint32_t serial)
+{
+	const struct arch_hook *hook = hook_of_serial(serial);
+	const struct plan_patch *patch = hook->patch;
+	arch_handler *writer = shared_load(&hook->writer);
+
+	if (!writer)
+		return hook_skipping_handler(hook);
+	if (!patch->scope_role || ((patch->stub_parts & STUB_COUNTS) && hook_is_counted(hook)) ||
+	    ((patch->stub_parts & STUB_COUNTS_HIDDEN) && scope_hides(sp)))
+		return arch_enter_slowly;
+
+	const struct arch_site *site = sites_find(return_address, serial);
+
+	if (!site)
+		return arch_enter_slowly;
+	scope_enter(sp, patch, site->call_word);
+	return writer;
 }
 
 void dispatch_start(void)
 {
-	arch_callbacks = (struct arch_callbacks){ enter, leave, stream_report_late };
+	arch_callbacks =
+		(struct arch_callbacks){ enter, leave, stream_report_late, decide, scope_leave };
 }

@@ -52,18 +52,38 @@ uint32_t module_number_hooks(struct process_module *module)
 	return first << HOOK_PAGE_SHIFT;
 }
 
+struct arch_stub_shape *stub_shape_of(const struct plan_patch *patch)
+{
+	static struct arch_stub_shape shapes[STUB_SHAPES];
+	struct arch_stub_shape *shape = &shapes[patch->stub_parts % STUB_SHAPES];
+
+	if (!shape->labels[LABEL_END])
+		stub_measure(ARCH_HOST.generate_stub, patch->stub_parts, shape);
+	return shape;
+}
+
+arch_handler *hook_skipping_handler(const struct arch_hook *hook)
+{
+	const struct arch_stub_shape *shape = stub_shape_of(hook->patch);
+
+	return arch_skipping_handler(hook->target - stub_first_size(shape) +
+				     stub_offset_of(shape, LABEL_SKIP, hook->patch->copy_size));
+}
+
 /* A thread may see either handler. Both were ready before, so the store orders nothing. */
 static void skip(const struct process_module *module, size_t index)
 {
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
 	struct arch_hook *hook = &module->hooks[index];
 
-	if (hook->target && !patch->tap && !(patch->flags & PATCH_READS_RETURN))
-		shared_store(&hook->handler,
-			     arch_skipping_handler(hook->target - ARCH_HOST.stub_size));
+	if (!hook->target || patch->tap || (patch->flags & PATCH_READS_RETURN))
+		return;
+	module->is_counted[index] = false;
+	shared_store(&hook->writer, NULL);
+	shared_store(&hook->handler, hook_skipping_handler(hook));
 }
 
-static arch_handler *choose_handler(struct arch_hook *hook, const struct plan_patch *patch)
+static arch_handler *choose_writer(struct arch_hook *hook, const struct plan_patch *patch)
 {
 	if (patch->tap == TAP_PROFILER && !(patch->flags & PATCH_TRACED))
 		return arch_profiler_handler(hook);
@@ -80,8 +100,16 @@ void module_turn_on(struct process_module *module)
 	culls_followed = 0;
 	for (size_t i = 0; i < module->plan->patch_count; i++) {
 		const struct plan_patch *patch = &plan_patches(module->plan)[i];
+		struct arch_hook *hook = &module->hooks[i];
+		arch_handler *writer = choose_writer(hook, patch);
 
-		module->hooks[i].handler = choose_handler(&module->hooks[i], patch);
+		/* A stub that hides calls knows by itself when to go to the deciding handler. */
+		bool decides = patch->scope_role && !(patch->stub_parts & STUB_HIDES) &&
+			       writer != arch_enter_slowly;
+
+		shared_store(&hook->writer, writer);
+		shared_store(&hook->handler, decides ? arch_deciding_handler() : writer);
+		module->is_counted[i] = patch->flags & PATCH_COUNTED;
 		if ((patch->flags & PATCH_DORMANT) && !is_awake)
 			skip(module, i);
 	}
@@ -107,8 +135,9 @@ void modules_follow_culls(const struct pool *pool)
 		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
 			uint32_t id = plan_patches(module->plan)[i].id;
 
-			if (id < POOL_CULLABLE_IDS && (pool->culled[id / 64] >> id % 64 & 1))
-				skip(module, i);
+			if (id < POOL_CULLABLE_IDS && (pool->culled[id / 64] >> id % 64 & 1) &&
+			    module->hooks[i].writer)
+				module->is_counted[i] = true;
 		}
 }
 
@@ -236,9 +265,18 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;
 	if (offset)
 		*original -= patch->kept; /* the stub has undone what the landing pad did */
-	*pushed = offset < ARCH_HOST.stub_size ? ARCH_HOST.stub_pushed((unsigned)offset) : 0;
+
+	const struct arch_stub_shape *shape = stub_shape_of(patch);
+	uint64_t first_size = stub_first_size(shape);
+
+	if (offset - first_size >= patch->copy_size) {
+		offset -= offset < first_size ? 0 : patch->copy_size;
+		*pushed = shape->pushed[MIN(offset, LARGEST_STUB - 1)];
+		return true;
+	}
+	*pushed = 0;
 	for (size_t i = state[0].first_mark; i < state[1].first_mark; i++)
-		if (ARCH_HOST.stub_size + (uint64_t)module->marks[i].moved <= offset) {
+		if (first_size + module->marks[i].moved <= offset) {
 			*original = start + module->marks[i].original;
 			*pushed = module->marks[i].pushed;
 		}

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "arch/runtime.h"
+#include "arch/stub.h"
 #include "wire/order.h"
 
 /* What has become of one patch of the plan. */
@@ -37,6 +38,7 @@ struct process_module {
 	struct arch_hook *hooks;
 	struct patch_state *states;
 	struct arch_mark *marks;
+	volatile bool *is_counted; /* for each patch; its stub reads this */
 	uint8_t *code;
 	size_t code_size;  /* its release store comes last, and pairs with holds_stub()'s load */
 	uint8_t *far_code; /* for the upper half of more code than a jump can span */
@@ -51,6 +53,16 @@ static inline uint64_t module_stub(const struct process_module *module, size_t i
 
 	return (uint64_t)(state->is_far ? module->far_code : module->code) + state->stub;
 }
+
+/* Measured when it is first asked for, which is while a module's stubs are made. */
+struct arch_stub_shape *stub_shape_of(const struct plan_patch *patch);
+
+static inline bool hook_is_counted(const struct arch_hook *hook)
+{
+	return hook->module->is_counted[hook - hook->module->hooks];
+}
+
+arch_handler *hook_skipping_handler(const struct arch_hook *hook);
 
 struct process_module *modules_first(void);
 void modules_add(struct process_module *module);

@@ -113,11 +113,11 @@ static uint64_t adopt_frame(const struct return_place *place)
 
 static enum order_result begin(const struct order *order)
 {
-	struct return_place *places = (struct return_place *)order->places.address;
+	struct return_place *places = (struct return_place *)order->input.address;
 
 	if (!loader_is_up_to_date())
 		return ORDER_TOO_EARLY;
-	for (size_t i = 0; i < order->places.count; i++)
+	for (size_t i = 0; i < order->input.count; i++)
 		places[i].word = adopt_frame(&places[i]);
 	blocks_set_duration(order->duration_ns);
 	stream_pause(false);
@@ -140,6 +140,17 @@ static enum order_result withdraw(bool leaves)
 	return ORDER_DONE;
 }
 
+static enum order_result unpatch(const struct order *order)
+{
+	if (!loader_is_idle())
+		return ORDER_TOO_EARLY;
+	for (struct process_module *module = modules_first(); module; module = module->next)
+		if (module->is_changed && module->is_loaded)
+			changes_list_unpatching(module, (const uint32_t *)order->input.address,
+						order->input.count, &changes);
+	return ORDER_DONE;
+}
+
 static enum order_result carry_out(struct order *order)
 {
 	switch (order->type) {
@@ -149,6 +160,8 @@ static enum order_result carry_out(struct order *order)
 		return prepare();
 	case ORDER_BEGIN:
 		return begin(order);
+	case ORDER_UNPATCH:
+		return unpatch(order);
 	case ORDER_WITHDRAW:
 	case ORDER_LEAVE:
 		return withdraw(order->type == ORDER_LEAVE);

@@ -7,6 +7,7 @@
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
+#include "libmcount/scope.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/memory_limits.h"
 
@@ -42,6 +43,8 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	arch_start();
 	modules_note_vdso(vdso);
 	dispatch_start();
+	scope_start(welcome);
+	arch_short_ticks = &blocks_pool()->short_ticks;
 	make_first_hook();
 	arch_is_untimed = welcome->is_untimed;
 	if (welcome->uses_ticks && stream_may_read_clock())

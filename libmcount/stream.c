@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "arch/runtime.h"
+#include "arch/stub.h"
 #include "libmcount/blocks.h"
 #include "libmcount/call_cost.h"
 #include "libmcount/clock.h"
@@ -14,7 +15,7 @@
 #include "libmcount/own_memory.h"
 
 #define MAX_STREAMS POOL_MAX_BLOCKS
-#define STREAMS_IN_GROUP 512
+#define STREAMS_IN_GROUP 128
 
 struct stream {
 	_Alignas(128) volatile uint64_t cursor; /* alone in its pair of cache lines */
@@ -25,7 +26,11 @@ struct stream {
 	/* What its next block is to begin with. Times are those of events. */
 	uint64_t wait_start, wait_end;
 	uint64_t lost_count, lost_since;
+
+	_Alignas(128) struct block *volatile counter_pages[COUNTER_PAGES];
 };
+
+_Static_assert(offsetof(struct stream, counter_pages) == COUNTER_PAGES_AT, "as stubs read it");
 
 /*
  * A forked child finds the memory behind these two zeroed. The compare-and-swap of a group in
@@ -114,6 +119,8 @@ void stream_rewind(void)
 		if (stream) {
 			stream->cursor = stream->wait_start = stream->lost_count = 0;
 			stream->block = NULL;
+			for (size_t page = 0; page < COUNTER_PAGES; page++)
+				stream->counter_pages[page] = NULL;
 		}
 	}
 }
@@ -195,6 +202,7 @@ static void resume_fast_path(void)
 {
 	thread.shared_until = 0;
 	arch_cursor = uses_ticks && thread.own ? &thread.own->cursor : NULL;
+	arch_modes.counters = thread.own;
 }
 
 /* Where a seccomp filter refuses gettid(), the thread is taken to be the known one. */
@@ -222,6 +230,13 @@ static struct stream *find_stream(uint64_t sp)
 	if (sp > thread.shared_until)
 		resume_fast_path();
 	return thread.own;
+}
+
+static inline struct stream *current_stream(uint64_t sp)
+{
+	struct stream *own = thread.own;
+
+	return likely(own && own->tid && !thread.shared_until) ? own : find_stream(sp);
 }
 
 static void fill_first_header(const struct stream *stream, struct block_header *header)
@@ -374,9 +389,7 @@ static bool reserve(struct draft *draft)
 	struct stream *stream = NULL;
 
 	while (!shared_load(&is_paused) && !clock_is_disabled()) {
-		stream = thread.own;
-		if (unlikely(!stream || !stream->tid || thread.shared_until) &&
-		    !(stream = find_stream(event_kind_of(draft->word) == EVENT_NOTE ? 0 : sp)))
+		if (!(stream = current_stream(event_kind_of(draft->word) == EVENT_NOTE ? 0 : sp)))
 			break;
 
 		uint64_t cursor = stream->cursor;
@@ -409,6 +422,59 @@ void stream_write(uint32_t word, uint64_t sp)
 
 	if (reserve(&draft))
 		finish(&draft, stream_now());
+}
+
+/* 0 if there is none, and none to wait for. */
+static uint32_t take_counter_block(struct stream *stream)
+{
+	struct wait wait = { .limit_factor = 1 };
+	uint32_t number = 0;
+
+	while (!blocks_have_run_out() && !(number = blocks_take()) && wait_for_block(stream, &wait))
+		continue;
+	return number;
+}
+
+/* A signal's handler may add the same page meanwhile. The recorder then reads both blocks. */
+static struct block *add_counter_page(struct stream *stream, uint32_t page)
+{
+	if (!blocks_have_reader()) {
+		stop_tracing();
+		return NULL;
+	}
+
+	uint32_t number = take_counter_block(stream);
+	struct draft note = { .cells = 1,
+			      .word = event_word(EVENT_NOTE, NOTE_COUNTERS),
+			      .sp = (uint64_t)page << 32 | number };
+
+	if (!number) {
+		count_loss(stream);
+		return NULL;
+	}
+	if (!reserve(&note)) {
+		blocks_give_back(number);
+		return NULL;
+	}
+	finish(&note, stream_now());
+	return stream->counter_pages[page] = blocks_at(number);
+}
+
+void stream_count(uint32_t counter, uint64_t sp)
+{
+	uint32_t page = counter / BLOCK_COUNTERS;
+
+	if (shared_load(&is_paused) || clock_is_disabled())
+		return;
+
+	struct stream *stream = current_stream(sp);
+	struct block *block =
+		stream ? stream->counter_pages[page] ?: add_counter_page(stream, page) : NULL;
+
+	if (block)
+		__atomic_fetch_add(&block->counters[counter % BLOCK_COUNTERS], 1, __ATOMIC_RELAXED);
+	else if (!stream && !clock_is_disabled())
+		count_loss(NULL);
 }
 
 void stream_report_late(const struct event *event)
@@ -497,4 +563,12 @@ void stream_expect_vm_child(uint64_t sp)
 {
 	thread.shared_until = MAX(thread.shared_until, sp);
 	arch_cursor = NULL;
+	arch_modes.counters = NULL;
+	if (sp == SHARED_FOR_EVER)
+		blocks_pool()->hide_key = 0; /* two threads would share one scope */
+}
+
+bool stream_may_be_vm_child(void)
+{
+	return thread.shared_until;
 }

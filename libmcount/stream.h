@@ -29,6 +29,9 @@ bool stream_may_read_clock(void);
 
 uint64_t stream_now(void);
 
+/* Adds one to a counter of the thread's, for a call at `sp` that its stub could not count. */
+void stream_count(uint32_t counter, uint64_t sp);
+
 void stream_write(uint32_t word, uint64_t sp);
 void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size);
 void stream_report_late(const struct event *event);
@@ -52,3 +55,4 @@ void stream_expect_child(bool keeps_stack);
 
 /* There may be a VM child until the function whose return address lies at `sp` has returned. */
 void stream_expect_vm_child(uint64_t sp);
+bool stream_may_be_vm_child(void);

@@ -21,7 +21,7 @@ struct hooked_function {
 	uint64_t address;
 	uint32_t size;
 	bool has_failed;
-	bool is_indispensable; /* its hook cannot be skipped */
+	bool can_count; /* its stub can count its calls in place of timing them */
 };
 
 struct function_table {

@@ -60,7 +60,6 @@ static void trace_function(void *context, const struct survey_function *function
 	struct plan_patch patch = plan_patch_for(module, function);
 	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
 
-	hooked.is_indispensable = announces || (patch.flags & PATCH_READS_RETURN);
 	if (function->size && function->size < planner->least_size)
 		return;
 	planner->selected_count++;
@@ -138,7 +137,6 @@ static void add_taps(struct choosing *choosing)
 			continue;
 		patch->tap = site->tap;
 		patch->neighbour = site->neighbour;
-		choosing->planner->table->functions.items[patch->id].is_indispensable = true;
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->has_true_end)
 			patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
@@ -315,8 +313,6 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 	patch->id = number_import(planner, module, import, destination);
 	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
 	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
-	planner->table->functions.items[patch->id].is_indispensable =
-		patch->flags & PATCH_READS_RETURN;
 	if (!planner->estimates_returns)
 		tap_table_give_true_end(import->name, destination.module, patch);
 	return patch->id;
@@ -387,6 +383,8 @@ const struct bytes *planner_plan(struct planner *planner, struct module_file *mo
 	bytes_add(&patches, module->own_patches.items, module->own_patches.count);
 	if (module->has_survey)
 		add_imports(planner, module, loaded, &patches);
+	modes_apply(&planner->modes, planner->table, module, (struct plan_patch *)patches.items,
+		    patches.count / sizeof(struct plan_patch));
 	plan_write(module, &patches, tap_table_walks_own_stack(module), &module->plan);
 	return &module->plan;
 }

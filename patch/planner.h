@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "patch/function_table.h"
+#include "patch/modes.h"
 #include "patch/plan_writer.h"
 #include "patch/selection.h"
 
@@ -32,6 +32,7 @@ struct planner {
 	struct planner_callbacks callbacks;
 	struct function_table *table;
 	struct selection *selection;
+	struct hook_modes modes;
 	size_t selected_count;
 	uint64_t least_size; /* smaller functions stay unpatched */
 	bool traces_library_calls, nests_library_calls;

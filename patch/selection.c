@@ -225,6 +225,15 @@ bool selection_keeps_import(struct selection *selection, const struct module_fil
 	return keeps;
 }
 
+bool selection_spells_out(const struct selection *selection, const char *name)
+{
+	for (size_t i = 0; i < selection->items.count; i++)
+		if (selection->selectors.items[i].patches &&
+		    item_spells_out(&selection->items.items[i], name))
+			return true;
+	return false;
+}
+
 void selection_report_unmatched(struct selection *selection, struct module_files *files)
 {
 	for (size_t i = 0; i < selection->items.count; i++) {

@@ -42,6 +42,9 @@ void selection_visit(struct selection *selection, struct module_file *module,
 bool selection_keeps_import(struct selection *selection, const struct module_file *module,
 			    const char *symbol);
 
+/* Whether a -P spells out this name, as it is shown. */
+bool selection_spells_out(const struct selection *selection, const char *name);
+
 /* A notice for each item that has matched nothing. */
 void selection_report_unmatched(struct selection *selection, struct module_files *files);
 

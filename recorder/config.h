@@ -44,6 +44,8 @@ struct recorder_config {
 	unsigned priority;     /* for SCHED_FIFO, or 0 */
 	unsigned worker_count; /* 0 for as many as the load needs */
 	enum recording_clock clock;
+	double overhead_percent; /* the budget, or 0 for none */
+	bool only_counts;        /* needs CLOCK_CHOICE_NONE */
 	bool culls, is_forced, nests_library_calls, estimates_returns;
 	bool leaves_output; /* the caller prints nothing, so its input and output can be closed */
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "trace/counts.h"
 #include "trace/machine.h"
 #include "utils/version.h"
 
@@ -35,6 +36,10 @@ void facts_store_start(struct recorder *recorder, const struct program *program,
 			 clock == CLOCK_REALTIME
 				 ? 0
 				 : (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(clock)));
+	if (config->only_counts)
+		catalog_add_fact(catalog, ONLY_COUNTS_FACT, "true");
+	if (config->overhead_percent)
+		catalog_add_fact(catalog, "overhead_percent", "%g", config->overhead_percent);
 	if (config->filter.time_ns)
 		catalog_add_fact(catalog, "time_filter_ns", "%" PRIu64, config->filter.time_ns);
 	arguments_describe(recorder->pipeline.arguments, store_fact, catalog);

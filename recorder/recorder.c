@@ -9,6 +9,7 @@
 #include "binary/process/process.h"
 #include "recorder/events/lifetimes.h"
 #include "recorder/events/rounds.h"
+#include "recorder/hook_choice.h"
 #include "recorder/launch/signals.h"
 #include "recorder/losses.h"
 #include "recorder/planning.h"
@@ -139,8 +140,11 @@ struct error *recorder_new(const struct recorder_config *config, struct recorder
 	if (err)
 		return err;
 	connect_parts(recorder);
-	return shared_pool_create(&recorder->tracees.pool, buffer_size)
-		       ?: listener_open(&recorder->listener);
+	err = shared_pool_create(&recorder->tracees.pool, buffer_size);
+	if (err)
+		return err;
+	hook_choice_make(recorder);
+	return listener_open(&recorder->listener);
 }
 
 struct error *recorder_add_sinks(struct recorder *recorder, struct store_writer *store,
@@ -189,6 +193,7 @@ struct error *recorder_start(struct recorder *recorder, pid_t pid)
 		recorder->pipeline.cull =
 			(struct cull){ tracees->pool.header,
 				       .has_samples = kernel_takes_samples(tracees->kernel) };
+	overhead_start(recorder);
 	listener_listen(&recorder->listener);
 	signals_listen(&tracees->pool.header->doorbell);
 	if (priority.sched_priority && sched_setscheduler(0, SCHED_FIFO, &priority))
@@ -252,6 +257,7 @@ static void admit(struct recorder *recorder, const struct client *client)
 	};
 	auto_close int fd = shared_pool_lend(&tracees->pool, welcome.image);
 
+	hook_choice_fill_welcome(recorder, &welcome);
 	if (fd < 0)
 		notices_gap(&recorder->notices, 1,
 			    "a process is not traced: cannot share memory with it: %m");
@@ -296,22 +302,36 @@ static void take_all_news(struct recorder *recorder)
 static void take_triggered_snapshot(struct recorder *recorder)
 {
 	ring_sink_collect(&recorder->ring_sink);
-	if (atomic_exchange(&recorder->pipeline.wants_snapshot, false))
-		ring_sink_take_triggered(&recorder->ring_sink, recorder->tracees.now);
+	if (!atomic_exchange(&recorder->pipeline.wants_snapshot, false))
+		return;
+	counters_collect(&recorder->tracees);
+	ring_sink_take_triggered(&recorder->ring_sink, recorder->tracees.now);
+}
+
+void recorder_end_tracing(struct recorder *recorder)
+{
+	struct tracees *tracees = &recorder->tracees;
+
+	shared_pool_stop(&tracees->pool);
+	if (!tracees->counters.per_function)
+		return;
+	take_all_news(recorder);
+	drain_all(tracees);
+	counters_collect(tracees);
+	tracees->counters.is_frozen = true;
 }
 
 /* Stops the tracing once a sink, or a trigger, wants no more. */
 static void tick_sinks(struct recorder *recorder)
 {
-	struct shared_pool *pool = &recorder->tracees.pool;
 	const struct sink_progress progress = { recorder->tracees.now,
 						tracees_call_cost(&recorder->tracees) };
 	bool goes_on = !filter_is_finished(recorder->pipeline.switches);
 
 	vec_for_each(sink, &recorder->pipeline.catalog.sinks)
 		goes_on &= (*sink)->operations->tick(*sink, &progress);
-	if (!goes_on && !pool->header->stopped)
-		shared_pool_stop(pool);
+	if (!goes_on && !recorder->tracees.pool.header->stopped)
+		recorder_end_tracing(recorder);
 }
 
 static void publish_if_begun(struct recorder *recorder)
@@ -341,8 +361,12 @@ void recorder_work(struct recorder *recorder)
 
 	size_t cells = drain_all(tracees);
 
+	hook_choice_follow(recorder);
+	if (counters_collect_if_due(tracees, cells))
+		recorder->overhead.is_due = tracees->counters.wants_load;
 	lifetimes_check(tracees, shared_load(&tracees->pool.header->starved) && !cells);
 	shared_pool_supply(&tracees->pool, tracees->threads.count + tracees->hole_count +
+						   tracees->counters.block_count +
 						   recorder->requests.conversations.count);
 	publish_if_begun(recorder);
 	take_triggered_snapshot(recorder);
@@ -427,12 +451,19 @@ static void tell_of_culls(struct recorder *recorder)
 
 	if (cull->culled_count)
 		notices_gap(&recorder->notices, cull->culled_count,
-			    "--cull stopped tracing %zu hot and tiny functions: their counts and "
+			    "--cull only counted the later calls of %zu hot and tiny functions, so "
+			    "their "
 			    "times are partial%s",
 			    cull->culled_count,
-			    cull->has_samples
-				    ? ", but report estimates their total times from samples"
-				    : "");
+			    cull->has_samples ? "; report estimates their total times from samples"
+					      : "");
+	if (recorder->planner.modes.counting == COUNT_WHEN_TOLD &&
+	    recorder->tracees.pool.header->culled_count &&
+	    !filter_rules_keep_all(recorder->pipeline.table.rules))
+		notices_gap(
+			&recorder->notices, 0,
+			"the counts of functions that are no longer timed are approximate, for the "
+			"filters apply to them only in part");
 }
 
 void recorder_stop(struct recorder *recorder)
@@ -452,6 +483,7 @@ void recorder_stop(struct recorder *recorder)
 		report_unmatched(recorder);
 	if (recorder->store)
 		catalog_add_sources(&recorder->pipeline.catalog);
+	overhead_tell(recorder);
 	tell_of_culls(recorder);
 	notices_tell(&recorder->notices, recorder->planner.selected_count);
 }
@@ -478,6 +510,7 @@ void recorder_free(struct recorder *recorder)
 	listener_close(&recorder->listener);
 	vec_free(&recorder->inherited.others);
 	workers_stop(&recorder->tracees.workers);
+	overhead_free(&recorder->overhead);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);
 	shared_pool_close(&recorder->tracees.pool);

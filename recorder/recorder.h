@@ -8,6 +8,7 @@
 #include "recorder/config.h"
 #include "recorder/launch/inherited_files.h"
 #include "recorder/launch/listener.h"
+#include "recorder/overhead.h"
 #include "recorder/requests.h"
 #include "recorder/sinks/directory.h"
 #include "recorder/sinks/ring_sink.h"
@@ -22,6 +23,7 @@ struct recorder {
 	struct tracees tracees;
 	struct requests requests;
 	struct listener listener;
+	struct overhead overhead;
 	struct store_writer *store;   /* of the recording, or NULL */
 	struct store_sink store_sink; /* writes to that, unless there is a ring */
 	struct ring_sink ring_sink;
@@ -58,6 +60,9 @@ void recorder_work(struct recorder *recorder);
 
 /* Until there may be more to do, or a signal comes, or `longest_ns` have passed. */
 void recorder_rest(struct recorder *recorder, uint64_t longest_ns);
+
+/* Reads the counters for the last time, and tells the programs to stop tracing. */
+void recorder_end_tracing(struct recorder *recorder);
 
 /* Of --duration. */
 uint64_t recorder_time_left(const struct recorder *recorder);

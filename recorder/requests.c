@@ -111,6 +111,9 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 		const struct bytes *plan =
 			planner_plan(requests->planner, newcomer->module, &listing.loaded);
 
+		/* Before the program has the plan. */
+		if (!requests->planner->modes.hides)
+			shared_store(&tracees->pool.header->hide_key, 0);
 		bytes_add(reply, plan->items, plan->count);
 		image_map(listing.image, &tracees->pipeline->catalog,
 			  (struct image_map){ newcomer->module, newcomer->bias, header->pid },

@@ -24,12 +24,10 @@ static uint64_t now_ns(void)
 /* An attached process is left instead, and its recording never claims to cover a whole run. */
 static void stop_if_time_is_up(struct recorder *recorder)
 {
-	struct shared_pool *pool = &recorder->tracees.pool;
-
 	if (recorder->config->pid || recorder_time_left(recorder) ||
 	    !recorder_has_tracees(recorder))
 		return;
-	shared_pool_stop(pool);
+	recorder_end_tracing(recorder);
 	notices_gap(&recorder->notices, 1, "later calls are missing: --duration ended the tracing");
 }
 
@@ -52,6 +50,7 @@ static void work(struct recorder *recorder)
 {
 	recorder_work(recorder);
 	attach_serve_requests(recorder);
+	overhead_review(recorder);
 	control_serve(recorder);
 	stop_if_time_is_up(recorder);
 	watch_files(recorder);
@@ -162,6 +161,6 @@ void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 	}
 	if (!tracees->timebase.is_untimed)
 		tracees->deadline = MIN(tracees->deadline, timebase_update(&tracees->timebase));
-	shared_pool_stop(&tracees->pool);
+	recorder_end_tracing(recorder);
 	outcome->elapsed_ns = MIN(now_ns() - start, duration ?: UINT64_MAX);
 }

@@ -26,6 +26,14 @@
 #define EVENT_NO_SLOT 0x10000000     /* no return of its own will follow */
 #define EVENT_HAS_PAYLOAD 0x20000000 /* a struct event_payload follows */
 #define EVENT_CALLS_NOTHING 0x40000000
+
+/* Only in a site's return word, where they ask for more than writing it. No event has them. */
+#define RETURN_MAY_RETRACT 0x40000000
+#define RETURN_ENDS_SCOPE 0x80000000
+
+#define EVENT_CALL_WORD 0x01000000
+#define EVENT_RETURN_WORD 0x02000000
+#define EVENT_TAIL_CALL_WORD (0x03000000 | EVENT_NO_SLOT)
 #define EVENT_PENDING_WORD 0x09000000
 
 #ifndef __ASSEMBLER__
@@ -65,6 +73,7 @@ enum event_note {
 	NOTE_RENAME,    /* the payload is the thread's new name */
 	NOTE_WAIT,      /* it waited for a block from now on, until the time in sp */
 	NOTE_LOST,      /* sp events are missing from now on */
+	NOTE_COUNTERS,  /* sp is a block of counters, plus the number of its page times 2^32 */
 };
 
 /* Why libmcount was taken out of the environment of an exec. */
@@ -117,6 +126,10 @@ _Static_assert(sizeof(struct event) == EVENT_SIZE &&
 		       offsetof(struct event, word) == EVENT_WORD_AT &&
 		       EVENT_SIZE + offsetof(struct event_payload, size) == EVENT_PAYLOAD_SIZE_AT &&
 		       EVENT_SIZE + sizeof(struct event_payload) == EVENT_PAYLOAD_BYTES_AT &&
+		       EVENT_CALL << EVENT_KIND_SHIFT == EVENT_CALL_WORD &&
+		       EVENT_RETURN << EVENT_KIND_SHIFT == EVENT_RETURN_WORD &&
+		       (EVENT_TAIL_CALL << EVENT_KIND_SHIFT | EVENT_NO_SLOT) ==
+			       EVENT_TAIL_CALL_WORD &&
 		       EVENT_PENDING << EVENT_KIND_SHIFT == EVENT_PENDING_WORD,
 	       "the assembly's view of an event");
 

@@ -30,7 +30,8 @@ enum order_type {
 	ORDER_PREPARE,  /* gets plans and makes stubs; lists the changes and the moves */
 
 	/* These need all other threads stopped. */
-	ORDER_BEGIN,    /* lets events flow, and makes slots for the frames in `places` */
+	ORDER_BEGIN,    /* lets events flow, and makes slots for the frames in `input` */
+	ORDER_UNPATCH,  /* lists the changes to revert for the functions in `input` */
 	ORDER_WITHDRAW, /* lists the changes to revert; every module counts as new again */
 	ORDER_LEAVE,    /* likewise, and lets go of the pool */
 };
@@ -59,7 +60,8 @@ struct order {
 	char invitation[INVITATION_SIZE + 8];
 	struct order_list changes; /* struct code_change */
 	struct order_list moves;   /* struct code_move */
-	struct order_list places;  /* struct return_place */
+	/* With ORDER_BEGIN, struct return_place. With ORDER_UNPATCH, ids as uint32_t. */
+	struct order_list input;
 };
 
 struct return_place {

@@ -79,12 +79,34 @@ enum patch_form {
 	FORM_ANNOUNCED, /* no code changes: the function announces itself to TAP_ANNOUNCE_CALL */
 };
 
+/* What a patch's stub does by itself, before any handler. */
+enum stub_parts {
+	STUB_COUNTS = 1 << 0,        /* it counts the call in place of timing it, once told to */
+	STUB_HIDES = 1 << 1,         /* it skips a call that lies in the thread's hidden range */
+	STUB_COUNTS_HIDDEN = 1 << 2, /* and counts that, in the counter after its own */
+	STUB_KEEPS_FLAGS = 1 << 3,   /* the condition flags may be live at the function's entry */
+	STUB_SHAPES = 1 << 4,
+};
+
+/* What a call means for the filters -F, -N and -D (libmcount/scope.h). */
+enum scope_role {
+	SCOPE_FOLLOWED = 1 << 0, /* without this, no filter runs in the program */
+	SCOPE_SELECTS = 1 << 1,
+	SCOPE_MUTES = 1 << 2,
+	SCOPE_SETS_LEVELS = 1 << 3,
+	SCOPE_IS_CONDITIONAL = 1 << 4, /* only the recorder can tell whether those apply */
+};
+
+#define SCOPE_ANY_LEVELS UINT8_MAX
+
 enum patch_flags {
 	PATCH_TRACED = 1 << 0,
 	PATCH_NO_SLOT = 1 << 1,
 	PATCH_READS_RETURN = 1 << 2, /* even a tail call must bring it the true return address */
 	PATCH_CALLS_NOTHING = 1 << 3,
-	PATCH_DORMANT = 1 << 4, /* it runs untraced until one of the user's signals comes */
+	PATCH_DORMANT = 1 << 4,  /* it runs untraced until one of the user's signals comes */
+	PATCH_COUNTED = 1 << 5,  /* from the start */
+	PATCH_RETRACTS = 1 << 6, /* a short call takes its entry back */
 };
 
 /* Functions whose calls libmcount must know of, traced or not. */
@@ -140,6 +162,10 @@ struct plan_patch {
 	uint8_t moved;       /* bytes after those that move */
 	uint8_t overwritten; /* bytes after those that change */
 	int16_t neighbour;   /* how far a second companion lies from the first */
+	uint32_t counter;    /* with STUB_COUNTS or STUB_COUNTS_HIDDEN */
+	uint8_t stub_parts, scope_role;
+	uint8_t levels; /* with SCOPE_SETS_LEVELS: of calls that are shown, with its own */
+	uint8_t unused;
 };
 
 enum edit_kind {

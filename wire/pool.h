@@ -25,6 +25,14 @@
 #define POOL_EXTENT_BLOCKS 32 /* a process maps this many at a time */
 #define POOL_EXTENT_SIZE ((size_t)POOL_EXTENT_BLOCKS * BLOCK_SIZE)
 
+/*
+ * A thread counts calls in blocks of its own, each a page of its counters. Only that thread writes
+ * them, and they only grow, so the recorder reads them at any time and with no ordering.
+ */
+#define BLOCK_COUNTERS (BLOCK_MESSAGE_ROOM / 8)
+#define COUNTER_PAGES 64
+#define MOST_COUNTERS (COUNTER_PAGES * BLOCK_COUNTERS)
+
 #define POOL_CULLABLE_IDS (1 << 18)
 
 #define THREAD_NAME_SIZE 16
@@ -79,6 +87,7 @@ struct block {
 	union {
 		struct event cells[BLOCK_CELLS];
 		uint8_t message[BLOCK_MESSAGE_ROOM];
+		uint64_t counters[BLOCK_COUNTERS];
 	};
 };
 
@@ -138,6 +147,10 @@ struct pool {
 	uint64_t counters[POOL_COUNTERS];
 	struct cost_sums cost;
 
+	/* Every call may read these two, so they have a cache line that hardly changes. */
+	_Alignas(64) uint64_t hide_key; /* see libmcount/scope.h; 0 ends all hiding */
+	uint64_t short_ticks;           /* a shorter call may retract its entry */
+
 	/*
 	 * A bit for each block. The recorder's atomic clearing of one, after it has zeroed the
 	 * block, pairs with the atomic setting by which a thread takes it.
@@ -149,7 +162,7 @@ struct pool {
 	 * after filling the header, pairs with the recorder's exchange of the word.
 	 */
 	uint64_t news[POOL_MAX_BLOCKS / 64];
-	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to run untraced */
+	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to be counted, not timed */
 };
 
 /* An acquire, a release, and three that are both. */

@@ -31,6 +31,7 @@ struct code_change {
 	uint8_t size;
 	uint8_t stage;
 	uint8_t before[CODE_CHANGE_ROOM], after[CODE_CHANGE_ROOM];
+	uint32_t id; /* of the function whose patch it belongs to */
 };
 
 /* A writer embeds this as its first member. */

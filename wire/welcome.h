@@ -23,7 +23,7 @@
 #define SOCKET_PREFIX "calltrail-"
 
 /* Changes with any layout in wire/. */
-#define WIRE_VERSION 5
+#define WIRE_VERSION 6
 
 struct greeting {
 	uint32_t version;
@@ -35,12 +35,14 @@ struct welcome {
 	uint32_t image;
 	uint32_t block_count;
 	uint32_t block_flags;
-	uint32_t uses_ticks;      /* otherwise events carry ns of `clock` */
-	int32_t clock;            /* a clockid_t */
-	uint32_t vdso_offset;     /* of clock_gettime in the vDSO, or 0 */
-	uint32_t is_untimed;      /* events need not carry a time */
-	uint32_t has_threads;     /* besides the one that has greeted */
-	uint64_t forbidden;       /* by seccomp filters that it may have (wire/sandbox.h) */
-	uint64_t longest_wait_ns; /* for the recorder, or 0 for no limit */
-	uint64_t signals;         /* bit N - 1: report signal N in place of delivering it */
+	uint32_t uses_ticks;        /* otherwise events carry ns of `clock` */
+	int32_t clock;              /* a clockid_t */
+	uint32_t vdso_offset;       /* of clock_gettime in the vDSO, or 0 */
+	uint32_t is_untimed;        /* events need not carry a time */
+	uint32_t has_threads;       /* besides the one that has greeted */
+	uint64_t forbidden;         /* by seccomp filters that it may have (wire/sandbox.h) */
+	uint64_t longest_wait_ns;   /* for the recorder, or 0 for no limit */
+	uint32_t starts_unselected; /* calls are hidden until one has SCOPE_SELECTS */
+	uint32_t levels;            /* of calls that are shown, or SCOPE_ANY_LEVELS */
+	uint64_t signals;           /* bit N - 1: report signal N in place of delivering it */
 };

@@ -5,6 +5,7 @@
 #include "trace/net/transfer.h"
 
 #define LEAST_SIZE (1 << 20)
+#define ATTACHED_OVERHEAD_PERCENT 20
 
 static struct error *parse_clock(const struct option_spec *option, const char *value, void *field)
 {
@@ -14,6 +15,22 @@ static struct error *parse_clock(const struct option_spec *option, const char *v
 	(void)option;
 	*(enum recording_clock *)field = (enum recording_clock)clock;
 	return err;
+}
+
+static struct error *parse_overhead(const struct option_spec *option, const char *value,
+				    void *field)
+{
+	struct overhead_option *overhead = field;
+	size_t length = strspn(value, "0123456789.");
+	char *end = NULL;
+
+	(void)option;
+	*overhead = (struct overhead_option){ true, strtod(value, &end) };
+	if (!strcmp(value, "none") ||
+	    (overhead->percent > 0 && end == value + length && (!*end || !strcmp(end, "%"))))
+		return NULL;
+	return error_new("'%s' is neither a percentage above 0, such as 20 or 2.5%%, nor none",
+			 value);
 }
 
 static struct error *parse_pid(const struct option_spec *option, const char *value, void *field)
@@ -66,9 +83,14 @@ const struct option_spec record_option_table[] = {
 	RECORD("clock", 0, "CLOCK", parse_clock, config.clock,
 	       "mono (default), mono_raw, boot, realtime, or none for order and counts alone"),
 	RECORD("cull", 0, NULL, parse_flag, config.culls,
-	       "stop tracing functions that prove hot and tiny"),
+	       "count the calls of functions that prove hot and tiny, and do not time them"),
+	RECORD("count", 0, NULL, parse_flag, config.only_counts,
+	       "only count each function's calls, which costs least"),
+	RECORD("overhead", 0, "PCT", parse_overhead, overhead,
+	       "add at most PCT percent of CPU time, by counting or unpatching the hottest "
+	       "functions; none is no limit (default: 20 with -p and no -P, otherwise none)"),
 	RECORD("buffer", 'b', "SIZE", parse_size, config.buffer_size,
-	       "scales the memory for unread events; the default, 128K, stands for 12 MB"),
+	       "keep about 100 times SIZE of memory for unread events (default: 128K)"),
 	RECORD("ring", 0, "SIZE", parse_size, config.ring.size,
 	       "keep only the newest calls, in this much memory, and store them in snapshots"),
 	RECORD("snapshots", 0, "N", parse_count, config.ring.most_snapshots,
@@ -77,7 +99,8 @@ const struct option_spec record_option_table[] = {
 	       "stop recording before the recording grows larger"),
 	RECORD("host", 0, "HOST", parse_text, host,
 	       "for record: send the recording to `calltrail recv` there, and write nothing here"),
-	RECORD("port", 0, "N", parse_port, port, "its port (default: " TRANSFER_DEFAULT_PORT ")"),
+	RECORD("port", 0, "N", parse_port, port,
+	       "the port of --host (default: " TRANSFER_DEFAULT_PORT ")"),
 	RECORD("max-stack", 0, "N", parse_count, max_stack, "only N levels of calls, as -D"),
 	RECORD("with-syms", 0, "DIR", parse_text, config.symbol_directory,
 	       "look in DIR for files with symbols or debug information"),
@@ -131,6 +154,27 @@ static bool needs_times(const struct recorder_config *config)
 	       config->kernel.sample_rate || config->kernel.depth;
 }
 
+static struct error *check_count(const struct record_args *args, bool is_shown_live)
+{
+	const struct recorder_config *config = &args->config;
+	const struct capture_config *values = &config->arguments;
+
+	if (is_shown_live && !args->view_takes_counts)
+		return error_new("--count records no single calls, which this command or option "
+				 "would show; use record, live or top");
+	if (needs_times(config) || (config->clock && config->clock != CLOCK_CHOICE_NONE))
+		return error_new(
+			"--count reads no clock, so it cannot go with -t, --cull, --clock, "
+			"-E, -k or --sample");
+	if (values->arguments.count || values->results.count || values->watches.count ||
+	    values->automatic)
+		return error_new(
+			"--count records no values, so it cannot go with -A, -R, -a or -W");
+	if (config->ring.size)
+		return error_new("--count needs no --ring, which would lose the older counts");
+	return NULL;
+}
+
 static struct error *check(const struct record_args *args, bool is_shown_live)
 {
 	const struct recorder_config *config = &args->config;
@@ -141,18 +185,35 @@ static struct error *check(const struct record_args *args, bool is_shown_live)
 	if (config->nests_library_calls && !args->script_nests_library_calls &&
 	    config->filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");
-	if (config->clock == CLOCK_CHOICE_NONE && (is_shown_live || needs_times(config)))
+	if (!config->only_counts && config->clock == CLOCK_CHOICE_NONE &&
+	    (is_shown_live || needs_times(config)))
 		return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
 				 "or a command that shows times");
 	if (args->port && !args->host)
 		return error_new("--port needs --host");
-	return check_sizes(config);
+	return check_sizes(config) ?: config->only_counts ? check_count(args, is_shown_live) : NULL;
+}
+
+/* --count asks for exact counts, and is cheap enough. */
+static double overhead_of(const struct record_args *args)
+{
+	const struct recorder_config *config = &args->config;
+
+	if (args->overhead.is_given)
+		return args->overhead.percent;
+	vec_for_each(use, &config->selection)
+		if (use->letter == 'P')
+			return 0;
+	return config->pid && !config->only_counts ? ATTACHED_OVERHEAD_PERCENT : 0;
 }
 
 struct error *record_args_resolve(const struct record_args *args, bool is_shown_live,
 				  struct recorder_config *out)
 {
 	*out = args->config;
+	out->overhead_percent = overhead_of(args);
+	if (out->only_counts)
+		out->clock = CLOCK_CHOICE_NONE;
 	if (out->culls && !is_shown_live && !out->kernel.no_events && !out->kernel.sample_rate)
 		out->kernel.sample_rate = DEFAULT_SAMPLE_RATE;
 	out->kernel.no_events |= out->clock == CLOCK_CHOICE_NONE;

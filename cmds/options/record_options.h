@@ -5,11 +5,18 @@
 #include "cmds/options/script_option.h"
 #include "recorder/config.h"
 
+struct overhead_option {
+	bool is_given;
+	double percent; /* 0 for none */
+};
+
 struct record_args {
 	struct recorder_config config;
 	struct script_option script;
 	const char *host, *port; /* of `recv`, or NULL */
 	unsigned max_stack;
+	struct overhead_option overhead;
+	bool view_takes_counts;          /* set by a command whose live view shows --count */
 	bool script_nests_library_calls; /* only its header asked for that, so --no-libcall wins */
 	bool prints_usage, records_nothing, lists_events;
 };

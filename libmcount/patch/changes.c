@@ -114,6 +114,12 @@ static void list_entry(const struct patcher *patcher, size_t index)
 	ARCH_HOST.write_hop(hop->after, hop->address, (uint64_t)code_at(patcher, patch->island));
 }
 
+static void set_owner(const struct patcher *patcher, size_t first_change, size_t patch)
+{
+	for (size_t i = first_change; i < patcher->module->change_count; i++)
+		patcher->module->changes[i].id = patcher->patches[patch].id;
+}
+
 bool changes_list(struct patcher *patcher)
 {
 	const struct plan *plan = patcher->plan;
@@ -127,11 +133,19 @@ bool changes_list(struct patcher *patcher)
 		patcher_fail(patcher, EVERY_PATCH, FAILURE_NO_ROOM, 0);
 		return false;
 	}
-	for (size_t i = 0; i < plan->edit_count; i++)
+	for (size_t i = 0; i < plan->edit_count; i++) {
+		size_t first = module->change_count;
+
 		list_edit(patcher, &plan_edits(plan)[i]);
-	for (size_t i = 0; i < plan->patch_count; i++)
+		set_owner(patcher, first, plan_edits(plan)[i].patch);
+	}
+	for (size_t i = 0; i < plan->patch_count; i++) {
+		size_t first = module->change_count;
+
 		if (is_wanted(patcher, i) && patcher->patches[i].moved)
 			list_entry(patcher, i);
+		set_owner(patcher, first, i);
+	}
 	return true;
 }
 
@@ -162,6 +176,15 @@ void changes_list_withdrawals(struct process_module *module, struct buffer *chan
 		else
 			buffer_add(changes, change, sizeof(*change));
 	}
+}
+
+void changes_list_unpatching(const struct process_module *module, const uint32_t *ids, size_t count,
+			     struct buffer *changes)
+{
+	for (size_t i = 0; i < module->change_count; i++)
+		for (size_t k = 0; k < count; k++)
+			if (module->changes[i].id == ids[k])
+				buffer_add(changes, &module->changes[i], sizeof(*module->changes));
 }
 
 void changes_list_moves(const struct process_module *module, struct buffer *moves)

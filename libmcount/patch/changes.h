@@ -17,5 +17,9 @@ bool changes_list(struct patcher *patcher);
 /* Adds a struct code_move for each instruction that the module's changes take away. */
 void changes_list_moves(const struct process_module *module, struct buffer *moves);
 
+/* Adds the changes that belong to the functions with these ids. */
+void changes_list_unpatching(const struct process_module *module, const uint32_t *ids, size_t count,
+			     struct buffer *changes);
+
 /* Adds the changes to revert: all but the taps that let an unwinder pass slots. */
 void changes_list_withdrawals(struct process_module *module, struct buffer *changes);

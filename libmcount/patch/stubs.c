@@ -1,5 +1,6 @@
 #include "libmcount/patch/stubs.h"
 
+#include "libmcount/blocks.h"
 #include "libmcount/code_pages.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
@@ -68,9 +69,21 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 	return move.mark_count;
 }
 
-static void write_stubs(struct patcher *patcher, uint32_t first_serial)
+static int32_t offset_in_thread(const volatile void *variable)
+{
+	return (int32_t)((uint64_t)variable - arch_thread_pointer());
+}
+
+static void write_stubs(struct patcher *patcher, uint32_t first_serial, arch_handler **decider)
 {
 	struct process_module *module = patcher->module;
+	struct arch_stub own = {
+		.decider_pointer = (uint64_t)decider,
+		.hide_key = (uint64_t)&blocks_pool()->hide_key,
+		.counters_at = offset_in_thread(&arch_modes.counters),
+		.hide_limit_at = offset_in_thread(&arch_modes.hide_limit),
+		.plain_below_at = offset_in_thread(&arch_modes.plain_below),
+	};
 
 	for (uint32_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
@@ -80,10 +93,16 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 		module->states[i + 1].first_mark = module->states[i].first_mark;
 		if (!hook->target)
 			continue;
-		ARCH_HOST.write_stub(
-			(uint8_t *)stub, stub,
-			&(struct arch_stub){ first_serial + i, (uint64_t)&hook->handler,
-					     code_at(patcher, patch->address), patch->kept });
+		own.serial = first_serial + i;
+		own.handler_pointer = (uint64_t)&hook->handler;
+		own.kept = code_at(patcher, patch->address);
+		own.kept_size = patch->kept;
+		own.parts = patch->stub_parts;
+		own.copy_size = patch->copy_size;
+		own.counted_flag = (uint64_t)&module->is_counted[i];
+		own.counter = patch->counter;
+		stub_write(ARCH_HOST.generate_stub, stub_shape_of(patch), &own, (uint8_t *)stub,
+			   stub);
 		if (patch->moved && is_wanted(patcher, i))
 			module->states[i + 1].first_mark += (uint32_t)move_prologue(patcher, i);
 
@@ -99,7 +118,8 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 static size_t room_for(const struct plan_patch *patch)
 {
 	return patch->copy_size
-		       ? align_up(ARCH_HOST.stub_size + patch->copy_size, ARCH_MOVED_ALIGNMENT)
+		       ? align_up(stub_offset_of(stub_shape_of(patch), LABEL_END, patch->copy_size),
+				  ARCH_MOVED_ALIGNMENT)
 		       : 0;
 }
 
@@ -160,14 +180,17 @@ static void fill_hooks(struct patcher *patcher)
 		state->stub = used[state->is_far];
 		used[state->is_far] += (uint32_t)room_for(patch);
 		module->hooks[i] = (struct arch_hook){
-			.target = patch->copy_size ? stub_of(patcher, i) + ARCH_HOST.stub_size : 0,
+			.target = patch->copy_size ? stub_of(patcher, i) +
+							     stub_first_size(stub_shape_of(patch))
+						   : 0,
 			.patch = patch,
 			.module = module,
 		};
 	}
 }
 
-/* The hooks, the states and the marks lie in writable pages just before the code. */
+/* The hooks, and all else that stubs read or that describes them, lie in writable pages just before
+ * the code. */
 bool stubs_make(struct patcher *patcher)
 {
 	struct process_module *module = patcher->module;
@@ -176,10 +199,10 @@ bool stubs_make(struct patcher *patcher)
 	for (size_t i = 0; i < count; i++)
 		mark_room += ARCH_MARKS_ROOM(patcher->patches[i].moved);
 
-	size_t data_size =
-		align_up(count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->states) +
-				 mark_room * sizeof(*module->marks),
-			 kernel_page_size());
+	size_t data_size = align_up(
+		count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->states) +
+			mark_room * sizeof(*module->marks) + count + sizeof(arch_handler *),
+		kernel_page_size());
 
 	if (!module_can_number_hooks(module)) {
 		patcher_fail(patcher, EVERY_PATCH, FAILURE_TOO_MANY, 0);
@@ -193,10 +216,15 @@ bool stubs_make(struct patcher *patcher)
 	}
 	module->states = (struct patch_state *)(module->hooks + count);
 	module->marks = (struct arch_mark *)(module->states + count + 1);
+	module->is_counted = (bool *)(module->marks + mark_room);
 	module->code = (uint8_t *)module->hooks + data_size;
+
+	arch_handler **decider = (arch_handler **)module->code - 1;
+
+	*decider = arch_deciding_handler();
 	fill_hooks(patcher);
 	patcher_check_code(patcher);
-	write_stubs(patcher, module_number_hooks(module));
+	write_stubs(patcher, module_number_hooks(module), decider);
 
 	size_t code_size = area_size(patcher, false);
 	long error = code_pages_seal(module->code, code_size);

@@ -9,6 +9,7 @@
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
 #include "libmcount/request.h"
+#include "libmcount/scope.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/confinement.h"
@@ -18,6 +19,13 @@
 #include "libmcount/taps/sanitizer.h"
 #include "libmcount/taps/unwind_cursors.h"
 #include "libmcount/taps/unwinding.h"
+
+/* The thread goes on as if it made a call at `sp`. */
+static void note_jump(uint64_t sp)
+{
+	scope_leave(sp);
+	stream_write_note(NOTE_JUMP, sp, NULL, 0);
+}
 
 static void note_name(uint64_t name)
 {
@@ -60,8 +68,7 @@ static void on_longjmp(const struct plan_jump_buffer *layout, const uint64_t *bu
 			? *(const uint64_t *)(arch_thread_pointer() + (uint64_t)layout->guard_at)
 			: guarded_sp(layout, arch_jump_sample.words) ^ arch_jump_sample.sp;
 
-	stream_write_note(NOTE_JUMP, (guarded_sp(layout, buffer) ^ guard) - ARCH_CALL_PUSHES, NULL,
-			  0);
+	note_jump((guarded_sp(layout, buffer) ^ guard) - ARCH_CALL_PUSHES);
 }
 
 /* On some CPUs, swapcontext() goes on to call setcontext(). That is one switch. */
@@ -90,6 +97,7 @@ static void on_switch(const struct arch_hook *hook, struct arch_registers *regis
 		modules_find_origin(pc, &origin) && origin == ORIGIN_MADE_UP,
 	};
 
+	scope_give_up();
 	stream_write_note(NOTE_SWITCH, arch_context_sp(context), &details, sizeof(details));
 }
 
@@ -181,7 +189,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		/* A traced call needs no note: its own event shows the stack pointer. */
 		if (!site_of_slot(*arch_return_address(registers)) &&
 		    !(hook->patch->flags & PATCH_TRACED))
-			stream_write_note(NOTE_JUMP, sp, NULL, 0);
+			note_jump(sp);
 		return;
 	case TAP_INSERT_SLOT:
 		return late_slot_insert(sp);

@@ -319,3 +319,18 @@ void survey_free(struct survey *survey)
 	vec_free(&survey->edits);
 	vec_free(&survey->foreign);
 }
+
+bool survey_covers_other_patch(const struct survey *survey, const struct survey_function *function)
+{
+	uint64_t start = function->address + function->kept;
+
+	vec_for_each(edit, &survey->edits)
+		if (edit->owner != function->address &&
+		    (edit->address - start < function->overwritten ||
+		     edit->island - start < function->overwritten))
+			return true;
+	vec_for_each(other, &survey->functions)
+		if (other != function && other->island - start < function->overwritten)
+			return true;
+	return false;
+}

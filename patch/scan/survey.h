@@ -79,6 +79,9 @@ uint8_t survey_call_flags(struct elf_file *file, struct frames *frames, uint64_t
 size_t survey_resolver_choices(const struct elf_file *file, const struct survey *survey,
 			       const struct symbol *resolver, uint64_t *out, size_t room);
 
+/* Whether the patch of another function, or of a library call, has a part under this one's jump. */
+bool survey_covers_other_patch(const struct survey *survey, const struct survey_function *function);
+
 const struct survey_function *survey_find(const struct survey *survey, uint64_t address);
 void survey_free(struct survey *survey);
 

@@ -6,6 +6,7 @@
 #include "recorder/attach/inject.h"
 #include "recorder/attach/rewrite.h"
 #include "recorder/attach/safe_thread.h"
+#include "recorder/hook_choice.h"
 #include "utils/log.h"
 
 #define MOST_TRIES 200
@@ -53,8 +54,8 @@ static struct error *halt_with_maps(struct target *target)
 	return err;
 }
 
-static struct error *withdraw(struct recorder *recorder, struct target *target,
-			      enum order_type type)
+static struct error *revert(struct recorder *recorder, struct target *target, enum order_type type,
+			    struct order_input input)
 {
 	enum order_result last = ORDER_FAILED;
 
@@ -64,19 +65,27 @@ static struct error *withdraw(struct recorder *recorder, struct target *target,
 		struct error *err = halt_with_maps(target);
 
 		err = err
-			      ?: order_give_halted(target, (struct order){ .type = type }, NULL, 0,
+			      ?: order_give_halted(target, (struct order){ .type = type }, input,
 						   &outcome);
 		if (!err && outcome.result == ORDER_DONE)
 			rewrite_take_back(target, &outcome);
 		halt_release(&target->halt);
 		if (err || outcome.result == ORDER_DONE) {
-			catalog_add_fact(&recorder->pipeline.catalog, "detach_pause_ns", "%" PRIu64,
-					 clock_ns(CLOCK_MONOTONIC) - start);
+			catalog_add_fact(&recorder->pipeline.catalog,
+					 type == ORDER_UNPATCH ? "unpatch_pause_ns"
+							       : "detach_pause_ns",
+					 "%" PRIu64, clock_ns(CLOCK_MONOTONIC) - start);
 			return err;
 		}
 		last = outcome.result;
 	}
 	return give_up(target, last);
+}
+
+static struct error *withdraw(struct recorder *recorder, struct target *target,
+			      enum order_type type)
+{
+	return revert(recorder, target, type, (struct order_input){});
 }
 
 static struct error *prepare(struct patching *patching)
@@ -158,13 +167,21 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 		      ?: order_give_halted(
 				 target,
 				 (struct order){ ORDER_BEGIN, .duration_ns = own_limit(recorder) },
-				 initial->places.items,
-				 recorder->config->estimates_returns ? 0 : initial->places.count,
+				 (struct order_input){ initial->places.items,
+						       recorder->config->estimates_returns
+							       ? 0
+							       : initial->places.count,
+						       sizeof(struct return_place) },
 				 &begun);
 	*result = begun.result;
 
 	bool is_done = !err && begun.result == ORDER_DONE;
 
+	/* Hooks know only of the calls that they have seen begin. */
+	if (is_done && recorder->planner.modes.hides &&
+	    initial_frames_have_action(initial, &recorder->pipeline.table,
+				       ACTION_FILTER | ACTION_DEPTH))
+		hook_choice_end_hiding(recorder);
 	if (is_done)
 		initial_frames_write_slots(initial, target);
 	if (is_done && !rewrite_apply(target, &patching->prepared))
@@ -310,6 +327,33 @@ static void leave(struct recorder *recorder, pid_t pid)
 		log_notice("process %d keeps its patches, which are switched off: %s", pid,
 			   err->message);
 	error_free(err);
+}
+
+static struct error *unpatch_process(struct recorder *recorder, pid_t pid,
+				     const struct function_ids *ids)
+{
+	auto_cleanup(target_close) struct target target;
+	struct error *err = open_target(recorder, &target, pid);
+
+	if (!err && target.run_order)
+		err = revert(recorder, &target, ORDER_UNPATCH,
+			     (struct order_input){ ids->items, ids->count, sizeof(*ids->items) });
+	if (!err || process_status_number(target.live_tid ?: pid, "VmSize") > 0)
+		return err;
+	error_free(err);
+	return NULL;
+}
+
+struct error *attach_unpatch(struct recorder *recorder, const struct function_ids *ids)
+{
+	auto_vec struct ids pids = {};
+	struct error *err = NULL;
+
+	vec_for_each(process, &recorder->tracees.processes)
+		vec_push(&pids, traced_process_host_pid(*process));
+	vec_for_each(pid, &pids)
+		err = err ?: unpatch_process(recorder, *pid, ids);
+	return err;
 }
 
 /* Its forks have the patches too. */

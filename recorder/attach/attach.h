@@ -17,5 +17,13 @@ void attach_serve_requests(struct recorder *recorder);
 /* From every process of the recorder's, with a notice for one that keeps its patches. */
 void attach_leave_all(struct recorder *recorder, pid_t pid);
 
+struct function_ids {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* Takes the patches of these functions out of every traced process, with a short pause of each. */
+struct error *attach_unpatch(struct recorder *recorder, const struct function_ids *ids);
+
 /* After recorder->selection has changed: patches a traced process anew. */
 struct error *attach_replan(struct recorder *recorder, pid_t pid);

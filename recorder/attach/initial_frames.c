@@ -169,30 +169,47 @@ static uint32_t number_function(struct function_table *table, const struct initi
 				  });
 }
 
-static void store_thread(const struct initial_frames *initial, const struct initial_thread *opened,
-			 struct traced_thread *thread, struct map *ids)
+static uint32_t id_of(struct initial_frames *initial, struct function_table *table,
+		      const struct initial_frame *frame)
+{
+	uint64_t *id =
+		map_insert(&initial->ids, frame->address ^ (uint64_t)frame->module->number << 48);
+
+	*id = *id ?: number_function(table, frame);
+	return (uint32_t)*id;
+}
+
+bool initial_frames_have_action(struct initial_frames *initial, struct function_table *table,
+				uint32_t actions)
+{
+	if (!(filter_rules_table(table->rules)->flags & actions))
+		return false;
+	vec_for_each(frame, &initial->frames)
+		if (function_table_rule(table, id_of(initial, table, frame))->flags & actions)
+			return true;
+	return false;
+}
+
+static void store_thread(struct initial_frames *initial, const struct initial_thread *opened,
+			 struct traced_thread *thread)
 {
 	struct function_table *table = &thread->tracees->pipeline->table;
 
 	for (size_t i = opened->end; i-- > opened->first;) {
 		const struct initial_frame *frame = &initial->frames.items[i];
-		uint64_t *id =
-			map_insert(ids, frame->address ^ (uint64_t)frame->module->number << 48);
+		uint32_t id = id_of(initial, table, frame);
 
-		*id = *id ?: number_function(table, frame);
-		if (*id)
-			nesting_adopt(&thread->nesting, (uint32_t)*id, frame->sp,
+		if (id)
+			nesting_adopt(&thread->nesting, id, frame->sp,
 				      frame->place != SIZE_MAX &&
 					      initial->places.items[frame->place].word,
 				      thread->last_time);
 	}
 }
 
-void initial_frames_store(const struct initial_frames *initial, struct recorder *recorder,
+void initial_frames_store(struct initial_frames *initial, struct recorder *recorder,
 			  struct image *image, uint64_t time)
 {
-	struct map ids = {};
-
 	vec_for_each(opened, &initial->threads) {
 		auto_free char *name = process_status(opened->tid, "Name");
 		struct block_header header = {
@@ -212,9 +229,8 @@ void initial_frames_store(const struct initial_frames *initial, struct recorder 
 				: NULL;
 
 		if (thread)
-			store_thread(initial, opened, thread, &ids);
+			store_thread(initial, opened, thread);
 	}
-	map_free(&ids);
 }
 
 void initial_frames_free(struct initial_frames *initial)
@@ -222,4 +238,5 @@ void initial_frames_free(struct initial_frames *initial)
 	vec_free(&initial->threads);
 	vec_free(&initial->frames);
 	vec_free(&initial->places);
+	map_free(&initial->ids);
 }

@@ -26,6 +26,7 @@ struct initial_frames {
 	VEC(struct initial_thread) threads;
 	VEC(struct initial_frame) frames;
 	VEC(struct return_place) places; /* for ORDER_BEGIN */
+	struct map ids;                  /* of their functions */
 };
 
 /* While the thread is halted. */
@@ -33,11 +34,15 @@ void initial_frames_add_thread(struct initial_frames *initial, struct target *ta
 			       const struct image *image, const struct halted_thread *thread,
 			       const struct bytes *stack);
 
+/* Whether the filter gives any of these actions to the function of some frame. */
+bool initial_frames_have_action(struct initial_frames *initial, struct function_table *table,
+				uint32_t actions);
+
 /* After ORDER_BEGIN, while they are still halted. */
 void initial_frames_write_slots(struct initial_frames *initial, const struct target *target);
 
 /* Once they run again, and before their events are read. */
-void initial_frames_store(const struct initial_frames *initial, struct recorder *recorder,
+void initial_frames_store(struct initial_frames *initial, struct recorder *recorder,
 			  struct image *image, uint64_t time);
 
 void initial_frames_free(struct initial_frames *initial);

@@ -76,12 +76,11 @@ static struct halted_thread *choose_thread(const struct target *target, size_t d
 	return chosen;
 }
 
-struct error *order_give_halted(struct target *target, struct order order,
-				struct return_place *places, size_t place_count,
+struct error *order_give_halted(struct target *target, struct order order, struct order_input input,
 				struct order_outcome *out)
 {
-	size_t places_size = place_count * sizeof(*places);
-	struct halted_thread *thread = choose_thread(target, sizeof(struct order) + places_size);
+	size_t input_size = input.count * input.item_size;
+	struct halted_thread *thread = choose_thread(target, sizeof(struct order) + input_size);
 	uint64_t forbidden = target->halt.threads.count ? sandbox_needed(NEEDED_TO_BORROW) : 0;
 
 	vec_for_each(each, &target->halt.threads)
@@ -94,17 +93,17 @@ struct error *order_give_halted(struct target *target, struct order order,
 						  : error_new("process %d has ended", target->pid);
 
 	auto_cleanup(remote_call_end) struct remote_call remote =
-		target_remote_call(target, thread, sizeof(struct order) + places_size);
+		target_remote_call(target, thread, sizeof(struct order) + input_size);
 	struct error *err = remote_call_begin(&remote);
 
-	order.places = (struct order_list){ remote.data + sizeof(order), place_count };
+	order.input = (struct order_list){ remote.data + sizeof(order), input.count };
 	if (err)
 		return err;
-	if (!process_write(target->halt.memory, order.places.address, places, places_size))
+	if (!process_write(target->halt.memory, order.input.address, input.items, input_size))
 		return error_errno("cannot write to the memory of process %d", target->pid);
 	err = order_give(target, &remote, &order, false, out);
-	if (!err &&
-	    !process_read(target->halt.memory, remote.data + sizeof(order), places, places_size))
+	if (!err && !process_read(target->halt.memory, remote.data + sizeof(order), input.items,
+				  input_size))
 		return error_errno("cannot read the memory of process %d", target->pid);
 	return err;
 }

@@ -26,7 +26,11 @@ void keep_recorder_working(struct remote_call *remote, struct recorder *recorder
 struct error *order_give(const struct target *target, struct remote_call *remote,
 			 struct order *order, bool holds_lists, struct order_outcome *out);
 
-/* While all threads are halted. `places` go with ORDER_BEGIN, and come back changed. */
-struct error *order_give_halted(struct target *target, struct order order,
-				struct return_place *places, size_t place_count,
+struct order_input {
+	void *items;
+	size_t count, item_size;
+};
+
+/* While all threads are halted. The input comes back as the order has left it. */
+struct error *order_give_halted(struct target *target, struct order order, struct order_input input,
 				struct order_outcome *out);

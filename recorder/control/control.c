@@ -95,6 +95,7 @@ static void serve(struct control *control, int connection, const struct bytes *m
 		      -1);
 	} else if (kind == CONTROL_SNAPSHOT) {
 		drain_all(&control->steering.recorder->tracees);
+		counters_collect(&control->steering.recorder->tracees);
 		take_snapshot(control->steering.recorder, connection);
 	} else {
 		pid_t pid = (pid_t)cursor_varint(&request);

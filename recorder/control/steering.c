@@ -4,6 +4,7 @@
 #include "recorder/control/change.h"
 #include "recorder/events/drain.h"
 #include "recorder/events/rounds.h"
+#include "recorder/hook_choice.h"
 #include "utils/text.h"
 
 static void add_items(struct filter_options *to, const struct filter_options *from)
@@ -25,6 +26,11 @@ void steering_free(struct steering *steering)
 	words_free(&steering->texts);
 }
 
+static bool changes_rules(const struct filter_options *change)
+{
+	return change->items.count || change->depth || change->has_time_option || change->size;
+}
+
 static struct error *check(const struct steering *steering, const struct filter_options *change)
 {
 	struct filter_rules *rules;
@@ -36,6 +42,10 @@ static struct error *check(const struct steering *steering, const struct filter_
 	uint32_t actions = filter_rules_table(rules)->flags;
 
 	filter_rules_free(rules);
+	if (steering->recorder->planner.modes.counting == COUNT_ALWAYS &&
+	    (changes_rules(change) || change->has_trace_option))
+		return error_new(
+			"it runs with --count and no filter, so only -P and -U can change");
 	if (change->style.syntax != steering->filter.style.syntax)
 		return error_new("its patterns are regular expressions; leave out --match");
 	if (actions & (CAPTURING_ACTIONS | ACTION_RECOVER))
@@ -65,6 +75,8 @@ static void replace_rules(struct recorder *recorder, struct filter_rules *rules)
 	struct pipeline *pipeline = &recorder->pipeline;
 	struct filter_rules *old = pipeline->table.rules;
 
+	hook_choice_end_filtering(recorder);
+	counters_collect(tracees);
 	vec_for_each(thread, &tracees->threads)
 		drain_suspend(*thread);
 	function_table_replace_rules(&pipeline->table, rules);
@@ -87,12 +99,10 @@ static struct error *change_filter(struct steering *steering, const struct filte
 {
 	struct tracees *tracees = &steering->recorder->tracees;
 	struct pipeline *pipeline = tracees->pipeline;
-	bool changes_rules =
-		change->items.count || change->depth || change->has_time_option || change->size;
 	struct filter_rules *rules;
 
 	drain_all(tracees);
-	if (changes_rules || (change->has_trace_option && !pipeline->filters)) {
+	if (changes_rules(change) || (change->has_trace_option && !pipeline->filters)) {
 		struct error *err = make_rules(steering, change, &rules);
 
 		if (err)
@@ -132,8 +142,11 @@ static struct error *change_patches(struct steering *steering, pid_t pid,
 
 	if (!uses->count)
 		return NULL;
-	return selection_add(&recorder->selection, uses, steering->filter.style)
-		       ?: attach_replan(recorder, pid);
+
+	struct error *err = selection_add(&recorder->selection, uses, steering->filter.style);
+
+	overhead_restore_named(recorder);
+	return err ?: attach_replan(recorder, pid);
 }
 
 /* Dormant hooks write no events, and so would never hear of a change. */
@@ -154,7 +167,10 @@ static struct error *make_change(struct steering *steering, pid_t pid, const str
 	err = err ?: check_patches(steering, pid, &change->selection);
 	err = err ?: wake(steering->recorder, pid, &change->filter);
 	err = err ?: change_patches(steering, pid, &change->selection);
-	return err ?: change_filter(steering, &change->filter, notices);
+	err = err ?: change_filter(steering, &change->filter, notices);
+	return !err && overhead_restore_named(steering->recorder)
+		       ? attach_replan(steering->recorder, pid)
+		       : err;
 }
 
 struct error *steering_apply(struct steering *steering, pid_t pid, struct cursor encoded,

@@ -25,6 +25,16 @@ void cull_note_call_cost(struct cull *cull, double cost_ns)
 	cull->longest_counted_ns = call_cost_stretch(LONGEST_COUNTED_NS, cost_ns);
 }
 
+/* The store of the count pairs with the load in libmcount's modules_follow_culls(). */
+void cull_set_counted(struct pool *pool, uint32_t id, bool is_counted)
+{
+	if (id >= POOL_CULLABLE_IDS)
+		return;
+	pool->culled[id / 64] &= ~(1ULL << id % 64);
+	pool->culled[id / 64] |= (uint64_t)is_counted << id % 64;
+	shared_store(&pool->culled_count, pool->culled_count + 1);
+}
+
 bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time)
 {
 	uint32_t id = exit->id;
@@ -52,8 +62,8 @@ bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_tim
 
 	*tally = (struct cull_tally){ .is_culled = is_culled };
 	if (is_culled) {
-		cull->pool->culled[id / 64] |= 1ULL << id % 64;
-		shared_store(&cull->pool->culled_count, (uint32_t)++cull->culled_count);
+		cull->culled_count++;
+		cull_set_counted(cull->pool, id, true);
 	}
 	return is_culled;
 }

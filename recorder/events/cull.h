@@ -1,5 +1,5 @@
 /*
- * cull: finds the functions that are hot and tiny, and has the programs stop tracing them.
+ * cull: finds the functions that are hot and tiny, and has the programs only count them.
  *
  * A function is judged on every so many calls. Once its callees are culled it takes less time, and
  * may follow them.
@@ -29,3 +29,6 @@ void cull_note_call_cost(struct cull *cull, double cost_ns);
 
 /* True if the function is culled hereby. */
 bool cull_count(struct cull *cull, const struct record *exit, uint64_t entry_time);
+
+/* Programs begin to count within a block of events. They go back to timing when planned anew. */
+void cull_set_counted(struct pool *pool, uint32_t id, bool is_counted);

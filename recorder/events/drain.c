@@ -145,6 +145,11 @@ static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
 		return MUST_WAIT;
 	}
 
+	/* Young events may be taken back, which leaves no hole. */
+	if (thread->tracees->has_retractions && !is_closed && !thread->has_ended &&
+	    time_of(thread, &block->cells[next]) > thread->tracees->now)
+		return MUST_WAIT;
+
 	/* Backwards, since the writer goes forwards. */
 	for (size_t cell = next; cell > pending_end; cell--)
 		if (shared_load(&block->cells[cell - 1].word))
@@ -156,6 +161,7 @@ static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
 	vec_push(&thread->holes, { thread->block, (uint16_t)first, (uint16_t)(next - first) });
 	thread->tracees->hole_count++;
 	thread->cell = (uint32_t)next;
+	thread->last_word = 0;
 	return GOES_ON;
 }
 
@@ -170,16 +176,10 @@ static void close_kernel_calls(struct traced_thread *thread, uint64_t time)
 		kernel_queue_close_calls(thread->queue, time, add_to_output, &thread->output);
 }
 
-/* What the kernel says of a thread does not end its exec. */
 static void take_item(struct traced_thread *thread)
 {
-	uint64_t time = kernel_queue_deliver(thread->queue, thread->last_time, add_to_output,
-					     &thread->output);
-
-	if (thread->exec_time == thread->last_time)
-		thread->exec_time = time;
-	thread->last_time = time;
-	thread->unflushed_since = thread->unflushed_since ?: thread->tracees->now;
+	traced_thread_advance(thread, kernel_queue_deliver(thread->queue, thread->last_time,
+							   add_to_output, &thread->output));
 }
 
 static void inherit_frames(struct traced_thread *thread)
@@ -223,6 +223,7 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 		thread->last_time = MAX(time, thread->last_time);
 	if (event_kind_of(word) != EVENT_NOTE || thread->output.has_begun)
 		close_kernel_calls(thread, thread->last_time);
+	thread->last_word = word;
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {
 		thread->cell++;
 		take_late_event(thread, event_sp(event));
@@ -237,10 +238,11 @@ static void take_by_fast_path(struct traced_thread *thread, uint64_t until)
 {
 	const struct event *cells = block_of(thread)->cells;
 	struct event_span span = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
-				   until };
+				   until, thread->last_word };
 
 	fast_path_run(&span, &thread->nesting, &thread->tracees->timebase);
 	thread->last_time = span.last_time;
+	thread->last_word = span.last_word;
 	thread->cell = (uint32_t)(span.next - cells);
 }
 
@@ -252,10 +254,36 @@ static bool go_to_next_block(struct traced_thread *thread)
 	if (!shared_pool_has(&tracees->pool, next) || !shared_pool_claim(&tracees->pool, next))
 		return false;
 	thread->block = next;
-	thread->cell = 0;
+	thread->cell = thread->last_word = 0;
 	if (!holds_hole(thread, done))
 		release(thread, done, BLOCK_CELLS);
 	return true;
+}
+
+/*
+ * A thread that is held up just as it takes an entry back may do so after that entry has been read.
+ * Whatever it writes in that cell afterwards is later than the limit of that reading, by the lag.
+ */
+static void follow_late_retraction(struct traced_thread *thread)
+{
+	uint32_t word = thread->last_word, kind = word & ~(EVENT_ID_MASK | EVENT_CALLS_NOTHING);
+
+	if (kind != EVENT_CALL_WORD && kind != EVENT_TAIL_CALL_WORD)
+		return;
+
+	const struct event *event = &block_of(thread)->cells[thread->cell - 1];
+
+	if (shared_load(&event->word) == word &&
+	    timebase_ns(&thread->tracees->timebase, event->time_and_sp) <
+		    thread->read_until + RETRACTION_LAG_NS / 2)
+		return;
+	thread->cell--;
+	thread->last_word = 0;
+
+	/* A tail call ends with the return of its caller, which is too old to be taken back. */
+	if (kind == EVENT_CALL_WORD)
+		nesting_event(&thread->nesting, EVENT_RETURN_WORD | (word & EVENT_ID_MASK),
+			      vec_last(&thread->nesting.open.frames).sp, thread->last_time, NULL);
 }
 
 static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker)
@@ -266,6 +294,8 @@ static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker
 		return 0;
 	thread->is_being_read = true;
 	until = MIN(until, thread->tracees->deadline);
+	if (thread->tracees->has_retractions)
+		follow_late_retraction(thread);
 	if (thread->queue && thread->tracees->wants_sleep_early)
 		thread->queue->no_wait_before = thread->tracees->now;
 	for (enum outcome outcome = GOES_ON; outcome == GOES_ON || outcome == BLOCK_IS_DONE;) {
@@ -279,6 +309,11 @@ static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker
 		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit, is_worker)
 						     : BLOCK_IS_DONE;
 		cells += thread->cell - before;
+		if (thread->cell > before)
+			thread->read_until = until;
+		if (thread->tracees->counters.wants_load && thread->cell > before)
+			counters_tally_timed(thread, block_of(thread)->cells + before,
+					     thread->cell - before);
 		if (outcome == MUST_WAIT && due <= until) {
 			take_item(thread);
 			outcome = GOES_ON;

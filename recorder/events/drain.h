@@ -3,6 +3,13 @@
 
 #include "recorder/events/tracees.h"
 
+/*
+ * A call may take its entry back if it is shorter than this (the pool's `short_ticks`). So events
+ * are read only once they are older, by a margin.
+ */
+#define LONGEST_RETRACTED_NS (20 * NS_PER_US)
+#define RETRACTION_LAG_NS (25 * NS_PER_US)
+
 /* Reads the events up to time `until`, or as many as a round should. Returns how many cells. */
 size_t drain_thread(struct traced_thread *thread, uint64_t until);
 

@@ -82,7 +82,7 @@ ALWAYS_INLINE bool write_run(struct event_span *span, struct nesting *nesting,
 		}
 		if (unlikely(time > until))
 			break;
-		if ((word & ~EVENT_ID_MASK) == RETURN_WORD) {
+		if ((word & ~EVENT_ID_MASK) == EVENT_RETURN_WORD) {
 			if (likely(nesting_returns_alone(top, word, sp))) {
 				put_values(&run, values);
 				event += values.cells;
@@ -178,8 +178,11 @@ static bool filter_calls(struct event_span *span, struct nesting *nesting,
 			   find_values(&pipeline->table, event, word, span->end, &values));
 		if (unlikely(!goes_on))
 			break;
+
+		uint32_t whole_word = word;
+
 		word &= ~(uint32_t)EVENT_HAS_PAYLOAD;
-		if ((word & ~EVENT_ID_MASK) == RETURN_WORD) {
+		if ((word & ~EVENT_ID_MASK) == EVENT_RETURN_WORD) {
 			bool is_alone = nesting_returns_alone(top, word, sp);
 
 			if (unlikely(!is_alone) &&
@@ -187,6 +190,7 @@ static bool filter_calls(struct event_span *span, struct nesting *nesting,
 				break;
 			id = (top--)->return_word & EVENT_ID_MASK;
 			event += is_alone ? values.cells : 0;
+			span->last_word = 0;
 			last_time = time;
 			if (droppable_ns && count &&
 			    time - batch.records[count - 1].time < droppable_ns) {
@@ -205,6 +209,7 @@ static bool filter_calls(struct event_span *span, struct nesting *nesting,
 				break;
 			top++;
 			event += values.cells;
+			span->last_word = whole_word;
 			last_time = time;
 			add_record(&batch, count++,
 				   (struct record){ time, id, .kind = RECORD_ENTRY }, values);

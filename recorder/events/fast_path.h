@@ -14,6 +14,7 @@
 struct event_span {
 	const struct event *next, *end;
 	uint64_t last_time, until;
+	uint32_t last_word; /* of the event before `next`. Kept up only on the way to a filter */
 };
 
 /* Stops at the first event that is of any other kind, is not whole, or is later than `until`. */

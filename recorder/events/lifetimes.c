@@ -57,6 +57,7 @@ static struct traced_process *process_for(struct tracees *tracees, struct image 
 	*process = (struct traced_process){ image, header->pid, header->flags & BLOCK_FOREIGN_IDS,
 					    .resumable = {} };
 	image->process_count++;
+	counters_begin_process(tracees, process);
 	vec_push(&tracees->processes, process);
 	return process;
 }
@@ -221,6 +222,7 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	if (is_in_exec(thread) &&
 	    (tracees->is_attached || !shared_load(&tracees->pool.header->stopped)))
 		explain_exec(thread, successor);
+	counters_end_thread(thread);
 	nesting_end(&thread->nesting, thread->last_time, tracees->closes_unseen);
 
 	/* Its siblings may have been read past `tracees->now`. */
@@ -229,8 +231,10 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	kernel_give_back(thread->queue);
 	vec_remove_item(&process->threads, thread);
 	vec_remove_item(&tracees->threads, thread);
-	if (!process->threads.count)
+	if (!process->threads.count) {
+		counters_end_process(tracees, process, thread->last_time);
 		end_process(tracees, process);
+	}
 	free(thread->exec_path);
 	free(thread);
 }
@@ -342,4 +346,5 @@ void lifetimes_end_all(struct tracees *tracees)
 	vec_free(&tracees->threads);
 	vec_free(&tracees->processes);
 	vec_free(&tracees->images);
+	vec_free(&tracees->counters.load.functions);
 }

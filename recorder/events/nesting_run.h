@@ -8,10 +8,6 @@
 
 #include "recorder/events/nesting.h"
 
-#define CALL_WORD ((uint32_t)EVENT_CALL << EVENT_KIND_SHIFT)
-#define RETURN_WORD ((uint32_t)EVENT_RETURN << EVENT_KIND_SHIFT)
-#define TAIL_CALL_WORD ((uint32_t)EVENT_TAIL_CALL << EVENT_KIND_SHIFT | EVENT_NO_SLOT)
-
 /* Returns the innermost frame, with room for `room` more above it. */
 static inline struct open_frame *nesting_reserve(struct nesting *nesting, size_t room)
 {
@@ -37,15 +33,15 @@ static inline bool nesting_try_call(const struct nesting *nesting, struct open_f
 	uint32_t id = word & EVENT_ID_MASK, kind = word & ~(EVENT_ID_MASK | EVENT_CALLS_NOTHING);
 	uint64_t distance = top->sp - sp - 1;
 
-	if (likely(kind == CALL_WORD)) {
-		top[1] = (struct open_frame){ sp, RETURN_WORD | id, CALL_REACH, 0, 0 };
+	if (likely(kind == EVENT_CALL_WORD)) {
+		top[1] = (struct open_frame){ sp, EVENT_RETURN_WORD | id, CALL_REACH, 0, 0 };
 		return likely(distance < top->reach) ||
 		       (nesting_has_one_stack(nesting) &&
 			(top->sp == SENTINEL_SP || (top->reach && distance < FAR_FROM_FRAMES - 1)));
 	}
 	top[1] = (struct open_frame){ sp, id, CALL_REACH, FRAME_SHARES_RETURN,
 				      (uint8_t)(top->chain + 1) };
-	return kind == TAIL_CALL_WORD && sp == top->sp && top->chain < LONGEST_TAIL_CHAIN &&
+	return kind == EVENT_TAIL_CALL_WORD && sp == top->sp && top->chain < LONGEST_TAIL_CHAIN &&
 	       !(top->flags & FRAME_RETURNS_UNSEEN);
 }
 

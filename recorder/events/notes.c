@@ -92,6 +92,10 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 	case NOTE_SIGNAL:
 		return signal_triggers_fire(tracees->signals, sp, tracees->pipeline->switches,
 					    thread->last_time);
+	case NOTE_COUNTERS:
+		if (!counters_add_page(thread, sp))
+			break;
+		return;
 	case NOTE_RENAME:
 		memset(name, 0, THREAD_NAME_SIZE);
 		if (payload->size)

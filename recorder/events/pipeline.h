@@ -19,8 +19,9 @@ struct pipeline {
 	struct cull cull;
 	struct catalog_writer catalog; /* with the sinks */
 	bool filters;                  /* some record may be dropped, or its duration is watched */
-	bool watches_durations;        /* for culling, or for a snapshot trigger */
-	atomic_bool wants_snapshot;    /* a trigger has asked for one. It orders nothing else */
+	bool only_counts;           /* the calls that pass the filter are counted, and not stored */
+	bool watches_durations;     /* for culling, or for a snapshot trigger */
+	atomic_bool wants_snapshot; /* a trigger has asked for one. It orders nothing else */
 };
 
 static inline const struct filter_table *pipeline_rules(const struct pipeline *pipeline)

@@ -63,6 +63,9 @@ size_t drain_all(struct tracees *tracees)
 	size_t cells = 0;
 
 	tracees->now = timebase_update(&tracees->timebase);
+	while (tracees->has_retractions &&
+	       clock_ns(tracees->timebase.clock) - tracees->now < RETRACTION_LAG_NS)
+		continue;
 	catalog_follow_table(&tracees->pipeline->catalog);
 	if (tracees->pipeline->cull.pool)
 		cull_note_call_cost(&tracees->pipeline->cull,

@@ -1,5 +1,7 @@
 #include "recorder/events/thread_output.h"
 
+#include "trace/counts.h"
+
 struct decoding {
 	struct thread_output *output;
 	struct record record;
@@ -35,13 +37,15 @@ static void watch_duration(struct thread_output *output, const struct record *re
 	if ((rule->flags & ACTION_SNAPSHOT) && record->cause != FRAME_SUSPENDED &&
 	    record->time - entry_time >= rule->actions->snapshot_ns)
 		pipeline->wants_snapshot = true;
-	if (pipeline->cull.pool && function->module && !rule->flags && !function->capture &&
-	    !function->is_indispensable && cull_count(&pipeline->cull, record, entry_time)) {
-		uint32_t stored = catalog_function_id(&pipeline->catalog, record->id);
+	if (pipeline->cull.pool && function->can_count && !rule->flags && !function->capture &&
+	    cull_count(&pipeline->cull, record, entry_time))
+		catalog_mark_untimed(&pipeline->catalog, record->id, record->time,
+				     STORE_CULLED_COUNTED);
+}
 
-		catalog_entry(&pipeline->catalog, STORE_CULLED, FIELD_NUMBER(stored),
-			      FIELD_NUMBER(record->time));
-	}
+void thread_output_count(struct thread_output *output, uint32_t id, uint64_t calls)
+{
+	*map_insert(&output->counts, id) += calls;
 }
 
 /* A record_sink, for what has passed the filter. */
@@ -51,6 +55,11 @@ static void deliver(void *context, const struct record *record)
 	struct pipeline *pipeline = output->pipeline;
 	struct record stored = *record;
 
+	if (pipeline->only_counts && record->kind <= RECORD_EXIT) {
+		if (record->kind == RECORD_ENTRY && record->cause == FRAME_NORMAL)
+			thread_output_count(output, record->id, 1);
+		return;
+	}
 	if (pipeline->watches_durations)
 		watch_duration(output, record);
 	if (record->kind <= RECORD_EXIT)
@@ -119,6 +128,32 @@ void thread_output_add(struct thread_output *output, const struct record *record
 		filter_take(output->filter, record, 1);
 	else
 		deliver(output, record);
+}
+
+/* With only counts, the filter has seen each of these calls, or keeps all. */
+bool thread_output_store_counts(struct thread_output *output, uint64_t time)
+{
+	struct catalog_writer *catalog = &output->pipeline->catalog;
+	auto_vec struct bytes counts = {}, payload = {};
+
+	if (!output->counts.count)
+		return false;
+	map_for_each(entry, &output->counts)
+		counts_add(&counts, (struct function_count){
+					    catalog_function_id(catalog, (uint32_t)entry->key),
+					    entry->value });
+	map_free(&output->counts);
+	counts_make_payload(&counts, &payload);
+
+	const struct record event = { time, catalog_event_id(catalog, EVENT_NAME_COUNTS),
+				      .kind = RECORD_EVENT, .payload_size = (uint32_t)payload.count,
+				      .payload = payload.items };
+
+	if (output->has_begun && output->pipeline->only_counts)
+		deliver(output, &event);
+	else
+		thread_output_add(output, &event);
+	return true;
 }
 
 static struct elf_file *find_module(void *context, uint64_t address, uint64_t *bias)
@@ -190,6 +225,7 @@ void thread_output_close(struct thread_output *output, uint64_t time, uint64_t n
 	if (!output->has_begun)
 		return;
 	close_filter(output);
+	thread_output_store_counts(output, time);
 	for_each_sink(i, output)
 		operations_of(output, i)->end_task(output->sink_tasks[i], now);
 	catalog_entry(&output->pipeline->catalog, STORE_TASK_END, FIELD_NUMBER(output->task),

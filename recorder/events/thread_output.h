@@ -35,6 +35,7 @@ struct thread_output {
 	void *sink_tasks[MOST_SINKS];
 	uint32_t task;
 	VEC(uint64_t) entry_times; /* of the open calls, if their durations are watched */
+	struct map counts;         /* calls that are yet to be stored, by function */
 	struct capture_history *history;
 	struct image *image;
 	struct task_identity identity;
@@ -51,6 +52,12 @@ void thread_output_add(struct thread_output *output, const struct record *record
 /* An entry or an exit. `payload` may be NULL. */
 void thread_output_frame(struct thread_output *output, enum record_kind kind, uint32_t id,
 			 enum frame_cause cause, uint64_t time, const struct payload *payload);
+
+/* Notes calls that have no entry or exit. */
+void thread_output_count(struct thread_output *output, uint32_t id, uint64_t calls);
+
+/* Adds those as one counts event. False if there were none. */
+bool thread_output_store_counts(struct thread_output *output, uint64_t time);
 
 /* Ends the filter, and starts one with the table's rules. No frame may be open. */
 void thread_output_restart_filter(struct thread_output *output);

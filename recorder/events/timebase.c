@@ -65,6 +65,13 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 		timebase->read_ns = time_a_read(clock);
 }
 
+uint64_t timebase_ticks_in(const struct timebase *timebase, uint64_t ns)
+{
+	if (timebase->anchor.ns - timebase->origin.ns < NS_PER_MS || timebase->rate <= 0)
+		return 0;
+	return (uint64_t)(((unsigned __int128)ns << 32) / (uint64_t)timebase->rate);
+}
+
 /* A program can time only the handlers that read the counter. The others cost at least this. */
 struct call_cost timebase_call_cost(const struct timebase *timebase, struct cost_sums sums,
 				    bool has_no_returns)

@@ -1,6 +1,7 @@
 /* tracees: the images, processes and threads that are being traced, and what they share. */
 #pragma once
 
+#include "recorder/events/counters.h"
 #include "recorder/events/nesting.h"
 #include "recorder/events/shared_pool.h"
 #include "recorder/events/signal_triggers.h"
@@ -21,7 +22,8 @@ struct traced_process {
 	bool has_foreign_ids;
 	struct resumable_frames resumable;
 	struct thread_list threads;
-	bool has_expected; /* threads */
+	bool has_expected;            /* threads */
+	uint64_t cpu_ns, cpu_read_at; /* for the load */
 };
 
 /* Cells that were stepped over, and that their writer may yet fill. */
@@ -40,6 +42,11 @@ struct traced_thread {
 	bool is_expected; /* its block is the recorder's own, and its first is yet to come */
 	uint64_t ticket;
 	VEC(struct hole) holes;
+	struct thread_counters counters;
+
+	/* Of the event before `cell`, or 0; and the limit of time under which that was read. */
+	uint32_t last_word;
+	uint64_t read_until;
 
 	char *exec_path; /* of an exec that is its last event so far */
 	uint64_t exec_time;
@@ -68,6 +75,7 @@ struct tracees {
 	bool wants_sleep_early; /* as in struct sink */
 	bool closes_unseen;     /* -e */
 	bool is_attached;
+	bool has_retractions; /* short calls may take their entries back */
 	bool has_unpatched_modules;
 	uint64_t deadline; /* later events are not read */
 
@@ -76,6 +84,7 @@ struct tracees {
 	VEC(struct traced_process *) processes;
 	struct thread_list threads;
 	struct workers workers;
+	struct counters counters;
 	uint32_t wait_event, wait_end_event; /* types in the recording, once they are needed */
 	bool has_wait_events;
 	size_t hole_count;
@@ -97,4 +106,13 @@ static inline struct call_cost tracees_call_cost(const struct tracees *tracees)
 static inline pid_t traced_process_host_pid(const struct traced_process *process)
 {
 	return process->has_foreign_ids ? process->image->host_pid : (pid_t)process->pid;
+}
+
+/* For a record that the thread has not written itself, and that so does not end its exec. */
+static inline void traced_thread_advance(struct traced_thread *thread, uint64_t time)
+{
+	if (thread->exec_time == thread->last_time)
+		thread->exec_time = time;
+	thread->last_time = time;
+	thread->unflushed_since = thread->unflushed_since ?: thread->tracees->now;
 }

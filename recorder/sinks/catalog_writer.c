@@ -151,6 +151,15 @@ uint32_t catalog_store_function(struct catalog_writer *catalog, uint32_t id)
 	return stored;
 }
 
+void catalog_mark_untimed(struct catalog_writer *catalog, uint32_t id, uint64_t time,
+			  enum store_culling how)
+{
+	uint32_t stored = catalog_function_id(catalog, id);
+
+	catalog_entry(catalog, STORE_CULLED, FIELD_NUMBER(stored), FIELD_NUMBER(time),
+		      FIELD_NUMBER(how));
+}
+
 void catalog_add_sources(struct catalog_writer *catalog)
 {
 	const struct module_file *checked = NULL;

@@ -67,5 +67,9 @@ static inline uint32_t catalog_function_id(struct catalog_writer *catalog, uint3
 	return likely(stored != NOT_STORED) ? stored : catalog_store_function(catalog, id);
 }
 
+/* From `time` on, the calls of the function with this id in the table are not timed. */
+void catalog_mark_untimed(struct catalog_writer *catalog, uint32_t id, uint64_t time,
+			  enum store_culling how);
+
 /* Adds the source line of each stored function. */
 void catalog_add_sources(struct catalog_writer *catalog);

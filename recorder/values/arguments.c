@@ -168,6 +168,14 @@ bool arguments_wanted(const struct arguments *arguments)
 	       arguments->watches.of_cpu || arguments->watches.variables.count;
 }
 
+bool arguments_spell_out(const struct arguments *arguments, const char *name)
+{
+	vec_for_each(item, &arguments->all)
+		if (item_spells_out(item, name))
+			return true;
+	return false;
+}
+
 static bool find_in_dwarf(struct planning *planning, struct elf_file *file, uint64_t address)
 {
 	struct signatures *signatures =

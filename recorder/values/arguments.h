@@ -36,6 +36,9 @@ void arguments_free(struct arguments *arguments);
 /* False if no function can get a plan. */
 bool arguments_wanted(const struct arguments *arguments);
 
+/* Whether an -A or -R spells out this name, as it is shown. */
+bool arguments_spell_out(const struct arguments *arguments, const char *name);
+
 struct traced_function {
 	struct elf_file *file;       /* the module whose bias the programs will get */
 	uint64_t address;            /* in that file; not read for a library call */

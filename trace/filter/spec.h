@@ -137,6 +137,13 @@ void items_free(struct items *items);
 bool item_matches(const struct item *item, const char *name, const char *module_path,
 		  bool is_library_call);
 
+/* Whether its pattern is a plain name, and this function's. */
+static inline bool item_spells_out(const struct item *item, const char *name)
+{
+	return item->pattern.syntax == PATTERN_EXACT &&
+	       pattern_names_function(&item->pattern, name);
+}
+
 /* What it asks for in a function that it matches. */
 struct actions item_actions_for(const struct item *item, const char *name);
 

@@ -8,7 +8,6 @@
 #define A64_SIZE 4
 #define A64_MAX_INSTRUCTION 16 /* a PLT entry counts as one */
 #define A64_FORWARDER_SIZE 16
-#define A64_STUB_SIZE 36
 
 /* DWARF's numbers, which for the general registers are those in instructions. */
 enum {

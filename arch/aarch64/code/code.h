@@ -10,8 +10,7 @@ bool a64_move_code(struct arch_decoder *decoder, struct arch_move *move);
 
 void a64_write_jump(uint8_t *out, uint64_t address, uint64_t target);
 void a64_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
-void a64_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub);
-unsigned a64_stub_pushed(unsigned offset);
+void a64_generate_stub(struct stub_writer *writer);
 bool a64_redirect(uint8_t *code, uint64_t address, uint64_t target);
 
 enum arch_flow a64_flow_of(uint32_t word);

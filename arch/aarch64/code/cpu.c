@@ -26,7 +26,6 @@ const struct arch_cpu aarch64_cpu = {
 
 	.jump_size = A64_SIZE,
 	.forwarder_size = A64_FORWARDER_SIZE,
-	.stub_size = A64_STUB_SIZE,
 	.short_reach = (32 << 10) - 2 * A64_SIZE, /* that of tbz */
 
 	.skim = a64_skim,
@@ -37,7 +36,6 @@ const struct arch_cpu aarch64_cpu = {
 	.move_code = a64_move_code,
 	.write_jump = a64_write_jump,
 	.write_forwarder = a64_write_forwarder,
-	.write_stub = a64_write_stub,
-	.stub_pushed = a64_stub_pushed,
+	.generate_stub = a64_generate_stub,
 	.redirect = a64_redirect,
 };

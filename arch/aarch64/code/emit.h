@@ -56,6 +56,30 @@ static inline void a64_emit_add(struct emitter *out, unsigned to, unsigned from,
 	emit_u32(out, A64_ADD | a64_fit_unsigned(out, value, 0) << 10 | from << 5 | to);
 }
 
+static inline void a64_emit_add_registers(struct emitter *out, unsigned to, unsigned first,
+					  unsigned second)
+{
+	emit_u32(out, 0x8b000000 | second << 16 | first << 5 | to);
+}
+
+static inline void a64_emit_subtract_registers(struct emitter *out, unsigned to, unsigned first,
+					       unsigned second)
+{
+	emit_u32(out, 0xcb000000 | second << 16 | first << 5 | to);
+}
+
+static inline void a64_emit_shift_right(struct emitter *out, unsigned to, unsigned from,
+					unsigned bits)
+{
+	emit_u32(out, 0xd340fc00 | bits << 16 | from << 5 | to);
+}
+
+/* mrs to, tpidr_el0 */
+static inline void a64_emit_thread_pointer(struct emitter *out, unsigned to)
+{
+	emit_u32(out, 0xd53bd040 | to);
+}
+
 static inline void a64_emit_relative(struct emitter *out, uint32_t opcode, unsigned to,
 				     int64_t distance)
 {
@@ -120,10 +144,28 @@ static inline void a64_emit_load(struct emitter *out, enum a64_operand operand, 
 	a64_emit_access(out, true, operand, to, base, offset);
 }
 
-static inline void a64_emit_store(struct emitter *out, enum a64_operand operand, unsigned from,
-				  unsigned base, uint64_t offset)
+static inline void a64_emit_load_byte(struct emitter *out, unsigned to, unsigned base,
+				      uint64_t offset)
 {
-	a64_emit_access(out, false, operand, from, base, offset);
+	emit_u32(out, 0x39400000 | a64_fit_unsigned(out, offset, 0) << 10 | base << 5 | to);
+}
+
+static inline void a64_emit_load_indexed(struct emitter *out, unsigned to, unsigned base,
+					 unsigned index)
+{
+	emit_u32(out, 0xf8606800 | index << 16 | base << 5 | to);
+}
+
+static inline void a64_emit_load_exclusive(struct emitter *out, unsigned to, unsigned base)
+{
+	emit_u32(out, 0xc85f7c00 | base << 5 | to);
+}
+
+/* `failure` becomes 0 if it has stored. */
+static inline void a64_emit_store_exclusive(struct emitter *out, unsigned failure, unsigned from,
+					    unsigned base)
+{
+	emit_u32(out, 0xc8007c00 | failure << 16 | base << 5 | from);
 }
 
 /* stp first, second, [sp, -16]! */
@@ -153,6 +195,16 @@ static inline void a64_emit_branch(struct emitter *out, uint32_t word, uint64_t 
 static inline void a64_emit_jump(struct emitter *out, uint64_t target)
 {
 	a64_emit_branch(out, A64_B, target);
+}
+
+static inline void a64_emit_branch_if_zero(struct emitter *out, unsigned reg, uint64_t target)
+{
+	a64_emit_branch(out, 0xb4000000 | reg, target);
+}
+
+static inline void a64_emit_branch_unless_zero(struct emitter *out, unsigned reg, uint64_t target)
+{
+	a64_emit_branch(out, 0xb5000000 | reg, target);
 }
 
 static inline void a64_emit_call(struct emitter *out, uint64_t target)

@@ -26,33 +26,6 @@ void a64_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool t
 	a64_emit_jump_to_register(&emitter, A64_X17);
 }
 
-/*
- * A far jump takes a register, so x16 and x17 are pushed. The handlers come back to the stub's
- * tail, which pops them and falls through into the moved code.
- */
-void a64_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub)
-{
-	struct emitter emitter = { .out = out, .address = address };
-
-	if (stub->kept_size && a64_signs_link(a64_word(stub->kept)))
-		a64_emit_authenticate(&emitter, a64_word(stub->kept));
-	else
-		a64_emit_nop(&emitter);
-	a64_emit_push_pair(&emitter, A64_X16, A64_X17);
-	a64_emit_constant(&emitter, A64_32_BITS, A64_X17, stub->serial);
-	a64_emit_adrp(&emitter, A64_X16, stub->handler_pointer);
-	a64_emit_load(&emitter, A64_X, A64_X16, A64_X16, stub->handler_pointer % A64_PAGE);
-	a64_emit_jump_to_register(&emitter, A64_X16);
-
-	a64_emit_landing_pad(&emitter);
-	a64_emit_pop_pair(&emitter, A64_X16, A64_X17);
-}
-
-unsigned a64_stub_pushed(unsigned offset)
-{
-	return offset >= 2 * A64_SIZE ? A64_PAIR_SIZE : 0;
-}
-
 bool a64_redirect(uint8_t *code, uint64_t address, uint64_t target)
 {
 	uint8_t new[A64_SIZE];

@@ -12,8 +12,11 @@
 #define BORROWED 48
 #define NO_SLOT_BIT 28
 #define HAS_PAYLOAD_BIT 29
+#define MAY_RETRACT_BIT 30
+#define ENDS_SCOPE_BIT 31
 
-#if EVENT_NO_SLOT != 1 << NO_SLOT_BIT || EVENT_HAS_PAYLOAD != 1 << HAS_PAYLOAD_BIT
+#if EVENT_NO_SLOT != 1 << NO_SLOT_BIT || EVENT_HAS_PAYLOAD != 1 << HAS_PAYLOAD_BIT || \
+	RETURN_MAY_RETRACT != 1 << MAY_RETRACT_BIT || RETURN_ENDS_SCOPE != 1 << ENDS_SCOPE_BIT
 #error "the bits of an event's word"
 #endif
 
@@ -56,17 +59,75 @@
 	.cfi_adjust_cfa_offset -BORROWED
 .endm
 
+/* Points x0 at the thread's cursor. */
+.macro find_cursor slow
+	adrp	x0, :gottprel:arch_cursor
+	ldr	x0, [x0, :gottprel_lo12:arch_cursor]
+	mrs	x1, tpidr_el0
+	ldr	x0, [x1, x0]
+	cbz	x0, \slow
+.endm
+
+/* Stores `new` at `place` if that holds `old`, and else goes to `otherwise`. It changes x4. */
+.macro swap_if_same place, old, new, otherwise
+9:	ldxr	x4, [\place]
+	eor	x4, x4, \old
+	cbnz	x4, \otherwise
+	stxr	w4, \new, [\place]
+	cbnz	w4, 9b
+.endm
+
+/*
+ * Takes the last event back, if it is the entry of the call whose return word is in w3, or a tail
+ * call's from it, and is young. Moving the cursor is the one step that decides; the cell is cleared
+ * only if no signal's handler has written to it since. The clock is read for each event, so that a
+ * thread which is held up here retracts one old event at most (see recorder/events/drain.c).
+ */
+.macro retract done, kept
+	find_cursor \kept
+1:	ldr	x2, [x0]
+	and	x4, x2, 0xff00
+	cbz	x4, \kept
+	sub	x1, x2, EVENT_SIZE
+	and	x4, x1, 0xff00
+	cbz	x4, \kept
+	ldr	x4, [x1, EVENT_TIME_HIGH_AT]
+	add	x5, sp, BORROWED + PAIR
+	eor	x4, x5, x4, lsr 16
+	cbnz	x4, \kept
+	ldr	x17, [x1, EVENT_WORD_AT - 4]
+	lsr	x4, x17, 32
+	and	w4, w4, ~EVENT_CALLS_NOTHING
+	eor	w5, w4, w3
+	eor	w5, w5, EVENT_CALL_WORD ^ EVENT_RETURN_WORD
+	cbz	w5, 2f
+	lsr	w4, w4, EVENT_KIND_SHIFT
+	sub	w4, w4, EVENT_TAIL_CALL_WORD >> EVENT_KIND_SHIFT
+	cbnz	w4, \kept
+2:	isb
+	mrs	x4, cntvct_el0
+	ldr	x5, [x1]
+	sub	x4, x4, x5
+	and	x4, x4, (1 << 48) - 1
+	adrp	x5, arch_short_ticks
+	ldr	x5, [x5, :lo12:arch_short_ticks]
+	ldr	x5, [x5]
+	sub	x4, x4, x5
+	tbz	x4, 63, \kept
+	swap_if_same x0, x2, x1, \kept
+	add	x1, x1, EVENT_WORD_AT - 4
+	swap_if_same x1, x17, xzr, 3f
+3:	tbnz	x17, 32 + NO_SLOT_BIT, 1b
+	b	\done
+.endm
+
 /*
  * Writes an event with the word in w3, and leaves its address in x1. A signal between ldxr and
  * stxr makes the store fail, so the two reserve as one instruction would. The isb keeps the clock
  * from being read early. The stlr pairs with the recorder's acquire load of the event's word.
  */
 .macro write_event slow, late
-	adrp	x0, :gottprel:arch_cursor
-	ldr	x0, [x0, :gottprel_lo12:arch_cursor]
-	mrs	x1, tpidr_el0
-	ldr	x0, [x1, x0]
-	cbz	x0, \slow
+	find_cursor \slow
 	isb
 	mrs	x5, cntvct_el0
 1:	ldxr	x1, [x0]
@@ -202,7 +263,9 @@ function arch_leave, 0
 	add	x16, x16, SLOT_TO_SITE / 2
 	add	x16, x16, SLOT_TO_SITE / 2
 	ldr	w3, [x16, SITE_RETURN_WORD_AT]
-	tbnz	w3, HAS_PAYLOAD_BIT, .Lleave_slow
+	lsr	w0, w3, HAS_PAYLOAD_BIT
+	cbnz	w0, .Lleave_with_flags
+.Lleave_plainly:
 	write_event .Lleave_slow, .Lleave_late
 .Lleft:
 	give_back
@@ -211,6 +274,22 @@ function arch_leave, 0
 	pop_pair
 	ret
 	.cfi_adjust_cfa_offset BORROWED + PAIR
+.Lleave_with_flags:
+	tbnz	w3, HAS_PAYLOAD_BIT, .Lleave_slow
+	tbz	w3, ENDS_SCOPE_BIT, .Lscope_is_kept
+	adrp	x0, :gottprel:arch_modes
+	ldr	x0, [x0, :gottprel_lo12:arch_modes]
+	mrs	x1, tpidr_el0
+	add	x0, x0, x1
+	ldr	x0, [x0, MODES_SCOPE_SP_AT]
+	add	x1, sp, BORROWED + PAIR
+	sub	x1, x1, x0
+	tbz	x1, 63, .Lleave_slow
+	and	w3, w3, ~RETURN_ENDS_SCOPE
+.Lscope_is_kept:
+	tbz	w3, MAY_RETRACT_BIT, .Lleave_plainly
+	and	w3, w3, ~RETURN_MAY_RETRACT
+	retract	.Lleft, .Lleave_plainly
 .Lleave_late:
 	report_late
 	b	.Lleft

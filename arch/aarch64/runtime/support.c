@@ -24,6 +24,8 @@ struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
 struct arch_jump_sample arch_jump_sample;
 __thread volatile uint64_t *arch_cursor;
+__thread struct arch_modes arch_modes;
+const volatile uint64_t *arch_short_ticks;
 
 /*
  * x8 says where a large result goes, and only at the entry. A later call may take a row over, in
@@ -97,6 +99,11 @@ bool arch_can_unwind_slots(void)
 	const uint64_t all = (1ULL << ADDRESS_BITS) - 1;
 
 	return arch_plain_address(all) == all;
+}
+
+arch_handler *arch_deciding_handler(void)
+{
+	return arch_enter_slowly;
 }
 
 arch_handler *arch_profiler_handler(const struct arch_hook *hook)
@@ -192,8 +199,8 @@ arch_handler *arch_prepare_capture(struct arch_hook *hook, struct capture_code a
 	return arch_enter_slowly;
 }
 
-arch_handler *arch_skipping_handler(uint64_t stub)
+arch_handler *arch_skipping_handler(uint64_t own)
 {
-	(void)stub;
+	(void)own;
 	return arch_pass;
 }

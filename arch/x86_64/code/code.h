@@ -24,6 +24,6 @@ bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move);
 void x86_write_jump(uint8_t *out, uint64_t address, uint64_t target);
 void x86_write_hop(uint8_t *out, uint64_t address, uint64_t target);
 void x86_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool through_pointer);
-void x86_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub);
-unsigned x86_stub_pushed(unsigned offset);
+void x86_generate_stub(struct stub_writer *writer);
+enum flags_use x86_flags_use(const uint8_t *code, const struct arch_instruction *instruction);
 bool x86_redirect(uint8_t *code, uint64_t address, uint64_t target);

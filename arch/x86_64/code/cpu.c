@@ -17,7 +17,6 @@ const struct arch_cpu x86_64_cpu = {
 	.jump_size = X86_JUMP_SIZE,
 	.hop_size = X86_HOP_SIZE,
 	.forwarder_size = X86_FORWARDER_SIZE,
-	.stub_size = X86_STUB_SIZE,
 	.stub_entry_at = X86_LANDING_PAD_SIZE,
 	.short_reach = 125,
 
@@ -31,7 +30,7 @@ const struct arch_cpu x86_64_cpu = {
 	.write_jump = x86_write_jump,
 	.write_hop = x86_write_hop,
 	.write_forwarder = x86_write_forwarder,
-	.write_stub = x86_write_stub,
-	.stub_pushed = x86_stub_pushed,
+	.generate_stub = x86_generate_stub,
+	.flags_use = x86_flags_use,
 	.redirect = x86_redirect,
 };

@@ -174,6 +174,93 @@ static inline void emit_exchange(struct emitter *out, enum x86_register first,
 	emit_byte(out, x86_modrm(X86_MODE_REGISTER, reg, rm));
 }
 
+static inline void emit_load(struct emitter *out, enum x86_register to, struct x86_memory from)
+{
+	emit_with_memory(out, X86_64_BITS, 0x8b, x86_encoding_of(to), from, 0);
+}
+
+static inline void emit_store(struct emitter *out, struct x86_memory to, enum x86_register from)
+{
+	emit_with_memory(out, X86_64_BITS, 0x89, x86_encoding_of(from), to, 0);
+}
+
+/* From any address. */
+static inline void emit_load_rax_far(struct emitter *out, uint64_t address)
+{
+	emit_rex(out, X86_64_BITS, 0, 0);
+	emit_byte(out, 0xa1);
+	emit_u32(out, (uint32_t)address);
+	emit_u32(out, (uint32_t)(address >> 32));
+}
+
+/* Arithmetic, which changes the flags. */
+
+enum x86_operation {
+	X86_ADD = 0,
+	X86_SUBTRACT = 5,
+	X86_COMPARE = 7,
+};
+
+static inline void emit_operate(struct emitter *out, enum x86_operation operation,
+				enum x86_register to, struct x86_memory from)
+{
+	emit_with_memory(out, X86_64_BITS, operation << 3 | 3, x86_encoding_of(to), from, 0);
+}
+
+static inline void emit_with_registers(struct emitter *out, unsigned opcode, enum x86_register to,
+				       enum x86_register from)
+{
+	emit_rex(out, X86_64_BITS, x86_encoding_of(from), x86_encoding_of(to));
+	emit_byte(out, opcode);
+	emit_byte(out, x86_modrm(X86_MODE_REGISTER, x86_encoding_of(from), x86_encoding_of(to)));
+}
+
+static inline void emit_subtract(struct emitter *out, enum x86_register to, enum x86_register from)
+{
+	emit_with_registers(out, X86_SUBTRACT << 3 | 1, to, from);
+}
+
+static inline void emit_test(struct emitter *out, enum x86_register reg)
+{
+	emit_with_registers(out, 0x85, reg, reg);
+}
+
+static inline void emit_compare_rax(struct emitter *out, int32_t value)
+{
+	emit_rex(out, X86_64_BITS, 0, 0);
+	emit_byte(out, X86_COMPARE << 3 | 5);
+	emit_u32(out, (uint32_t)value);
+}
+
+static inline void emit_compare_byte(struct emitter *out, struct x86_memory byte, uint8_t value)
+{
+	emit_with_memory(out, X86_32_BITS, 0x80, X86_COMPARE, byte, sizeof(value));
+	emit_byte(out, value);
+}
+
+/* One instruction, so a signal's handler comes before it or after it. */
+static inline void emit_increment(struct emitter *out, struct x86_memory word)
+{
+	emit_with_memory(out, X86_64_BITS, X86_OPCODE_INDIRECT, 0, word, 0);
+}
+
+/* lahf; seto al. pushf and popf would cost ten times as much. */
+static inline void emit_flags_to_ax(struct emitter *out)
+{
+	emit_byte(out, 0x9f);
+	emit_byte(out, X86_OPCODE_ESCAPE);
+	emit_byte(out, 0x90);
+	emit_byte(out, x86_modrm(X86_MODE_REGISTER, 0, 0));
+}
+
+/* add al, 0x7f, which overflows if al is 1; sahf */
+static inline void emit_flags_from_ax(struct emitter *out)
+{
+	emit_byte(out, X86_ADD << 3 | 4);
+	emit_byte(out, INT8_MAX);
+	emit_byte(out, 0x9e);
+}
+
 /* The stack. These move 64 bits without a REX prefix. */
 
 static inline void emit_push_constant(struct emitter *out, int32_t value)
@@ -206,6 +293,11 @@ static inline void emit_jump(struct emitter *out, uint64_t target)
 	emit_byte(out, X86_OPCODE_JUMP);
 	emit_offset(out, target, 0);
 }
+
+enum {
+	X86_IF_NOT_BELOW = 3,
+	X86_IF_ZERO = 4,
+};
 
 /* `condition` is the low four bits of a conditional branch's opcode. */
 static inline void emit_branch(struct emitter *out, unsigned condition, uint64_t target)

@@ -2,8 +2,6 @@
 #include "arch/x86_64/code/code.h"
 #include "arch/x86_64/code/emit.h"
 
-#define PUSH_SIZE 5
-
 void x86_write_jump(uint8_t *out, uint64_t address, uint64_t target)
 {
 	emit_jump(&(struct emitter){ .out = out, .address = address }, target);
@@ -23,24 +21,6 @@ void x86_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool t
 		emit_jump_through(&emitter, memory_near(target));
 	else
 		emit_jump(&emitter, target);
-}
-
-void x86_write_stub(uint8_t *out, uint64_t address, const struct arch_stub *stub)
-{
-	struct emitter emitter = { .out = out, .address = address };
-
-	emit_endbr64(&emitter);
-	emit_push_constant(&emitter, (int32_t)stub->serial);
-	emit_jump_through(&emitter, memory_near(stub->handler_pointer));
-
-	/* At X86_STUB_SKIP_AT: drop the serial, and fall through into the moved code. */
-	emit_endbr64(&emitter);
-	emit_lea(&emitter, X86_RSP, memory_at(X86_RSP, 8));
-}
-
-unsigned x86_stub_pushed(unsigned offset)
-{
-	return offset >= X86_LANDING_PAD_SIZE + PUSH_SIZE ? 8 : 0;
 }
 
 /* Emits `old`, whose bytes are `code`, with another target. False if it has no such form. */

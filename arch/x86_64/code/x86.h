@@ -10,9 +10,6 @@
 #define X86_FORWARDER_SIZE 10
 #define X86_CALL_PUSHES 8
 
-#define X86_STUB_SIZE 24
-#define X86_STUB_SKIP_AT 15 /* the part of a stub that runs its function untraced */
-
 /* By DWARF's numbers, which are not those in instructions. */
 enum x86_register {
 	X86_RAX,

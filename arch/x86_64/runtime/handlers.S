@@ -22,7 +22,11 @@
 #define WORD_AT (SAVED_AT+7*8)
 #define SAVED_R8 SAVED_AT + 8 * 8(%rsp)
 #define SAVED_R9 SAVED_AT + 9 * 8(%rsp)
+#define SAVED_R10 SAVED_AT - 1 * 8(%rsp)
+#define SAVED_R11 SAVED_AT - 2 * 8(%rsp)
 #define RED_ZONE 128
+
+#define RETURN_FLAGS (EVENT_HAS_PAYLOAD | RETURN_MAY_RETRACT | RETURN_ENDS_SCOPE)
 
 .macro function name, cfa=16
 	.globl \name
@@ -243,6 +247,22 @@
 	.cfi_adjust_cfa_offset -RED_ZONE
 .endm
 
+/* After `borrow`: calls a callback that needs no more than the scratch registers saved. */
+.macro call_lightly callback_at
+	borrow_for_recipe
+	mov	%r10, SAVED_R10
+	mov	%r11, SAVED_R11
+	lea	8(%rsp), %rdi
+	lea	-RED_ZONE(%rsp), %rsp
+	.cfi_adjust_cfa_offset RED_ZONE
+	call	*arch_callbacks + \callback_at(%rip)
+	lea	RED_ZONE(%rsp), %rsp
+	.cfi_adjust_cfa_offset -RED_ZONE
+	mov	SAVED_R10, %r10
+	mov	SAVED_R11, %r11
+	give_back_for_recipe
+.endm
+
 /* Builds a struct arch_registers at rbx, and aligns the stack for C. */
 .macro save_registers
 	pushfq
@@ -346,8 +366,9 @@ function arch_leave
 	borrow
 .Lleave:
 	mov	(%rsp), %esi
-	test	$EVENT_HAS_PAYLOAD, %esi
-	jnz	leave_with_registers
+	test	$RETURN_FLAGS, %esi
+	jnz	leave_with_flags
+.Lleave_plainly:
 	write_event .Lleave_slow, .Lleave_full, .Lleave_late
 .Lleft:
 	give_back
@@ -371,7 +392,7 @@ end_function arch_leave
 /* It checks arch_is_untimed, because a slot outlives its recorder and the next may want times. */
 function arch_leave_untimed
 	borrow_lightly
-	testl	$EVENT_HAS_PAYLOAD, (%rsp)
+	testl	$RETURN_FLAGS, (%rsp)
 	jnz	1f
 	cmpb	$0, arch_is_untimed(%rip)
 	je	1f
@@ -386,7 +407,84 @@ function arch_leave_untimed
 	jmp	.Lleave_late
 end_function arch_leave_untimed
 
-/* Goes on from arch_leave. */
+/* Goes on from arch_leave. It clears each flag that it has dealt with, in the word on the stack. */
+function leave_with_flags
+	test	$RETURN_ENDS_SCOPE, %esi
+	jz	1f
+	and	$~RETURN_ENDS_SCOPE, %esi
+	mov	%esi, (%rsp)
+	mov	arch_modes@gottpoff(%rip), %rdi
+	lea	8(%rsp), %rax
+	cmp	%fs:MODES_SCOPE_SP_AT(%rdi), %rax
+	jb	1f
+	call_lightly CALLBACK_END_SCOPE_AT
+	mov	(%rsp), %esi
+1:	test	$RETURN_MAY_RETRACT, %esi
+	jnz	retract
+	test	$EVENT_HAS_PAYLOAD, %esi
+	jnz	leave_with_registers
+	cmpb	$0, arch_is_untimed(%rip)
+	je	.Lleave_plainly
+	write_untimed (%rsp), .Lleave_slow, .Lleave_full, .Lleave_late
+	jmp	.Lleft
+end_function leave_with_flags
+
+/*
+ * Takes the last event back, if it is this call's entry or a tail call's from it, and is young.
+ * Moving the cursor is the one step that decides; the cell is cleared only if no signal's handler has
+ * written to it since. The clock is read for each event, so that a thread which is held up here
+ * retracts one old event at most (see recorder/events/drain.c).
+ */
+function retract
+	and	$~RETURN_MAY_RETRACT, %esi
+	mov	%esi, (%rsp)
+	find_cursor .Lleave_slow
+1:	mov	(%rdi), %rcx
+	test	$0xff00, %ecx
+	jz	.Lleave
+	sub	$EVENT_SIZE, %rcx
+	test	$0xff00, %ecx
+	jz	.Lleave
+	mov	EVENT_TIME_HIGH_AT(%rcx), %rax
+	shr	$16, %rax
+	lea	8(%rsp), %rdx
+	cmp	%rdx, %rax
+	jne	.Lleave
+	mov	EVENT_WORD_AT(%rcx), %esi
+	mov	(%rsp), %eax
+	xor	%esi, %eax
+	and	$~EVENT_CALLS_NOTHING, %eax
+	cmp	$EVENT_CALL_WORD ^ EVENT_RETURN_WORD, %eax
+	jne	3f
+2:	mov	%esi, WORD_AT(%rsp)
+	mov	EVENT_WORD_AT - 4(%rcx), %rsi
+	rdtsc
+	shl	$32, %rdx
+	or	%rdx, %rax
+	sub	(%rcx), %rax
+	shl	$16, %rax
+	shr	$16, %rax
+	mov	arch_short_ticks(%rip), %rdx
+	cmp	(%rdx), %rax
+	jae	.Lleave
+	lea	EVENT_SIZE(%rcx), %rax
+	cmpxchg	%rcx, (%rdi)
+	jne	.Lleave
+	mov	%rsi, %rax
+	xor	%edx, %edx
+	cmpxchg	%rdx, EVENT_WORD_AT - 4(%rcx)
+	testl	$EVENT_NO_SLOT, WORD_AT(%rsp)
+	jnz	1b
+	give_back
+	pop_and	ret
+3:	mov	%esi, %eax
+	and	$~(EVENT_ID_MASK | EVENT_CALLS_NOTHING), %eax
+	cmp	$EVENT_TAIL_CALL_WORD, %eax
+	je	2b
+	jmp	.Lleave
+end_function retract
+
+/* Goes on from leave_with_flags. */
 function leave_with_registers
 	borrow_for_recipe
 	load_recipe 4, HOOK_RETURN_RECIPE_AT
@@ -401,6 +499,17 @@ function leave_with_registers
 3:	give_back_for_recipe
 	jmp	.Lleave_late
 end_function leave_with_registers
+
+function arch_enter_deciding
+	endbr64
+	borrow
+	mov	8(%rsp), %rsi
+	mov	(%rsp), %edx
+	call_lightly CALLBACK_DECIDE_AT
+	mov	%rax, NEXT_AT(%rsp)
+	give_back
+	jmp	*NEXT_AT(%rsp)
+end_function arch_enter_deciding
 
 function arch_enter_slowly
 	endbr64

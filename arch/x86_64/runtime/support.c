@@ -7,7 +7,8 @@
 #include "arch/x86_64/runtime/layout.h"
 
 #pragma GCC visibility push(hidden)
-arch_handler arch_enter_untimed, arch_leave, arch_leave_untimed, return_from_signal, enter_profiler;
+arch_handler arch_enter_deciding, arch_enter_untimed, arch_leave, arch_leave_untimed,
+	return_from_signal, enter_profiler;
 uint64_t profiler_target;
 #pragma GCC visibility pop
 
@@ -15,6 +16,8 @@ struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
 struct arch_jump_sample arch_jump_sample;
 __thread volatile uint64_t *arch_cursor;
+__thread struct arch_modes arch_modes;
+const volatile uint64_t *arch_short_ticks;
 
 void arch_start(void)
 {
@@ -30,9 +33,14 @@ arch_handler *arch_plain_handler(void)
 	return arch_is_untimed ? arch_enter_untimed : arch_enter;
 }
 
-arch_handler *arch_skipping_handler(uint64_t stub)
+arch_handler *arch_skipping_handler(uint64_t own)
 {
-	return (arch_handler *)(stub + X86_STUB_SKIP_AT);
+	return (arch_handler *)own;
+}
+
+arch_handler *arch_deciding_handler(void)
+{
+	return arch_enter_deciding;
 }
 
 arch_handler *arch_profiler_handler(const struct arch_hook *hook)

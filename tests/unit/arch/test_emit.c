@@ -4,6 +4,7 @@
 
 #include "arch/aarch64/code/emit.h"
 #include "arch/arch.h"
+#include "arch/stub.h"
 #include "arch/x86_64/code/emit.h"
 #include "utils/text.h"
 
@@ -11,7 +12,7 @@
 
 #define HERE 0x1000
 
-static uint8_t code[64];
+static uint8_t code[LARGEST_STUB];
 static struct emitter emitter;
 
 /* An empty emitter at HERE. */
@@ -27,6 +28,14 @@ static uint8_t *room(size_t size, const char *bytes)
 {
 	out()->size = size;
 	return bytes ? memcpy(code, bytes, size) : code;
+}
+
+static void write_stub(const struct arch_cpu *cpu, struct arch_stub stub)
+{
+	struct arch_stub_shape shape = {};
+
+	stub_measure(cpu->generate_stub, stub.parts, &shape);
+	stub_write(cpu->generate_stub, &shape, &stub, room(shape.labels[LABEL_END], NULL), HERE);
 }
 
 /* Capstone 4 spells these otherwise than later versions. */
@@ -185,8 +194,7 @@ TEST(x86_writers)
 	expect_x86("eb ee", "jmp 0xff0");
 	cpu->write_forwarder(room(cpu->forwarder_size, NULL), HERE, HERE + 0x10a, true);
 	expect_x86("f3 0f 1e fa ff 25 00 01 00 00", "endbr64; jmp qword ptr [rip + 0x100]");
-	cpu->write_stub(room(cpu->stub_size, NULL), HERE,
-			&(struct arch_stub){ .serial = 0x10002, .handler_pointer = HERE + 0x10f });
+	write_stub(cpu, (struct arch_stub){ .serial = 0x10002, .handler_pointer = HERE + 0x10f });
 	expect_x86(
 		"f3 0f 1e fa 68 02 00 01 00 ff 25 00 01 00 00 f3 0f 1e fa 48 8d 64 24 08",
 		"endbr64; push 0x10002; jmp qword ptr [rip + 0x100]; endbr64; lea rsp, [rsp + 8]");
@@ -241,7 +249,7 @@ TEST(a64_loads_and_stores_scale_their_offset)
 		expect_a64(cases[i].load_word, cases[i].load);
 		if (!cases[i].store)
 			continue;
-		a64_emit_store(out(), cases[i].operand, 1, 2, 32);
+		a64_emit_access(out(), false, cases[i].operand, 1, 2, 32);
 		expect_a64(cases[i].store_word, cases[i].store);
 	}
 	a64_emit_push_pair(out(), 0, A64_LR);
@@ -272,8 +280,8 @@ TEST(a64_writers)
 	cpu->write_forwarder(room(cpu->forwarder_size, NULL), HERE, 0x3018, true);
 	expect_a64("d0000010 f9400e11 91006210 d61f0220",
 		   "adrp x16, #0x3000; ldr x17, [x16, #0x18]; add x16, x16, #0x18; br x17");
-	cpu->write_stub(room(cpu->stub_size, NULL), HERE,
-			&(struct arch_stub){ 0x200030, 0x3018, (const void *)&pad, sizeof(pad) });
+	write_stub(cpu, (struct arch_stub){ 0x200030, 0x3018, (const void *)&pad,
+					    .kept_size = sizeof(pad) });
 	expect_a64(
 		"d50323ff a9bf47f0 52800611 72a00411 d0000010 f9400e10 d61f0200 d503245f a8c147f0",
 		"autibsp; stp x16, x17, [sp, #-0x10]!; mov w17, #0x30; movk w17, #0x20, lsl #16; "

@@ -72,7 +72,7 @@ void prologue_add_step(struct prologue *prologue, uint64_t target)
 		break;
 	case 2:
 		a64_emit_address(&emitter, first, data);
-		a64_emit_store(&emitter, A64_X, second, first, 0);
+		a64_emit_access(&emitter, false, A64_X, second, first, 0);
 		break;
 	case 3:
 		add_literal_load(&emitter, random_below(8) ? first : A64_SP, data);

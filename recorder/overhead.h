@@ -1,0 +1,25 @@
+/* overhead: carries out what the budget decides (recorder/events/budget.h), and tells the user. */
+#pragma once
+
+#include "recorder/events/budget.h"
+
+struct overhead {
+	struct budget budget;
+	uint64_t reviewed_at;
+	bool is_due; /* the counters have been collected since */
+	bool cannot_unpatch;
+};
+
+struct recorder;
+
+void overhead_start(struct recorder *recorder);
+void overhead_free(struct overhead *overhead);
+
+/* Between rounds, for it may stop the processes. */
+void overhead_review(struct recorder *recorder);
+
+/* After the user has named more functions. True if one is to be timed again, by a new plan. */
+bool overhead_restore_named(struct recorder *recorder);
+
+/* Adds the gaps. */
+void overhead_tell(struct recorder *recorder);
