@@ -20,7 +20,7 @@ def test_after_its_recorder_is_killed_a_process_goes_on_and_can_be_attached_to(c
             wait_until(lambda: "attached" in recorder.stderr, "the recorder")
             ask(process, "a")
         ask(process, "b")
-        with attached(process.pid) as trace:
+        with attached(process.pid, "--overhead=none") as trace:
             ask(process, "c")
         assert trace.counts("handle", "leaf") == [1, 1_000_001]
         assert code_of(process.pid, original) == original
