@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -42,6 +43,18 @@ class Figure:
         return line.rstrip()
 
 
+@dataclass(frozen=True)
+class Times:
+    """In seconds. `cpu` is that of all of a command's processes."""
+
+    wall: float
+    cpu: float
+
+    @staticmethod
+    def best(runs: Sequence["Times"]) -> "Times":
+        return Times(min(each.wall for each in runs), min(each.cpu for each in runs))
+
+
 class Bench:
     """A scratch folder, in which every command runs with its output thrown away."""
 
@@ -63,17 +76,21 @@ class Bench:
     def record(self, *words: Word, tool: Word = CALLTRAIL) -> Command:
         return [tool, "record", "-d", self.recording(tool).path, *words]
 
+    def times(self, command: Command) -> Times:
+        """Run a command once."""
+        self._clear_recording(command)
+        cpu_before, start = cpu_seconds_of_children(), time.perf_counter()
+        with self._running(command) as process:
+            process.wait()
+            return Times(time.perf_counter() - start, cpu_seconds_of_children() - cpu_before)
+
     def seconds(
         self, *commands: Command, rounds: int = 5, before_each: Callable[[], object] = lambda: None
     ) -> list[float]:
         """Each command's best wall time. They take turns, so all meet the same disturbances."""
         def once(command: Command) -> float:
             before_each()
-            self._clear_recording(command)
-            start = time.perf_counter()
-            with self._running(command) as process:
-                process.wait()
-                return time.perf_counter() - start
+            return self.times(command).wall
 
         turns = [[once(command) for command in commands] for _ in range(rounds)]
         return [min(times) for times in zip(*turns)]
@@ -90,8 +107,9 @@ class Bench:
 
     def _clear_recording(self, command: Command) -> None:
         """Deleting the previous recording is no part of what is measured."""
-        if list(command[1:3]) == ["record", "-d"]:
-            shutil.rmtree(str(command[3]), ignore_errors=True)
+        for verb, option, path in zip(command, command[1:], command[2:]):
+            if (verb, option) == ("record", "-d"):
+                shutil.rmtree(str(path), ignore_errors=True)
 
     @contextlib.contextmanager
     def _running(self, command: Command) -> Iterator["subprocess.Popen[bytes]"]:
@@ -106,14 +124,24 @@ class Bench:
             raise SystemExit(f"{words}: status {process.returncode}\n{errors.read_text()}")
 
 
+def cpu_seconds_of_children() -> float:
+    """Of those that have been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def children_of(pid: int) -> list[int]:
+    return [int(child) for children in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in children.read_text().split()]
+
+
 def peak_kilobytes(pid: int) -> Iterator[tuple[int, int]]:
     """The process and each of its descendants, with its peak resident size so far."""
     with contextlib.suppress(OSError):
         for peak in re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
             yield pid, int(peak)
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in children.read_text().split():
-                yield from peak_kilobytes(int(child))
+        for child in children_of(pid):
+            yield from peak_kilobytes(child)
 
 
 def bytes_in(recording: Recording) -> int:

@@ -1,17 +1,21 @@
 """what `record -P .` adds to a call, and what it stores"""
 
-from typing import Iterator
+from typing import Generator, Iterator
 
 from support.output import parse_patchable
 from support.process import run
 from support.tracer import CALLTRAIL
 
 from ..frame import UFTRACE, Bench, Figure, bytes_in, calls_in
+from ..uprobes import NoUprobes, uprobes_add_ns
 
 FLOOR_ROUNDS = 20_000_000
 
 
-def cost_of_calls(bench: Bench, name: str, size: int, floors: float | None) -> Iterator[Figure]:
+def cost_of_calls(
+    bench: Bench, name: str, size: int, floors: float | None
+) -> Generator[Figure, None, float]:
+    """Returns the nanoseconds that calltrail adds to a call."""
     program = (bench.workload(name), size)
     clock_reads, untraced, ours, theirs = bench.seconds(
         [bench.workload("floor"), FLOOR_ROUNDS], program, bench.record("-P", ".", *program),
@@ -31,10 +35,22 @@ def cost_of_calls(bench: Bench, name: str, size: int, floors: float | None) -> I
     yield Figure("  uftrace stores, a call", bytes_in(bench.recording(UFTRACE)) / their_calls, "B")
     yield Figure("  calltrail stores, a call", bytes_in(bench.recording()) / our_calls, "B",
                  at_most=3)
+    return we_add
+
+
+def compare_with_uprobes(bench: Bench, we_add: float) -> Iterator[Figure]:
+    try:
+        they_add = uprobes_add_ns(bench)
+    except NoUprobes as reason:
+        print(f"    kernel uprobes are not measured: {reason}")
+        return
+    yield Figure("  kernel uprobes that only count add, a call", they_add, "ns")
+    yield Figure("  uprobes / calltrail", they_add / we_add, "x")
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    yield from cost_of_calls(bench, "fib", 34, floors=1.4)
+    we_add = yield from cost_of_calls(bench, "fib", 34, floors=1.4)
+    yield from compare_with_uprobes(bench, we_add)
     yield from cost_of_calls(bench, "sql", 50000, floors=None)
     patches = run(CALLTRAIL, "patches", bench.workload("sql")).checked()
     patchable, functions = parse_patchable(patches.stdout)

@@ -1,0 +1,34 @@
+"""What a pair of kernel uprobes adds to a call of fib."""
+
+import re
+
+from support.process import run
+
+from .frame import Bench, Command
+
+SIZE = 27
+REFUSED = 77  # as in workloads/uprobes.c
+
+
+class NoUprobes(Exception):
+    """Says why they cannot be measured here."""
+
+
+def uprobes_add_ns(bench: Bench) -> float:
+    """The probes only count, so a tracer that stores their events would add more."""
+    fib = bench.workload("fib")
+    listing = run("objdump", "--file-offsets", "--disassemble=fib", fib).checked().stdout
+    offset = re.findall(r"<fib> \(File Offset: (\w+)\):", listing)[0]
+    probed: Command = [bench.workload("uprobes"), offset, fib]
+
+    result = run(*probed, SIZE)
+    if result.status == REFUSED:
+        raise NoUprobes(result.stderr.strip())
+    entries, returns = map(int, result.checked().stdout.split()[-2:])
+    if not entries or entries != returns:
+        raise NoUprobes(f"the probes saw {entries} entries and {returns} returns")
+
+    # `fib 1` makes one call, so it measures the setting and removing of the probes.
+    many, one, untraced_many, untraced_one = bench.seconds(
+        [*probed, SIZE], [*probed, 1], [fib, SIZE], [fib, 1], rounds=3)
+    return ((many - one) - (untraced_many - untraced_one)) / entries * 1e9
