@@ -109,7 +109,11 @@ ALWAYS_INLINE bool write_run(struct event_span *span, struct nesting *nesting,
 		}
 	}
 	nesting_commit(nesting, top);
-	task_writer_commit(writer, &run);
+
+	const struct task_run filled =
+		run; /* `run` stays in registers if its address goes nowhere */
+
+	task_writer_commit(writer, &filled);
 	span->next = event;
 	span->last_time = run.count ? run.last_time : span->last_time;
 	return event >= end;

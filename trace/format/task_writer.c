@@ -140,16 +140,16 @@ struct task_run task_writer_reserve(struct task_writer *writer, uint64_t time, s
 	vec_reserve(&writer->long_times, writer->long_times.count + room * VARINT_ROOM);
 	vec_reserve(&writer->operands,
 		    writer->operands.count + 1 + with_payloads * room * (RUN_LARGEST_PAYLOAD + 1));
+	writer->lowest = writer->stack.items + index->min_depth;
 	return (struct task_run){
 		.room = room,
 		.last_time = index->last_time,
-		.longest = index->longest,
 		.tokens = writer->tokens + writer->token_count,
 		.deltas = writer->times + index->records,
 		.long_times = writer->long_times.items + writer->long_times.count,
 		.operands = writer->operands.items + writer->operands.count,
 		.top = writer->stack.items + writer->stack.count,
-		.lowest = writer->stack.items + index->min_depth,
+		.writer = writer,
 	};
 }
 
@@ -160,8 +160,7 @@ void task_writer_commit(struct task_writer *writer, const struct task_run *run)
 
 	index->calls += (uint32_t)((run->count + depth - writer->stack.count) / 2);
 	index->records += (uint32_t)run->count;
-	index->min_depth = (uint32_t)(run->lowest - writer->stack.items);
-	index->longest = run->longest;
+	index->min_depth = (uint32_t)(writer->lowest - writer->stack.items);
 	index->last_time = run->last_time;
 	writer->stack.count = depth;
 	writer->token_count = (size_t)(run->tokens - writer->tokens) + run->count;

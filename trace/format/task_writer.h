@@ -24,6 +24,7 @@ struct task_writer {
 	uint8_t *times;
 	struct bytes initial_stack, long_times, operands;
 	VEC(struct task_writer_frame) stack;
+	struct task_writer_frame *lowest; /* during a run, in place of index.min_depth */
 };
 
 void task_writer_open(struct task_writer *writer, struct store_writer *store, uint32_t task);
@@ -44,10 +45,11 @@ void task_writer_close(struct task_writer *writer);
 struct task_run {
 	size_t room; /* for so many records, at least one */
 	size_t count;
-	uint64_t last_time, longest;
+	uint64_t last_time;
 	uint16_t *tokens;
 	uint8_t *deltas, *long_times, *operands;
-	struct task_writer_frame *top, *lowest; /* one past the innermost */
+	struct task_writer_frame *top; /* one past the innermost */
+	struct task_writer *writer;    /* for what rarely changes, and so needs no register */
 };
 
 /* For up to `most` records, the first at `time`. The writer must not be used until the commit. */
@@ -81,11 +83,10 @@ static inline void task_run_return(struct task_run *run)
 {
 	uint64_t duration = run->last_time - (--run->top)->entry_time;
 
-	/* As branches, which are rarely taken, these need no registers. */
-	if (unlikely(duration > run->longest))
-		*(volatile uint64_t *)&run->longest = duration;
-	if (unlikely(run->top < run->lowest))
-		*(struct task_writer_frame *volatile *)&run->lowest = run->top;
+	if (unlikely(duration > run->writer->index.longest))
+		run->writer->index.longest = duration;
+	if (unlikely(run->top < run->writer->lowest))
+		run->writer->lowest = run->top;
 	run->tokens[run->count++] = STORE_TOKEN_RETURN;
 }
 
