@@ -282,7 +282,7 @@ static size_t take_events(struct rig *rig, const struct simulation *run, bool is
 {
 	const struct timebase timebase = { .rate = (int64_t)is_timed << 32,
 					   .is_untimed = !is_timed };
-	struct event_span span = { run->events, run->events + run->count, 0, UINT64_MAX };
+	struct event_span span = { run->events, run->events + run->count, .until = UINT64_MAX };
 	size_t slow = 0;
 
 	while (span.next < span.end) {

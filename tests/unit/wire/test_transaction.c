@@ -11,10 +11,14 @@
 
 /* Not in the order of their stages. An address is an offset in ORIGINAL. */
 static const struct code_change changes[] = {
-	{ 1, 0, 4, STAGE_ENTRY, "aaaa", "AAAA" }, { 5, 100, 2, STAGE_ISLAND, "__", "II" },
-	{ 7, 0, 2, STAGE_BRANCH, "bb", "BB" },    { 9, 200, 2, STAGE_ISLAND, "__", "JJ" },
-	{ 0, 0, 1, STAGE_FLAG, "0", "1" },        { 11, 0, 2, STAGE_BRANCH, "cc", "Cc" },
-	{ 13, 300, 2, STAGE_ENTRY, "__", "KK" },  { 15, 0, 3, STAGE_ENTRY, "ddd", "DDD" },
+	{ 1, 0, 4, STAGE_ENTRY, "aaaa", .after = "AAAA" },
+	{ 5, 100, 2, STAGE_ISLAND, "__", .after = "II" },
+	{ 7, 0, 2, STAGE_BRANCH, "bb", .after = "BB" },
+	{ 9, 200, 2, STAGE_ISLAND, "__", .after = "JJ" },
+	{ 0, 0, 1, STAGE_FLAG, "0", .after = "1" },
+	{ 11, 0, 2, STAGE_BRANCH, "cc", .after = "Cc" },
+	{ 13, 300, 2, STAGE_ENTRY, "__", .after = "KK" },
+	{ 15, 0, 3, STAGE_ENTRY, "ddd", .after = "DDD" },
 };
 
 #define COUNT ARRAY_SIZE(changes)
