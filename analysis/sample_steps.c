@@ -64,13 +64,18 @@ static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_trace
 	}
 }
 
+static bool is_runtime(const struct sample_steps *steps, size_t index)
+{
+	return !strcmp(
+		recording_function(steps->recording, steps->sampled.items[index].function)->symbol,
+		SAMPLE_RUNTIME_FRAME);
+}
+
 /* Just past the frame of the tracer's own code, if that comes before `end`; or 0. */
 static size_t end_of_runtime(const struct sample_steps *steps, size_t end)
 {
 	for (size_t i = steps->next; i < end; i++)
-		if (!strcmp(recording_function(steps->recording, steps->sampled.items[i].function)
-				    ->symbol,
-			    SAMPLE_RUNTIME_FRAME))
+		if (is_runtime(steps, i))
 			return i + 1;
 	return 0;
 }
@@ -153,6 +158,9 @@ bool sample_steps_visit(void *context, const struct step *sample)
 	bool goes_on = true;
 
 	build_nest(steps, sample);
+
+	/* A stub has no unwind table, so the stack ends there. */
+	step.is_in_stub = steps->sampled.count && is_runtime(steps, steps->sampled.count - 1);
 	for (size_t i = steps->nest.count; goes_on && i-- > 0;) {
 		struct walk_frame *frame = &steps->nest.items[i];
 

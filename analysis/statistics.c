@@ -212,31 +212,67 @@ static struct tally *merge_tallies(struct tally *tallies, size_t count)
 	return largest;
 }
 
+struct estimate {
+	struct tally *tally;
+	bool compensates;
+	bool has_innermost; /* the current sample's innermost timed frame has been seen */
+	uint64_t removed_ns;
+};
+
+static uint64_t take_out(uint64_t *sum, uint64_t *removed, uint64_t time)
+{
+	time = MIN(time, *sum);
+	*sum -= time;
+	*removed += time;
+	return time;
+}
+
+/* What counting costs is in the times of the timed calls, and not in the estimates. */
+static void take_out_stub(struct estimate *estimate, struct function_statistics *row,
+			  const struct step *step)
+{
+	if (!step->frame->is_recursive)
+		take_out(&row->outermost_total, &row->total_removed, step->times.total);
+	if (!estimate->has_innermost)
+		estimate->removed_ns += take_out(&row->self, &row->self_removed, step->times.total);
+	estimate->has_innermost = true;
+}
+
 static bool add_sampled_time(void *context, const struct step *step)
 {
-	struct tally *tally = context;
-
-	if (step->kind != STEP_EXIT || !step->frame->is_sampled || step->frame->is_recursive)
-		return true;
-
+	struct estimate *estimate = context;
+	struct tally *tally = estimate->tally;
 	const struct function *function = recording_function(tally->recording, step->id);
 
-	if (function->mark && tally->rows[function->namesake])
-		row_of(tally, function->namesake)->outermost_total += step->times.total;
+	estimate->has_innermost &= step->kind == STEP_EXIT;
+	if (step->kind != STEP_EXIT || !tally->rows[function->namesake])
+		return true;
+
+	struct function_statistics *row = row_of(tally, function->namesake);
+
+	if (step->frame->is_sampled && !step->frame->is_recursive && function->mark)
+		row->outermost_total += step->times.total;
+	else if (!step->frame->is_sampled && step->is_in_stub && estimate->compensates)
+		take_out_stub(estimate, row, step);
 	return true;
 }
 
 /* Skipped under a filter, since a sample does not say whether its call would have passed. */
-static void estimate_untimed(const struct recording *recording, struct walk_options options,
+static void estimate_untimed(const struct recording *recording, const struct walk_options *given,
 			     struct tally *tally)
 {
+	struct estimate estimate = { tally, .compensates = call_cost_whole(given->cost) };
+	struct walk_options options = *given;
+
 	if (!catalog_has_marks(&recording->catalog) ||
 	    !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT) || options.of_samples ||
 	    (options.rules && !filter_rules_keep_all(options.rules)))
 		return;
 	options.of_samples = true;
 	options.losses = NULL;
-	walk(recording, &options, add_sampled_time, tally);
+	walk(recording, &options, add_sampled_time, &estimate);
+	if (given->losses)
+		given->losses->removed_ns += estimate.removed_ns;
 }
 
 /* malloc keeps the pages of freed tables by function: 30 MB for a million functions. */
@@ -271,7 +307,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 
 	struct tally *sum = merge_tallies(tallies, thread_count);
 
-	estimate_untimed(recording, *walk_options, sum);
+	estimate_untimed(recording, walk_options, sum);
 	free(sum->rows);
 	release_freed_tables();
 	*out = sum->statistics;

@@ -134,6 +134,7 @@ void overhead_review(struct recorder *recorder)
 	tracees->counters.load.functions.count = tracees->counters.load.cpu_ns = 0;
 	overhead->reviewed_at = tracees->counters.collected_at;
 	overhead->is_due = false;
+	tracees->counters.is_watched = moves.count;
 }
 
 bool overhead_restore_named(struct recorder *recorder)

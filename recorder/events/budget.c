@@ -9,18 +9,25 @@
  */
 #define TIMED_COST_INSIDE 1.3
 #define TIMED_COST 2.0
-#define COUNTED_COST 0.15
+#define COUNTED_COST 0.12
 
 /* A burst that adds no more than this moves nothing. */
 #define TOLERATED_DEBT_NS (10.0 * NS_PER_MS)
+#define LARGEST_DEBT_NS (200.0 * NS_PER_MS)
 
 /* A nearly idle program may be slowed down as if it used this part of a CPU. */
 #define LEAST_BUSY 0.05
 
 /* The estimates get better as the added time shrinks, so one review cuts it by this much at most.
  */
-#define LARGEST_CUT 4
-#define AIM 0.8 /* of the share, to leave room for the load to vary */
+#define LARGEST_CUT 8
+
+/* Parts of the share. Moves aim well under it, so that the debt is paid off and the load may vary.
+ */
+#define AIM 0.6
+#define LEAST_FOR_TIMED 0.15
+#define MOST_FOR_UNTIMED 0.7 /* counts are exact and cheap, so they are the last to go */
+#define AIM_FOR_UNTIMED 0.4
 
 #define FEWEST_CALLS_TO_MOVE 16
 
@@ -37,9 +44,11 @@ struct candidates {
 
 struct review {
 	struct candidates to_count, to_unpatch; /* the hottest is last */
-	double added_ns, inside_ns;
-	double fixed_ns;   /* of what is added: what no move can save */
-	double untimed_ns; /* and what unpatching can */
+	double inside_ns;                       /* what was added in the programs themselves */
+
+	/* What was added in all, by what counting can save, what unpatching can, and what nothing
+	 * can. */
+	double timed_ns, untimed_ns, fixed_ns;
 };
 
 static const struct budget_function *function_of(struct budget *budget, uint32_t id)
@@ -63,17 +72,13 @@ static void add_function(struct review *review, const struct budget_function *fu
 
 	/* Timed calls that were on their way when the function was moved will not come again. */
 	timed_ns = function->step == BUDGET_TIMED ? timed_ns : 0;
-	review->added_ns += timed_ns + untimed_ns;
-	if (function->last_step == BUDGET_TIMED)
-		review->fixed_ns += timed_ns;
-	else if (timed_ns && calls->timed >= FEWEST_CALLS_TO_MOVE)
+	*(function->last_step == BUDGET_TIMED ? &review->fixed_ns : &review->timed_ns) += timed_ns;
+	*(function->last_step == BUDGET_UNPATCHED ? &review->untimed_ns : &review->fixed_ns) +=
+		untimed_ns;
+	if (function->last_step != BUDGET_TIMED && timed_ns && calls->timed >= FEWEST_CALLS_TO_MOVE)
 		vec_push(&review->to_count, { (uint64_t)timed_ns, calls->timed, id });
-	if (function->last_step != BUDGET_UNPATCHED) {
-		review->fixed_ns += untimed_ns;
-	} else if (untimed >= FEWEST_CALLS_TO_MOVE) {
-		review->untimed_ns += untimed_ns;
+	if (function->last_step == BUDGET_UNPATCHED && untimed >= FEWEST_CALLS_TO_MOVE)
 		vec_push(&review->to_unpatch, { (uint64_t)untimed_ns, untimed, id });
-	}
 }
 
 static struct candidate take(struct budget *budget, struct candidates *candidates,
@@ -87,35 +92,33 @@ static struct candidate take(struct budget *budget, struct candidates *candidate
 	return hottest;
 }
 
-/* Counts are cheap and exact, so they are given up only where they take half of the aim. */
-static void choose_moves(struct budget *budget, struct review *review, double aim_ns,
-			 double call_ns, struct budget_moves *out)
+static void choose_to_unpatch(struct budget *budget, struct review *review, double room_ns,
+			      struct budget_moves *out)
 {
-	double left_ns = review->added_ns - review->fixed_ns, newly_counted_ns = 0;
+	struct candidates *candidates = &review->to_unpatch;
 
-	sort_by_leading_key(review->to_count.items, review->to_count.count,
-			    sizeof(struct candidate));
-	sort_by_leading_key(review->to_unpatch.items, review->to_unpatch.count,
-			    sizeof(struct candidate));
+	if (review->untimed_ns <= room_ns * MOST_FOR_UNTIMED)
+		return;
+	sort_by_leading_key(candidates->items, candidates->count, sizeof(*candidates->items));
+	while (candidates->count && review->untimed_ns > room_ns * AIM_FOR_UNTIMED)
+		review->untimed_ns -=
+			(double)take(budget, candidates, BUDGET_UNPATCHED, out).cost_ns;
+}
 
-	/* Whether new counts are affordable is for the next review, which has seen them. */
-	while (left_ns + MIN(newly_counted_ns, aim_ns / 2) > aim_ns) {
-		if (review->to_unpatch.count && review->untimed_ns > aim_ns / 2) {
-			double saved_ns =
-				(double)take(budget, &review->to_unpatch, BUDGET_UNPATCHED, out)
-					.cost_ns;
+/* Whether the new counts are affordable is for the next review, which has seen them. */
+static void choose_to_count(struct budget *budget, struct review *review, double room_ns,
+			    double call_ns, struct budget_moves *out)
+{
+	struct candidates *candidates = &review->to_count;
+	double least_ns = MAX(room_ns * LEAST_FOR_TIMED, review->timed_ns / LARGEST_CUT);
 
-			review->untimed_ns -= saved_ns;
-			left_ns -= saved_ns;
-		} else if (review->to_count.count) {
-			struct candidate moved =
-				take(budget, &review->to_count, BUDGET_COUNTED, out);
+	sort_by_leading_key(candidates->items, candidates->count, sizeof(*candidates->items));
+	while (candidates->count &&
+	       review->timed_ns > MAX(room_ns * AIM - review->untimed_ns, least_ns)) {
+		struct candidate moved = take(budget, candidates, BUDGET_COUNTED, out);
 
-			left_ns -= (double)moved.cost_ns;
-			newly_counted_ns += (double)moved.calls * call_ns * COUNTED_COST;
-		} else {
-			break;
-		}
+		review->timed_ns -= (double)moved.cost_ns;
+		review->untimed_ns += (double)moved.calls * call_ns * COUNTED_COST;
 	}
 }
 
@@ -136,18 +139,19 @@ void budget_review(struct budget *budget, struct load *load, uint64_t elapsed_ns
 
 	double own_ns =
 		MAX(MAX(cpu_ns - review.inside_ns, cpu_ns / 10), (double)elapsed_ns * LEAST_BUSY);
-	double allowed_ns = own_ns * budget->share, movable_ns = review.added_ns - review.fixed_ns;
+	double allowed_ns = own_ns * budget->share;
 
 	/* If what cannot move takes it all, the others still keep a part. */
 	double room_ns = MAX(allowed_ns - review.fixed_ns, allowed_ns / 5);
 
 	budget->allowed_ns += allowed_ns;
 	budget->excess_ns += MAX(review.fixed_ns - allowed_ns, 0);
-	budget->debt_ns = MAX(budget->debt_ns + movable_ns - room_ns, 0);
+	budget->debt_ns += review.timed_ns + review.untimed_ns - room_ns;
+	budget->debt_ns = MIN(MAX(budget->debt_ns, 0), LARGEST_DEBT_NS);
 	if (budget->debt_ns > TOLERATED_DEBT_NS) {
-		choose_moves(budget, &review, MAX(room_ns * AIM, movable_ns / LARGEST_CUT), call_ns,
-			     out);
-		budget->debt_ns = TOLERATED_DEBT_NS;
+		/* While tracing takes most of the time, the program's own may be underestimated. */
+		choose_to_unpatch(budget, &review, room_ns * MAX(cpu_ns / 2 / own_ns, 1), out);
+		choose_to_count(budget, &review, room_ns, call_ns, out);
 	}
 	vec_free(&review.to_count);
 	vec_free(&review.to_unpatch);

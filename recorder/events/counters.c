@@ -3,9 +3,10 @@
 #include "recorder/events/tracees.h"
 
 #define PERIOD_NS (100 * NS_PER_MS)
+#define SHORT_PERIOD_NS (20 * NS_PER_MS)
 
-/* A budget must hear sooner of so many cells, which cost the program about 5 ms. */
-#define CELLS_TO_HURRY 400000
+/* A budget must hear sooner of so many cells, which cost the program about 2 ms. */
+#define CELLS_TO_HURRY 200000
 
 /* Of the time that a collection takes: with many threads and functions, the period grows. */
 #define LEAST_PAUSE_FACTOR 20
@@ -142,7 +143,8 @@ bool counters_collect_if_due(struct tracees *tracees, size_t cells)
 	counters->cells_since += counters->wants_load ? cells : 0;
 	if (!counters->per_function || counters->is_frozen ||
 	    pause < LEAST_PAUSE_FACTOR * counters->collection_ns ||
-	    (pause < PERIOD_NS && counters->cells_since < CELLS_TO_HURRY))
+	    (pause < (counters->is_watched ? SHORT_PERIOD_NS : PERIOD_NS) &&
+	     counters->cells_since < CELLS_TO_HURRY))
 		return false;
 	counters_collect(tracees);
 	return true;

@@ -32,7 +32,8 @@ struct load {
 struct counters {
 	unsigned per_function; /* 0 if no call is counted */
 	bool wants_load;
-	bool is_frozen; /* the tracing has ended, and what stubs still count is not read */
+	bool is_watched; /* a budget has just moved functions, and wants to see the effect soon */
+	bool is_frozen;  /* the tracing has ended, and what stubs still count is not read */
 	struct load load;
 	size_t block_count;
 	uint64_t collected_at, collection_ns; /* of the latest one */

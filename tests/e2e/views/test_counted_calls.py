@@ -73,6 +73,26 @@ def test_samples_give_a_total_to_a_function_that_is_only_counted():
     assert sampled.rows("--samples")["hot"]["mark"] == "counted"
 
 
+def test_the_sampled_cost_of_counting_is_taken_out_of_the_callers():
+    sampled = stage_mixed("""
+        thread 100 shop
+          main 2ms
+            serve 8ms
+              *[calltrail]
+              *[calltrail]
+              *hot
+            #hot 9
+    """, facts={"sample_period_ns": "1000000", "call_cost_ns": "20.0", "call_cost_inside_ns": "10"})
+
+    def times_in_ms(*options):
+        rows = sampled.rows(*options)
+        return [round(rows[name][key] / 1e6) for name in ("main", "serve")
+                for key in ("total_ns", "self_ns")] + [rows["hot"]["total_ns"] / 1e6]
+
+    assert times_in_ms("--compensate=no") == [10, 2, 8, 8, 1]
+    assert times_in_ms() == [8, 2, 6, 6, 1]
+
+
 def test_threads_and_info_include_counted_calls(mixed, counts):
     for recording, by_thread, counted in [(mixed, {100: 168, 101: 1000}, 1163),
                                           (counts, {100: 29, 101: 100}, 128)]:
