@@ -9,7 +9,7 @@
  */
 #define TIMED_COST_INSIDE 1.3
 #define TIMED_COST 2.0
-#define COUNTED_COST 0.12
+#define COUNTED_COST 0.2
 
 /* A burst that adds no more than this moves nothing. */
 #define TOLERATED_DEBT_NS (10.0 * NS_PER_MS)
