@@ -145,7 +145,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool/unit.a $(BUILD
 	$(call show,LINK) $(TOOL_LINK) -lcmocka
 
 # These need capstone's decoder for aarch64 too.
-$(BUILD)/tests/unit/arch/test_skim $(BUILD)/tests/unit/arch/test_emit: \
+$(addprefix $(BUILD)/tests/unit/arch/test_,skim emit stub): \
 	CAPSTONE := $(lastword $(CAPSTONE))
 
 # These run the runtime's capture programs.

@@ -1,6 +1,7 @@
 # The suites that run on this system, and the benchmark.
 
-.PHONY: test test-all test-unit test-e2e test-timing test-slow test-sanitized test-kernel bench picture
+.PHONY: test test-all test-unit test-e2e test-timing test-slow test-sanitized test-races \
+	test-kernel bench picture
 
 # The first python3 on PATH may be one that cannot see the distribution's packages.
 PYTHON ?= $(firstword $(foreach python,python3 /usr/bin/python3,$(shell \
@@ -12,7 +13,7 @@ PYTEST_FLAGS ?= -n auto
 e2e_tests = $(foreach name,$1,$(shell find tests/e2e -name test_$(name).py))
 
 QUICK = not slow and not vm and not systems
-SUITES = test test-timing test-slow test-sanitized test-systems test-aarch64 \
+SUITES = test test-timing test-slow test-sanitized test-races test-systems test-aarch64 \
 	test-aarch64-attach test-kernel
 
 test: test-unit test-e2e
@@ -48,6 +49,12 @@ test-sanitized:
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized \
 		CFLAGS='-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 		PYTEST_FLAGS='$(PYTEST_FLAGS) $(call e2e_tests,$(SANITIZED_TESTS))' test
+
+# The recorder's workers, under ThreadSanitizer.
+test-races:
+	@TSAN_OPTIONS=halt_on_error=1 $(MAKE) --no-print-directory BUILD=$(BUILD)/races \
+		CFLAGS='-g1 -O1 -fsanitize=thread' \
+		PYTEST_FLAGS='$(PYTEST_FLAGS) $(call e2e_tests,workers)' test-e2e
 
 test-kernel: all
 	tools/fetch-kernels $(BUILD)/kernels

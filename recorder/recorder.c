@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <sys/auxv.h>
 
@@ -31,10 +32,16 @@
 /* A function is traced for as far as the program is ahead of the recorder that culls it. */
 #define CULLING_BUFFER_SIZE (16 << 10)
 
+/* A condition reads an argument, but does not record it. */
+#define NOT_WITH_COUNTS (ACTION_TIME | (CAPTURING_ACTIONS & ~ACTION_CONDITION))
+
 static struct error *check_rules(const struct recorder *recorder)
 {
 	uint32_t actions = pipeline_rules(&recorder->pipeline)->flags;
 
+	if (recorder->config->only_counts && (actions & NOT_WITH_COUNTS))
+		return error_new("--count records no times or values, so it cannot go with a "
+				 "trigger that needs them");
 	if (recorder->config->clock == CLOCK_CHOICE_NONE && (actions & ACTION_TIME))
 		return error_new("--clock=none cannot go with a trigger that has time=");
 	if (!recorder->config->ring.size && (actions & ACTION_SNAPSHOT))
@@ -510,6 +517,7 @@ void recorder_free(struct recorder *recorder)
 	listener_close(&recorder->listener);
 	vec_free(&recorder->inherited.others);
 	workers_stop(&recorder->tracees.workers);
+	log_debug("drain", 1, "read %" PRIu64 " cells in all", recorder->tracees.cells_read);
 	overhead_free(&recorder->overhead);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);

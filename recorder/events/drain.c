@@ -332,7 +332,11 @@ static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker
 size_t drain_thread(struct traced_thread *thread, uint64_t until)
 {
 	kernel_catch_up(thread->tracees->kernel, MIN(until, thread->tracees->deadline));
-	return drain(thread, until, false);
+
+	size_t cells = drain(thread, until, false);
+
+	thread->tracees->cells_read += cells;
+	return cells;
 }
 
 size_t drain_in_worker(struct traced_thread *thread, uint64_t until)

@@ -55,7 +55,11 @@ static size_t drain_by_workers(struct tracees *tracees)
 		if (drain_has_backlog(*thread))
 			vec_push(&busy, *thread);
 	kernel_catch_up(tracees->kernel, tracees->now);
-	return workers_run(&tracees->workers, work_on, &busy, busy.count);
+
+	size_t cells = workers_run(&tracees->workers, work_on, &busy, busy.count);
+
+	tracees->cells_read += cells;
+	return cells;
 }
 
 size_t drain_all(struct tracees *tracees)

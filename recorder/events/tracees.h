@@ -88,6 +88,7 @@ struct tracees {
 	uint32_t wait_event, wait_end_event; /* types in the recording, once they are needed */
 	bool has_wait_events;
 	size_t hole_count;
+	uint64_t cells_read; /* for diagnostics */
 	struct fork_note forks[FORKS_REMEMBERED];
 	size_t fork_count;
 	unsigned catch_up_depth;

@@ -32,6 +32,7 @@ NOT_UNDER_QEMU_USER = {
         "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
         "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
         "an_attached_process", "at_the_attach", "outlive_the_recording",
+        "test_overhead.py", r"test_hazard_in_mode.*overhead",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell",

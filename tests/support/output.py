@@ -86,6 +86,14 @@ def parse_report(report: str) -> Counter[str]:
     return calls
 
 
+def without_marks(calls: Counter[str]) -> Counter[str]:
+    """The same counts, under names without a mark such as [counted]."""
+    bare: Counter[str] = Counter()
+    for name, count in calls.items():
+        bare[re.sub(r" \[(culled|counted|unpatched)\]$", "", name)] += count
+    return bare
+
+
 def parse_info(info: str) -> dict[str, str]:
     return dict(re.findall(r"^# (\S[^:\n]*?) *: (.*)$", info, re.M))
 
