@@ -182,20 +182,43 @@ static void take_item(struct traced_thread *thread)
 							   add_to_output, &thread->output));
 }
 
-static void inherit_frames(struct traced_thread *thread)
+static struct fork_note *fork_note_of(const struct traced_thread *thread)
 {
 	struct tracees *tracees = thread->tracees;
 
-	for (size_t i = 0; i < MIN(tracees->fork_count, FORKS_REMEMBERED); i++) {
-		struct fork_note *note = &tracees->forks[i];
+	for (size_t i = 0; i < MIN(tracees->fork_count, FORKS_REMEMBERED); i++)
+		if (tracees->forks[i].ticket == thread->ticket &&
+		    tracees->forks[i].open.frames.count)
+			return &tracees->forks[i];
+	return NULL;
+}
 
-		if (note->ticket == thread->ticket && note->open.frames.count) {
-			thread->last_time =
-				thread->output.has_begun ? thread->last_time : note->time;
-			close_kernel_calls(thread, thread->last_time);
-			nesting_inherit(&thread->nesting, &note->open, thread->last_time);
-			break;
-		}
+/* Reads other threads until one tells of the fork. Those that wait for a parent too come last. */
+static struct fork_note *await_fork_note(struct traced_thread *thread, uint64_t time)
+{
+	struct tracees *tracees = thread->tracees;
+	struct fork_note *note = fork_note_of(thread);
+
+	if (tracees->catch_up_depth == DEEPEST_CATCH_UP)
+		return note;
+	tracees->catch_up_depth++;
+	for (int takes_children = 0; takes_children < 2; takes_children++)
+		vec_for_each(other, &tracees->threads)
+			if (!note && (takes_children || !(*other)->ticket) &&
+			    drain_thread(*other, time))
+				note = fork_note_of(thread);
+	tracees->catch_up_depth--;
+	return note;
+}
+
+static void inherit_frames(struct traced_thread *thread, uint64_t time)
+{
+	struct fork_note *note = await_fork_note(thread, time);
+
+	if (note) {
+		thread->last_time = thread->output.has_begun ? thread->last_time : note->time;
+		close_kernel_calls(thread, thread->last_time);
+		nesting_inherit(&thread->nesting, &note->open, thread->last_time);
 	}
 	thread->ticket = 0;
 }
@@ -215,10 +238,10 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 
 	if (time > until && time <= clock_ns(tracees->timebase.clock) + FUTURE_NS)
 		return MUST_WAIT;
-	if (is_worker && !notes_is_private(tracees, word))
+	if (is_worker && (thread->ticket || !notes_is_private(tracees, word)))
 		return NEEDS_RECORDER;
 	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
-		inherit_frames(thread);
+		inherit_frames(thread, MIN(time, until));
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
 	if (event_kind_of(word) != EVENT_NOTE || thread->output.has_begun)

@@ -38,9 +38,16 @@ static void listing_free(struct listing *listing)
 static struct listing list_stub(const struct machine *machine, unsigned parts, uint32_t counter)
 {
 	const struct arch_stub stub = {
-		.serial = 7, .handler_pointer = 0x2000, .parts = parts, .copy_size = COPY_SIZE,
-		.decider_pointer = 0x2008, .counted_flag = 0x2010, .hide_key = 0x7f0012345678,
-		.counter = counter, .counters_at = 0x10, .hide_limit_at = 0x18,
+		.serial = 7,
+		.handler_pointer = 0x2000,
+		.parts = parts,
+		.copy_size = COPY_SIZE,
+		.decider_pointer = 0x2008,
+		.counted_flag = 0x2010,
+		.hide_key = 0x7f0012345678,
+		.counter = counter,
+		.counters_at = 0x10,
+		.hide_limit_at = 0x18,
 		.plain_below_at = 0x20,
 	};
 	struct listing listing = {};
@@ -89,11 +96,11 @@ static uint64_t target_of(const cs_insn *instruction)
 
 static int stack_growth(const cs_insn *instruction)
 {
-	return is(instruction, "push")                         ? 8
+	return is(instruction, "push")                          ? 8
 	       : !strcmp(instruction->op_str, "rsp, [rsp + 8]") ? -8
-	       : is(instruction, "stp")                        ? 16
-	       : is(instruction, "ldp")                        ? -16
-							       : 0;
+	       : is(instruction, "stp")                         ? 16
+	       : is(instruction, "ldp")                         ? -16
+								: 0;
 }
 
 /* Follows each way forwards, which ends in the moved code or at a handler. */
@@ -130,7 +137,8 @@ static bool is_possible(unsigned parts)
 {
 	unsigned both = STUB_COUNTS | STUB_HIDES;
 
-	return parts != STUB_KEEPS_FLAGS && (!(parts & STUB_COUNTS_HIDDEN) || (parts & both) == both);
+	return parts != STUB_KEEPS_FLAGS &&
+	       (!(parts & STUB_COUNTS_HIDDEN) || (parts & both) == both);
 }
 
 TEST(each_way_through_each_shape_has_the_stack_that_the_shape_states)
@@ -155,8 +163,10 @@ TEST(no_counter_changes_a_shape)
 	const unsigned parts = STUB_COUNTS | STUB_HIDES | STUB_COUNTS_HIDDEN;
 
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
-		auto_cleanup(listing_free) struct listing on_x86 = list_stub(&x86, parts, counters[i]);
-		auto_cleanup(listing_free) struct listing on_a64 = list_stub(&a64, parts, counters[i]);
+		auto_cleanup(listing_free) struct listing on_x86 =
+			list_stub(&x86, parts, counters[i]);
+		auto_cleanup(listing_free) struct listing on_a64 =
+			list_stub(&a64, parts, counters[i]);
 
 		follow(&on_x86, HERE, 0, 8);
 		follow(&on_a64, HERE, 0, 16);
@@ -185,22 +195,46 @@ static void expect_first_part(const struct machine *machine, unsigned parts, con
 
 TEST(x86_counts_with_one_increment)
 {
-	expect_first_part(&x86, STUB_COUNTS, "A");
+	expect_first_part(&x86, STUB_COUNTS,
+			  "mov qword ptr [rsp - 8], rax; cmp byte ptr [rip + 0x1000], 0; "
+			  "je 0x1054; mov rax, qword ptr fs:[0x10]; test rax, rax; je 0x1064; "
+			  "mov rax, qword ptr [rax + 0x88]; test rax, rax; je 0x1064; "
+			  "inc qword ptr [rax + 0x110]; mov rax, qword ptr [rsp - 8]");
 }
 
 TEST(x86_hides_with_one_comparison_and_can_keep_the_flags)
 {
-	expect_first_part(&x86, STUB_HIDES | STUB_KEEPS_FLAGS, "B");
+	expect_first_part(&x86, STUB_HIDES | STUB_KEEPS_FLAGS,
+			  "mov qword ptr [rsp - 8], rax; lahf; seto al; "
+			  "mov qword ptr [rsp - 0x10], rax; "
+			  "movabs rax, qword ptr [0x7f0012345678]; add rax, qword ptr fs:[0x18]; "
+			  "sub rax, rsp; cmp rax, 0x20000; jae 0x1051; "
+			  "mov rax, qword ptr [rsp - 0x10]; add al, 0x7f; sahf; "
+			  "mov rax, qword ptr [rsp - 8]");
 }
 
 TEST(a64_counts_with_an_exclusive_pair)
 {
-	expect_first_part(&a64, STUB_COUNTS, "C");
+	expect_first_part(&a64, STUB_COUNTS,
+			  "stp x16, x17, [sp, #-0x10]!; adrp x16, #0x2000; "
+			  "ldrb w16, [x16, #0x10]; cbz x16, #0x1068; mrs x16, tpidr_el0; "
+			  "mov w17, #0x10; movk w17, #0, lsl #16; ldr x17, [x16, x17]; "
+			  "cbz x17, #0x107c; ldr x16, [x17, #0x88]; cbz x16, #0x107c; "
+			  "mov x17, #0x110; add x16, x16, x17; stp x14, x15, [sp, #-0x10]!; "
+			  "ldxr x17, [x16]; add x17, x17, #1; stxr w15, x17, [x16]; "
+			  "cbnz x15, #0x103c; ldp x14, x15, [sp], #0x10; "
+			  "ldp x16, x17, [sp], #0x10");
 }
 
 TEST(a64_hides_without_touching_the_flags)
 {
-	expect_first_part(&a64, STUB_HIDES, "D");
+	expect_first_part(&a64, STUB_HIDES,
+			  "stp x16, x17, [sp, #-0x10]!; mrs x16, tpidr_el0; mov w17, #0x18; "
+			  "movk w17, #0, lsl #16; ldr x17, [x16, x17]; mov x16, #0x5678; "
+			  "movk x16, #0x1234, lsl #16; movk x16, #0x7f00, lsl #32; "
+			  "movk x16, #0, lsl #48; ldr x16, [x16]; add x17, x17, x16; "
+			  "add x16, sp, #0x10; sub x17, x17, x16; lsr x17, x17, #0x11; "
+			  "cbnz x17, #0x1058; ldp x16, x17, [sp], #0x10");
 }
 
 static bool has_register(const uint16_t *registers, size_t count, uint16_t wanted)
@@ -237,9 +271,10 @@ static void check_flags_use(csh handle, const uint8_t *code, size_t size, size_t
 TEST(x86_flags_use_agrees_with_capstone)
 {
 	static const char *const starts[] = {
-		"", "\x48", "\x66", "\x0f", "\x48\x0f", "\x66\x0f", "\xf2\x0f", "\xf3\x0f",
-		"\x0f\x38", "\x66\x0f\x38", "\xf3\x0f\x38", "\x66\x0f\x3a", "\xc5\xf8", "\xc5\xf9",
-		"\xc4\xe2\x78", "\xc4\xe2\x79",
+		"",         "\x48",         "\x66",         "\x0f",
+		"\x48\x0f", "\x66\x0f",     "\xf2\x0f",     "\xf3\x0f",
+		"\x0f\x38", "\x66\x0f\x38", "\xf3\x0f\x38", "\x66\x0f\x3a",
+		"\xc5\xf8", "\xc5\xf9",     "\xc4\xe2\x78", "\xc4\xe2\x79",
 	};
 	size_t counts[FLAGS_REPLACED + 1] = {};
 	csh handle;

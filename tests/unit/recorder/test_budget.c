@@ -8,7 +8,14 @@
 #define CALL_NS 25
 #define PERIOD_NS (100 * NS_PER_MS)
 
-enum { PLAIN, OTHER, NAMED, NEVER_UNPATCHED, CAPTURING, FUNCTION_COUNT };
+enum {
+	PLAIN,
+	OTHER,
+	NAMED,
+	NEVER_UNPATCHED,
+	CAPTURING,
+	FUNCTION_COUNT
+};
 
 static void describe(void *context, uint32_t id, struct budget_function *out)
 {
