@@ -75,8 +75,11 @@ static const struct arch_site *make_site(const struct arch_hook *hook, struct ar
 		event_word(EVENT_RETURN, patch->id) | (captures_return ? EVENT_HAS_PAYLOAD : 0) |
 		(patch->scope_role ? RETURN_ENDS_SCOPE : 0) |
 		((patch->flags & PATCH_RETRACTS) && !captures_return ? RETURN_MAY_RETRACT : 0);
-	model->call_word = patch->id | (patch->flags & PATCH_NO_SLOT ? EVENT_NO_SLOT : 0) |
-			   (patch->flags & PATCH_CALLS_NOTHING ? EVENT_CALLS_NOTHING : 0);
+	model->call_word = patch->id | (patch->flags & PATCH_NO_SLOT ? EVENT_NO_SLOT : 0);
+	if (site_of_slot(model->return_address))
+		model->call_word |= patch->flags & PATCH_RETRACTS ? 0 : EVENT_STAYS;
+	else if (patch->flags & PATCH_CALLS_NOTHING)
+		model->call_word |= EVENT_CALLS_NOTHING;
 	if (patch->tap == TAP_LATE_SLOT && !late_slot_is_possible())
 		model->call_word |= EVENT_NO_SLOT;
 	if (describe_caller(model, captures_return) && (site = sites_add(model)))

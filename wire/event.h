@@ -26,6 +26,7 @@
 #define EVENT_NO_SLOT 0x10000000     /* no return of its own will follow */
 #define EVENT_HAS_PAYLOAD 0x20000000 /* a struct event_payload follows */
 #define EVENT_CALLS_NOTHING 0x40000000
+#define EVENT_STAYS EVENT_CALLS_NOTHING /* in a tail call, that bit forbids taking it back */
 
 /* Only in a site's return word, where they ask for more than writing it. No event has them. */
 #define RETURN_MAY_RETRACT 0x40000000

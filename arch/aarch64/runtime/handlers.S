@@ -101,7 +101,7 @@
 	eor	w5, w4, w3
 	eor	w5, w5, EVENT_CALL_WORD ^ EVENT_RETURN_WORD
 	cbz	w5, 2f
-	lsr	w4, w4, EVENT_KIND_SHIFT
+	lsr	x4, x17, 32 + EVENT_KIND_SHIFT
 	sub	w4, w4, EVENT_TAIL_CALL_WORD >> EVENT_KIND_SHIFT
 	cbnz	w4, \kept
 2:	isb

@@ -478,7 +478,7 @@ function retract
 	give_back
 	pop_and	ret
 3:	mov	%esi, %eax
-	and	$~(EVENT_ID_MASK | EVENT_CALLS_NOTHING), %eax
+	and	$~EVENT_ID_MASK, %eax
 	cmp	$EVENT_TAIL_CALL_WORD, %eax
 	je	2b
 	jmp	.Lleave

@@ -52,6 +52,23 @@ def test_hiding_gives_the_calls_that_replay_selects(plain_cc, calltrail, seed):
         assert is_same, f"{options} with {features}: see {filtered.path} and {whole.path}"
 
 
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow)
+                                          for seed in range(2, 40))])
+def test_retraction_spares_the_calls_that_have_an_action(plain_cc, calltrail, seed):
+    """No call is long, so only `trace` and a missing return keep one."""
+    chance = random.Random(seed)
+    features = ["tail", *chance.sample(FEATURES, 4)]
+    command = [plain_cc(WANDERER, "-O2", cxx=True), seed,
+               sum({1 << FEATURES.index(feature) for feature in features})]
+    whole = calltrail.record("--no-event", "-A", "^f[0-7]$@arg1", *command)
+    called = whole.calls()
+    for more in ([], random_options(chance, called), random_options(chance, called)):
+        options = ["-t", "100s", "-T", f"{chance.choice(FUNCTIONS)}@trace", *more]
+        filtered = calltrail.record("--no-event", *options, *command)
+        is_same = calls_by_thread(filtered) == calls_by_thread(whole, *options)
+        assert is_same, f"{options} with {features}: see {filtered.path} and {whole.path}"
+
+
 @pytest.mark.parametrize("options", ["-N f1", "-F f1 -D 2", "-D 3", "-T f2@depth=1"])
 def test_the_wanderer_has_calls_hidden_in_the_program(plain_cc, calltrail, options):
     mask = sum(1 << FEATURES.index(feature) for feature in FEATURES
