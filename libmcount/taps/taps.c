@@ -27,6 +27,17 @@ static void note_jump(uint64_t sp)
 	stream_write_note(NOTE_JUMP, sp, NULL, 0);
 }
 
+/* A traced call needs no note, for its own event shows the stack pointer, if that event stays. */
+static void on_catch(const struct arch_hook *hook, struct arch_registers *registers)
+{
+	const struct arch_site *import = site_of_slot(*arch_return_address(registers));
+
+	if (import && (import->return_word & RETURN_MAY_RETRACT))
+		note_jump(arch_sp(registers) - 1);
+	else if (!import && !(hook->patch->flags & PATCH_TRACED))
+		note_jump(arch_sp(registers));
+}
+
 static void note_name(uint64_t name)
 {
 	size_t size = kernel_readable_size((const char *)name, THREAD_NAME_SIZE - 1, true);
@@ -186,11 +197,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_SWAP_CONTEXT:
 		return on_switch(hook, registers, first, second);
 	case TAP_CATCH:
-		/* A traced call needs no note: its own event shows the stack pointer. */
-		if (!site_of_slot(*arch_return_address(registers)) &&
-		    !(hook->patch->flags & PATCH_TRACED))
-			note_jump(sp);
-		return;
+		return on_catch(hook, registers);
 	case TAP_INSERT_SLOT:
 		return late_slot_insert(sp);
 	case TAP_PROFILER:

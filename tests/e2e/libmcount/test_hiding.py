@@ -153,3 +153,23 @@ def test_only_the_long_calls_reach_the_recorder(plain_cc, calltrail):
             nap
     """)
     assert cells_read(trace) < 3600  # of 360,000
+
+
+@pytest.mark.parametrize("options", ["", "--no-libcall"])
+def test_a_call_that_threw_ends_at_the_catch_though_short_calls_follow(cc, calltrail, options):
+    program = cc(r"""
+        #include "hazard.h"
+        KEEP void thrower(void) { throw 1; }
+        KEEP void marker(void) { NO_TAIL_CALL(); }
+        KEEP void catcher(void)
+        {
+            try { thrower(); } catch (int) {}
+            __asm__ volatile("" :: "r"(alloca(4096 + !leaf(1))) : "memory");
+            marker();
+            NO_TAIL_CALL();
+        }
+        int main(void) { for (int i = 0; i < 20; i++) catcher(); }
+    """, cxx=True)
+    trace = calltrail.record("--no-event", "-t", "100s", "-T", "marker@trace", *options.split(),
+                             program)
+    assert trace.paths() == {"main", "main;catcher", "main;catcher;marker"}
