@@ -1,4 +1,4 @@
-"""--overhead moves hot functions from timed to counted to unpatched, and the program is unharmed."""
+"""--overhead moves hot functions from timed to counted to unpatched, and harms no result."""
 
 import contextlib
 from pathlib import Path

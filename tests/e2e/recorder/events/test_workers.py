@@ -77,7 +77,6 @@ def test_a_full_ring_keeps_the_nesting(record):
 
 
 def test_the_workers_share_the_reading(plain_cc, calltrail):
-    """The recorder falls behind, for it reads a value more slowly than a thread writes one."""
     trace = calltrail.record("-v", "--debug-domain", "workers", "--num-thread", 2, "-A", ".@arg1",
                              plain_cc(CROWD, "-O2"))
     assert len(re.findall(r"worker \d+ read", trace.result.stderr)) == 2
