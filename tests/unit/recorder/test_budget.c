@@ -93,7 +93,7 @@ TEST(a_function_is_unpatched_only_if_counting_costs_too_much_as_well)
 {
 	begin(0.2);
 	expect_review(CALLS([PLAIN].timed = 2000000), 100, "0 counted");
-	expect_review(CALLS([PLAIN].counted = 3000000), 100, "");
+	expect_review(CALLS([PLAIN].counted = 2000000), 100, "");
 	expect_review(CALLS([PLAIN].counted = 20000000), 100, "0 unpatched");
 }
 
