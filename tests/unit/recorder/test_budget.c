@@ -58,86 +58,90 @@ TEST(a_load_within_the_share_moves_nothing_however_long_it_lasts)
 {
 	begin(0.2);
 	for (int i = 0; i < 1000; i++)
-		expect_review(CALLS([PLAIN].timed = 300000), 100, "");
+		expect_review(CALLS([PLAIN] = { .timed = 300000 }), 100, "");
 }
 
 TEST(a_load_just_above_the_share_moves_once_its_debt_has_grown)
 {
 	begin(0.2);
-	expect_review(CALLS([PLAIN].timed = 450000), 100, "");
-	expect_review(CALLS([PLAIN].timed = 450000), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 450000 }), 100, "");
+	expect_review(CALLS([PLAIN] = { .timed = 450000 }), 100, "0 counted");
 }
 
 TEST(a_quiet_time_pays_for_a_burst)
 {
 	begin(0.2);
 	for (int i = 0; i < 10; i++) {
-		expect_review(CALLS([PLAIN].timed = 450000), 100, "");
-		expect_review(CALLS([PLAIN].timed = 0), 100, "");
+		expect_review(CALLS([PLAIN] = { .timed = 450000 }), 100, "");
+		expect_review(CALLS([PLAIN] = { .timed = 0 }), 100, "");
 	}
 }
 
 TEST(the_hottest_function_goes_first_and_no_more_than_are_needed)
 {
 	begin(0.2);
-	expect_review(CALLS([PLAIN].timed = 10000, [OTHER].timed = 2000000), 100, "1 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 10000 }, [OTHER] = { .timed = 2000000 }), 100,
+		      "1 counted");
 }
 
 TEST(capturing_makes_a_function_hotter)
 {
 	begin(0.2);
-	expect_review(CALLS([PLAIN].timed = 40000, [CAPTURING].timed = 20000), 100, "4 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 40000 }, [CAPTURING] = { .timed = 20000 }), 100,
+		      "4 counted");
 }
 
 TEST(a_function_is_unpatched_only_if_counting_costs_too_much_as_well)
 {
 	begin(0.2);
-	expect_review(CALLS([PLAIN].timed = 2000000), 100, "0 counted");
-	expect_review(CALLS([PLAIN].counted = 2000000), 100, "");
-	expect_review(CALLS([PLAIN].counted = 20000000), 100, "0 unpatched");
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .counted = 2000000 }), 100, "");
+	expect_review(CALLS([PLAIN] = { .counted = 20000000 }), 100, "0 unpatched");
 }
 
 TEST(hidden_calls_can_unpatch_a_function)
 {
 	begin(0.2);
-	expect_review(CALLS([OTHER].hidden = 20000000), 100, "1 unpatched");
+	expect_review(CALLS([OTHER] = { .hidden = 20000000 }), 100, "1 unpatched");
 }
 
 TEST(timed_calls_that_arrive_after_a_move_move_nothing)
 {
 	begin(0.2);
-	expect_review(CALLS([PLAIN].timed = 2000000), 100, "0 counted");
-	expect_review(CALLS([PLAIN].timed = 2000000, [OTHER].timed = 1000), 100, "");
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }, [OTHER] = { .timed = 1000 }), 100, "");
 }
 
 TEST(a_named_function_stays_and_leaves_room_for_cool_ones)
 {
 	begin(0.2);
 	for (int i = 0; i < 100; i++)
-		expect_review(CALLS([NAMED].timed = 2000000, [PLAIN].timed = 1000), 100, "");
+		expect_review(CALLS([NAMED] = { .timed = 2000000 }, [PLAIN] = { .timed = 1000 }),
+			      100, "");
 	assert_true(budget.excess_ns > budget.allowed_ns);
 }
 
 TEST(a_function_that_cannot_be_unpatched_stays_counted)
 {
 	begin(0.2);
-	expect_review(CALLS([NEVER_UNPATCHED].timed = 2000000), 100, "3 counted");
-	expect_review(CALLS([NEVER_UNPATCHED].counted = 20000000), 100, "");
+	expect_review(CALLS([NEVER_UNPATCHED] = { .timed = 2000000 }), 100, "3 counted");
+	expect_review(CALLS([NEVER_UNPATCHED] = { .counted = 20000000 }), 100, "");
 }
 
 TEST(a_nearly_idle_program_keeps_its_few_calls)
 {
 	begin(0.2);
 	for (int i = 0; i < 1000; i++)
-		expect_review(CALLS([PLAIN].timed = 10000), 1, "");
+		expect_review(CALLS([PLAIN] = { .timed = 10000 }), 1, "");
 }
 
 TEST(a_rare_function_never_moves)
 {
 	begin(0.000001);
-	expect_review(CALLS([PLAIN].timed = 2000000, [OTHER].timed = 5), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }, [OTHER] = { .timed = 5 }), 100,
+		      "0 counted");
 	for (int i = 0; i < 100; i++)
-		expect_review(CALLS([OTHER].timed = 5), 100, "");
+		expect_review(CALLS([OTHER] = { .timed = 5 }), 100, "");
 }
 
 int main(void)
