@@ -31,6 +31,11 @@ static struct error *explain(const char *text, const struct perl_regex *perl, in
 		return error_at(text, text,
 				"the pattern is too long, or has too many repetitions; several "
 				"patterns can be joined with ;");
+
+	/* Newer versions of PCRE2 point past the end of such a range, and older ones at it. */
+	while (failure == PCRE2_ERROR_CLASS_RANGE_ORDER && offset && offset <= perl->text.count &&
+	       perl->text.items[offset - 1] != '-')
+		offset--;
 	pcre2_get_error_message(failure, (PCRE2_UCHAR *)reason, sizeof(reason));
 	return error_at(text,
 			offset < perl->origins.count ? perl->origins.items[offset]

@@ -1,11 +1,14 @@
 """A sanitized program gives the reports and the status that it gives untraced."""
 
 import re
+import shutil
 
 import pytest
 
 from support.output import mentions
 from support.process import run
+
+needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed here")
 
 FAULTS = r"""
     #include "hazard.h"
@@ -43,7 +46,7 @@ def stacks(report):
     return re.findall(r"(?m)^ +(#\d+) (?:0x\w+ +)?(.*)", report)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=needs_clang)])
 @pytest.mark.parametrize("sanitizer, faults", [
     ("address", ["leak", "freed", "twice", "null"]), ("leak", ["leak"]),
     ("undefined", ["overflow"]),
@@ -66,6 +69,7 @@ def test_a_suppression_that_names_a_caller_holds(plain_cc, calltrail):
     assert calltrail.record_unchanged(program, "leak", env={"SPARE": 1}).counts("make") == [9]
 
 
+@needs_clang
 def test_a_sanitizer_without_symbols_sees_true_addresses_too(plain_cc, calltrail):
     program = plain_cc(FAULTS, "-fsanitize=address", "-s", "-rdynamic", compiler="clang")
     untraced = run(program, "freed", env=OPTIONS)

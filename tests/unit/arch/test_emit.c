@@ -44,6 +44,7 @@ static void add_instruction(struct bytes *text, const cs_insn *instruction)
 	static const char *const spellings[][2] = {
 		{ "hint #0x22", "bti c" },
 		{ "hint #0x1f", "autibsp" },
+		{ "xchg rax, rdi", "xchg rdi, rax" },
 	};
 	const char *name = strcmp(instruction->mnemonic, "movz") ? instruction->mnemonic : "mov";
 	auto_free char *whole =
@@ -157,7 +158,7 @@ TEST(x86_data_instructions)
 	emit_store_constant(out(), X86_32_BITS, memory_at(X86_RSP, 4), 0x7f00);
 	expect_x86("c7 44 24 04 00 7f 00 00", "mov dword ptr [rsp + 4], 0x7f00");
 	emit_exchange(out(), X86_RAX, X86_RDI);
-	expect_x86("48 97", "xchg rax, rdi");
+	expect_x86("48 97", "xchg rdi, rax");
 	emit_exchange(out(), X86_R8, X86_RDX);
 	expect_x86("4c 87 c2", "xchg rdx, r8");
 	emit_push_constant(out(), 1);
