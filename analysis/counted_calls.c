@@ -1,16 +1,5 @@
 #include "analysis/counted_calls.h"
 
-bool counted_calls_next(const struct recording *recording, struct cursor *counts,
-			struct function_count *out)
-{
-	while (counts_next(counts, out)) {
-		if (out->calls && out->function < recording->catalog.functions.count &&
-		    !recording_is_stand_in(recording, out->function))
-			return true;
-	}
-	return false;
-}
-
 bool counted_calls_exist(const struct recording *recording)
 {
 	vec_for_each(event, &recording->catalog.events) {

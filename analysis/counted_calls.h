@@ -20,8 +20,16 @@ static inline struct cursor counted_calls_of(const struct record *event)
 }
 
 /* False at the end. */
-bool counted_calls_next(const struct recording *recording, struct cursor *counts,
-			struct function_count *out);
+static inline bool counted_calls_next(const struct recording *recording, struct cursor *counts,
+				      struct function_count *out)
+{
+	while (counts_next(counts, out)) {
+		if (out->calls && out->function < recording->catalog.functions.count &&
+		    !recording_is_stand_in(recording, out->function))
+			return true;
+	}
+	return false;
+}
 
 /* Whether the recording may have any. This reads only the catalog. */
 bool counted_calls_exist(const struct recording *recording);

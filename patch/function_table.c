@@ -39,7 +39,7 @@ const char *function_table_find_source(struct function_table *table,
 	struct module_file *module = function->module;
 	const char *path;
 
-	if (function->library)
+	if (function->library || !module)
 		return NULL;
 	vec_resize(&table->sources, MAX(table->sources.count, module->number + 1));
 

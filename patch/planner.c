@@ -29,7 +29,7 @@ static PRINTF_LIKE(3, 4) void tell_gap(const struct planner *planner, uint64_t c
 
 /* Returns what the patch's `programs` should be. */
 static uint32_t plan_capture(const struct planner *planner, struct hooked_function *function,
-			     struct destination destination)
+			     struct call_destination destination)
 {
 	return plan_add_programs(
 		function->module,
@@ -68,7 +68,7 @@ static void trace_function(void *context, const struct survey_function *function
 	else if (!function->form)
 		return leave_out(planner, &hooked, obstacle_text(function->obstacle));
 	else
-		patch.programs = plan_capture(planner, &hooked, (struct destination){});
+		patch.programs = plan_capture(planner, &hooked, (struct call_destination){});
 
 	const uint64_t *earlier = map_find(&module->earlier_ids, function->address);
 
@@ -237,17 +237,18 @@ void planner_start_over(struct planner *planner, struct module_files *files)
 		unchoose(*module);
 }
 
-static struct destination find_destination(const struct module_list *loaded, const char *name)
+static struct call_destination find_destination(const struct module_list *loaded, const char *name)
 {
 	struct export found;
 
 	vec_for_each(module, loaded)
 		if (linkage_exports((*module)->file, name, &found, 1))
-			return (struct destination){ *module, found.is_ifunc ? 0 : found.address };
-	return (struct destination){};
+			return (struct call_destination){ *module,
+							  found.is_ifunc ? 0 : found.address };
+	return (struct call_destination){};
 }
 
-static uint8_t flags_of_call(const char *name, struct destination destination)
+static uint8_t flags_of_call(const char *name, struct call_destination destination)
 {
 	uint8_t flags = import_flags_by_name(name);
 
@@ -260,7 +261,7 @@ static uint8_t flags_of_call(const char *name, struct destination destination)
 
 /* The same slot keeps its id, whichever other modules are loaded. */
 static uint32_t number_import(struct planner *planner, struct module_file *module,
-			      const struct import *import, struct destination destination)
+			      const struct import *import, struct call_destination destination)
 {
 	uint64_t *id = map_insert(&module->import_ids, import->slot);
 
@@ -305,7 +306,7 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 	    !selection_keeps_import(planner->selection, module, import->name))
 		return false;
 
-	struct destination destination = find_destination(loaded, import->name);
+	struct call_destination destination = find_destination(loaded, import->name);
 
 	if (destination.address ? planner_traced_id(destination.module, destination.address)
 				: traces_ifunc(planner, destination.module, import->name))

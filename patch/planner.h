@@ -10,7 +10,7 @@
 #include "patch/selection.h"
 
 /* Where a library call leads. */
-struct destination {
+struct call_destination {
 	struct module_file *module; /* or NULL */
 	uint64_t address;           /* 0 if unknown */
 };
@@ -21,7 +21,7 @@ struct planner_callbacks {
 
 	/* Sets the function's `capture` and `numbers`, and returns the programs of that plan. */
 	struct capture_programs (*plan_capture)(void *context, struct hooked_function *function,
-						struct destination destination);
+						struct call_destination destination);
 	void (*leave_out)(void *context, const struct hooked_function *function,
 			  const char *reason);
 	/* Something else that the trace will lack, as a sentence. */

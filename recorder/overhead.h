@@ -1,4 +1,4 @@
-/* overhead: carries out what the budget decides (recorder/events/budget.h), and tells the user. */
+/* overhead: tells the budget which functions may move, and the user which have. */
 #pragma once
 
 #include "recorder/events/budget.h"
@@ -14,9 +14,6 @@ struct recorder;
 
 void overhead_start(struct recorder *recorder);
 void overhead_free(struct overhead *overhead);
-
-/* Between rounds, for it may stop the processes. */
-void overhead_review(struct recorder *recorder);
 
 /* After the user has named more functions. True if one is to be timed again, by a new plan. */
 bool overhead_restore_named(struct recorder *recorder);

@@ -1,7 +1,7 @@
 #include "recorder/planning.h"
 
 static struct capture_programs plan_capture(void *tracees, struct hooked_function *function,
-					    struct destination destination)
+					    struct call_destination destination)
 {
 	const struct pipeline *pipeline = ((struct tracees *)tracees)->pipeline;
 

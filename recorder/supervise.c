@@ -8,6 +8,7 @@
 #include "recorder/events/rounds.h"
 #include "recorder/launch/signal_witness.h"
 #include "recorder/launch/signals.h"
+#include "recorder/overhead_review.h"
 #include "utils/log.h"
 
 /* Whoever signals a whole service, one process after another, has finished by then. */

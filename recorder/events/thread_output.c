@@ -8,7 +8,7 @@ struct decoding {
 };
 
 #define for_each_sink(i, output)                                                                   \
-	for (size_t i = 0; i < (output)->pipeline->catalog.sinks.count; i++)
+	for (size_t i = 0; (i) < (output)->pipeline->catalog.sinks.count; (i)++)
 
 static const struct sink_operations *operations_of(const struct thread_output *output, size_t sink)
 {

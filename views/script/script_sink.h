@@ -6,8 +6,8 @@
 
 struct script_sink;
 
-/* The script is loaded when the sink is started. `start` must last. */
-struct script_sink *script_sink_new(const struct script_start *start, struct sink **out);
+/* The script is loaded when the sink is started. `script` must last. */
+struct script_sink *script_sink_new(const struct script_start *script, struct sink **out);
 
 /* Ends the script and frees the sink, which may be NULL. Returns the script's failure, if any. */
 struct error *script_sink_close(struct script_sink *sink);

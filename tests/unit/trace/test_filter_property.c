@@ -41,9 +41,14 @@ TEST(recording_agrees_with_the_model)
 
 static void remove_counts(char *text)
 {
-	char *end = text;
+	char *end = text, *rest = text;
 
-	for (char *rest = text, *word; (word = strsep(&rest, " "));) {
+	do {
+		char *word = rest;
+
+		rest = strchr(word, ' ');
+		if (rest)
+			*rest++ = '\0';
 		if (strstr(word, EVENT_NAME_COUNTS))
 			continue;
 		if (end != text)
@@ -53,7 +58,7 @@ static void remove_counts(char *text)
 
 		memmove(end, word, length);
 		end += length;
-	}
+	} while (rest);
 	*end = '\0';
 }
 
