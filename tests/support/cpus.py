@@ -42,7 +42,9 @@ NOT_UNDER_QEMU_USER = {
         "test_sandboxes.py"],
     "qemu-user keeps limits on memory to itself": ["test_memory_limits.py"],
     "sanitizers take minutes to start under qemu-user": ["test_sanitizers.py"],
-    "qemu-user can hang, untraced too, if a thread ends during a fork": ["fork_while_threads_run"],
+    "qemu-user can hang, untraced too, if a thread ends during a fork": [
+        "fork_while_threads_run", "test_hiding_gives_the_calls", "test_retraction_spares",
+        "test_the_wanderer", "test_counts_are_those_of_a_full", "test_cull_keeps_the_counts"],
     "qemu-user takes most of a minute for so many": ["short_lived_threads"],
     "qemu-user shares memory only between threads": ["clone_shared_memory"],
     "qemu-user has a thread of its own, so it cannot enter a user namespace": [
