@@ -137,11 +137,12 @@ static void expect_same_numbers(struct fixture *fixture, const struct capture_pl
 				bool is_return)
 {
 	const struct plain_numbers *numbers = &capture_plan_numbers(plan)[is_return];
-	uint8_t output[(MOST_PLAIN_NUMBERS + 1) * sizeof(uint64_t)], quick[PLAIN_NUMBERS_ROOM];
+	uint8_t room[(MOST_PLAIN_NUMBERS + 2) * sizeof(uint64_t)], quick[PLAIN_NUMBERS_ROOM];
+	uint8_t *output = room + sizeof(uint64_t); /* the short cut reads before it */
 	auto_vec struct bytes slow = {};
 
-	for (size_t i = 0; i < sizeof(output); i++)
-		output[i] = random() % 3 ? 0 : (uint8_t)random();
+	for (size_t i = 0; i < sizeof(room); i++)
+		room[i] = random() % 3 ? 0 : (uint8_t)random();
 	arguments_decode(
 		fixture->arguments, &fixture->history,
 		&(struct capture_sample){ plan, is_return, 0, output, numbers->output_size },
