@@ -21,7 +21,8 @@ struct hooked_function {
 	uint64_t address;
 	uint32_t size;
 	bool has_failed;
-	bool can_count; /* its stub can count its calls in place of timing them */
+	bool can_count;     /* its stub can count its calls in place of timing them */
+	uint8_t untimed_as; /* 1 + the enum store_culling that it is marked with, or 0 */
 };
 
 struct function_table {

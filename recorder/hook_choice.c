@@ -71,18 +71,23 @@ void hook_choice_fill_welcome(const struct recorder *recorder, struct welcome *w
 	welcome->levels = modes_levels(rules->depth);
 }
 
+static uint64_t retracted_ticks(struct recorder *recorder)
+{
+	double short_ns = (double)pipeline_rules(&recorder->pipeline)->time_ns * RETRACTED_SHARE;
+
+	return timebase_ticks_in(&recorder->tracees.timebase,
+				 (uint64_t)MIN(short_ns, (double)LONGEST_RETRACTED_NS));
+}
+
 void hook_choice_follow(struct recorder *recorder)
 {
 	const struct hook_modes *modes = &recorder->planner.modes;
 	struct pool *pool = recorder->tracees.pool.header;
-	double short_ns = (double)pipeline_rules(&recorder->pipeline)->time_ns * RETRACTED_SHARE;
-	uint64_t ticks = timebase_ticks_in(&recorder->tracees.timebase,
-					   (uint64_t)MIN(short_ns, (double)LONGEST_RETRACTED_NS));
 
 	if (!modes->hides && pool->hide_key)
 		shared_store(&pool->hide_key, 0);
 	if (modes->retracts ? !pool->short_ticks : pool->short_ticks)
-		shared_store(&pool->short_ticks, modes->retracts ? ticks : 0);
+		shared_store(&pool->short_ticks, modes->retracts ? retracted_ticks(recorder) : 0);
 }
 
 void hook_choice_end_hiding(struct recorder *recorder)

@@ -1,6 +1,7 @@
 #include "recorder/overhead_review.h"
 
 #include "recorder/attach/attach.h"
+#include "recorder/events/untimed.h"
 #include "utils/log.h"
 
 /* Until a program has measured it, or where it has no clock to. */
@@ -52,14 +53,10 @@ static void make_moves(struct recorder *recorder, const struct budget_moves *mov
 	if (to_unpatch.count && !unpatch_everywhere(recorder, &to_unpatch))
 		vec_for_each(id, &to_unpatch)
 			keep_counting(&functions[*id]);
-	vec_for_each(move, moves) {
-		bool is_unpatched = functions[move->id].step == BUDGET_UNPATCHED;
-
-		if (is_unpatched || !pipeline->only_counts)
-			catalog_mark_untimed(&pipeline->catalog, move->id, tracees->now,
-					     is_unpatched ? STORE_BUDGET_UNPATCHED
-							  : STORE_BUDGET_COUNTED);
-	}
+	vec_for_each(move, moves)
+		untimed_mark(pipeline, move->id, tracees->now,
+			     functions[move->id].step == BUDGET_UNPATCHED ? STORE_BUDGET_UNPATCHED
+									  : STORE_BUDGET_COUNTED);
 }
 
 void overhead_review(struct recorder *recorder)

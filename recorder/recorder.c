@@ -10,6 +10,7 @@
 #include "binary/process/process.h"
 #include "recorder/events/lifetimes.h"
 #include "recorder/events/rounds.h"
+#include "recorder/events/untimed.h"
 #include "recorder/hook_choice.h"
 #include "recorder/launch/signals.h"
 #include "recorder/losses.h"
@@ -459,18 +460,11 @@ static void tell_of_culls(struct recorder *recorder)
 	if (cull->culled_count)
 		notices_gap(&recorder->notices, cull->culled_count,
 			    "--cull only counted the later calls of %zu hot and tiny functions, so "
-			    "their "
-			    "times are partial%s",
+			    "their times are partial%s",
 			    cull->culled_count,
 			    cull->has_samples ? "; report estimates their total times from samples"
 					      : "");
-	if (recorder->planner.modes.counting == COUNT_WHEN_TOLD &&
-	    recorder->tracees.pool.header->culled_count &&
-	    !filter_rules_keep_all(recorder->pipeline.table.rules))
-		notices_gap(
-			&recorder->notices, 0,
-			"the counts of functions that are no longer timed are approximate, for the "
-			"filters apply to them only in part");
+	untimed_tell(&recorder->pipeline, &recorder->notices);
 }
 
 void recorder_stop(struct recorder *recorder)

@@ -8,6 +8,7 @@ static const struct {
 	[MARK_NONE] = { "", "" },
 	[MARK_CULLED] = { "culled", " [culled]" },
 	[MARK_COUNTED] = { "counted", " [counted]" },
+	[MARK_UNTIMED] = { "untimed", " [untimed]" },
 	[MARK_UNPATCHED] = { "unpatched", " [unpatched]" },
 };
 

@@ -15,6 +15,7 @@ enum mark {
 	MARK_NONE,
 	MARK_CULLED,    /* by --cull */
 	MARK_COUNTED,   /* by --overhead, which went on counting its calls */
+	MARK_UNTIMED,   /* by --overhead, under a filter that counted calls would escape */
 	MARK_UNPATCHED, /* by --overhead, so its count is partial too */
 };
 

@@ -2,7 +2,7 @@
 
 uint64_t clock_ns(clockid_t clock)
 {
-	struct timespec time;
+	struct timespec time = {};
 
 	clock_gettime(clock, &time);
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;

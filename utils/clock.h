@@ -9,6 +9,7 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
+/* 0 if there is no such clock. */
 uint64_t clock_ns(clockid_t clock);
 
 static inline uint64_t timeval_ns(struct timeval time)

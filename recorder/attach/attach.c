@@ -315,6 +315,12 @@ void attach_serve_requests(struct recorder *recorder)
 	}
 }
 
+/* Such a process has lost its memory some time before it is a zombie. */
+static bool is_ending(const struct target *target, pid_t pid)
+{
+	return process_status_number(target->live_tid ?: pid, "VmSize") <= 0;
+}
+
 static void leave(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;
@@ -322,8 +328,7 @@ static void leave(struct recorder *recorder, pid_t pid)
 
 	if (!err && target.run_order)
 		err = withdraw(recorder, &target, ORDER_LEAVE);
-	/* One that is ending has lost its memory some time before it is a zombie. */
-	if (err && process_status_number(target.live_tid ?: pid, "VmSize") > 0)
+	if (err && !is_ending(&target, pid))
 		log_notice("process %d keeps its patches, which are switched off: %s", pid,
 			   err->message);
 	error_free(err);
@@ -338,7 +343,7 @@ static struct error *unpatch_process(struct recorder *recorder, pid_t pid,
 	if (!err && target.run_order)
 		err = revert(recorder, &target, ORDER_UNPATCH,
 			     (struct order_input){ ids->items, ids->count, sizeof(*ids->items) });
-	if (!err || process_status_number(target.live_tid ?: pid, "VmSize") > 0)
+	if (!err || !is_ending(&target, pid))
 		return err;
 	error_free(err);
 	return NULL;

@@ -1,6 +1,7 @@
 #include "recorder/events/counters.h"
 
 #include "recorder/events/tracees.h"
+#include "recorder/events/untimed.h"
 
 #define PERIOD_NS (100 * NS_PER_MS)
 #define SHORT_PERIOD_NS (20 * NS_PER_MS)
@@ -75,7 +76,7 @@ static void read_page(struct traced_thread *thread, struct counter_page *page)
 			tracees->nonsense_count++;
 			continue;
 		}
-		if (!is_hidden)
+		if (!is_hidden && untimed_takes_counts(tracees->pipeline, id, tracees->now))
 			thread_output_count(&thread->output, id, calls);
 		if (tracees->counters.wants_load)
 			*(is_hidden ? &load_of(tracees, id)->hidden
@@ -103,14 +104,11 @@ static bool read_cpu_clock(const struct tracees *tracees, struct traced_process 
 			   uint64_t *gained_ns)
 {
 	clockid_t clock;
-	struct timespec used;
+	uint64_t ns;
 
 	if (clock_getcpuclockid(traced_process_host_pid(process), &clock) ||
-	    clock_gettime(clock, &used))
+	    !(ns = clock_ns(clock)))
 		return false;
-
-	uint64_t ns = (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
-
 	*gained_ns = ns - MIN(process->cpu_ns, ns);
 	process->cpu_ns = ns;
 	process->cpu_read_at = tracees->now;
@@ -120,11 +118,13 @@ static bool read_cpu_clock(const struct tracees *tracees, struct traced_process 
 void counters_collect(struct tracees *tracees)
 {
 	struct counters *counters = &tracees->counters;
-	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID), gained_ns;
-	uint64_t time = MIN(tracees->now - EVENT_LAG_NS, tracees->deadline);
 
 	if (!counters->per_function)
 		return;
+
+	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID), gained_ns;
+	uint64_t time = MIN(tracees->now - EVENT_LAG_NS, tracees->deadline);
+
 	vec_for_each(thread, &tracees->threads)
 		collect_thread(*thread, MAX(time, (*thread)->last_time));
 	vec_for_each(process, &tracees->processes)

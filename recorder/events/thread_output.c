@@ -1,5 +1,6 @@
 #include "recorder/events/thread_output.h"
 
+#include "recorder/events/untimed.h"
 #include "trace/counts.h"
 
 struct decoding {
@@ -39,8 +40,7 @@ static void watch_duration(struct thread_output *output, const struct record *re
 		pipeline->wants_snapshot = true;
 	if (pipeline->cull.pool && function->can_count && !rule->flags && !function->capture &&
 	    cull_count(&pipeline->cull, record, entry_time))
-		catalog_mark_untimed(&pipeline->catalog, record->id, record->time,
-				     STORE_CULLED_COUNTED);
+		untimed_mark(pipeline, record->id, record->time, STORE_CULLED_COUNTED);
 }
 
 void thread_output_count(struct thread_output *output, uint32_t id, uint64_t calls)

@@ -115,7 +115,7 @@ static inline void invent_entry(struct store_writer *store, struct cursor *input
 	else if (choice == 3)
 		store_writer_entry(
 			store, STORE_CULLED, FIELD_NUMBER(number % ARRAY_SIZE(invented_functions)),
-			FIELD_NUMBER(1), FIELD_NUMBER(pick(input, STORE_BUDGET_UNPATCHED + 2)));
+			FIELD_NUMBER(1), FIELD_NUMBER(pick(input, STORE_BUDGET_UNTIMED + 2)));
 	else if (choice == 4)
 		store_writer_entry(store, STORE_LEFT_OUT, FIELD_NUMBER(0), FIELD_NUMBER(number),
 				   FIELD_TEXT("tiny"), FIELD_TEXT(digits));

@@ -90,7 +90,7 @@ def without_marks(calls: Counter[str]) -> Counter[str]:
     """The same counts, under names without a mark such as [counted]."""
     bare: Counter[str] = Counter()
     for name, count in calls.items():
-        bare[re.sub(r" \[(culled|counted|unpatched)\]$", "", name)] += count
+        bare[re.sub(r" \[(culled|counted|untimed|unpatched)\]$", "", name)] += count
     return bare
 
 

@@ -24,3 +24,15 @@ enum counts_verdict counts_filter_judge(const struct filter_rules *rules, uint32
 		return COUNTS_HIDDEN;
 	return needs_caller_or_time(table, rule) ? COUNTS_UNDECIDABLE : COUNTS_KEPT;
 }
+
+enum counts_verdict counts_filter_judge_strictly(const struct filter_rules *rules,
+						 uint32_t function)
+{
+	const struct filter_table *table = filter_rules_table(rules);
+	enum counts_verdict verdict = counts_filter_judge(rules, function);
+	bool may_be_dropped =
+		table->starts_off ||
+		(table->flags & (ACTION_FILTER | ACTION_NOTRACE | ACTION_SIZE | ACTION_TRACE_OFF));
+
+	return verdict == COUNTS_KEPT && may_be_dropped ? COUNTS_UNDECIDABLE : verdict;
+}

@@ -15,3 +15,7 @@ enum counts_verdict {
 };
 
 enum counts_verdict counts_filter_judge(const struct filter_rules *rules, uint32_t function);
+
+/* For recording: keeps them only if the filter would have kept every one of those calls. */
+enum counts_verdict counts_filter_judge_strictly(const struct filter_rules *rules,
+						 uint32_t function);

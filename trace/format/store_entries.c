@@ -171,6 +171,8 @@ static enum mark mark_of(uint64_t culling)
 {
 	if (culling == STORE_BUDGET_COUNTED)
 		return MARK_COUNTED;
+	if (culling == STORE_BUDGET_UNTIMED)
+		return MARK_UNTIMED;
 	return culling == STORE_BUDGET_UNPATCHED ? MARK_UNPATCHED : MARK_CULLED;
 }
 

@@ -132,10 +132,11 @@ enum store_entry_type {
 
 /* A later entry for the same function replaces an earlier one. */
 enum store_culling {
-	STORE_CULLED_UNCOUNTED, /* also if the field is missing: the first release's --cull */
+	STORE_CULLED_UNCOUNTED, /* by --cull under a filter; also if the field is missing */
 	STORE_CULLED_COUNTED,   /* by --cull: its later calls are in counts (trace/counts.h) */
 	STORE_BUDGET_COUNTED,   /* likewise, by --overhead */
 	STORE_BUDGET_UNPATCHED, /* by --overhead: its later calls are not even counted */
+	STORE_BUDGET_UNTIMED,   /* likewise, because a filter could not judge them */
 };
 
 enum store_function_flags {

@@ -80,6 +80,19 @@ def test_under_a_small_budget_it_is_unpatched(plain_cc, calltrail, options, fork
     assert mentions(stderr, "2%", "unpatched")
 
 
+@pytest.mark.parametrize("options, kept", [("-t 1s", 0), ("-N batch", 1), ("-F farewell", 1),
+                                           ("-D 2", 0), ("-C farewell", 0)])
+@pytest.mark.parametrize("mode", ["--overhead 2", "--cull"])
+def test_calls_that_the_filter_drops_are_never_counted(plain_cc, calltrail, mode, options, kept):
+    """The large frame puts the calls beyond the range in which stubs hide them."""
+    program = plain_cc(HOT.replace('access("stop", F_OK)', "batches < 100").replace(
+        "for (u64 i = 0;", "volatile char large[200000]; large[0] = 0; for (u64 i = large[0];"),
+        "-O2")
+    trace = calltrail.record("--no-libcall", *mode.split(), *options.split(), program)
+    assert without_marks(trace.calls()).get("leaf", 0) <= kept
+    assert "leaf [counted]" not in trace.calls()
+
+
 TWO_HOT = HOT.replace("KEEP void batch", "KEEP u64 twin(u64 x) { return leaf(x) + 1; }\n"
                       "KEEP void batch").replace("CHECK(leaf(i)", "CHECK(twin(i) - 1")
 
