@@ -114,6 +114,20 @@ enum flags_use {
 	FLAGS_REPLACED, /* it reads none, and leaves none as it was */
 };
 
+/* What is known of a register at a system call. */
+struct arch_value {
+	enum {
+		VALUE_IS_UNKNOWN,
+		VALUE_IS_CONSTANT,
+		VALUE_IS_FIRST_ARGUMENT, /* of the function */
+	} kind;
+	uint64_t constant;
+};
+
+struct arch_system_call {
+	struct arch_value number, first_argument;
+};
+
 struct stub_writer;
 
 /* A CPU. */
@@ -125,11 +139,20 @@ struct arch_cpu {
 	uint16_t elf_machine;
 	uint8_t elf_class; /* its word size */
 	uint32_t jump_slot_relocation, global_data_relocation;
+	uint32_t relative_relocation, ifunc_relocation, thread_offset_relocation;
 	uint32_t audit_arch; /* in a seccomp filter's input */
 
 	/* What a scan needs of its ABI. Arguments and results are in arch/abi.h. */
 	uint8_t call_pushes;    /* how many bytes a call leaves on the stack */
 	uint8_t stack_register; /* by DWARF's number */
+
+	/* Its numbers for the system calls that need taps; 0 if it has no such call. */
+	struct {
+		uint16_t execve, clone, clone3, fork, vfork, prctl;
+	} system_calls;
+	uint32_t system_call_code; /* the instruction that makes one */
+	uint8_t system_call_size;
+	uint64_t signal_return_code; /* which unwinders compare with, to know a signal's frame */
 
 	/* The sizes of what its writers write. */
 	uint8_t jump_size, hop_size; /* a hop is a shorter jump; 0 if there is none */
@@ -161,6 +184,16 @@ struct arch_cpu {
 	 */
 	uint64_t (*slot_in_register)(const uint8_t *function, size_t size, uint64_t address,
 				     size_t at);
+
+	/*
+	 * For one instruction, in a reading from a function's start: updates what the registers of
+	 * a system call hold. True if it makes that call.
+	 */
+	bool (*follow_system_call)(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+				   struct arch_system_call *call);
+
+	/* Whether this code seems to build or to contain the value. */
+	bool (*uses_constant)(const uint8_t *code, size_t size, uint64_t value);
 
 	/*
 	 * Writes code for address `to` that may be called through a pointer, does what the original

@@ -1,4 +1,4 @@
-/* layout: the numbers that C and each CPU's assembly share. arch/runtime.h checks them. */
+/* layout: the numbers that C and each CPU's assembly share. C headers check them. */
 #pragma once
 
 #define SITE_COUNT (1 << 19)
@@ -20,7 +20,16 @@
 #define CALLBACK_DECIDE_AT 24
 #define CALLBACK_END_SCOPE_AT 32
 
-#define MODES_SCOPE_SP_AT 24
+#define STATE_CURSOR_AT 0
+#define STATE_COUNTERS_AT 8
+#define STATE_SCOPE_SP_AT 32
+
+#define THREAD_BUCKETS 4096
+#define ENTRY_NEXT_AT 8
+#define ENTRY_ID_WORD_AT 16
+#define ENTRY_GOROUTINE_AT 24
+#define ENTRY_SPILLED_AT 32
+#define ENTRY_STATE_AT 1664
 
 #define SLOT_SIZE 32
 

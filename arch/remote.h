@@ -47,7 +47,7 @@ bool system_call_waits_for_lock(uint64_t number, uint64_t second, uint64_t third
 unsigned arch_thread_vector_set(void);
 #define ARCH_VECTORS_ROOM 16384
 
-#define ARCH_TRAMPOLINE_ROOM 16
+#define ARCH_TRAMPOLINE_ROOM 24
 #define ARCH_CALL_FRAME_ROOM (ARCH_VECTORS_ROOM + 2048)
 #define ARCH_BELOW_STACK 128 /* what a function may use under its stack pointer */
 
@@ -97,7 +97,8 @@ uint64_t arch_call_result_before(const struct arch_call *call);
 /* The same thread, outside any system call: about to make the one that it was in, if any. */
 struct arch_thread arch_thread_rewound(const struct arch_thread *thread);
 
-/* Returns the size. */
+/* It begins with one more system call, which only arch_thread_making_call() runs. Returns the size.
+ */
 size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM]);
 
 struct arch_call_frame {
@@ -115,6 +116,16 @@ uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
 
 struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint64_t sp,
 				       uint64_t function, const uint64_t arguments[4]);
+
+/* The same for a system call in place of a function. */
+struct arch_thread arch_thread_making_call(const struct arch_call_frame *frame, uint64_t sp,
+					   uint64_t number, const uint64_t arguments[6]);
+
+/* For a thread that is stopped at a system call. */
+uint64_t arch_thread_call_number(const struct arch_thread *thread);
+
+/* Whether a halted thread has a thread pointer. */
+bool arch_thread_has_pointer(pid_t tid, const struct arch_thread *thread);
 
 /*
  * For a thread that is stopped at a system call: whether that is the trampoline's getpid(). If so,

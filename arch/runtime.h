@@ -13,7 +13,7 @@
 
 #include "arch/arch.h"
 #include "arch/frame_table.h"
-#include "arch/layout.h"
+#include "arch/thread_table.h"
 #include "wire/capture.h"
 #include "wire/plan.h"
 #include "wire/pool.h"
@@ -110,18 +110,6 @@ uint64_t arch_slot_return_address(const struct arch_site *site);
 /* Writes at `out` the code that belongs in arch_slots[index]. */
 void arch_write_slot(uint8_t *out, size_t index);
 
-/* Where the thread's next event goes, or NULL to leave every event to the callbacks. */
-extern __thread volatile uint64_t *arch_cursor;
-
-/* What a thread's stubs and handlers read to count or hide a call. Zero leaves it to callbacks. */
-extern __thread struct arch_modes {
-	void *volatile counters; /* see COUNTER_PAGES_AT; or NULL */
-	/* A call is hidden if this, plus the pool's key, less its sp, lies below HIDDEN_RANGE. */
-	volatile uint64_t hide_limit;
-	volatile uint64_t plain_below; /* a call below this sp changes no scope */
-	volatile uint64_t scope_sp;    /* nor does a return below this one */
-} arch_modes;
-
 /* The pool's `short_ticks`, for returns with RETURN_MAY_RETRACT. */
 extern const volatile uint64_t *arch_short_ticks;
 
@@ -197,6 +185,5 @@ _Static_assert(sizeof(struct arch_site) == SLOT_SIZE && sizeof(struct arch_hook)
 		       offsetof(struct arch_callbacks, leave) == CALLBACK_LEAVE_AT &&
 		       offsetof(struct arch_callbacks, decide) == CALLBACK_DECIDE_AT &&
 		       offsetof(struct arch_callbacks, end_scope) == CALLBACK_END_SCOPE_AT &&
-		       offsetof(struct arch_modes, scope_sp) == MODES_SCOPE_SP_AT &&
 		       offsetof(struct arch_callbacks, late) == CALLBACK_LATE_AT,
 	       "the assembly's view of these structures");

@@ -31,8 +31,11 @@ struct arch_stub {
 	uint64_t decider_pointer; /* to the handler for calls that the stub cannot settle */
 	uint64_t counted_flag;    /* a byte that is set while the function is counted */
 	uint64_t hide_key;        /* the address of the pool's */
+	uint64_t finder_pointer;  /* to arch_find_state() */
 	uint32_t counter;
-	int32_t counters_at, hide_limit_at, plain_below_at; /* from the thread pointer */
+
+	/* From the thread pointer or, with STUB_USES_TABLE, from the thread's state. */
+	int32_t counters_at, hide_limit_at, plain_below_at;
 };
 
 enum stub_label {

@@ -44,11 +44,11 @@ static struct error *list_events(const char *name)
 
 static struct error *check_job(const struct record_args *args, const struct run_job *job)
 {
-	if (!args->config.pid && !*job->words)
+	if (!args->config.pids.count && !*job->words)
 		return error_new(
 			"name the program to trace, as in `calltrail record ./program`, or "
 			"a process with -p");
-	if (args->config.pid && *job->words)
+	if (args->config.pids.count && *job->words)
 		return error_new("give either -p or a program, not both");
 	if (args->config.ring.size && !args->config.filter.has_no_view)
 		return error_new("--ring is an option of `calltrail record`");
@@ -98,7 +98,7 @@ static struct error *record(const struct record_args *args, struct invocation *i
 	*has_recorded = false;
 	if (args->lists_events)
 		return list_events(invocation->words[0]);
-	if (args->config.pid && !invocation->word_count)
+	if (args->config.pids.count && !invocation->word_count && !args->config.only_samples)
 		err = control_change(&args->config, job.sinks.count || args->script.path,
 				     &is_traced);
 	if (is_traced)

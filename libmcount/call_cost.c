@@ -4,6 +4,7 @@
 #include "libmcount/blocks.h"
 #include "libmcount/clock.h"
 #include "libmcount/freestanding.h"
+#include "libmcount/thread_storage.h"
 
 #define ROUND_CALLS 64
 #define FIRST_ROUNDS 8
@@ -31,12 +32,13 @@ static __attribute__((noinline)) uint64_t time_calls(void (*volatile function)(v
 
 static struct round run_round(struct event *events, int count)
 {
-	volatile uint64_t cursor = (uint64_t)events, *own = arch_cursor;
+	struct hook_state *state = hook_state();
+	volatile uint64_t cursor = (uint64_t)events, *own = state->cursor;
 	struct round round = {};
 
-	arch_cursor = &cursor;
+	state->cursor = &cursor;
 	round.ticks = time_calls(arch_sample_stub, count);
-	arch_cursor = own;
+	state->cursor = own;
 	for (const struct event *call = events; (uint64_t)(call + 1) < cursor; call += 2)
 		round.inner_ticks += (call[1].time_and_sp - call[0].time_and_sp) & EVENT_FIELD_MASK;
 	memset(events, 0, cursor - (uint64_t)events);

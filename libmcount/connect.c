@@ -3,19 +3,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "libmcount/environment.h"
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
-
-static const char *find_invitation(char **environment)
-{
-	static const char key[] = INVITATION_VARIABLE "=";
-	const size_t key_size = sizeof(key) - 1;
-
-	for (char **entry = environment; entry && *entry; entry++)
-		if (!memcmp(*entry, key, key_size) && strlen(*entry) == key_size + INVITATION_SIZE)
-			return *entry + key_size;
-	return NULL;
-}
 
 static bool dial(long socket, const char *name)
 {
@@ -74,7 +64,7 @@ static int greet(long socket, const char *secret, struct welcome *welcome)
 	return pool;
 }
 
-int connect_by_invitation(const char *invitation, long socket, struct welcome *welcome)
+int connect_to_recorder(const char *invitation, long socket, struct welcome *welcome)
 {
 	const char *secret = invitation + INVITATION_NAME_SIZE;
 	bool is_connected = socket >= 0;
@@ -90,12 +80,6 @@ int connect_by_invitation(const char *invitation, long socket, struct welcome *w
 	if (is_connected)
 		pool = greet(socket, secret, welcome);
 	kernel_call(SYS_close, socket);
+	environment_set_invitation(invitation);
 	return pool;
-}
-
-int connect_to_recorder(char **environment, struct welcome *welcome)
-{
-	const char *invitation = find_invitation(environment);
-
-	return invitation ? connect_by_invitation(invitation, -1, welcome) : -1;
 }

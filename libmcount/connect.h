@@ -6,8 +6,8 @@
 
 #include "wire/welcome.h"
 
-/* Returns the pool's descriptor, or -1 if this process is not invited or the recorder is gone. */
-int connect_to_recorder(char **environment, struct welcome *welcome);
-
-/* The same. `socket` leads to the recorder already, or is -1; it is closed. */
-int connect_by_invitation(const char *invitation, long socket, struct welcome *welcome);
+/*
+ * Returns the pool's descriptor, or -1 if the recorder is gone. `socket` leads to the recorder
+ * already, or is -1; it is closed.
+ */
+int connect_to_recorder(const char *invitation, long socket, struct welcome *welcome);

@@ -1,19 +1,27 @@
 #include "libmcount/identity.h"
 
+#include "arch/thread_table.h"
 #include "libmcount/kernel.h"
 
-static int tid_offset; /* from the thread pointer, or 0 */
+int64_t arch_id_at;
 static uint32_t known_pid;
-
-static uint32_t word_at(int offset)
-{
-	return *(const uint32_t *)(arch_thread_pointer() + (uint64_t)offset);
-}
 
 static void find_offset(uint32_t tid)
 {
-	for (int at = ARCH_THREAD_ID_FROM; tid && !tid_offset && at < ARCH_THREAD_ID_TO; at += 4)
-		tid_offset = word_at(at) == tid ? at : 0;
+	static const struct {
+		int from, to;
+	} places[] = { ARCH_THREAD_ID_PLACES };
+	uint64_t pointer = arch_thread_pointer();
+
+	for (size_t i = 0; tid && !arch_id_at && i < ARRAY_SIZE(places); i++) {
+		size_t size = kernel_readable_size((const char *)pointer + places[i].from,
+						   (size_t)(places[i].to - places[i].from), false);
+
+		for (int at = places[i].from; !arch_id_at && at < places[i].from + (int)size;
+		     at += 4)
+			if (arch_thread_word(at) == tid)
+				arch_id_at = at;
+	}
 }
 
 void identity_start(void)
@@ -29,7 +37,7 @@ uint32_t identity_tid(void)
 
 	/* Without gettid(), the search succeeds in a process's first thread only. */
 	find_offset(tid > 0 ? (uint32_t)tid : known_pid);
-	return tid > 0 ? (uint32_t)tid : tid_offset ? word_at(tid_offset) : 0;
+	return tid > 0 ? (uint32_t)tid : arch_id_at ? arch_thread_word(arch_id_at) : 0;
 }
 
 uint32_t identity_pid(void)

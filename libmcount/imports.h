@@ -12,6 +12,10 @@
 
 #pragma weak _r_debug
 
+/* musl's counterpart of that. */
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
+extern char **__environ __attribute__((weak));
+
 /* glibc has it since 2.32. */
 extern char __libc_single_threaded __attribute__((weak));
 

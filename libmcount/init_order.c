@@ -1,8 +1,17 @@
-#include "libmcount/init_order.h"
-
+/*
+ * init_order: gets libmcount started before every other library's constructors.
+ *
+ * It is linked with -z initfirst, but glibc honours that only for the last library that has it,
+ * which before 2.34 is libpthread. So while the loader relocates libmcount, the entry of that
+ * library's dynamic section that names its first initialiser is pointed at libmcount.
+ */
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
+#include "libmcount/start.h"
+
+/* As glibc calls a constructor. */
+typedef void initialiser(int count, char **arguments, char **environment);
 
 /* The first library's DT_INIT, or else its DT_INIT_ARRAY and the size of that. */
 static struct {
@@ -53,7 +62,7 @@ static void start_once(int count, char **arguments, char **environment, bool is_
 	if (has_started)
 		return;
 	has_started = true;
-	runtime_start(count, arguments, environment, is_first);
+	start_loaded(environment, arguments + count + 1, is_first);
 }
 
 static void run_before_first_library(int count, char **arguments, char **environment)
@@ -110,9 +119,11 @@ static __attribute__((used)) void (*on_relocation(void))(void)
 __attribute__((visibility("default"), ifunc("on_relocation"))) void versioned_ifunc(void);
 __asm__(".symver versioned_ifunc, calltrail_relocated@CALLTRAIL");
 
-/* Other loaders pass no arguments. */
+/* musl passes no arguments, and initialises preloaded libraries first. */
 __attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
 {
 	if (loader_is_glibc() && !has_started)
 		start_once(count, arguments, environment, !find_first_library());
+	else if (&_dl_debug_addr && &__environ)
+		start_loaded(__environ, __environ, true);
 }

@@ -18,6 +18,11 @@ struct module_list {
 
 static const struct module_list *first_list;
 static const char *executable_path = "";
+static bool is_loaded;
+
+/* A static program has no lists, so it gets one. */
+static struct link_map only_module;
+static const struct module_list own_list = { .debug.r_map = &only_module };
 
 /* Its release store after an update pairs with the acquire load in loader_is_idle(). */
 static bool is_updating;
@@ -211,21 +216,41 @@ static void update(void)
 	shared_store(&is_updating, false);
 }
 
-static void find_lists(void)
+/* NULL if there is no such entry. */
+static const ElfW(Dyn) * find_debug_entry(const ElfW(Dyn) * entry)
 {
-	/* If the executable refers to _r_debug, that is a stale copy. */
-	first_list = (const struct module_list *)&_r_debug;
-	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)
-		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-			first_list = (const struct module_list *)entry->d_un.d_ptr;
+	while (entry && entry->d_tag && entry->d_tag != DT_DEBUG)
+		entry++;
+	return entry && entry->d_tag ? entry : NULL;
 }
 
-const char *loader_own_path(void)
+void loader_note_loaded(void)
 {
-	for (const struct link_map *map = first_list->debug.r_map; map; map = map->l_next)
-		if (is_own_address((uint64_t)map->l_ld))
-			return map->l_name;
-	return "";
+	is_loaded = true;
+	first_list = (const struct module_list *)(loader_is_glibc() ? &_r_debug : _dl_debug_addr);
+
+	/* If the executable refers to _r_debug, that is a stale copy. */
+	const ElfW(Dyn) *entry = find_debug_entry(first_list->debug.r_map->l_ld);
+
+	if (entry && entry->d_un.d_ptr)
+		first_list = (const struct module_list *)entry->d_un.d_ptr;
+}
+
+bool loader_has_loaded_us(void)
+{
+	return is_loaded;
+}
+
+bool loader_note_program(const struct order_program *program)
+{
+	if (first_list)
+		return true;
+
+	const ElfW(Dyn) *entry = find_debug_entry((const ElfW(Dyn) *)program->dynamic);
+
+	only_module = (struct link_map){ program->bias, .l_ld = (ElfW(Dyn) *)program->entry };
+	first_list = entry ? (const struct module_list *)entry->d_un.d_ptr : &own_list;
+	return first_list;
 }
 
 bool loader_is_idle(void)
@@ -248,7 +273,6 @@ void loader_start(const char *executable, bool has_threads)
 	struct buffer request = {};
 
 	executable_path = executable;
-	find_lists();
 	if (!has_threads)
 		return arch_call_preserving_vectors(update);
 	begin_request(&request, REQUEST_ATTACH);
@@ -258,7 +282,6 @@ void loader_start(const char *executable, bool has_threads)
 
 void loader_prepare(void)
 {
-	find_lists();
 	for (struct process_module *module = modules_first(); module; module = module->next)
 		module->is_loaded &= !module->is_deferred;
 	is_running = true;

@@ -6,7 +6,14 @@
  */
 #pragma once
 
-#include "utils/base.h"
+#include "wire/order.h"
+
+/* One of these two comes first. The second is for a libmcount that the recorder has mapped. */
+void loader_note_loaded(void);
+bool loader_note_program(const struct order_program *program); /* false if it is too early */
+
+/* Otherwise the loader, if there is one, knows nothing of libmcount. */
+bool loader_has_loaded_us(void);
 
 /*
  * `executable` is the path by which the program was started. If other threads run already, the
@@ -22,9 +29,6 @@ void loader_update(void);
  * code.
  */
 void loader_prepare(void);
-
-/* libmcount's path, as the loader was given it. */
-const char *loader_own_path(void);
 
 /* These are for when all other threads are stopped. */
 bool loader_is_idle(void);

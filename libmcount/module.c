@@ -55,10 +55,10 @@ uint32_t module_number_hooks(struct process_module *module)
 struct arch_stub_shape *stub_shape_of(const struct plan_patch *patch)
 {
 	static struct arch_stub_shape shapes[STUB_SHAPES];
-	struct arch_stub_shape *shape = &shapes[patch->stub_parts % STUB_SHAPES];
+	struct arch_stub_shape *shape = &shapes[stub_parts_of(patch) % STUB_SHAPES];
 
 	if (!shape->labels[LABEL_END])
-		stub_measure(ARCH_HOST.generate_stub, patch->stub_parts, shape);
+		stub_measure(ARCH_HOST.generate_stub, stub_parts_of(patch), shape);
 	return shape;
 }
 
@@ -260,7 +260,7 @@ bool modules_find_original(uint64_t pc, uint64_t *original, unsigned *pushed)
 	const struct patch_state *state = &module->states[index];
 	const struct plan_patch *patch = &plan_patches(module->plan)[index];
 	uint64_t offset = pc - module_stub(module, index);
-	uint64_t start = module->base + patch->address + patch->kept;
+	uint64_t start = module->base + plan_destination(patch) + patch->kept;
 
 	*original = patch->form == FORM_IMPORT ? *(const uint64_t *)start : start;
 	if (offset)

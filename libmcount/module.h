@@ -54,6 +54,11 @@ static inline uint64_t module_stub(const struct process_module *module, size_t i
 	return (uint64_t)(state->is_far ? module->far_code : module->code) + state->stub;
 }
 
+static inline unsigned stub_parts_of(const struct plan_patch *patch)
+{
+	return patch->stub_parts | (patch->stub_parts && !arch_state_at ? STUB_USES_TABLE : 0);
+}
+
 /* Measured when it is first asked for, which is while a module's stubs are made. */
 struct arch_stub_shape *stub_shape_of(const struct plan_patch *patch);
 

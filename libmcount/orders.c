@@ -9,7 +9,11 @@
 #include "libmcount/patch/changes.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
+#include "libmcount/start.h"
 #include "libmcount/stream.h"
+#include "libmcount/thread_storage.h"
+
+static _Alignas(64) uint8_t order_stack[128 << 10];
 
 /* The recorder reads these after the order, so they live until the next. */
 static struct buffer changes, moves;
@@ -29,6 +33,21 @@ static bool has_changed_code(void)
 	return module;
 }
 
+/* False if it is too early. */
+static bool note_program(const struct order_program *program)
+{
+	/* glibc's setjmp() has its guard from there, and cannot be asked without a loader. */
+	if (!loader_has_loaded_us() && program->random)
+		arch_jump_sample.sp = ((const uint64_t *)program->random)[1];
+	return loader_note_program(program);
+}
+
+static enum order_result start(const struct order *order)
+{
+	thread_storage_lend_pointer();
+	return note_program(&order->program) && start_mapped(order) ? ORDER_DONE : ORDER_FAILED;
+}
+
 static enum order_result join(struct order *order)
 {
 	struct welcome welcome = {};
@@ -38,13 +57,18 @@ static enum order_result join(struct order *order)
 		kernel_call(SYS_close, order->socket);
 		return blocks_have_reader() ? ORDER_TAKEN : ORDER_LEAVE_FIRST;
 	}
-
+	if (!note_program(&order->program)) {
+		kernel_call(SYS_close, order->socket);
+		return ORDER_BUSY;
+	}
 	own_memory_expect_locks();
 
-	int descriptor = connect_by_invitation(order->invitation, order->socket, &welcome);
+	int descriptor = connect_to_recorder(order->invitation, order->socket, &welcome);
 
-	return descriptor >= 0 && session_open(descriptor, &welcome, order->vdso) ? ORDER_DONE
-										  : ORDER_FAILED;
+	if (descriptor < 0 || !session_open(descriptor, &welcome, order->vdso))
+		return ORDER_FAILED;
+	__atomic_fetch_or(&blocks_pool()->forbidden, order->forbidden, __ATOMIC_SEQ_CST);
+	return ORDER_DONE;
 }
 
 static void list_flag(const struct process_module *module)
@@ -156,6 +180,8 @@ static enum order_result carry_out(struct order *order)
 	switch (order->type) {
 	case ORDER_JOIN:
 		return join(order);
+	case ORDER_START:
+		return start(order);
 	case ORDER_PREPARE:
 		return prepare();
 	case ORDER_BEGIN:
@@ -199,5 +225,7 @@ static int run_order(void *unused, size_t also_unused, void *untyped)
 	return 1;
 }
 
-const struct runtime_mark runtime_mark = { RUNTIME_MAGIC, WIRE_VERSION, run_order,
-					   arch_resumption };
+const struct runtime_mark runtime_mark = {
+	RUNTIME_MAGIC, WIRE_VERSION, run_order, arch_resumption, order_stack + sizeof(order_stack),
+	&busy_mark,
+};

@@ -3,6 +3,7 @@
 #include "arch/stub.h"
 #include "libmcount/blocks.h"
 #include "libmcount/stream.h"
+#include "libmcount/thread_storage.h"
 
 #define MOST_SCOPES 24
 #define OTHER_STACK_DISTANCE (1 << 20) /* as the recorder's nesting has it */
@@ -20,12 +21,12 @@ struct scope {
 static struct scope outermost;
 
 /* Only the calls that have changed something are listed. */
-static __thread struct {
+static __thread struct scope_list {
 	uint64_t key;     /* under which the rest was written */
 	uint64_t busy_sp; /* of the call that is being taken in, or 0 */
 	size_t count;
 	struct scope scopes[MOST_SCOPES];
-} thread;
+} thread_scopes;
 
 void scope_start(const struct welcome *welcome)
 {
@@ -46,12 +47,12 @@ void scope_give_up(void)
 
 bool scope_hides(uint64_t sp)
 {
-	return arch_modes.hide_limit + current_key() - sp < HIDDEN_RANGE;
+	return hook_state()->hide_limit + current_key() - sp < HIDDEN_RANGE;
 }
 
-static struct scope innermost(void)
+static struct scope innermost(const struct scope_list *thread)
 {
-	return thread.count ? thread.scopes[thread.count - 1] : outermost;
+	return thread->count ? thread->scopes[thread->count - 1] : outermost;
 }
 
 static bool hides_callees(struct scope scope)
@@ -61,48 +62,50 @@ static bool hides_callees(struct scope scope)
 
 /* False in a handler that has interrupted a change. Its calls then change nothing and hide nothing.
  */
-static inline bool begin_change(uint64_t sp)
+static inline bool begin_change(struct scope_list *thread, uint64_t sp)
 {
+	struct hook_state *state = hook_state();
 	uint64_t key = current_key();
 
 	if (unlikely(!key)) {
-		arch_modes.plain_below = arch_modes.scope_sp = ABOVE_ALL;
+		state->plain_below = state->scope_sp = ABOVE_ALL;
 		return false;
 	}
-	if (unlikely(sp < thread.busy_sp))
+	if (unlikely(sp < thread->busy_sp))
 		return false;
-	arch_modes.hide_limit = arch_modes.plain_below = 0;
+	state->hide_limit = state->plain_below = 0;
 	keep_order();
-	thread.busy_sp = sp;
+	thread->busy_sp = sp;
 	keep_order();
-	if (unlikely(thread.key != key)) {
-		thread.key = key;
-		thread.count = 0;
+	if (unlikely(thread->key != key)) {
+		thread->key = key;
+		thread->count = 0;
 	}
 	return true;
 }
 
-static inline void end_change(void)
+static inline void end_change(struct scope_list *thread)
 {
-	struct scope scope = innermost();
-	uint64_t sp = thread.count ? scope.sp : ABOVE_ALL;
+	struct hook_state *state = hook_state();
+	struct scope scope = innermost(thread);
+	uint64_t sp = thread->count ? scope.sp : ABOVE_ALL;
 
-	arch_modes.scope_sp = sp;
+	state->scope_sp = sp;
 	if (!hides_callees(scope))
-		arch_modes.plain_below = scope.levels == SCOPE_ANY_LEVELS ? sp : 0;
-	else if (thread.count)
-		arch_modes.hide_limit = sp - 1 - thread.key;
+		state->plain_below = scope.levels == SCOPE_ANY_LEVELS ? sp : 0;
+	else if (thread->count)
+		state->hide_limit = sp - 1 - thread->key;
 	keep_order();
-	thread.busy_sp = 0;
+	thread->busy_sp = 0;
 }
 
-static inline void drop_scopes_below(uint64_t sp)
+static inline void drop_scopes_below(struct scope_list *thread, uint64_t sp)
 {
-	if (thread.count && unlikely(innermost().sp - sp + OTHER_STACK_DISTANCE >
-				     2 * (uint64_t)OTHER_STACK_DISTANCE))
+	if (thread->count && unlikely(innermost(thread).sp - sp + OTHER_STACK_DISTANCE >
+				      2 * (uint64_t)OTHER_STACK_DISTANCE))
 		scope_give_up();
-	while (thread.count && innermost().sp < sp)
-		thread.count--;
+	while (thread->count && innermost(thread).sp < sp)
+		thread->count--;
 }
 
 /* As trace/filter/scope_filter.c does it. */
@@ -133,9 +136,10 @@ static bool are_alike(struct scope a, struct scope b)
 	return a.levels == b.levels && a.is_selected == b.is_selected && a.is_muted == b.is_muted;
 }
 
-static inline void add_scope(uint64_t sp, const struct plan_patch *patch, bool has_own_return)
+static inline void add_scope(struct scope_list *thread, uint64_t sp, const struct plan_patch *patch,
+			     bool has_own_return)
 {
-	struct scope outer = innermost(), inner = scope_after(outer, patch);
+	struct scope outer = innermost(thread), inner = scope_after(outer, patch);
 
 	/* Without its return, a call that hides more might seem to last longer than it does. */
 	if (!has_own_return || (patch->scope_role & SCOPE_IS_CONDITIONAL))
@@ -143,44 +147,49 @@ static inline void add_scope(uint64_t sp, const struct plan_patch *patch, bool h
 
 	/* A hidden call outside any hidden range gives its callees one. */
 	bool opens_range = has_own_return && hides_callees(inner) &&
-			   (!thread.count || outer.sp - sp > HIDDEN_RANGE);
+			   (!thread->count || outer.sp - sp > HIDDEN_RANGE);
 
 	if (are_alike(inner, outer) && !opens_range)
 		return;
 	inner.sp = sp;
-	if (likely(thread.count < MOST_SCOPES))
-		thread.scopes[thread.count++] = inner;
+	if (likely(thread->count < MOST_SCOPES))
+		thread->scopes[thread->count++] = inner;
 	else
-		thread.scopes[MOST_SCOPES - 1] = wider_of(outer, inner);
+		thread->scopes[MOST_SCOPES - 1] = wider_of(outer, inner);
 }
 
 void scope_enter(uint64_t sp, const struct plan_patch *patch, uint32_t call_word)
 {
+	struct scope_list *thread = of_thread(thread_scopes);
 	enum event_kind kind = event_kind_of(call_word);
 
-	if (!begin_change(sp))
+	if (!begin_change(thread, sp))
 		return;
 	if (unlikely(kind == EVENT_FIRST_CALL ||
-		     (kind == EVENT_HANDLER_CALL && thread.count && sp >= innermost().sp)))
+		     (kind == EVENT_HANDLER_CALL && thread->count && sp >= innermost(thread).sp)))
 		scope_give_up();
-	drop_scopes_below(kind == EVENT_TAIL_CALL ? sp : sp + 1);
+	drop_scopes_below(thread, kind == EVENT_TAIL_CALL ? sp : sp + 1);
 
 	/* A vfork child never returns, and its parent goes on with this state. */
-	add_scope(sp, patch,
+	add_scope(thread, sp, patch,
 		  (call_word & ~EVENT_ID_MASK) == EVENT_CALL_WORD && !stream_may_be_vm_child());
-	end_change();
+	end_change(thread);
 }
 
 void scope_leave(uint64_t sp)
 {
-	if (!begin_change(sp))
+	struct scope_list *thread = of_thread(thread_scopes);
+
+	if (!begin_change(thread, sp))
 		return;
-	drop_scopes_below(sp + 1);
-	end_change();
+	drop_scopes_below(thread, sp + 1);
+	end_change(thread);
 }
 
 void scope_lose_return(uint64_t sp)
 {
-	if (thread.count && innermost().sp == sp)
+	struct scope_list *thread = of_thread(thread_scopes);
+
+	if (thread->count && innermost(thread).sp == sp)
 		scope_give_up();
 }

@@ -6,10 +6,12 @@
 #include "libmcount/dispatch.h"
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
+#include "libmcount/loader.h"
 #include "libmcount/module.h"
 #include "libmcount/scope.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/memory_limits.h"
+#include "libmcount/thread_storage.h"
 
 bool arch_is_untimed;
 static bool has_session;
@@ -30,6 +32,7 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	kernel_forbid(welcome->forbidden);
 	clock_start(welcome, vdso);
 	identity_start();
+	thread_storage_start(loader_has_loaded_us());
 	if (!blocks_pool())
 		module_note_own_image();
 	memory_limits_fit_address_space();

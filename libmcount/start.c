@@ -1,10 +1,11 @@
-/* start: joins the recorder as the program starts. If anything fails, the program runs untraced. */
+#include "libmcount/start.h"
+
 #include <elf.h>
 
 #include "arch/runtime.h"
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
-#include "libmcount/init_order.h"
+#include "libmcount/environment.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
 #include "libmcount/session.h"
@@ -43,26 +44,36 @@ static void keep_import(void)
 		calltrail_relocated();
 }
 
-void runtime_start(int count, char **arguments, char **environment, bool is_first)
+static bool join_and_patch(const char *invitation, long socket, uint64_t vdso,
+			   const char *executable)
 {
 	struct welcome welcome = {};
-	int descriptor = connect_to_recorder(environment, &welcome);
+	int descriptor = connect_to_recorder(invitation, socket, &welcome);
 
-	keep_import();
-	if (descriptor < 0)
-		return;
-
-	char **first_environment = arguments + count + 1;
-
-	if (!session_open(descriptor, &welcome,
-			  auxiliary_value(first_environment, AT_SYSINFO_EHDR)))
-		return;
-	if (!is_first)
-		blocks_count(COUNT_LATE_STARTS);
+	if (descriptor < 0 || !session_open(descriptor, &welcome, vdso))
+		return false;
 	stream_pause(welcome.has_threads);
 	for (int number = 1; number <= 64; number++)
 		if (welcome.signals >> (number - 1) & 1)
 			arch_set_signal_handler(number, report_signal);
-	loader_start((const char *)auxiliary_value(first_environment, AT_EXECFN) ?: "",
-		     welcome.has_threads);
+	loader_start(executable ?: "", welcome.has_threads);
+	return true;
+}
+
+void start_loaded(char **environment, char **first_environment, bool is_first)
+{
+	char invitation[INVITATION_SIZE + 1];
+
+	keep_import();
+	loader_note_loaded();
+	if (environment_take_invitation(environment, invitation) &&
+	    join_and_patch(invitation, -1, auxiliary_value(first_environment, AT_SYSINFO_EHDR),
+			   (const char *)auxiliary_value(first_environment, AT_EXECFN)) &&
+	    !is_first)
+		blocks_count(COUNT_LATE_STARTS);
+}
+
+bool start_mapped(const struct order *order)
+{
+	return join_and_patch(order->invitation, order->socket, order->vdso, NULL);
 }

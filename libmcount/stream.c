@@ -13,6 +13,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
 #include "libmcount/own_memory.h"
+#include "libmcount/thread_storage.h"
 
 #define MAX_STREAMS POOL_MAX_BLOCKS
 #define STREAMS_IN_GROUP 128
@@ -55,7 +56,9 @@ static __thread struct {
 	struct stream *own, *vm_child;
 	uint64_t shared_until; /* an sp; 0 if there can be no VM child */
 	uint64_t ticket;
-} thread;
+} thread_streams;
+
+#define this_thread of_thread(thread_streams)
 
 static void *allocate_wiped(size_t size)
 {
@@ -129,7 +132,7 @@ void stream_disable_clock(void)
 {
 	blocks_count(COUNT_CLOCKLESS_PROCESSES);
 	clock_disable();
-	arch_cursor = NULL;
+	hook_state()->cursor = NULL;
 	stop_tracing();
 }
 
@@ -178,7 +181,7 @@ static struct stream *begin_stream(struct stream *stream, uint32_t tid)
 		identity_note_fork();
 	if (stream || (stream = claim_stream(tid)))
 		*stream = (struct stream){
-			.ticket = thread.ticket,
+			.ticket = this_thread->ticket,
 			.pid = identity_pid(),
 			.tid = tid,
 		};
@@ -187,22 +190,22 @@ static struct stream *begin_stream(struct stream *stream, uint32_t tid)
 
 static struct stream *vm_child_stream(uint32_t tid)
 {
-	bool lasting = thread.shared_until == SHARED_FOR_EVER;
-	struct stream *stream = thread.vm_child;
+	bool lasting = this_thread->shared_until == SHARED_FOR_EVER;
+	struct stream *stream = this_thread->vm_child;
 
-	if (stream && stream->tid == tid && (lasting || stream->ticket == thread.ticket))
+	if (stream && stream->tid == tid && (lasting || stream->ticket == this_thread->ticket))
 		return stream;
 	for (uint32_t i = 0; lasting && i < MIN(streams_used, MAX_STREAMS); i++)
 		if (stream_at(i) && stream_at(i)->tid == tid)
-			return thread.vm_child = stream_at(i);
-	return thread.vm_child = begin_stream(NULL, tid);
+			return this_thread->vm_child = stream_at(i);
+	return this_thread->vm_child = begin_stream(NULL, tid);
 }
 
 static void resume_fast_path(void)
 {
-	thread.shared_until = 0;
-	arch_cursor = uses_ticks && thread.own ? &thread.own->cursor : NULL;
-	arch_modes.counters = thread.own;
+	this_thread->shared_until = 0;
+	hook_state()->cursor = uses_ticks && this_thread->own ? &this_thread->own->cursor : NULL;
+	hook_state()->counters = this_thread->own;
 }
 
 /* Where a seccomp filter refuses gettid(), the thread is taken to be the known one. */
@@ -213,30 +216,31 @@ static uint32_t current_tid(const struct stream *known)
 
 static struct stream *find_stream(uint64_t sp)
 {
-	uint32_t tid = current_tid(thread.own);
+	uint32_t tid = current_tid(this_thread->own);
 
-	if (!thread.own || !thread.own->tid) {
+	if (!this_thread->own || !this_thread->own->tid) {
 		uint64_t mask = signals_hold();
 
-		if (!thread.own || !thread.own->tid) {
-			thread.own = begin_stream(thread.own, tid);
+		if (!this_thread->own || !this_thread->own->tid) {
+			this_thread->own = begin_stream(this_thread->own, tid);
 			resume_fast_path();
 		}
 		signals_restore(mask);
-		return thread.own;
+		return this_thread->own;
 	}
-	if (thread.own->tid != tid)
+	if (this_thread->own->tid != tid)
 		return vm_child_stream(tid);
-	if (sp > thread.shared_until)
+	if (sp > this_thread->shared_until)
 		resume_fast_path();
-	return thread.own;
+	return this_thread->own;
 }
 
 static inline struct stream *current_stream(uint64_t sp)
 {
-	struct stream *own = thread.own;
+	const __typeof__(thread_streams) *thread = this_thread;
+	struct stream *own = thread->own;
 
-	return likely(own && own->tid && !thread.shared_until) ? own : find_stream(sp);
+	return likely(own && own->tid && !thread->shared_until) ? own : find_stream(sp);
 }
 
 static void fill_first_header(const struct stream *stream, struct block_header *header)
@@ -296,7 +300,7 @@ static bool switch_block(struct stream *stream)
 	struct block *block = blocks_at(number), *old = stream->block;
 
 	/* A sample borrows the thread's cursor, which a VM child would use too. */
-	if (old && arch_cursor == &stream->cursor)
+	if (old && hook_state()->cursor == &stream->cursor)
 		call_cost_sample(block);
 
 	uint64_t cursor = stream->cursor; /* once, for stream_rewind() may come between */
@@ -556,19 +560,19 @@ void stream_expect_child(bool keeps_stack)
 
 	/* This also gives the parent its stream, before a VM child could take that place. */
 	stream_write_note(NOTE_FORK, keeps_stack ? ticket : 0, NULL, 0);
-	thread.ticket = ticket;
+	this_thread->ticket = ticket;
 }
 
 void stream_expect_vm_child(uint64_t sp)
 {
-	thread.shared_until = MAX(thread.shared_until, sp);
-	arch_cursor = NULL;
-	arch_modes.counters = NULL;
+	this_thread->shared_until = MAX(this_thread->shared_until, sp);
+	hook_state()->cursor = NULL;
+	hook_state()->counters = NULL;
 	if (sp == SHARED_FOR_EVER)
 		blocks_pool()->hide_key = 0; /* two threads would share one scope */
 }
 
 bool stream_may_be_vm_child(void)
 {
-	return thread.shared_until;
+	return this_thread->shared_until;
 }

@@ -107,7 +107,7 @@ static void apply(struct hook_modes *modes, struct function_table *table,
 		give_counter(modes, patch);
 	table->functions.items[patch->id].can_count = patch->stub_parts & STUB_COUNTS;
 	if (patch->stub_parts && ARCH_HOST.flags_use && patch->form != FORM_IMPORT &&
-	    !flags_are_dead_at(module->file, module_file_start(module) + patch->address))
+	    !flags_are_dead_at(module->file, module_file_start(module) + plan_destination(patch)))
 		patch->stub_parts |= STUB_KEEPS_FLAGS;
 }
 

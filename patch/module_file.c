@@ -1,6 +1,7 @@
 #include "patch/module_file.h"
 
 #include "binary/elf/absence.h"
+#include "patch/runtimes/runtimes.h"
 #include "utils/file.h"
 #include "utils/sort.h"
 
@@ -80,9 +81,14 @@ struct frames *module_file_frames(struct module_file *module)
 
 const struct symbols *module_file_symbols(struct module_file *module)
 {
-	if (!module->has_symbols)
-		symbols_load(module->file, module->symbol_directory, &module->symbols);
+	if (module->has_symbols)
+		return &module->symbols;
 	module->has_symbols = true;
+	symbols_load(module->file, module->symbol_directory, &module->symbols);
+	runtimes_for_each(runtime)
+		if (runtime->amend_symbols)
+			runtime->amend_symbols(module->file, module_file_frames(module),
+					       &module->symbols);
 	return &module->symbols;
 }
 

@@ -107,6 +107,35 @@ static void add_guards(struct choosing *choosing)
 			patch_at(choosing, function->address);
 }
 
+static bool catches_exceptions(struct module_file *module)
+{
+	size_t count;
+	const struct frame_entry *entries = frames_all(module_file_frames(module), &count);
+
+	while (count && !entries[count - 1].has_landing_pads)
+		count--;
+	return count;
+}
+
+/* No loader tells a static program's unwinder of slots, so a tap has to. */
+static void check_unwinder(struct choosing *choosing)
+{
+	struct module_file *module = choosing->module;
+
+	if (!elf_file_is_static(module->file))
+		return;
+	vec_for_each(patch, &choosing->patches)
+		if (patch->tap == TAP_FIND_FDE || patch->tap == TAP_LIST_MODULES)
+			return;
+	if (!catches_exceptions(module))
+		return;
+	module->forbids_slots = true;
+	tell_gap(choosing->planner, 1,
+		 "the ends of calls are estimated: %s is static, and calltrail does not know its "
+		 "unwinder",
+		 path_base(module->path));
+}
+
 static void add_taps(struct choosing *choosing)
 {
 	struct module_file *module = choosing->module;
@@ -119,6 +148,10 @@ static void add_taps(struct choosing *choosing)
 	if (sites.count && !module->has_survey && !module->survey.functions.count)
 		survey_some(module->file, module_file_frames(module), addresses.items,
 			    addresses.count, &module->survey);
+
+	/* That takes unwind tables, which musl lacks. */
+	if (sites.count && module->survey.functions.count <= sites.count / 2)
+		module_file_survey(module);
 	module->forbids_slots = tap_table_is_sanitizer(module);
 	vec_for_each(site, &sites) {
 		struct plan_patch *patch = patch_at(choosing, site->address);
@@ -201,6 +234,7 @@ void planner_choose(struct planner *planner, struct module_file *module)
 	if (choosing.patches.count)
 		add_guards(&choosing);
 	add_taps(&choosing);
+	check_unwinder(&choosing);
 	vec_sort(&choosing.patches, compare_patches);
 	bytes_add(&module->own_patches, choosing.patches.items,
 		  choosing.patches.count * sizeof(struct plan_patch));
@@ -209,11 +243,17 @@ void planner_choose(struct planner *planner, struct module_file *module)
 	map_free(&choosing.untraced);
 }
 
+static const struct plan_patch *own_patch_at(const struct module_file *module, uint64_t address)
+{
+	return address ? plan_find_patch(module, (void *)module->own_patches.items,
+					 module->own_patches.count / sizeof(struct plan_patch),
+					 address)
+		       : NULL;
+}
+
 uint32_t planner_traced_id(const struct module_file *module, uint64_t address)
 {
-	const struct plan_patch *patch =
-		plan_find_patch(module, (void *)module->own_patches.items,
-				module->own_patches.count / sizeof(*patch), address);
+	const struct plan_patch *patch = own_patch_at(module, address);
 
 	return patch ? patch->id : 0;
 }
@@ -256,24 +296,35 @@ static uint8_t flags_of_call(const char *name, struct call_destination destinati
 		flags |= survey_call_flags(destination.module->file,
 					   module_file_frames(destination.module),
 					   destination.address);
-	return flags;
+
+	const struct survey_function *surveyed =
+		destination.address ? survey_find(&destination.module->survey, destination.address)
+				    : NULL;
+
+	return flags | (surveyed ? surveyed->flags : 0);
 }
+
+/* A call of a library, through a GOT slot or of one that is linked in. */
+struct library_call {
+	uint64_t owner; /* of its edits */
+	const char *name, *library;
+	struct call_destination destination;
+};
 
 /* The same slot keeps its id, whichever other modules are loaded. */
 static uint32_t number_import(struct planner *planner, struct module_file *module,
-			      const struct import *import, struct call_destination destination)
+			      const struct library_call *call)
 {
-	uint64_t *id = map_insert(&module->import_ids, import->slot);
+	uint64_t *id = map_insert(&module->import_ids, call->owner);
 
 	if (!*id) {
-		struct hooked_function hooked = { module, import->name,
-						  destination.module
-							  ? path_base(destination.module->path)
-							  : "",
-						  .address = import->slot };
+		bool is_linked = call->owner >= module_file_end(module);
+		struct hooked_function hooked = { module, call->name, call->library,
+						  .address = is_linked ? call->destination.address
+								       : call->owner };
 
-		*map_insert(&module->import_programs, import->slot) =
-			plan_capture(planner, &hooked, destination);
+		*map_insert(&module->import_programs, call->owner) =
+			plan_capture(planner, &hooked, call->destination);
 		*id = function_table_add(planner->table, &hooked);
 	}
 	return (uint32_t)*id;
@@ -295,28 +346,70 @@ static bool traces_ifunc(const struct planner *planner, const struct module_file
 	return false;
 }
 
-static bool plan_import(struct planner *planner, struct module_file *module,
-			const struct module_list *loaded, const struct import *import,
-			struct plan_patch *patch)
+static bool wants_import(struct planner *planner, const struct module_file *module,
+			 const char *name)
 {
-	patch->tap = tap_of_import(import->name);
-	if (patch->tap)
-		return true;
-	if (!traces_imports(planner, module) || import_is_plumbing(import->name) ||
-	    !selection_keeps_import(planner->selection, module, import->name))
-		return false;
+	return tap_of_import(name) ||
+	       (traces_imports(planner, module) && !import_is_plumbing(name) &&
+		selection_keeps_import(planner->selection, module, name));
+}
 
-	struct call_destination destination = find_destination(loaded, import->name);
+static void add_library_call(struct planner *planner, struct module_file *module,
+			     const struct library_call *call, struct bytes *patches)
+{
+	struct call_destination destination = call->destination;
+	uint64_t start = module_file_start(module);
+	bool is_linked = call->owner >= module_file_end(module);
+	struct plan_patch patch = {
+		.address = (uint32_t)(call->owner - start),
+		.companion = is_linked ? (uint32_t)(destination.address - start) : 0,
+		.copy_size = ARCH_HOST.forwarder_size,
+		.form = is_linked ? FORM_LINKED_CALL : FORM_IMPORT,
+		.tap = tap_of_import(call->name),
+	};
 
+	if (patch.tap)
+		return bytes_add(patches, &patch, sizeof(patch));
 	if (destination.address ? planner_traced_id(destination.module, destination.address)
-				: traces_ifunc(planner, destination.module, import->name))
-		return false;
-	patch->id = number_import(planner, module, import, destination);
-	patch->programs = (uint32_t)*map_insert(&module->import_programs, import->slot);
-	patch->flags = traced_flags(planner) | flags_of_call(import->name, destination);
+				: traces_ifunc(planner, destination.module, call->name))
+		return;
+	patch.id = number_import(planner, module, call);
+	patch.programs = (uint32_t)*map_insert(&module->import_programs, call->owner);
+	patch.flags = traced_flags(planner) | flags_of_call(call->name, destination);
 	if (!planner->estimates_returns)
-		tap_table_give_true_end(import->name, destination.module, patch);
-	return patch->id;
+		tap_table_give_true_end(call->name, destination.module, &patch);
+	if (patch.id)
+		bytes_add(patches, &patch, sizeof(patch));
+}
+
+static void add_import(struct planner *planner, struct module_file *module,
+		       const struct module_list *loaded, const struct import *import,
+		       struct bytes *patches)
+{
+	struct library_call call = { import->slot, import->name, "",
+				     find_destination(loaded, import->name) };
+
+	if (call.destination.module)
+		call.library = path_base(call.destination.module->path);
+	add_library_call(planner, module, &call, patches);
+}
+
+/* A function whose own patch redirects its callers leaves none to redirect. */
+static void add_linked_calls(struct planner *planner, struct module_file *module,
+			     struct bytes *patches)
+{
+	vec_for_each(linked, &module->survey.linked_calls) {
+		const struct plan_patch *own = own_patch_at(module, linked->address);
+
+		if ((!own || own->form != FORM_CALLERS) &&
+		    wants_import(planner, module, linked->name))
+			add_library_call(planner, module,
+					 &(struct library_call){ linked->owner,
+								 linked->name,
+								 linked->library,
+								 { module, linked->address } },
+					 patches);
+	}
 }
 
 /* A pointer that reaches a retpoline by way of other registers cannot be followed. */
@@ -347,28 +440,23 @@ static void add_imports(struct planner *planner, struct module_file *module,
 		map_insert(&called, edit->owner);
 	linkage_imports(module->file, &imports);
 	vec_for_each(import, &imports) {
-		struct plan_patch patch = {
-			.address = (uint32_t)(import->slot - module_file_start(module)),
-			.copy_size = ARCH_HOST.forwarder_size,
-			.form = FORM_IMPORT,
-		};
-
 		if (map_find(&called, import->slot) && !*map_find(&called, import->slot) &&
-		    plan_import(planner, module, loaded, import, &patch))
-			bytes_add(patches, &patch, sizeof(patch));
+		    wants_import(planner, module, import->name))
+			add_import(planner, module, loaded, import, patches);
 		if (map_find(&called, import->slot))
 			*map_insert(&called, import->slot) = true;
 	}
 	if (traces_imports(planner, module))
 		tell_of_thunks(planner, module, &imports, &called);
 	map_free(&called);
+	add_linked_calls(planner, module, patches);
 
-	const struct plan_patch *first_import = (const void *)(patches->items + own_size);
+	struct plan_patch *all = (void *)patches->items;
+	size_t count = patches->count / sizeof(*all);
 
-	if (own_size && own_size < patches->count &&
-	    first_import->address < first_import[-1].address)
-		qsort(patches->items, patches->count / sizeof(*first_import), sizeof(*first_import),
-		      compare_patches);
+	for (size_t i = MAX(own_size / sizeof(*all), 1); i < count; i++)
+		if (all[i].address < all[i - 1].address)
+			return qsort(all, count, sizeof(*all), compare_patches);
 }
 
 const struct bytes *planner_plan(struct planner *planner, struct module_file *module,

@@ -61,6 +61,14 @@ char *function_label(const struct module_file *module, const char *symbol, uint6
 	return demangle(symbol, style) ?: xstrdup(symbol);
 }
 
+/* What is @libc for a dynamic program is a part of a static one. */
+static bool names_linked_libc(const struct item *item, const struct module_file *module)
+{
+	return item->module && module->is_executable && elf_file_is_static(module->file) &&
+	       module_matches(item->module, "libc.so.6", false) &&
+	       !module_matches(item->module, module->path, false);
+}
+
 static bool names_module(const struct item *item, const struct module_file *module)
 {
 	const char *soname = elf_file_facts(module->file)->soname;
@@ -68,6 +76,7 @@ static bool names_module(const struct item *item, const struct module_file *modu
 	if (!item->module)
 		return module->is_executable;
 	return !strcmp(item->module, ".") || module_matches(item->module, module->path, false) ||
+	       names_linked_libc(item, module) ||
 	       (soname && module_matches(item->module, soname, false));
 }
 
@@ -175,13 +184,17 @@ void selection_visit(struct selection *selection, struct module_file *module,
 		if (names_module(&selection->items.items[i], module))
 			vec_push(&relevant, i);
 	vec_for_each(function, &survey->functions) {
-		bool is_chosen = takes_all || function->instrumentation, is_spelt_out = false;
+		bool is_chosen =
+			(takes_all && !function->is_of_runtime) || function->instrumentation;
+		bool is_spelt_out = false;
 		const char *symbol = first_symbol_at(symbols, &next_symbol, function->address);
 		bool is_named = false;
 
 		move_to(&names, function->address);
 		vec_for_each(index, &relevant) {
-			if (!matches(selection, *index, &names))
+			if ((!function->is_of_runtime &&
+			     names_linked_libc(&selection->items.items[*index], module)) ||
+			    !matches(selection, *index, &names))
 				continue;
 			is_named = true;
 			is_chosen = selection->selectors.items[*index].patches;

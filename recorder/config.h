@@ -10,6 +10,7 @@
 #include "recorder/kernel/kernel_config.h"
 #include "recorder/launch/launch.h"
 #include "recorder/values/arguments.h"
+#include "utils/file.h"
 
 enum recording_clock {
 	CLOCK_CHOICE_MONOTONIC,
@@ -40,12 +41,14 @@ struct recorder_config {
 	const char *symbol_directory;
 	uint64_t buffer_size, duration_ns;
 	uint64_t most_size;    /* of the recording, or 0 */
-	unsigned pid;          /* to attach to, or 0 */
+	struct ids pids;       /* to attach to */
 	unsigned priority;     /* for SCHED_FIFO, or 0 */
 	unsigned worker_count; /* 0 for as many as the load needs */
 	enum recording_clock clock;
 	double overhead_percent; /* the budget, or 0 for none */
 	bool only_counts;        /* needs CLOCK_CHOICE_NONE */
+	bool only_samples;       /* nothing is put into the program */
+	bool takes_children;     /* that the processes of `pids` have already */
 	bool culls, is_forced, nests_library_calls, estimates_returns;
 	bool leaves_output; /* the caller prints nothing, so its input and output can be closed */
 };

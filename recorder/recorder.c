@@ -121,7 +121,7 @@ static void connect_parts(struct recorder *recorder)
 	tracees->pipeline = &recorder->pipeline;
 	tracees->notices = &recorder->notices;
 	tracees->signals = &config->signals;
-	tracees->is_attached = config->pid;
+	tracees->is_attached = config->pids.count;
 	tracees->closes_unseen = config->estimates_returns;
 	recorder->requests = (struct requests){ tracees, &recorder->planner, &recorder->files,
 						.shell_library = NULL };
@@ -180,12 +180,17 @@ struct error *recorder_add_sinks(struct recorder *recorder, struct store_writer 
 	return NULL;
 }
 
-struct error *recorder_start(struct recorder *recorder, pid_t pid)
+struct error *recorder_start(struct recorder *recorder, const struct launch *launch,
+			     const struct ids *pids)
 {
 	const struct recorder_config *config = recorder->config;
 	struct tracees *tracees = &recorder->tracees;
 	struct sched_param priority = { (int)config->priority };
+	auto_free char *preload = launch_preload_name(launch, getpid());
 
+	recorder->runtime = launch->runtime;
+	snprintf(tracees->pool.header->runtime_path, sizeof(tracees->pool.header->runtime_path),
+		 "%s", preload);
 	vec_for_each(sink, &recorder->pipeline.catalog.sinks) {
 		struct error *err =
 			(*sink)->operations->start ? (*sink)->operations->start(*sink) : NULL;
@@ -194,8 +199,8 @@ struct error *recorder_start(struct recorder *recorder, pid_t pid)
 			return err;
 	}
 	kernel_start(tracees->kernel,
-		     &(struct kernel_target){ (uint32_t)pid, tracees->is_attached,
-					      tracees->timebase.clock, config->symbol_directory });
+		     &(struct kernel_target){ pids, tracees->is_attached, tracees->timebase.clock,
+					      config->symbol_directory });
 	shared_pool_guard(&tracees->pool);
 	if (config->culls)
 		recorder->pipeline.cull =
@@ -232,10 +237,9 @@ uint64_t recorder_forbidden(const struct recorder *recorder)
 	return filters_forbid_here() | shared_load(&recorder->tracees.pool.header->forbidden);
 }
 
-/* A process that is attached to is told by the order to join. */
 static uint64_t forbidden_for(const struct recorder *recorder, pid_t pid)
 {
-	if (recorder->config->pid || !recorder_forbidden(recorder))
+	if (pid == recorder->joining || !recorder_forbidden(recorder))
 		return 0;
 	return filters_are_like_ours(pid) ? filters_forbid_here() : recorder_forbidden(recorder);
 }

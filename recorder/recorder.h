@@ -36,6 +36,8 @@ struct recorder {
 	uint64_t supervised_since; /* --duration counts from here */
 	uint64_t next_image_check, next_file_check;
 	pid_t child;           /* the program, while it is ours to wait for */
+	pid_t joining;         /* a process that has been told what its filters forbid, or 0 */
+	const char *runtime;   /* libmcount's path */
 	long threads_at_start; /* of any new process: an emulator adds its own */
 	uint32_t rung;
 	unsigned quiet_rounds;
@@ -49,8 +51,9 @@ void recorder_free(struct recorder *recorder);
 struct error *recorder_add_sinks(struct recorder *recorder, struct store_writer *store,
 				 const char *directory, const struct sinks *others);
 
-/* In the process that will do the recording, once the one to trace exists. */
-struct error *recorder_start(struct recorder *recorder, pid_t pid);
+/* In the process that will do the recording, once those to trace exist. */
+struct error *recorder_start(struct recorder *recorder, const struct launch *launch,
+			     const struct ids *pids);
 
 /* Takes note of the table's rules, when those are new. */
 void recorder_follow_rules(struct recorder *recorder);

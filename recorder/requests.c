@@ -173,9 +173,10 @@ static bool answer(struct requests *requests, struct conversation *conversation,
 	struct cursor request =
 		cursor_over(conversation->request.items, conversation->request.count);
 	uint64_t type = cursor_uint(&request, sizeof(type));
+	const struct image *image = lifetimes_find_image(requests->tracees, header->image);
 	struct plan_failure failure;
 
-	if (type == REQUEST_PLANS && requests->rehearses) {
+	if (type == REQUEST_PLANS && image && image->host_pid == requests->rehearser) {
 		requests->rehearsed_header = *header;
 		bytes_add(&requests->rehearsed, request.at, cursor_left(&request));
 	} else if (type == REQUEST_PLANS) {
@@ -183,12 +184,11 @@ static bool answer(struct requests *requests, struct conversation *conversation,
 	}
 	while (type == REQUEST_FAILURES && cursor_copy(&request, &failure, sizeof(failure)))
 		take_failure(requests, &failure);
-	if (type == REQUEST_ATTACH) {
-		const struct image *image = lifetimes_find_image(requests->tracees, header->image);
-
-		if (image)
-			vec_push(&requests->to_attach, { image->host_pid, conversation->block });
-		return !image;
+	if (image && (type == REQUEST_ATTACH || type == REQUEST_EXEC)) {
+		vec_push(&requests->to_attach,
+			 { type, image->host_pid, conversation->block, (pid_t)header->pid,
+			   (pid_t)header->tid, header->flags & BLOCK_FOREIGN_IDS });
+		return false;
 	}
 	if (type != REQUEST_LEAVE || header->pid != requests->leaver)
 		return true;
@@ -225,6 +225,13 @@ static struct conversation *conversation_in(struct requests *requests, uint32_t 
 
 static void end_conversation(struct requests *requests, struct conversation *conversation)
 {
+	size_t kept = 0;
+
+	/* An attached process gives up waiting, and its block may then serve another. */
+	vec_for_each(request, &requests->to_attach)
+		if (request->block != conversation->block)
+			requests->to_attach.items[kept++] = *request;
+	requests->to_attach.count = kept;
 	vec_free(&conversation->request);
 	vec_free(&conversation->reply);
 	*conversation = requests->conversations.items[--requests->conversations.count];
@@ -262,6 +269,13 @@ void requests_take_turn(struct requests *requests, uint32_t block,
 void requests_resume(struct requests *requests, uint32_t block)
 {
 	send_piece(requests, conversation_in(requests, block));
+}
+
+void requests_answer_exec(struct requests *requests, uint32_t block, bool is_watched)
+{
+	if (is_watched)
+		vec_push(&conversation_in(requests, block)->reply, 1);
+	requests_resume(requests, block);
 }
 
 void requests_dismiss(struct requests *requests)

@@ -11,10 +11,13 @@ struct conversation {
 	bool is_answered;
 };
 
-/* A process that waits to be patched from outside, for it had threads before libmcount started. */
+/* A process that waits for the recorder to use ptrace on it. */
 struct attach_request {
-	pid_t pid;
+	enum request_type type; /* REQUEST_ATTACH or REQUEST_EXEC */
+	pid_t pid;              /* of its image's first process, as we see it */
 	uint32_t block;
+	pid_t own_pid, tid; /* as it says itself */
+	bool has_foreign_ids;
 };
 
 struct requests {
@@ -25,8 +28,9 @@ struct requests {
 	VEC(struct attach_request) to_attach;    /* for the caller to take */
 	const struct module_file *shell_library; /* see thin_shell.h; or NULL */
 
-	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
-	bool rehearses;
+	/* This one's list of modules is kept and answered with no plans, so that it does not wait.
+	 */
+	pid_t rehearser;
 	struct bytes rehearsed;
 	struct block_header rehearsed_header;
 
@@ -44,6 +48,7 @@ void requests_plan_rehearsed(struct requests *requests);
 
 /* Lets a process of `to_attach` go on. */
 void requests_resume(struct requests *requests, uint32_t block);
+void requests_answer_exec(struct requests *requests, uint32_t block, bool is_watched);
 
 /* Lets the process that is about to exit go on. */
 void requests_dismiss(struct requests *requests);

@@ -1,12 +1,13 @@
 #include "recorder/run.h"
 
-#include <sys/wait.h>
-
 #include "recorder/attach/attach.h"
+#include "recorder/attach/family.h"
+#include "recorder/attach/static_start.h"
 #include "recorder/attach/target.h"
 #include "recorder/control/control.h"
 #include "recorder/launch/signals.h"
 #include "recorder/supervise.h"
+#include "trace/sample.h"
 #include "utils/log.h"
 
 struct run {
@@ -16,21 +17,12 @@ struct run {
 	struct program program;
 	struct launch launch;
 	struct recorder *recorder;
+	struct error *refusal; /* why it is only sampled, although that was not asked for */
 };
 
-static struct error *run_untraced(struct run *run)
+static bool only_samples(const struct run *run)
 {
-	pid_t child;
-	struct error *err = launch_fork(&run->launch, &child);
-
-	err = err ?: launch_release(&run->launch);
-	if (err)
-		return err;
-	signals_listen(NULL);
-	waitpid(child, &run->outcome->wait_status, 0);
-	return error_new("%s ran untraced: " STATIC_REFUSAL "; link it dynamically, or add --force "
-			 "to trace the programs that it starts",
-			 run->program.path);
+	return run->config->only_samples || run->refusal;
 }
 
 /* Gives no store if the job's own sinks take everything. */
@@ -57,7 +49,9 @@ static void explain_silence(const struct run *run)
 	struct notices *notices = &run->recorder->notices;
 	const char *refusal = NULL;
 
-	if (program->is_static || !run->recorder->tracees.image_count)
+	if (only_samples(run))
+		return;
+	if (!run->recorder->tracees.image_count)
 		refusal = program->lacks_address_space ? ADDRESS_SPACE_REFUSAL
 						       : program_hook_refusal(program->path);
 	if (refusal)
@@ -68,13 +62,24 @@ static void explain_silence(const struct run *run)
 			    program->path);
 }
 
-static struct error *start(const struct run *run, pid_t pid)
+static struct error *start(const struct run *run, const struct ids *pids)
 {
-	struct error *err = recorder_start(run->recorder, pid);
+	struct recorder *recorder = run->recorder;
+	struct error *err = recorder_start(recorder, &run->launch, pids);
 
-	if (!err)
-		control_open(run->recorder);
-	return err;
+	if (err)
+		return err;
+	if (only_samples(run) && !kernel_takes_samples(recorder->tracees.kernel))
+		return error_new("%s", recorder->notices.first_gaps.count
+					       ? recorder->notices.first_gaps.items[0]
+					       : "there are no samples");
+	if (only_samples(run))
+		catalog_add_fact(&recorder->pipeline.catalog, ONLY_SAMPLES_FACT, "true");
+	if (run->refusal)
+		notices_gap(&recorder->notices, 1, "there are only samples: %s",
+			    run->refusal->message);
+	control_open(recorder);
+	return NULL;
 }
 
 static void finish(struct run *run)
@@ -101,19 +106,36 @@ static void finish(struct run *run)
 	error_free(err);
 }
 
+static struct error *release(struct run *run, pid_t pid, bool is_invited)
+{
+	bool needs_watch = is_invited && run->program.is_static;
+	struct exec_watch watch;
+	struct error *refusal = needs_watch ? exec_watch_begin(&watch, pid, pid) : NULL;
+
+	launch_release(&run->launch);
+	if (refusal)
+		notices_gap(&run->recorder->notices, 1, "%s ran untraced: " NO_PTRACE_REFUSAL,
+			    run->program.path);
+	else if (needs_watch)
+		static_start_finish(run->recorder, &watch);
+	error_free(refusal);
+	return launch_await_exec(&run->launch);
+}
+
 static struct error *record_launched(struct run *run)
 {
 	struct recorder *recorder = run->recorder;
 	bool keeps_pid = run->config->launch.keeps_pid;
+	bool is_invited = !run->program.lacks_address_space && !only_samples(run);
 	pid_t pid;
 
-	if (!run->program.lacks_address_space)
+	if (is_invited)
 		launch_invite(&run->launch, recorder->listener.invitation);
 
 	struct error *err =
 		keeps_pid ? launch_step_aside(&run->launch, &pid) : launch_fork(&run->launch, &pid);
 
-	err = err ?: start(run, pid) ?: launch_release(&run->launch);
+	err = err ?: start(run, &(struct ids){ &pid, 1, 1 }) ?: release(run, pid, is_invited);
 	if (err)
 		return err;
 	inherited_files_let_go(&recorder->inherited, run->config->leaves_output);
@@ -127,24 +149,75 @@ static struct error *record_launched(struct run *run)
 	return NULL;
 }
 
+static void tell_of_attaching(const struct run *run, size_t count)
+{
+	const char *ending = run->config->duration_ns ? "" : "; Ctrl-C detaches";
+
+	if (count == 1)
+		log_notice("attached to process %d%s", run->config->pids.items[0], ending);
+	else
+		log_notice("attached to %zu processes%s", count, ending);
+}
+
 static struct error *record_attached(struct run *run)
 {
 	struct recorder *recorder = run->recorder;
-	pid_t pid = (pid_t)run->config->pid;
-	struct error *err = start(run, pid);
+	auto_vec struct ids pids = {};
+
+	family_list(run->config, &pids);
+
+	size_t count = pids.count;
+	struct error *err = start(run, &pids);
 
 	if (err)
 		return err;
 	facts_store_start(recorder, &run->program, run->job->command_line);
-	err = attach_process(recorder, pid, run->launch.runtime);
+	err = only_samples(run) ? NULL : family_attach(recorder, &count);
 	if (!err) {
 		if (!run->job->is_quiet)
-			log_notice("attached to process %d%s", pid,
-				   run->config->duration_ns ? "" : "; Ctrl-C detaches");
-		supervise_attached(recorder, run->outcome);
-		attach_leave_all(recorder, pid);
+			tell_of_attaching(run, count);
+		supervise_attached(recorder, only_samples(run) ? &pids : &(struct ids){},
+				   run->outcome);
+		if (!only_samples(run))
+			family_suggest_children(recorder);
 	}
+	attach_leave_all(recorder);
 	finish(run);
+	return err;
+}
+
+/* Takes the refusal over. A run that was to take samples goes on with those alone. */
+static struct error *accept_refusal(struct run *run, struct error *refusal)
+{
+	if (!refusal || run->refusal || run->config->only_samples) {
+		error_free(refusal);
+		return NULL;
+	}
+	if (run->config->kernel.sample_rate && !run->config->culls) {
+		run->refusal = refusal;
+		return NULL;
+	}
+
+	struct error *err = error_new("%s; --sample-only may still profile it", refusal->message);
+
+	error_free(refusal);
+	return err;
+}
+
+static struct error *find_programs(struct run *run)
+{
+	const struct recorder_config *config = run->config;
+	struct error *err = NULL;
+
+	if (!config->pids.count)
+		return program_find(run->job->words[0], &run->program)
+			       ?: accept_refusal(run, take_pointer(run->program.refusal));
+	for (size_t i = config->pids.count; !err && i--;) {
+		program_free(&run->program);
+		err = target_identify(config->pids.items[i], &run->program)
+			      ?: accept_refusal(
+					 run, target_vet(config->pids.items[i], config->is_forced));
+	}
 	return err;
 }
 
@@ -156,12 +229,10 @@ static struct error *prepare_and_run(struct run *run)
 	err = err ?: recorder_new(run->config, &run->recorder);
 	if (err)
 		return err;
-	if (run->program.is_static && !run->program.is_go && !run->config->is_forced)
-		return run_untraced(run);
 	err = open_store(run, &store)
 		      ?: recorder_add_sinks(run->recorder, store, run->job->directory,
 					    &run->job->sinks);
-	return err ?: run->config->pid ? record_attached(run) : record_launched(run);
+	return err ?: run->config->pids.count ? record_attached(run) : record_launched(run);
 }
 
 struct error *recorder_run(const struct recorder_config *config, const struct run_job *job,
@@ -172,9 +243,7 @@ struct error *recorder_run(const struct recorder_config *config, const struct ru
 	*outcome = (struct run_outcome){ .file = -1 };
 	launch_guard_descriptors();
 
-	struct error *err = config->pid ? target_vet((pid_t)MIN(config->pid, INT32_MAX),
-						     config->is_forced, &run.program)
-					: program_find(job->words[0], &run.program);
+	struct error *err = find_programs(&run);
 
 	if (!err) {
 		run.launch = (struct launch){ &config->launch, &run.program, job->words,
@@ -192,6 +261,7 @@ struct error *recorder_run(const struct recorder_config *config, const struct ru
 		signals_give_back();
 	}
 	program_free(&run.program);
+	error_free(run.refusal);
 	return err;
 }
 

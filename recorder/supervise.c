@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "recorder/attach/attach.h"
+#include "recorder/attach/family.h"
 #include "recorder/control/control.h"
 #include "recorder/events/rounds.h"
 #include "recorder/launch/signal_witness.h"
@@ -25,7 +26,7 @@ static uint64_t now_ns(void)
 /* An attached process is left instead, and its recording never claims to cover a whole run. */
 static void stop_if_time_is_up(struct recorder *recorder)
 {
-	if (recorder->config->pid || recorder_time_left(recorder) ||
+	if (recorder->config->pids.count || recorder_time_left(recorder) ||
 	    !recorder_has_tracees(recorder))
 		return;
 	recorder_end_tracing(recorder);
@@ -146,7 +147,8 @@ void supervise_non_child(struct recorder *recorder, pid_t program, struct run_ou
 }
 
 /* What the process does while it is being left is the tracer's doing, and is not read. */
-void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
+void supervise_attached(struct recorder *recorder, const struct ids *sampled,
+			struct run_outcome *outcome)
 {
 	struct tracees *tracees = &recorder->tracees;
 	uint64_t start = recorder->supervised_since = now_ns();
@@ -157,7 +159,8 @@ void supervise_attached(struct recorder *recorder, struct run_outcome *outcome)
 	for (;; recorder_rest(recorder, recorder_time_left(recorder))) {
 		work(recorder);
 		if (!recorder_time_left(recorder) || signals_take_interruption().number ||
-		    (recorder->quiet_rounds && !recorder_has_tracees(recorder)))
+		    (recorder->quiet_rounds && !recorder_has_tracees(recorder) &&
+		     (shared_load(&tracees->pool.header->stopped) || !family_lives(sampled))))
 			break;
 	}
 	if (!tracees->timebase.is_untimed)

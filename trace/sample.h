@@ -8,6 +8,7 @@
 
 #include "trace/value.h"
 
+#define ONLY_SAMPLES_FACT "only_samples" /* no function was traced */
 #define SAMPLE_PERIOD_FACT "sample_period_ns"
 
 /* The function, and module, that stands for all of libmcount's code. */

@@ -77,13 +77,14 @@ enum event_note {
 	NOTE_COUNTERS,  /* sp is a block of counters, plus the number of its page times 2^32 */
 };
 
-/* Why libmcount was taken out of the environment of an exec. */
+/* Why libmcount is kept out of the program that an exec starts. */
 enum exec_obstacle {
 	EXEC_TRACEABLE,
 	EXEC_SANDBOXED,
 	EXEC_RUNTIME_UNREADABLE,
 	EXEC_OTHER_CPU,
 	EXEC_LITTLE_ADDRESS_SPACE,
+	EXEC_NOT_WATCHED,
 	EXEC_OBSTACLES
 };
 

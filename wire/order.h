@@ -23,10 +23,15 @@ struct runtime_mark {
 	 */
 	int (*run_order)(void *unused, size_t also_unused, void *order);
 	const void *resumption; /* arch_resumption of arch/resumption.h */
+
+	/* The end of a stack for orders, where threads have no room. It is in use while `*busy`. */
+	const void *stack_end;
+	const uint32_t *busy;
 };
 
 enum order_type {
 	ORDER_JOIN = 1, /* takes the pool, by `socket` or else by `invitation` */
+	ORDER_START,    /* joins and patches, before the program's first instruction */
 	ORDER_PREPARE,  /* gets plans and makes stubs; lists the changes and the moves */
 
 	/* These need all other threads stopped. */
@@ -49,10 +54,18 @@ struct order_list {
 	uint64_t address, count;
 };
 
+/* What libmcount cannot ask a loader if the recorder has mapped it. */
+struct order_program {
+	uint64_t bias, entry;
+	uint64_t dynamic; /* its dynamic section, if a loader has started it; else 0 */
+	uint64_t random;  /* the address in AT_RANDOM */
+};
+
 struct order {
 	uint32_t type, result;
 	int64_t socket;
 	uint64_t vdso;
+	struct order_program program;
 	uint64_t forbidden;   /* by the filters of the threads that are stopped (wire/sandbox.h) */
 	uint64_t duration_ns; /* for ORDER_BEGIN: tracing stops by itself after it, unless 0 */
 	/* Output: the address of a uint32_t that the recorder must clear if it aborts the order. */

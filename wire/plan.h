@@ -14,6 +14,7 @@ enum request_type {
 	REQUEST_FAILURES,  /* struct plan_failure */
 	REQUEST_LEAVE,     /* a uint64_t: the status with which the process is about to exit */
 	REQUEST_ATTACH,    /* nothing: the process has threads, and is to be patched from outside */
+	REQUEST_EXEC,      /* nothing: a static program follows. A reply promises to watch for it */
 };
 
 enum listed_state {
@@ -39,7 +40,8 @@ struct listed_module {
  */
 struct plan_jump_buffer {
 	uint16_t sp_word;
-	uint16_t rotation;
+	uint8_t rotation;
+	uint8_t is_guarded;
 	int32_t guard_at; /* from the thread pointer; if 0, arch_jump_sample reveals the guard */
 };
 
@@ -77,6 +79,12 @@ enum patch_form {
 	FORM_CALLERS,   /* the function stays as it is; edits redirect all who call it */
 	FORM_IMPORT,    /* `address` is a GOT slot; edits redirect all who call through it */
 	FORM_ANNOUNCED, /* no code changes: the function announces itself to TAP_ANNOUNCE_CALL */
+
+	/*
+	 * Edits redirect the program's own calls of a library that is linked into it. The function
+	 * is at `companion`, and `address` lies beyond the module.
+	 */
+	FORM_LINKED_CALL,
 };
 
 /* What a patch's stub does by itself, before any handler. */
@@ -85,7 +93,8 @@ enum stub_parts {
 	STUB_HIDES = 1 << 1,         /* it skips a call that lies in the thread's hidden range */
 	STUB_COUNTS_HIDDEN = 1 << 2, /* and counts that, in the counter after its own */
 	STUB_KEEPS_FLAGS = 1 << 3,   /* the condition flags may be live at the function's entry */
-	STUB_SHAPES = 1 << 4,
+	STUB_USES_TABLE = 1 << 4,    /* added by libmcount: see arch/thread_table.h */
+	STUB_SHAPES = 1 << 5,
 };
 
 /* What a call means for the filters -F, -N and -D (libmcount/scope.h). */
@@ -120,6 +129,7 @@ enum tap {
 	TAP_FORK,
 	TAP_VFORK,
 	TAP_CLONE,
+	TAP_CLONE3,
 	TAP_LONGJMP,
 	TAP_SET_CONTEXT,
 	TAP_SWAP_CONTEXT,
@@ -128,6 +138,7 @@ enum tap {
 	TAP_GET_CFA,
 	TAP_FIND_FDE,
 	TAP_FIND_OBJECT,
+	TAP_LIST_MODULES, /* dl_iterate_phdr */
 	TAP_ANNOUNCE_CALL,
 	TAP_ANNOUNCE_RETURN,
 	TAP_NAME_THREAD,
@@ -208,6 +219,12 @@ struct plan_failure {
 	uint32_t cause;
 	int32_t error; /* an errno, or 0 */
 };
+
+/* Where the patch's function is, or the pointer to it. */
+static inline uint32_t plan_destination(const struct plan_patch *patch)
+{
+	return patch->form == FORM_LINKED_CALL ? patch->companion : patch->address;
+}
 
 static inline const struct plan_range *plan_ranges(const struct plan *plan)
 {

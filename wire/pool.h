@@ -163,6 +163,8 @@ struct pool {
 	 */
 	uint64_t news[POOL_MAX_BLOCKS / 64];
 	uint64_t culled[POOL_CULLABLE_IDS / 64]; /* functions that are to be counted, not timed */
+
+	char runtime_path[4096]; /* what LD_PRELOAD should say, for a program that lacks it */
 };
 
 /* An acquire, a release, and three that are both. */

@@ -23,7 +23,7 @@
 #define SOCKET_PREFIX "calltrail-"
 
 /* Changes with any layout in wire/. */
-#define WIRE_VERSION 6
+#define WIRE_VERSION 7
 
 struct greeting {
 	uint32_t version;

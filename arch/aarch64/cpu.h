@@ -18,9 +18,12 @@
 #define ARCH_RESULT_REGISTER 0
 #define ARCH_SYSTEM_CALL_SIZE 4
 
-/* glibc keeps a thread's id between these offsets from its thread pointer. */
-#define ARCH_THREAD_ID_FROM (-0x6e0)
-#define ARCH_THREAD_ID_TO (-0x500)
+/* musl and glibc keep a thread's id between these offsets from its thread pointer. */
+#define ARCH_THREAD_ID_PLACES                                                                      \
+	{ -0xc0, -0x90 },                                                                          \
+	{                                                                                          \
+		-0x840, -0x500                                                                     \
+	}
 
 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND, and its bit for BTI. */
 #define ARCH_GUARD_PROPERTY 0xc0000000
@@ -75,6 +78,11 @@ static inline uint64_t arch_signed_address(uint64_t address, uint64_t sp, unsign
 static inline uint64_t arch_thread_pointer(void)
 {
 	return (uint64_t)__builtin_thread_pointer();
+}
+
+static inline uint32_t arch_thread_word(int64_t offset)
+{
+	return *(const volatile uint32_t *)(arch_thread_pointer() + (uint64_t)offset);
 }
 
 /* The isb keeps the counter from being read before earlier instructions are done. */

@@ -16,7 +16,7 @@
 
 #include "arch/aarch64/code/emit.h"
 
-#define AFTER_GETPID (2 * A64_SIZE) /* bytes into the trampoline */
+#define AFTER_GETPID (3 * A64_SIZE) /* bytes into the trampoline */
 #define BRANCH_TYPE_FLAGS 0xc00
 #define VECTOR_COUNT 32
 
@@ -153,6 +153,7 @@ size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM])
 {
 	struct emitter emitter = { .out = out };
 
+	emit_u32(&emitter, A64_SVC);
 	a64_emit_system_call(&emitter, SYS_getpid);
 	a64_emit_system_call(&emitter, SYS_rt_sigreturn);
 	return emitter.size;
@@ -217,11 +218,36 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 
 	for (size_t i = 0; i < 4; i++)
 		r->regs[i] = arguments[i];
-	r->regs[A64_LR] = frame->trampoline;
+	r->regs[A64_LR] = frame->trampoline + A64_SIZE;
 	r->pstate &= ~(uint64_t)BRANCH_TYPE_FLAGS;
 	r->sp = sp;
 	r->pc = function;
 	return calling;
+}
+
+struct arch_thread arch_thread_making_call(const struct arch_call_frame *frame, uint64_t sp,
+					   uint64_t number, const uint64_t arguments[6])
+{
+	struct arch_thread calling = arch_thread_calling(frame, sp, frame->trampoline, arguments);
+
+	calling.registers.regs[4] = arguments[4];
+	calling.registers.regs[5] = arguments[5];
+	calling.registers.regs[A64_X8] = number;
+	return calling;
+}
+
+uint64_t arch_thread_call_number(const struct arch_thread *thread)
+{
+	return thread->registers.regs[A64_X8];
+}
+
+bool arch_thread_has_pointer(pid_t tid, const struct arch_thread *thread)
+{
+	uint64_t pointer = 0;
+
+	(void)thread;
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){ &pointer, sizeof(pointer) });
+	return pointer;
 }
 
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t trampoline,

@@ -19,9 +19,12 @@
 #define ARCH_RESULT_REGISTER 0 /* rax */
 #define ARCH_SYSTEM_CALL_SIZE 2
 
-/* glibc keeps a thread's id between these offsets from its thread pointer. */
-#define ARCH_THREAD_ID_FROM 0x2c0
-#define ARCH_THREAD_ID_TO 0x300
+/* musl and glibc keep a thread's id between these offsets from its thread pointer. */
+#define ARCH_THREAD_ID_PLACES                                                                      \
+	{ 0x30, 0x40 },                                                                            \
+	{                                                                                          \
+		0x2c0, 0x300                                                                       \
+	}
 
 /* GNU_PROPERTY_X86_FEATURE_1_AND, and its bit for IBT. */
 #define ARCH_GUARD_PROPERTY 0xc0000002
@@ -71,8 +74,16 @@ static inline uint64_t arch_thread_pointer(void)
 {
 	uint64_t pointer;
 
-	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
 	return pointer;
+}
+
+static inline uint32_t arch_thread_word(int64_t offset)
+{
+	uint32_t word;
+
+	__asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
+	return word;
 }
 
 static inline uint64_t arch_ticks(void)

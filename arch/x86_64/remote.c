@@ -14,7 +14,7 @@
 #define RESTART_UNLESS_HANDLED 514
 #define RESTART_BY_BLOCK 516
 
-#define AFTER_GETPID 9 /* bytes into the trampoline */
+#define AFTER_GETPID 11 /* bytes into the trampoline */
 
 #define CONTEXT_AT 16
 #define VECTORS_AT 1088
@@ -154,6 +154,7 @@ size_t arch_write_trampoline(uint8_t out[ARCH_TRAMPOLINE_ROOM])
 {
 	struct emitter emitter = { .out = out };
 
+	emit_syscall(&emitter);
 	emit_exchange(&emitter, X86_RAX, X86_RDI); /* the result waits in rdi */
 	emit_move_constant(&emitter, X86_32_BITS, X86_RAX, SYS_getpid);
 	emit_syscall(&emitter);
@@ -226,7 +227,8 @@ uint64_t arch_write_call_frame(uint8_t out[ARCH_CALL_FRAME_ROOM],
 		context.uc_mcontext.gregs[i] = (greg_t)general[i];
 	context.uc_mcontext.fpregs = (fpregset_t)(frame->address + VECTORS_AT);
 	context.uc_sigmask.__val[0] = frame->signal_mask;
-	emit_bytes(&emitter, &frame->trampoline, sizeof(frame->trampoline));
+	emit_bytes(&emitter, &(uint64_t){ frame->trampoline + ARCH_SYSTEM_CALL_SIZE },
+		   sizeof(uint64_t));
 	emit_bytes(&emitter, &context, sizeof(context));
 	write_vectors(out + VECTORS_AT, frame);
 	return frame->address + CONTEXT_AT - ARCH_CALL_PUSHES;
@@ -251,6 +253,30 @@ struct arch_thread arch_thread_calling(const struct arch_call_frame *frame, uint
 	r->rsp = sp;
 	r->rip = function;
 	return calling;
+}
+
+struct arch_thread arch_thread_making_call(const struct arch_call_frame *frame, uint64_t sp,
+					   uint64_t number, const uint64_t arguments[6])
+{
+	struct arch_thread calling =
+		arch_thread_calling(frame, sp + ARCH_CALL_PUSHES, frame->trampoline, arguments);
+
+	calling.registers.rax = number;
+	calling.registers.r10 = arguments[3];
+	calling.registers.r8 = arguments[4];
+	calling.registers.r9 = arguments[5];
+	return calling;
+}
+
+uint64_t arch_thread_call_number(const struct arch_thread *thread)
+{
+	return thread->registers.orig_rax;
+}
+
+bool arch_thread_has_pointer(pid_t tid, const struct arch_thread *thread)
+{
+	(void)tid;
+	return thread->registers.fs_base;
 }
 
 bool arch_thread_has_returned(const struct arch_thread *thread, uint64_t trampoline,

@@ -112,6 +112,7 @@ static void read_segment(struct elf_file *file, const GElf_Phdr *header, struct 
 		break;
 	case PT_DYNAMIC:
 		file->dynamic = bytes;
+		file->facts.dynamic = header->p_vaddr;
 		break;
 	case PT_INTERP:
 		file->facts.interpreter = cursor_string(&bytes);

@@ -40,6 +40,7 @@ struct elf_facts {
 	size_t section_count;
 	const struct arch_cpu *cpu; /* NULL if it is not supported */
 	uint64_t entry;
+	uint64_t dynamic;     /* the address of the dynamic section, or 0 */
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
 	bool fixed_address;   /* ET_EXEC */
 	bool has_text_relocations;
@@ -60,6 +61,15 @@ struct error *elf_file_open_image(const char *name, void *image, size_t size,
 				  struct elf_file **out);
 
 const struct elf_facts *elf_file_facts(const struct elf_file *file);
+
+/* For a file that is run as a program. A loader has no interpreter either, but it has a soname. */
+static inline bool elf_file_is_static(const struct elf_file *file)
+{
+	const struct elf_facts *facts = elf_file_facts(file);
+
+	return facts->entry && !facts->interpreter && !facts->soname && !facts->needed_count;
+}
+
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 
 /* The content of the first note of this owner and type. Its `at` is NULL if there is none. */

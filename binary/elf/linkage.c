@@ -394,3 +394,16 @@ void linkage_visit_pointers(struct elf_file *file, void (*visit)(void *context, 
 	if (facts->fixed_address)
 		offer_data(&state);
 }
+
+void linkage_addends(const struct elf_file *file, uint32_t type, struct map *out)
+{
+	struct relocations relocations = relocations_of(file);
+	const struct elf_section *own =
+		elf_file_section(file, ".rela.plt") ?: elf_file_section(file, ".rela.dyn");
+
+	if (!elf_file_facts(file)->dynamic && own && own->data)
+		relocations.plt = cursor_over(own->data, own->size);
+	for (Elf64_Rela relocation; next_relocation(&relocations, &relocation);)
+		if (ELF64_R_TYPE(relocation.r_info) == type)
+			*map_insert(out, relocation.r_offset) = (uint64_t)relocation.r_addend;
+}

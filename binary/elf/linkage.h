@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/elf/elf_file.h"
+#include "utils/map.h"
 #include "utils/vec.h"
 
 /* A GOT slot that the linker fills with the address of something that may be a function. */
@@ -23,6 +24,9 @@ uint64_t linkage_variable_slot(const struct elf_file *file, const char *name);
 
 /* Whether the linker writes to this address, as to a pointer or to the copy of a variable. */
 bool linkage_relocates(const struct elf_file *file, uint64_t address);
+
+/* Adds the addend of each relocation of this type, by its address. A static file needs sections. */
+void linkage_addends(const struct elf_file *file, uint32_t type, struct map *out);
 
 /* The dynamic symbol table, as Elf64_Sym. */
 struct cursor linkage_symbol_table(const struct elf_file *file);

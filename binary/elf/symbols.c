@@ -162,6 +162,17 @@ bool symbols_load_by_build_id(const char *path, const char *build_id, const char
 	return true;
 }
 
+void symbols_add(struct symbols *symbols, const struct symbol *items, size_t count)
+{
+	struct symbols_storage *storage = symbols->storage;
+
+	storage->symbols.count = symbols->count;
+	for (size_t i = 0; i < count; i++)
+		vec_push(&storage->symbols, items[i]);
+	free(storage->reach);
+	finish(storage, symbols);
+}
+
 void symbols_free(struct symbols *symbols)
 {
 	struct symbols_storage *storage = symbols->storage;
@@ -212,4 +223,18 @@ const struct symbol *symbols_find_unsized(const struct symbols *symbols,
 			return symbol;
 	}
 	return NULL;
+}
+
+const struct symbol *symbols_find_function(const struct symbols *symbols, const char *name)
+{
+	const struct symbol *found = NULL;
+
+	for (size_t i = 0; i < symbols->count && !(found && found->is_exported); i++) {
+		const struct symbol *symbol = &symbols->items[i];
+
+		if (symbol->is_function && *symbol->name == *name && !strcmp(symbol->name, name) &&
+		    (!found || symbol->is_exported))
+			found = symbol;
+	}
+	return found;
 }

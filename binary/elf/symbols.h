@@ -38,10 +38,16 @@ void symbols_load(struct elf_file *file, const char *directory, struct symbols *
 bool symbols_load_by_build_id(const char *path, const char *build_id, const char *directory,
 			      struct symbols *out);
 
+/* Adds functions that were found in another way. Their names must outlive `symbols`. */
+void symbols_add(struct symbols *symbols, const struct symbol *items, size_t count);
+
 void symbols_free(struct symbols *symbols);
 
 /* The first of the symbols that cover `address`, or NULL. One without a size covers a byte. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* The first function of this name, an exported one before any other; or NULL. */
+const struct symbol *symbols_find_function(const struct symbols *symbols, const char *name);
 
 /* The function without a size that `address` follows, in the same section of code; or NULL. */
 const struct symbol *symbols_find_unsized(const struct symbols *symbols,

@@ -59,7 +59,7 @@ int halt_await(const struct halt *halt, pid_t tid, const struct halt_timeout *ti
 			break;
 		}
 	}
-	if (took_signal && halt->is_child)
+	if (took_signal) /* it may have been that of a child of ours */
 		raise(SIGCHLD);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return code;
@@ -78,7 +78,7 @@ int halt_await_interrupt(const struct halt *halt, pid_t tid, uint64_t timeout_ns
 	return code;
 }
 
-static struct error *explain_refusal(pid_t pid, pid_t tid, int failure)
+struct error *halt_explain_refusal(pid_t pid, pid_t tid, int failure)
 {
 	long tracer = process_status_number(tid, "TracerPid");
 	auto_free char *scope = file_read_text(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope");
@@ -106,7 +106,7 @@ struct error *halt_check_permission(pid_t pid, pid_t tid)
 
 	if (memory >= 0 && !process_status_number(tid, "TracerPid"))
 		return NULL;
-	return explain_refusal(pid, tid, failure);
+	return halt_explain_refusal(pid, tid, failure);
 }
 
 static void hold_terminal_stops(int how)
@@ -137,7 +137,7 @@ static struct error *seize(struct halt *halt, pid_t tid)
 
 	return failure == ESRCH || state == 'Z' || state == 'X'
 		       ? NULL
-		       : explain_refusal(halt->pid, tid, failure);
+		       : halt_explain_refusal(halt->pid, tid, failure);
 }
 
 static void settle(struct halt *halt, struct halted_thread *thread, uint64_t timeout_ns)
@@ -186,6 +186,19 @@ struct error *halt_thread(struct halt *halt, pid_t tid)
 	size_t first = halt->threads.count;
 
 	return seize(halt, tid) ?: stop_seized(halt, first);
+}
+
+void halt_adopt(struct halt *halt, pid_t tid)
+{
+	struct halted_thread thread = { tid, .has_filter = process_status_number(tid, "Seccomp") };
+
+	hold_terminal_stops(SIG_BLOCK);
+	*map_insert(&halt->seized, (uint64_t)tid) = 1;
+	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	ptrace(PTRACE_CONT, tid, 0, 0);
+	settle(halt, &thread, STOP_TIMEOUT_NS);
+	if (!thread.has_gone)
+		vec_push(&halt->threads, thread);
 }
 
 struct error *halt_all(struct halt *halt)

@@ -15,6 +15,12 @@ struct error *halt_check_permission(pid_t pid, pid_t tid);
 struct error *halt_thread(struct halt *halt, pid_t tid);
 struct error *halt_all(struct halt *halt);
 
+/* Adds a thread that has been seized already, and that may be in a stop of any kind. */
+void halt_adopt(struct halt *halt, pid_t tid);
+
+/* For an errno of PTRACE_SEIZE. */
+struct error *halt_explain_refusal(pid_t pid, pid_t tid, int failure);
+
 /* Also frees what the halt holds, which may then be used again. */
 void halt_release(struct halt *halt);
 

@@ -52,6 +52,37 @@ char process_state(pid_t tid)
 	return *(state ?: "X");
 }
 
+uint64_t process_auxiliary_value(pid_t tid, uint64_t type)
+{
+	auto_free char *path = xasprintf("/proc/%d/auxv", tid);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint64_t entry[2];
+
+	while (fd >= 0 && read(fd, entry, sizeof(entry)) == sizeof(entry))
+		if (entry[0] == type)
+			return entry[1];
+	return 0;
+}
+
+/* Not every kernel has /proc/PID/task/TID/children. */
+void process_list_descendants(pid_t pid, struct ids *out)
+{
+	auto_vec struct ids all = {}, parents = {};
+
+	file_list_numbers("/proc", &all);
+	vec_for_each(each, &all)
+		vec_push(&parents, (int)process_status_number(*each, "PPid"));
+	for (size_t next = out->count;; pid = out->items[next++]) {
+		for (size_t i = 0; i < all.count; i++)
+			if (parents.items[i] == pid) {
+				vec_push(out, all.items[i]);
+				parents.items[i] = -1;
+			}
+		if (next == out->count)
+			return;
+	}
+}
+
 /* "start-end rwxp offset device inode path". A dlopen() waits for this, and sscanf() is slow. */
 static bool parse_range(char *line, struct mapped_range *out)
 {

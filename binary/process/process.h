@@ -21,6 +21,12 @@ long process_status_number(pid_t tid, const char *key);
 /* The letter of its state; 'X' if it has gone. */
 char process_state(pid_t tid);
 
+/* An entry of its auxiliary vector, or 0. */
+uint64_t process_auxiliary_value(pid_t tid, uint64_t type);
+
+/* Appends the processes that it has started, and theirs, each after its parent. */
+void process_list_descendants(pid_t pid, struct ids *out);
+
 struct process_maps {
 	VEC(struct mapped_range) ranges;
 	char *text; /* that their paths point into */

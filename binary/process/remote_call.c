@@ -35,14 +35,16 @@ struct error *remote_call_begin(struct remote_call *remote)
 	uint8_t trampoline[ARCH_TRAMPOLINE_ROOM];
 	size_t trampoline_size = arch_write_trampoline(trampoline);
 	pid_t pid = remote->halt->pid;
+	uint64_t sp = remote->stack_end ?: arch_thread_sp(&remote->thread->actual);
 
-	remote->data = align_down(
-		arch_thread_sp(&remote->thread->actual) - ARCH_BELOW_STACK - remote->data_size, 64);
+	remote->data = align_down(sp - ARCH_BELOW_STACK - remote->data_size, 64);
 	remote->frame = (struct arch_call_frame){
 		.thread = &remote->thread->actual,
 		.trampoline = remote->trampoline,
 		.address = align_down(remote->data - ARCH_CALL_FRAME_ROOM, 64),
 	};
+	if (!remote->trampoline)
+		return error_new("the code of process %d leaves no room for a trampoline", pid);
 	if (!save_thread(remote))
 		return error_errno("cannot read the registers of process %d", pid);
 	remote->entry_sp = arch_write_call_frame(frame, &remote->frame);
@@ -94,19 +96,46 @@ static struct error *run_until_return(struct remote_call *remote, uint64_t *resu
 	}
 }
 
-struct error *remote_call_run_with(struct remote_call *remote, uint64_t *result, uint64_t function,
-				   const uint64_t arguments[4])
+static struct error *send_off(struct remote_call *remote, struct arch_thread calling)
 {
-	struct arch_thread calling =
-		arch_thread_calling(&remote->frame, remote->entry_sp, function, arguments);
 	pid_t tid = remote->thread->tid;
-	uint64_t held = ~FAULTS, unwanted;
+	uint64_t held = ~FAULTS;
 
 	if (!halted_store(tid, &calling))
 		return error_errno("cannot set the registers of process %d", remote->halt->pid);
 	remote->has_left = true;
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(held), &held);
-	return run_until_return(remote, result ?: &unwanted);
+	return NULL;
+}
+
+struct error *remote_call_run_with(struct remote_call *remote, uint64_t *result, uint64_t function,
+				   const uint64_t arguments[4])
+{
+	uint64_t unwanted;
+
+	return send_off(remote,
+			arch_thread_calling(&remote->frame, remote->entry_sp, function, arguments))
+		       ?: run_until_return(remote, result ?: &unwanted);
+}
+
+struct error *remote_call_system_with(struct remote_call *remote, int64_t *result, uint64_t number,
+				      const uint64_t arguments[6])
+{
+	uint64_t unwanted;
+
+	return send_off(remote, arch_thread_making_call(&remote->frame, remote->entry_sp, number,
+							arguments))
+		       ?: run_until_return(remote, result ? (uint64_t *)result : &unwanted);
+}
+
+struct error *remote_call_leave_with(struct remote_call *remote, uint64_t function,
+				     const uint64_t arguments[4])
+{
+	struct error *err = send_off(
+		remote, arch_thread_calling(&remote->frame, remote->entry_sp, function, arguments));
+
+	remote->is_on_its_own = !err;
+	return err;
 }
 
 /*
@@ -141,10 +170,10 @@ void remote_call_end(struct remote_call *remote)
 		thread->has_stopped = false;
 	} else if (thread->has_gone) {
 		thread->has_stopped = false;
-	} else if (remote->has_left) {
+	} else if (remote->has_left && !remote->is_on_its_own) {
 		restore_thread(remote);
 	}
-	if (remote->has_begun && !remote->is_stuck)
+	if (remote->has_begun && !remote->is_stuck && !remote->is_on_its_own)
 		halt_write_code(remote->halt, remote->trampoline, remote->covered,
 				ARCH_TRAMPOLINE_ROOM);
 	vec_free(&remote->vectors);

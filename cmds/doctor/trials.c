@@ -163,8 +163,8 @@ static struct error *try_ptrace(void)
 
 static struct error *try_perf(bool with_kernel)
 {
-	const struct perf_request request = { (uint32_t)getpid(), .wants_switches = true,
-					      .clock = CLOCK_MONOTONIC,
+	const struct perf_request request = { &(struct ids){ &(int){ getpid() }, 1, 1 },
+					      .wants_switches = true, .clock = CLOCK_MONOTONIC,
 					      .ring_size = TRIAL_RING_SIZE };
 	struct perf_events *events;
 	struct error *err = perf_events_open(&request, &events);

@@ -33,16 +33,19 @@ static struct error *parse_overhead(const struct option_spec *option, const char
 			 value);
 }
 
-static struct error *parse_pid(const struct option_spec *option, const char *value, void *field)
+/* pidof separates its ids by spaces, and pgrep by newlines. */
+static struct error *parse_pids(const struct option_spec *option, const char *value, void *field)
 {
-	unsigned before = *(unsigned *)field;
-	struct error *err = parse_count(option, value, field);
+	auto_free char *copy = xstrdup(value);
+	struct ids *pids = field;
+	struct error *err = NULL;
+	size_t before = pids->count;
+	unsigned pid = 0;
 
-	if (!err && before && before != *(unsigned *)field)
-		return error_new(
-			"a recording attaches to one process; run a second calltrail for %s",
-			value);
-	return err;
+	for (char *rest = copy, *word; !err && (word = strsep(&rest, ", \t\r\n"));)
+		if (*word && !(err = parse_count(option, word, &pid)))
+			vec_push(pids, (int)MIN(pid, INT32_MAX));
+	return err ?: pids->count == before ? parse_count(option, value, &pid) : NULL;
 }
 
 static struct error *parse_signal(const struct option_spec *option, const char *value, void *field)
@@ -69,7 +72,10 @@ static struct error *parse_script(const struct option_spec *option, const char *
 
 const struct option_spec record_option_table[] = {
 	OPTION_GROUP(NULL, selection_option_table, struct record_args, config.selection),
-	RECORD("pid", 'p', "PID", parse_pid, config.pid, "attach to a running process"),
+	RECORD("pid", 'p', "PID", parse_pids, config.pids,
+	       "attach to a running process, or to several, as in 7,8"),
+	RECORD("children", 0, NULL, parse_flag, config.takes_children,
+	       "with -p, also attach to all the descendants that it already has"),
 	RECORD("duration", 0, "TIME", parse_duration, config.duration_ns,
 	       "stop tracing after TIME, such as 5s"),
 	RECORD("nest-libcall", 'l', NULL, parse_flag, config.nests_library_calls,
@@ -86,6 +92,8 @@ const struct option_spec record_option_table[] = {
 	       "count the calls of functions that prove hot and tiny, and do not time them"),
 	RECORD("count", 0, NULL, parse_flag, config.only_counts,
 	       "only count each function's calls, which costs least"),
+	RECORD("sample-only", 0, NULL, parse_flag, config.only_samples,
+	       "only sample stacks, as a plain profiler does, which works on any program"),
 	RECORD("overhead", 0, "PCT", parse_overhead, overhead,
 	       "add at most PCT percent of CPU time, by counting or unpatching the hottest "
 	       "functions; none is no limit (default: 20 with -p and no -P, otherwise none)"),
@@ -105,8 +113,7 @@ const struct option_spec record_option_table[] = {
 	RECORD("with-syms", 0, "DIR", parse_text, config.symbol_directory,
 	       "look in DIR for files with symbols or debug information"),
 	RECORD("force", 0, NULL, parse_flag, config.is_forced,
-	       "record a static program, for the sake of the programs that it starts; with -p, "
-	       "trust a seccomp filter that cannot be read"),
+	       "with -p, trust a seccomp filter that cannot be read"),
 	RECORD("keep-cet", 0, NULL, parse_flag, config.launch.keeps_cet,
 	       "leave GLIBC_TUNABLES alone"),
 	RECORD("keep-pid", 0, NULL, parse_flag, config.launch.keeps_pid,
@@ -179,9 +186,17 @@ static struct error *check(const struct record_args *args, bool is_shown_live)
 {
 	const struct recorder_config *config = &args->config;
 
-	if (config->pid && (config->signals.mask || config->launch.keeps_pid))
+	if (config->pids.count && (config->signals.mask || config->launch.keeps_pid))
 		return error_new("-p cannot go with %s",
 				 config->signals.mask ? "--signal" : "--keep-pid");
+	if (config->takes_children && !config->pids.count)
+		return error_new("--children goes with -p; a program that calltrail starts has its "
+				 "children traced anyway");
+	if (config->only_samples &&
+	    (config->selection.count || config->only_counts || config->culls ||
+	     config->clock == CLOCK_CHOICE_NONE || is_shown_live))
+		return error_new("--sample-only traces no function, so it cannot go with -P, -U, "
+				 "--count, --cull, --clock=none or a live view");
 	if (config->nests_library_calls && !args->script_nests_library_calls &&
 	    config->filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");
@@ -204,7 +219,9 @@ static double overhead_of(const struct record_args *args)
 	vec_for_each(use, &config->selection)
 		if (use->letter == 'P')
 			return 0;
-	return config->pid && !config->only_counts ? ATTACHED_OVERHEAD_PERCENT : 0;
+	return config->pids.count && !config->only_counts && !config->only_samples
+		       ? ATTACHED_OVERHEAD_PERCENT
+		       : 0;
 }
 
 struct error *record_args_resolve(const struct record_args *args, bool is_shown_live,
@@ -215,6 +232,8 @@ struct error *record_args_resolve(const struct record_args *args, bool is_shown_
 	if (out->only_counts)
 		out->clock = CLOCK_CHOICE_NONE;
 	if (out->culls && !is_shown_live && !out->kernel.no_events && !out->kernel.sample_rate)
+		out->kernel.sample_rate = DEFAULT_SAMPLE_RATE;
+	if (out->only_samples && !out->kernel.sample_rate)
 		out->kernel.sample_rate = DEFAULT_SAMPLE_RATE;
 	out->kernel.no_events |= out->clock == CLOCK_CHOICE_NONE;
 	if (args->max_stack && (!out->filter.depth || args->max_stack < out->filter.depth))

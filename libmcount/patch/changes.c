@@ -1,6 +1,7 @@
 #include "libmcount/patch/changes.h"
 
 #include "libmcount/freestanding.h"
+#include "libmcount/loader.h"
 
 static struct code_change *add_change(const struct patcher *patcher, uint32_t offset, size_t size,
 				      enum change_stage stage)
@@ -149,14 +150,20 @@ bool changes_list(struct patcher *patcher)
 	return true;
 }
 
-/* Slots stay on stacks after a withdrawal, and these stack walks fail at one without their taps. */
+static bool is_needed_for_slots(enum tap tap)
+{
+	if (tap == TAP_FIND_FDE || tap == TAP_FIND_OBJECT || tap == TAP_LIST_MODULES)
+		return !loader_has_loaded_us();
+	return tap == TAP_STEP_GNU || tap == TAP_STEP_LLVM || tap == TAP_SANITIZER_UNWIND ||
+	       tap == TAP_SANITIZER_WALK;
+}
+
+/* Slots stay on stacks after a withdrawal, and some stack walks fail at one without their taps. */
 static bool must_stay(const struct process_module *module, const struct plan_patch *patch)
 {
 	const struct plan_edit *edits = plan_edits(module->plan);
 
-	if (patch->form != FORM_JUMP ||
-	    (patch->tap != TAP_STEP_GNU && patch->tap != TAP_STEP_LLVM &&
-	     patch->tap != TAP_SANITIZER_UNWIND && patch->tap != TAP_SANITIZER_WALK))
+	if (patch->form != FORM_JUMP || !is_needed_for_slots(patch->tap))
 		return false;
 	for (size_t i = 0; i < module->plan->edit_count; i++)
 		if (&plan_patches(module->plan)[edits[i].patch] == patch)

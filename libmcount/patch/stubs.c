@@ -69,22 +69,27 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 	return move.mark_count;
 }
 
-static int32_t offset_in_thread(const volatile void *variable)
-{
-	return (int32_t)((uint64_t)variable - arch_thread_pointer());
-}
+/* What all of a module's stubs jump or call through. It lies just before their code. */
+struct stub_pointers {
+	arch_handler *decider, *finder;
+};
 
-static void write_stubs(struct patcher *patcher, uint32_t first_serial, arch_handler **decider)
+#define offset_in_state(field) ((int32_t)(arch_state_at + offsetof(struct hook_state, field)))
+
+static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 {
 	struct process_module *module = patcher->module;
+	struct stub_pointers *pointers = (struct stub_pointers *)module->code - 1;
 	struct arch_stub own = {
-		.decider_pointer = (uint64_t)decider,
+		.decider_pointer = (uint64_t)&pointers->decider,
+		.finder_pointer = (uint64_t)&pointers->finder,
 		.hide_key = (uint64_t)&blocks_pool()->hide_key,
-		.counters_at = offset_in_thread(&arch_modes.counters),
-		.hide_limit_at = offset_in_thread(&arch_modes.hide_limit),
-		.plain_below_at = offset_in_thread(&arch_modes.plain_below),
+		.counters_at = offset_in_state(counters),
+		.hide_limit_at = offset_in_state(hide_limit),
+		.plain_below_at = offset_in_state(plain_below),
 	};
 
+	*pointers = (struct stub_pointers){ arch_deciding_handler(), arch_find_state };
 	for (uint32_t i = 0; i < patcher->plan->patch_count; i++) {
 		const struct plan_patch *patch = &patcher->patches[i];
 		struct arch_hook *hook = &module->hooks[i];
@@ -97,7 +102,7 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial, arch_han
 		own.handler_pointer = (uint64_t)&hook->handler;
 		own.kept = code_at(patcher, patch->address);
 		own.kept_size = patch->kept;
-		own.parts = patch->stub_parts;
+		own.parts = stub_parts_of(patch);
 		own.copy_size = patch->copy_size;
 		own.counted_flag = (uint64_t)&module->is_counted[i];
 		own.counter = patch->counter;
@@ -109,9 +114,10 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial, arch_han
 		/* An earlier copy may call the stub of a function that has since been given up. */
 		module->states[i].is_broken = module->states[i].is_skipped;
 		if (!patch->moved || module->states[i].is_broken)
-			ARCH_HOST.write_forwarder((uint8_t *)hook->target, hook->target,
-						  (uint64_t)code_at(patcher, patch->address),
-						  patch->form == FORM_IMPORT);
+			ARCH_HOST.write_forwarder(
+				(uint8_t *)hook->target, hook->target,
+				(uint64_t)code_at(patcher, plan_destination(patch)),
+				patch->form == FORM_IMPORT);
 	}
 }
 
@@ -126,7 +132,7 @@ static size_t room_for(const struct plan_patch *patch)
 /* Imports count as near, for the PLT comes first. */
 static bool is_far(const struct patcher *patcher, const struct plan_patch *patch)
 {
-	return patch->address >= patcher->far_from && patch->form != FORM_IMPORT;
+	return plan_destination(patch) >= patcher->far_from && patch->form != FORM_IMPORT;
 }
 
 static size_t area_size(const struct patcher *patcher, bool far)
@@ -201,7 +207,7 @@ bool stubs_make(struct patcher *patcher)
 
 	size_t data_size = align_up(
 		count * sizeof(*module->hooks) + (count + 1) * sizeof(*module->states) +
-			mark_room * sizeof(*module->marks) + count + sizeof(arch_handler *),
+			mark_room * sizeof(*module->marks) + count + sizeof(struct stub_pointers),
 		kernel_page_size());
 
 	if (!module_can_number_hooks(module)) {
@@ -218,13 +224,9 @@ bool stubs_make(struct patcher *patcher)
 	module->marks = (struct arch_mark *)(module->states + count + 1);
 	module->is_counted = (bool *)(module->marks + mark_room);
 	module->code = (uint8_t *)module->hooks + data_size;
-
-	arch_handler **decider = (arch_handler **)module->code - 1;
-
-	*decider = arch_deciding_handler();
 	fill_hooks(patcher);
 	patcher_check_code(patcher);
-	write_stubs(patcher, module_number_hooks(module), decider);
+	write_stubs(patcher, module_number_hooks(module));
 
 	size_t code_size = area_size(patcher, false);
 	long error = code_pages_seal(module->code, code_size);

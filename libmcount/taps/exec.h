@@ -1,8 +1,10 @@
 /*
- * exec: tells the recorder of an exec, and keeps libmcount out of a program that it would harm.
+ * exec: tells the recorder of an exec, and sees to it that the new program is traced if it can be.
  *
- * The loader complains on the program's standard error of a library that it cannot preload, and a
- * seccomp filter may kill for the calls by which libmcount starts.
+ * A dynamic one gets libmcount through its environment, and the recorder watches for a static one.
+ * libmcount is kept out of a program that it would harm: the loader complains on the program's
+ * standard error of a library that it cannot preload, and a seccomp filter may kill for the calls
+ * by which libmcount starts.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "libmcount/module.h"
 #include "libmcount/sites.h"
+#include "libmcount/thread_storage.h"
 
 /* The frames between the function and the tap are small. */
 #define DEEPEST_TAP 4096
@@ -33,15 +34,16 @@ bool late_slot_is_possible(void)
 
 void late_slot_expect(uint64_t *place, const struct arch_site *site)
 {
-	expected.place = place;
-	expected.site = site;
+	of_thread(expected)->place = place;
+	of_thread(expected)->site = site;
 }
 
 void late_slot_insert(uint64_t sp)
 {
-	uint64_t *place = expected.place;
+	uint64_t *place = of_thread(expected)->place;
 
-	expected.place = NULL;
-	if (place && (uint64_t)place - sp < DEEPEST_TAP && *place == expected.site->return_address)
-		*place = arch_slot_return_address(expected.site);
+	of_thread(expected)->place = NULL;
+	if (place && (uint64_t)place - sp < DEEPEST_TAP &&
+	    *place == of_thread(expected)->site->return_address)
+		*place = arch_slot_return_address(of_thread(expected)->site);
 }

@@ -19,6 +19,7 @@
 #include "libmcount/taps/sanitizer.h"
 #include "libmcount/taps/unwind_cursors.h"
 #include "libmcount/taps/unwinding.h"
+#include "libmcount/thread_storage.h"
 
 /* The thread goes on as if it made a call at `sp`. */
 static void note_jump(uint64_t sp)
@@ -75,7 +76,8 @@ static uint64_t guarded_sp(const struct plan_jump_buffer *layout, const uint64_t
 static void on_longjmp(const struct plan_jump_buffer *layout, const uint64_t *buffer)
 {
 	uint64_t guard =
-		layout->guard_at
+		!layout->is_guarded ? 0
+		: layout->guard_at
 			? *(const uint64_t *)(arch_thread_pointer() + (uint64_t)layout->guard_at)
 			: guarded_sp(layout, arch_jump_sample.words) ^ arch_jump_sample.sp;
 
@@ -86,10 +88,11 @@ static void on_longjmp(const struct plan_jump_buffer *layout, const uint64_t *bu
 static bool repeats_switch(const struct arch_hook *hook, uint64_t caller, uint64_t taken_from)
 {
 	static __thread uint64_t swapping_to;
-	bool repeats = taken_from == swapping_to && hook->patch->tap == TAP_SET_CONTEXT &&
+	bool repeats = taken_from == *of_thread(swapping_to) &&
+		       hook->patch->tap == TAP_SET_CONTEXT &&
 		       caller - hook->module->base < hook->module->plan->extent;
 
-	swapping_to = hook->patch->tap == TAP_SWAP_CONTEXT ? taken_from : 0;
+	*of_thread(swapping_to) = hook->patch->tap == TAP_SWAP_CONTEXT ? taken_from : 0;
 	return repeats;
 }
 
@@ -190,6 +193,10 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		return loader_update();
 	case TAP_CLONE:
 		return on_clone((uint32_t)*third, sp);
+	case TAP_CLONE3:
+		if (kernel_readable_size((const void *)first, sizeof(first), false))
+			on_clone(*(const uint64_t *)first, sp);
+		return;
 	case TAP_LONGJMP:
 		return on_longjmp(&hook->module->plan->jump_buffer, (const uint64_t *)first);
 	case TAP_SET_CONTEXT:
@@ -222,6 +229,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_BACKTRACE:
 	case TAP_FIND_FDE:
 	case TAP_FIND_OBJECT:
+	case TAP_LIST_MODULES:
 		*third = (uint64_t)hook;
 		return;
 	case TAP_ANNOUNCE_CALL:
@@ -252,6 +260,8 @@ uint64_t tap_target(const struct arch_hook *hook)
 		return (uint64_t)unwinding_find_fde;
 	case TAP_FIND_OBJECT:
 		return (uint64_t)unwinding_find_object;
+	case TAP_LIST_MODULES:
+		return loader_has_loaded_us() ? hook->target : (uint64_t)unwinding_list_modules;
 	default:
 		return hook->target;
 	}

@@ -3,6 +3,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
 #include "libmcount/sites.h"
+#include "libmcount/thread_storage.h"
 
 enum {
 	LLVM_IP = -1,
@@ -22,7 +23,7 @@ static __thread bool is_throwing;
 
 void unwind_cursors_note_throw(bool is_searching)
 {
-	is_throwing = is_searching;
+	*of_thread(is_throwing) = is_searching;
 }
 
 /* Where a thread that was interrupted in a stub or a slot would be untraced. */
@@ -59,7 +60,7 @@ static int step_from(void *cursor, uint64_t ip, uint64_t sp, const struct arch_h
 	bool is_moved = find_true_place(place.pc, place.sp);
 	int result = step(cursor);
 
-	if (is_moved && !is_throwing) {
+	if (is_moved && !*of_thread(is_throwing)) {
 		*place.pc = own_pc;
 		*place.sp = own_sp;
 	}
@@ -76,7 +77,7 @@ int unwind_cursors_step_gnu(void *gnu_cursor, const struct arch_hook *hook)
 	 * A throw may have reached a slot before this tap was patched in. Outside a throw the
 	 * slot's address stays, so that unw_backtrace() does not cache its frame.
 	 */
-	if (is_throwing)
+	if (*of_thread(is_throwing))
 		cursor->ip = sites_true_address(cursor->ip);
 	do {
 		result = step_from(cursor, cursor->ip, cursor->sp, hook);

@@ -1,7 +1,10 @@
 #include "libmcount/taps/unwinding.h"
 
+#include "libmcount/loader.h"
 #include "libmcount/module.h"
+#include "libmcount/own_frames.h"
 #include "libmcount/sites.h"
+#include "libmcount/thread_storage.h"
 
 /* An unwinder reads one entry through before it asks for the next. */
 static __thread struct {
@@ -10,7 +13,9 @@ static __thread struct {
 		uint8_t version, table_encoding, count_encoding, index_encoding;
 		const void *table;
 	} header; /* an .eh_frame_hdr without an index */
-} made_up;
+} thread_frame;
+
+#define made_up (*of_thread(thread_frame))
 
 struct backtrace {
 	unwind_visitor *visit;
@@ -60,14 +65,20 @@ static const void *describe(uint64_t pc)
 	return arch_describe_frame(&made_up.table, pc, original, pushed);
 }
 
+static bool is_unknown_to_unwinders(uint64_t pc)
+{
+	return !loader_has_loaded_us() && is_own_address(pc);
+}
+
 const void *unwinding_find_fde(uint64_t pc, uint64_t bases[3], const struct arch_hook *hook)
 {
-	const void *fde = describe(pc);
+	uint64_t start = pc;
+	const void *fde = is_unknown_to_unwinders(pc) ? own_frames_find(pc, &start) : describe(pc);
 
 	if (!fde)
 		return ((const void *(*)(uint64_t, void *))hook->target)(pc, bases);
 	bases[0] = bases[1] = 0; /* of text and data */
-	bases[2] = pc;           /* of the function */
+	bases[2] = start;        /* of the function */
 	return fde;
 }
 
@@ -75,7 +86,9 @@ int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hoo
 {
 	const uint8_t absolute = 0, omitted = 0xff;
 
-	if (!describe(pc))
+	bool is_own = is_unknown_to_unwinders(pc);
+
+	if (!is_own && !describe(pc))
 		return ((int (*)(uint64_t, void *))hook->target)(pc, result);
 	made_up.header =
 		(__typeof__(made_up.header)){ 1, absolute, omitted, omitted, &made_up.table };
@@ -84,6 +97,14 @@ int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hoo
 	result[0] = result[3] = 0; /* flags and link map */
 	result[1] = pc;
 	result[2] = pc + 1;
-	result[4] = (uint64_t)&made_up.header;
+	result[4] = (uint64_t)(is_own ? own_frames_index() : &made_up.header);
 	return 0;
+}
+
+int unwinding_list_modules(module_visitor *visit, void *argument, const struct arch_hook *hook)
+{
+	int result = ((int (*)(module_visitor *, void *))hook->target)(visit, argument);
+	struct dl_phdr_info own = own_frames_module();
+
+	return result ?: visit(&own, offsetof(struct dl_phdr_info, dlpi_adds), argument);
 }

@@ -19,3 +19,8 @@ uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook);
 /* These describe stubs and moved code, where a signal may stop a thread. */
 const void *unwinding_find_fde(uint64_t pc, uint64_t bases[3], const struct arch_hook *hook);
 int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hook *hook);
+
+typedef int module_visitor(struct dl_phdr_info *module, size_t size, void *argument);
+
+/* Adds libmcount to the modules, where the recorder has mapped it. The two above cover it too. */
+int unwinding_list_modules(module_visitor *visit, void *argument, const struct arch_hook *hook);

@@ -11,16 +11,18 @@ static void find_unwinder(struct tap_search *search)
 {
 	uint64_t get_ip = tap_search_function(search->file, search->symbols, "_Unwind_GetIP");
 
-	if (!get_ip)
+	if (!get_ip && !elf_file_is_static(search->file))
 		return;
-	tap_search_add(search, (struct runtime_tap){ "_Unwind_Backtrace", .tap = TAP_BACKTRACE },
-		       get_ip);
-	tap_search_add(search, (struct runtime_tap){ "_Unwind_GetCFA", .tap = TAP_GET_CFA }, 0);
 
 	/* One that asks glibc for the table is served by TAP_FIND_OBJECT. */
 	if (!linkage_needs(search->file, "_dl_find_object"))
 		tap_search_add(search,
 			       (struct runtime_tap){ "_Unwind_Find_FDE", .tap = TAP_FIND_FDE }, 0);
+	if (!get_ip)
+		return;
+	tap_search_add(search, (struct runtime_tap){ "_Unwind_Backtrace", .tap = TAP_BACKTRACE },
+		       get_ip);
+	tap_search_add(search, (struct runtime_tap){ "_Unwind_GetCFA", .tap = TAP_GET_CFA }, 0);
 }
 
 static const struct runtime_call calls[] = {

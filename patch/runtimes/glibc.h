@@ -16,5 +16,8 @@ enum glibc_part {
 
 enum glibc_part glibc_part_of(const struct elf_file *file);
 
+/* Whether the program runs under glibc's loader, and so can call dlopen(). */
+bool glibc_starts(const struct elf_file *program);
+
 /* Whether the loader of this program knows OLD_HWCAPS_TUNABLE. */
 bool glibc_has_old_tunables(const struct elf_file *program);

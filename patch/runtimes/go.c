@@ -10,12 +10,14 @@ static bool is_in(const struct elf_file *file, const struct symbols *symbols)
 	       elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab");
 }
 
+static const char *refusal(const struct elf_file *file)
+{
+	(void)file;
+	return "it is a Go program, whose runtime walks and moves its own stacks";
+}
+
 const struct runtime go_runtime = {
 	.is_in = is_in,
-	.refusals[REFUSAL_TO_PATCH] =
-		"it is a Go program, whose runtime walks and moves its own stacks",
-	.refusals[REFUSAL_IF_STATIC] = "it is a Go program, and statically linked",
-	.refusals[REFUSAL_TO_ATTACH] =
-		"it is a Go program, whose runtime moves its own stacks; use Go's own profiler",
+	.refusal = refusal,
 	.walks_own_stack = true,
 };

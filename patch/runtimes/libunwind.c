@@ -6,14 +6,15 @@
 static bool may_be_in(const struct elf_file *file, const struct symbols *symbols)
 {
 	(void)symbols;
-	return linkage_needs(file, "dl_iterate_phdr");
+	return linkage_needs(file, "dl_iterate_phdr") || elf_file_is_static(file);
 }
 
 /* A static copy exports nothing. */
 static bool needs_symbols(const struct elf_file *file)
 {
-	return !linkage_exports(file, "_Unwind_GetIP", &(struct export){}, 1) &&
-	       elf_file_section(file, ".symtab");
+	return elf_file_is_static(file) ||
+	       (!linkage_exports(file, "_Unwind_GetIP", &(struct export){}, 1) &&
+		elf_file_section(file, ".symtab"));
 }
 
 static bool add_llvm_step(struct tap_search *search)
@@ -42,8 +43,17 @@ static void find_taps(struct tap_search *search)
 		{},
 	};
 
-	if (tap_search_add_all(search, gnu_steps) || add_llvm_step(search))
+	bool has_step = tap_search_add_all(search, gnu_steps) || add_llvm_step(search);
+
+	if (has_step)
 		tap_search_add_all(search, throws);
+
+	/* libgcc's unwinder needs no such tap: it has TAP_FIND_FDE. */
+	if (elf_file_is_static(search->file) &&
+	    (has_step || !tap_search_function(search->file, search->symbols, "_Unwind_Find_FDE")))
+		tap_search_add(search,
+			       (struct runtime_tap){ "dl_iterate_phdr", .tap = TAP_LIST_MODULES },
+			       0);
 }
 
 const struct runtime libunwind_runtime = {

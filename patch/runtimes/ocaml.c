@@ -30,13 +30,14 @@ static bool has_suffix(const char *name, const char *suffix)
  * From version 5 on, OCaml runs its own code on stacks that have no guard page and grow only when
  * that code asks. It calls C on the thread's stack. Labels mark where each unit's code lies.
  */
-static void leave_out_small_stacks(const struct elf_file *file, const struct symbols *symbols,
-				   struct survey *survey)
+static void leave_out_small_stacks(const struct elf_file *file, struct frames *frames,
+				   const struct symbols *symbols, struct survey *survey)
 {
 	const char *grower = "caml_call_realloc_stack";
 	const struct symbol *symbol = symbols->items, *end = symbol + symbols->count;
 	int open_units = 0;
 
+	(void)frames;
 	if (!linkage_needs(file, grower) && !has_symbol(symbols, grower))
 		return;
 	vec_for_each(function, &survey->functions) {

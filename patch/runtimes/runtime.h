@@ -39,14 +39,6 @@ struct runtime_prototype {
 	const char *result, *parameters, *names;
 };
 
-enum refusal {
-	REFUSAL_TO_PATCH,   /* a module */
-	REFUSAL_TO_PRELOAD, /* libmcount into a dynamic program */
-	REFUSAL_IF_STATIC,  /* replaces the usual reason for a static program */
-	REFUSAL_TO_ATTACH,
-	REFUSAL_KINDS
-};
-
 struct tap_search;
 
 struct runtime {
@@ -61,16 +53,18 @@ struct runtime {
 	const struct runtime_tap *taps;
 	void (*find_other_taps)(struct tap_search *search); /* those that a name does not settle */
 	struct plan_jump_buffer (*jump_buffer)(const struct arch_cpu *cpu);
-	const char *refusals[REFUSAL_KINDS]; /* each is a reason, for the user */
-	bool walks_own_stack;                /* so no call from that module gets a slot */
-	bool is_sanitizer; /* so no call at all does, unless its TAP_SANITIZER_WALK is hooked */
+	const char *(*refusal)(const struct elf_file *file); /* to patch it: a reason, or NULL */
+	bool walks_own_stack; /* so no call from that module gets a slot */
+	bool is_sanitizer;    /* so no call at all does, unless its TAP_SANITIZER_WALK is hooked */
 
 	/* For every module. */
 	const struct runtime_call *calls;
 	const struct runtime_prototype *prototypes;
-	void (*amend_survey)(const struct elf_file *file, const struct symbols *symbols,
-			     struct survey *survey);
+	void (*amend_symbols)(const struct elf_file *file, struct frames *frames,
+			      struct symbols *symbols);
+	void (*amend_survey)(const struct elf_file *file, struct frames *frames,
+			     const struct symbols *symbols, struct survey *survey);
 };
 
 extern const struct runtime cxx_runtime, glibc_runtime, go_runtime, instrumentation_runtime,
-	libunwind_runtime, musl_runtime, ocaml_runtime, sanitizers_runtime;
+	libc_runtime, libunwind_runtime, musl_runtime, ocaml_runtime, sanitizers_runtime;

@@ -4,16 +4,19 @@
 
 /* libunwind comes first: the symbols that it has loaded also show the C++ runtime's taps. */
 const struct runtime *const runtimes[] = {
-	&libunwind_runtime, &cxx_runtime,   &sanitizers_runtime,      &glibc_runtime, &go_runtime,
-	&musl_runtime,      &ocaml_runtime, &instrumentation_runtime, NULL,
+	&libunwind_runtime,       &cxx_runtime, &sanitizers_runtime, &libc_runtime,
+	&glibc_runtime,           &go_runtime,  &musl_runtime,       &ocaml_runtime,
+	&instrumentation_runtime, NULL,
 };
 
-const char *runtimes_refusal(const struct elf_file *file, enum refusal kind)
+const char *runtimes_refusal(const struct elf_file *file)
 {
+	const char *refusal = NULL;
+
 	runtimes_for_each(runtime)
-		if (runtime->refusals[kind] && runtime_is_in(runtime, file, NULL))
-			return runtime->refusals[kind];
-	return NULL;
+		if (!refusal && runtime->refusal && runtime_is_in(runtime, file, NULL))
+			refusal = runtime->refusal(file);
+	return refusal;
 }
 
 struct runtime_call runtimes_find_call(const char *name, const struct runtime **owner)

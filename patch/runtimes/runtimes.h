@@ -21,7 +21,7 @@ static inline bool runtime_is_in(const struct runtime *runtime, const struct elf
 }
 
 /* The reason that a runtime in this file gives, or NULL. */
-const char *runtimes_refusal(const struct elf_file *file, enum refusal kind);
+const char *runtimes_refusal(const struct elf_file *file);
 
 /* All zero for a name that no runtime knows. Stores the one that does in `owner`, unless NULL. */
 struct runtime_call runtimes_find_call(const char *name, const struct runtime **owner);

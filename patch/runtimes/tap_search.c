@@ -14,9 +14,11 @@ static size_t find_versions(const struct elf_file *file, const struct symbols *s
 	for (size_t i = 0; i < versions; i++)
 		if (!exports[i].is_ifunc)
 			addresses[count++] = exports[i].address;
-	for (size_t i = 0; !count && symbols && i < symbols->count; i++)
-		if (symbols->items[i].is_function && !strcmp(symbols->items[i].name, name))
-			addresses[count++] = symbols->items[i].address;
+
+	const struct symbol *own = !count && symbols ? symbols_find_function(symbols, name) : NULL;
+
+	if (own)
+		addresses[count++] = own->address;
 	return count;
 }
 

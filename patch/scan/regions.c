@@ -86,6 +86,7 @@ static uint32_t flags_from_name(const char *name)
 	static const char *const start_up_code[] = {
 		"_init",
 		"_fini",
+		"_start_c",
 		"deregister_tm_clones",
 		"register_tm_clones",
 		"frame_dummy",

@@ -54,7 +54,7 @@ static const struct arch_cpu *cpu_of(const struct elf_file *file)
 const char *survey_refusal(const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
-	const char *refusal = runtimes_refusal(file, REFUSAL_TO_PATCH);
+	const char *refusal = runtimes_refusal(file);
 
 	if (!facts->cpu)
 		return "it is built for another CPU than " ARCH_CPU_NAMES;
@@ -250,7 +250,7 @@ void survey_module(struct elf_file *file, struct frames *frames, const struct sy
 	survey_whole(file, frames, symbols, out);
 	runtimes_for_each(runtime)
 		if (runtime->amend_survey && out->functions.count)
-			runtime->amend_survey(file, symbols, out);
+			runtime->amend_survey(file, frames, symbols, out);
 }
 
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,
@@ -318,6 +318,7 @@ void survey_free(struct survey *survey)
 	vec_free(&survey->functions);
 	vec_free(&survey->edits);
 	vec_free(&survey->foreign);
+	vec_free(&survey->linked_calls);
 }
 
 bool survey_covers_other_patch(const struct survey *survey, const struct survey_function *function)

@@ -41,6 +41,7 @@ struct survey_function {
 	uint8_t flags; /* enum patch_flags */
 	uint8_t kept, moved, overwritten;
 	uint8_t obstacle, instrumentation;
+	bool is_of_runtime; /* of a libc or a language that is linked in: not traced by default */
 };
 
 /* An instruction to redirect when `owner` is hooked. */
@@ -54,11 +55,19 @@ struct survey_range {
 	uint64_t start, end;
 };
 
-/* Each part is sorted by address. */
+/* A function of a library that is linked into the module, which the module's own code calls. */
+struct survey_linked_call {
+	uint64_t owner;   /* of its edits: a GOT slot, or else an address beyond the module */
+	uint64_t address; /* of the function, or 0 for an ifunc */
+	const char *name, *library;
+};
+
+/* Each part but the last is sorted by address. */
 struct survey {
 	VEC(struct survey_function) functions;
 	VEC(struct survey_edit) edits;
 	VEC(struct survey_range) foreign; /* see RANGE_FOREIGN */
+	VEC(struct survey_linked_call) linked_calls;
 };
 
 /* Why no code of this file can be patched, or NULL. */

@@ -1,12 +1,12 @@
 /* sweep: reads one region's instructions, and notes what it does and where it leads. */
 #include <elf.h>
 
+#include "patch/scan/instructions.h"
 #include "patch/scan/scan.h"
 #include "utils/sort.h"
 
 #define MAX_TABLES 256
 #define MAX_TABLE_ENTRIES 65536
-#define PLT_ENTRY_INSTRUCTIONS 3
 #define MOST_BEFORE_THUNK 96 /* bytes */
 #define MOST_HOPS_TO_THUNK 4
 
@@ -92,21 +92,6 @@ static void note_slot_called(struct sweeper *sweeper, uint64_t slot)
 		sweeper->flags |= *known == slot ? REGION_CALLS_HOOKS : 0;
 }
 
-/* The GOT slot through which the code at `address` jumps at once, or 0. */
-static uint64_t slot_behind(const struct scan *scan, uint64_t address)
-{
-	struct cursor code = elf_file_bytes(scan->file, address);
-	struct arch_instruction instruction = {};
-
-	for (int i = 0; i < PLT_ENTRY_INSTRUCTIONS && instruction.flow == FLOW_NEXT; i++) {
-		if (!scan->cpu->skim(code.at, cursor_left(&code), address, &instruction))
-			return 0;
-		cursor_take(&code, instruction.size);
-		address += instruction.size;
-	}
-	return instruction.flow == FLOW_INDIRECT_JUMP ? instruction.target : 0;
-}
-
 static void note_direct(struct sweeper *sweeper, const struct arch_instruction *instruction)
 {
 	const struct scan *scan = sweeper->scan;
@@ -123,7 +108,8 @@ static void note_direct(struct sweeper *sweeper, const struct arch_instruction *
 	if (is_call) {
 		set_mark(scan, MARK_CALLED, instruction->target);
 		if (scan->mcount_slots.count || scan->hook_slots.count)
-			note_slot_called(sweeper, slot_behind(scan, instruction->target));
+			note_slot_called(sweeper,
+					 instructions_slot_behind(scan->file, instruction->target));
 		if (is_marked(scan, MARK_LONG_FUNCTION, instruction->target))
 			return;
 	}

@@ -24,13 +24,20 @@ static const struct region *bare_region_at(const struct scan *scan, uint64_t add
 	return (region->flags & REGION_GAP) || address != region->start ? region : NULL;
 }
 
+static bool lies_in(const struct scan *scan, const char *name, uint64_t address)
+{
+	const struct elf_section *section = elf_file_section(scan->file, name);
+
+	return section && address - section->address < section->size;
+}
+
 static bool is_start_up_call(const struct scan *scan, const struct crossing *call,
 			     const struct region *target)
 {
-	const struct elf_section *init = elf_file_section(scan->file, ".init");
 	uint64_t helpers = MAX(target->start, elf_file_facts(scan->file)->entry);
 
-	return (init && call->source - init->address < init->size) ||
+	return lies_in(scan, ".init", call->source) || lies_in(scan, ".init", call->target) ||
+	       lies_in(scan, ".fini", call->target) ||
 	       (!scan->regions.items[call->region].frame && call->target < call->source &&
 		call->source - call->target < 4 * START_UP_HELPER_WITHIN &&
 		(call->target - target->start < START_UP_HELPER_WITHIN ||

@@ -6,6 +6,7 @@
 #include "recorder/attach/inject.h"
 #include "recorder/attach/rewrite.h"
 #include "recorder/attach/safe_thread.h"
+#include "recorder/attach/static_start.h"
 #include "recorder/hook_choice.h"
 #include "utils/log.h"
 
@@ -99,7 +100,7 @@ static struct error *prepare(struct patching *patching)
 
 	struct remote_call remote = target_remote_call(target, thread, sizeof(struct order));
 
-	keep_recorder_working(&remote, patching->recorder);
+	keep_recorder_working(&remote.timeout, patching->recorder);
 	err = remote_call_begin(&remote);
 	err = err
 		      ?: order_give(target, &remote, &(struct order){ .type = ORDER_PREPARE }, true,
@@ -138,7 +139,7 @@ static void ready_threads(struct patching *patching, const struct image *image,
 /* An attached process ends its tracing by itself, if the recorder is not there to. */
 static uint64_t own_limit(const struct recorder *recorder)
 {
-	if (!recorder->config->pid || !recorder->config->duration_ns)
+	if (!recorder->config->pids.count || !recorder->config->duration_ns)
 		return 0;
 	return recorder_time_left(recorder) + OWN_LIMIT_MARGIN_NS;
 }
@@ -216,18 +217,18 @@ static struct error *patch(struct recorder *recorder, struct target *target, boo
 	return give_up(target, last);
 }
 
-static struct error *join(struct recorder *recorder, struct target *target, const char *runtime)
+static struct error *join(struct recorder *recorder, struct target *target)
 {
 	enum order_result result = ORDER_FAILED;
-	struct error *err = inject_runtime(target, recorder, runtime, &result);
+	struct error *err = inject_runtime(target, recorder, &result);
 
 	for (int tries = 1; !err && result == ORDER_BUSY && tries < MOST_TRIES; tries++) {
 		wait_and_work(recorder);
-		err = inject_runtime(target, recorder, runtime, &result);
+		err = inject_runtime(target, recorder, &result);
 	}
 	if (!err && result == ORDER_LEAVE_FIRST)
 		err = withdraw(recorder, target, ORDER_LEAVE)
-			      ?: inject_runtime(target, recorder, runtime, &result);
+			      ?: inject_runtime(target, recorder, &result);
 	if (err || result == ORDER_DONE)
 		return err;
 	if (result == ORDER_BUSY)
@@ -241,10 +242,10 @@ static struct error *join(struct recorder *recorder, struct target *target, cons
 		target->pid);
 }
 
-struct error *attach_process(struct recorder *recorder, pid_t pid, const char *runtime)
+struct error *attach_process(struct recorder *recorder, pid_t pid)
 {
 	auto_cleanup(target_close) struct target target;
-	struct error *err = open_target(recorder, &target, pid) ?: join(recorder, &target, runtime);
+	struct error *err = open_target(recorder, &target, pid) ?: join(recorder, &target);
 
 	if (err)
 		return err;
@@ -303,13 +304,17 @@ void attach_serve_requests(struct recorder *recorder)
 	struct pool *pool = recorder->tracees.pool.header;
 
 	if (shared_load(&pool->has_deferred_modules) &&
-	    shared_exchange(&pool->has_deferred_modules, 0) && recorder->config->pid &&
+	    shared_exchange(&pool->has_deferred_modules, 0) && recorder->config->pids.count &&
 	    recorder_time_left(recorder))
 		patch_deferred_modules(recorder);
 	while (requests->to_attach.count) {
 		struct attach_request request =
 			requests->to_attach.items[--requests->to_attach.count];
 
+		if (request.type == REQUEST_EXEC) {
+			static_start_serve(recorder, &request);
+			continue;
+		}
 		attach_starting(recorder, request.pid);
 		requests_resume(requests, request.block);
 	}
@@ -361,19 +366,26 @@ struct error *attach_unpatch(struct recorder *recorder, const struct function_id
 	return err;
 }
 
-/* Its forks have the patches too. */
-void attach_leave_all(struct recorder *recorder, pid_t pid)
+/* A process that has made no call yet is known only as an image. */
+static pid_t next_to_leave(const struct recorder *recorder, const struct map *done)
+{
+	vec_for_each(image, &recorder->tracees.images)
+		if (!(*image)->has_ended && !map_find(done, (uint64_t)(*image)->host_pid))
+			return (*image)->host_pid;
+	vec_for_each(process, &recorder->tracees.processes)
+		if (!(*process)->has_foreign_ids && !map_find(done, (*process)->pid))
+			return (pid_t)(*process)->pid;
+	return 0;
+}
+
+/* Forks have the patches too. */
+void attach_leave_all(struct recorder *recorder)
 {
 	auto_cleanup(map_free) struct map done = {};
 
-	for (pid_t next = pid; next;) {
+	for (pid_t next; (next = next_to_leave(recorder, &done)); recorder_work(recorder)) {
 		map_insert(&done, (uint64_t)next);
 		leave(recorder, next);
-		recorder_work(recorder);
-		next = 0;
-		vec_for_each(process, &recorder->tracees.processes)
-			if (!(*process)->has_foreign_ids && !map_find(&done, (*process)->pid))
-				next = (pid_t)(*process)->pid;
 	}
 }
 

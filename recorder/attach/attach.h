@@ -8,14 +8,14 @@
 
 #include "recorder/recorder.h"
 
-/* `runtime` is libmcount's path. After a failure the process has its own code. */
-struct error *attach_process(struct recorder *recorder, pid_t pid, const char *runtime);
+/* After a failure the process has its own code. */
+struct error *attach_process(struct recorder *recorder, pid_t pid);
 
 /* Patches the new processes that could not safely patch themselves, and lets them go on. */
 void attach_serve_requests(struct recorder *recorder);
 
 /* From every process of the recorder's, with a notice for one that keeps its patches. */
-void attach_leave_all(struct recorder *recorder, pid_t pid);
+void attach_leave_all(struct recorder *recorder);
 
 struct function_ids {
 	uint32_t *items;

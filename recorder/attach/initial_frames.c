@@ -6,10 +6,19 @@
 
 #define MOST_PLACES 4096
 
-static bool is_shown(const struct image_map *map)
+static bool is_shown(const struct image_map *map, uint64_t address)
 {
-	return map && map->module->has_survey &&
-	       (map->module->is_executable || map->module->traced_count);
+	if (!map || !map->module->has_survey ||
+	    (!map->module->is_executable && !map->module->traced_count))
+		return false;
+
+	const struct survey *survey = &map->module->survey;
+	size_t count = sort_count_up_to(survey->functions.items, survey->functions.count,
+					sizeof(*survey->functions.items), address - map->bias);
+	const struct survey_function *function = count ? &survey->functions.items[count - 1] : NULL;
+
+	return !function || !function->is_of_runtime ||
+	       planner_traced_id(map->module, function->address);
 }
 
 static bool find_function(struct initial_frame *frame, uint64_t address, uint8_t *flags)
@@ -89,13 +98,14 @@ void initial_frames_add_thread(struct initial_frames *initial, struct target *ta
 			image_find_map(image, image->own_pid, unwound->address);
 		const struct image_map *above =
 			image_find_map(image, image->own_pid, unwound[1].address);
-		bool is_library_call =
-			map && !is_shown(map) && is_shown(above) && i + 2 < frames.count;
+		bool is_own = is_shown(map, unwound->address);
+		bool is_library_call = map && !is_own && is_shown(above, unwound[1].address) &&
+				       i + 2 < frames.count;
 		struct initial_frame frame = { .sp = unwound->sp, .place = SIZE_MAX };
 		uint8_t flags = 0;
 
 		/* A slot would overwrite what an interrupted function keeps below its sp. */
-		if (unwound->ends_signal || (!is_shown(map) && !is_library_call) ||
+		if (unwound->ends_signal || (!is_own && !is_library_call) ||
 		    survey_refusal(map->module->file) ||
 		    (first < initial->frames.count && frame.sp <= vec_last(&initial->frames).sp))
 			continue;

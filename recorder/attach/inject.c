@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "recorder/attach/mapping.h"
 #include "recorder/attach/safe_thread.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -27,6 +28,9 @@ struct injection {
 #define call_libc(injection, result, name, ...)                                                    \
 	remote_call_run(&(injection)->remote, result,                                              \
 			target_libc_function((injection)->target, name), __VA_ARGS__)
+
+#define call_system(injection, result, ...)                                                        \
+	remote_call_system(&(injection)->remote, result, __VA_ARGS__)
 
 static bool is_forbidden(const struct injection *injection, long number, long first)
 {
@@ -50,7 +54,7 @@ static struct error *put_text(const struct injection *injection, const char *tex
 	return error_errno("cannot write to the memory of process %d", injection->target->pid);
 }
 
-static struct error *try_loading(struct injection *injection, const char *path)
+static struct error *try_dlopen(struct injection *injection, const char *path)
 {
 	struct target *target = injection->target;
 	bool has_dlopen = target_libc_function(target, "dlopen");
@@ -72,6 +76,33 @@ static struct error *try_loading(struct injection *injection, const char *path)
 	return err;
 }
 
+static void try_mapping(struct injection *injection, int descriptor)
+{
+	struct error *err = mapping_load(&injection->remote, injection->runtime, descriptor);
+
+	injection->is_loaded = !err;
+	if (err && !*injection->complaint)
+		snprintf(injection->complaint, sizeof(injection->complaint), "%s", err->message);
+	error_free(err);
+}
+
+static struct error *try_loading(struct injection *injection, const char *path)
+{
+	int64_t descriptor = -1;
+
+	if (injection->target->can_dlopen)
+		return try_dlopen(injection, path);
+
+	struct error *err = put_text(injection, path)
+				    ?: call_system(injection, &descriptor, SYS_openat, AT_FDCWD,
+						   injection->remote.data, O_RDONLY | O_CLOEXEC);
+
+	if (err || descriptor < 0)
+		return err;
+	try_mapping(injection, (int)descriptor);
+	return call_system(injection, NULL, SYS_close, descriptor);
+}
+
 static bool copy_runtime(const struct injection *injection, const char *path, int flags)
 {
 	auto_close int from = open(injection->runtime, O_RDONLY | O_CLOEXEC);
@@ -86,7 +117,7 @@ static bool copy_runtime(const struct injection *injection, const char *path, in
 /* The process may have another root, or no right to read our copy. */
 static struct error *load_from_memory(struct injection *injection)
 {
-	uint64_t result = 0;
+	int64_t result = 0;
 
 	if (is_forbidden(injection, SYS_memfd_create, 0))
 		return NULL;
@@ -94,8 +125,8 @@ static struct error *load_from_memory(struct injection *injection)
 	struct error *err = put_text(injection, RUNTIME_NAME);
 
 	err = err
-		      ?: call_libc(injection, &result, "syscall", SYS_memfd_create,
-				   injection->remote.data, MFD_CLOEXEC);
+		      ?: call_system(injection, &result, SYS_memfd_create, injection->remote.data,
+				     MFD_CLOEXEC);
 	if (err || (int)result < 0)
 		return err;
 
@@ -104,10 +135,13 @@ static struct error *load_from_memory(struct injection *injection)
 
 	/* The loader remembers the name, which the program must not be able to hit on. */
 	auto_free char *theirs = xasprintf("/proc/thread-self/././fd/%d", (int)result);
+	bool is_copied = copy_runtime(injection, ours, 0);
 
-	if (copy_runtime(injection, ours, 0))
-		err = try_loading(injection, theirs);
-	return err ?: call_libc(injection, NULL, "syscall", SYS_close, result);
+	if (is_copied && injection->target->can_dlopen)
+		err = try_dlopen(injection, theirs);
+	else if (is_copied)
+		try_mapping(injection, (int)result);
+	return err ?: call_system(injection, NULL, SYS_close, result);
 }
 
 /* For a root without /proc. */
@@ -162,7 +196,7 @@ static struct error *bring_listener(struct injection *injection, struct listener
 				    int64_t *socket)
 {
 	struct target *target = injection->target;
-	uint64_t result = 0;
+	int64_t result = 0;
 	int pair[2];
 
 	if (shares_namespace(target->live_tid, "net") && shares_namespace(target->live_tid, "user"))
@@ -170,8 +204,8 @@ static struct error *bring_listener(struct injection *injection, struct listener
 	if (is_forbidden(injection, SYS_socketpair, AF_UNIX))
 		return NULL;
 
-	struct error *err = call_libc(injection, &result, "socketpair", AF_UNIX,
-				      SOCK_SEQPACKET | SOCK_CLOEXEC, 0, injection->remote.data);
+	struct error *err = call_system(injection, &result, SYS_socketpair, AF_UNIX,
+					SOCK_SEQPACKET | SOCK_CLOEXEC, 0, injection->remote.data);
 
 	if (err || (int)result ||
 	    !process_read(target->halt.memory, injection->remote.data, pair, sizeof(pair)))
@@ -179,63 +213,124 @@ static struct error *bring_listener(struct injection *injection, struct listener
 
 	int ours = process_take_descriptor(target->pid, pair[1]);
 
-	err = call_libc(injection, NULL, "syscall", SYS_close, (uint64_t)pair[1]);
+	err = call_system(injection, NULL, SYS_close, (uint64_t)pair[1]);
 	if (ours < 0)
-		return err ?: call_libc(injection, NULL, "syscall", SYS_close, (uint64_t)pair[0]);
+		return err ?: call_system(injection, NULL, SYS_close, (uint64_t)pair[0]);
 	listener_adopt(listener, ours);
 	*socket = pair[0];
 	return err;
+}
+
+/* Loads libmcount if need be, and fills in an order to join or to start. */
+static struct error *invite(struct injection *injection, struct recorder *recorder,
+			    struct order *order)
+{
+	struct target *target = injection->target;
+
+	order->socket = -1;
+	order->vdso = target_find_mapping(target, "[vdso]");
+	order->program = target->program;
+	memcpy(order->invitation, recorder->listener.invitation, INVITATION_SIZE);
+	return (target->run_order ? NULL : load_runtime(injection))
+		       ?: bring_listener(injection, &recorder->listener, &order->socket);
 }
 
 static struct error *join(struct injection *injection, struct recorder *recorder,
 			  enum order_result *result)
 {
 	struct target *target = injection->target;
-	struct order order = { ORDER_JOIN, .socket = -1, target_find_mapping(target, "[vdso]") };
+	struct order order = { .type = ORDER_JOIN };
 	auto_cleanup(order_outcome_free) struct order_outcome outcome = {};
-	struct error *err = target->run_order ? NULL : load_runtime(injection);
+	struct error *err = invite(injection, recorder, &order);
 
-	memcpy(order.invitation, recorder->listener.invitation, INVITATION_SIZE);
-	keep_recorder_working(&injection->remote, recorder);
-	err = err ?: bring_listener(injection, &recorder->listener, &order.socket);
+	keep_recorder_working(&injection->remote.timeout, recorder);
+	recorder->joining = target->pid;
 	err = err ?: order_give(target, &injection->remote, &order, false, &outcome);
+	recorder->joining = 0;
 	*result = outcome.result;
 	if (err || *result != ORDER_DONE)
 		return err;
-	recorder->requests.rehearses = true;
+	recorder->requests.rehearser = target->pid;
 	err = order_give(target, &injection->remote, &(struct order){ .type = ORDER_PREPARE }, true,
 			 &outcome);
-	recorder->requests.rehearses = false;
+	recorder->requests.rehearser = 0;
 	return err;
 }
 
-struct error *inject_runtime(struct target *target, struct recorder *recorder, const char *runtime,
+/* dlopen() may change errno. libmcount itself never does. */
+static struct error *join_keeping_errno(struct injection *injection, struct recorder *recorder,
+					enum order_result *result)
+{
+	struct target *target = injection->target;
+	uint64_t place = 0;
+	int own;
+
+	if (!target_libc_function(target, "__errno_location"))
+		return error_new("cannot attach to process %d: its libc has been replaced on disk, "
+				 "and then only root can read the old one",
+				 target->pid);
+
+	struct error *err = call_libc(injection, &place, "__errno_location", 0);
+
+	if (err || !process_read(target->halt.memory, place, &own, sizeof(own)))
+		return err;
+	err = join(injection, recorder, result);
+	process_write(target->halt.memory, place, &own, sizeof(own));
+	return err;
+}
+
+static uint64_t needs_of(const struct target *target)
+{
+	return NEEDED_TO_START | NEEDED_TO_TRACE |
+	       (target->run_order    ? 0
+		: target->can_dlopen ? NEEDED_TO_LOAD
+				     : NEEDED_TO_MAP);
+}
+
+struct error *inject_runtime(struct target *target, struct recorder *recorder,
 			     enum order_result *result)
 {
-	struct injection injection = { target, .runtime = runtime };
+	struct injection injection = { target, .runtime = recorder->runtime };
 	struct halted_thread *thread;
-	uint64_t errno_place = 0;
-	int own_errno;
-	struct error *err = safe_thread_halt(target,
-					     NEEDED_TO_START | NEEDED_TO_TRACE |
-						     (target->run_order ? 0 : NEEDED_TO_LOAD),
-					     &thread);
+	struct error *err = safe_thread_halt(target, needs_of(target), &thread);
 
 	if (err)
 		return err;
-	injection.remote = target_remote_call(target, thread, PATH_MAX);
-	if (!target_libc_function(target, "__errno_location") || !target->trampoline)
-		err = error_new(
-			"cannot attach to process %d: it does not use glibc, or its libc has "
-			"been replaced on disk, and then only root can read the old one",
-			target->pid);
-	err = err ?: remote_call_begin(&injection.remote);
-	err = err ?: call_libc(&injection, &errno_place, "__errno_location", 0);
-	if (!err && process_read(target->halt.memory, errno_place, &own_errno, sizeof(own_errno))) {
-		err = join(&injection, recorder, result);
-		process_write(target->halt.memory, errno_place, &own_errno, sizeof(own_errno));
+	if (!arch_thread_has_pointer(thread->tid, &thread->actual)) {
+		halt_release(&target->halt);
+		return error_new("cannot attach to process %d: it has no libc, or is only just "
+				 "starting; try again, or start it with `calltrail record`",
+				 target->pid);
 	}
+	injection.remote = target_remote_call(target, thread, PATH_MAX);
+	err = remote_call_begin(&injection.remote)
+		      ?: (target->can_dlopen ? join_keeping_errno : join)(&injection, recorder,
+									  result);
 	remote_call_end(&injection.remote);
 	halt_release(&target->halt);
+	return err;
+}
+
+struct error *inject_at_start(struct target *target, struct recorder *recorder)
+{
+	struct halted_thread *thread = target->halt.threads.items;
+	struct order order = { ORDER_START, .forbidden = thread->forbidden };
+	uint64_t forbidden =
+		thread->forbidden & sandbox_needed(needs_of(target) | NEEDED_TO_BORROW);
+
+	if (forbidden)
+		return target_explain_sandbox(target, forbidden);
+
+	struct injection injection = { target, target_remote_call(target, thread, PATH_MAX),
+				       .runtime = recorder->runtime };
+	struct remote_call *remote = &injection.remote;
+	struct error *err = remote_call_begin(remote) ?: invite(&injection, recorder, &order);
+
+	if (!err && !process_write(target->halt.memory, remote->data, &order, sizeof(order)))
+		err = error_errno("cannot write to the memory of process %d", target->pid);
+	err = err
+		      ?: remote_call_leave_with(remote, target->run_order,
+						(const uint64_t[4]){ 0, 0, remote->data });
+	remote_call_end(remote);
 	return err;
 }

@@ -16,10 +16,10 @@ static void work(void *recorder)
 	recorder_work(recorder);
 }
 
-void keep_recorder_working(struct remote_call *remote, struct recorder *recorder)
+void keep_recorder_working(struct halt_timeout *timeout, struct recorder *recorder)
 {
-	remote->timeout.meanwhile = work;
-	remote->timeout.context = recorder;
+	timeout->meanwhile = work;
+	timeout->context = recorder;
 }
 
 #define read_list(memory, list, vec)                                                               \
@@ -45,7 +45,7 @@ struct error *order_give(const struct target *target, struct remote_call *remote
 		order->forbidden |= thread->forbidden;
 	if (!process_write(memory, remote->data, order, sizeof(*order)))
 		return error_errno("cannot write to the memory of process %d", target->pid);
-	if (holds_lists)
+	if (holds_lists && target->can_dlopen)
 		err = remote_call_run(remote, NULL, target_libc_function(target, "dl_iterate_phdr"),
 				      target->run_order, remote->data);
 	else
@@ -88,7 +88,9 @@ struct error *order_give_halted(struct target *target, struct order order, struc
 	if (forbidden)
 		return target_explain_sandbox(target, forbidden);
 	out->result = ORDER_TOO_EARLY;
-	if (!thread)
+	if (target_is_stack_taken(target))
+		out->result = ORDER_BUSY;
+	if (!thread || out->result == ORDER_BUSY)
 		return target->halt.threads.count ? NULL
 						  : error_new("process %d has ended", target->pid);
 

@@ -16,11 +16,11 @@ struct order_outcome {
 
 void order_outcome_free(struct order_outcome *outcome);
 
-/* Makes the recorder go on working during the remote calls, which may send it requests. */
-void keep_recorder_working(struct remote_call *remote, struct recorder *recorder);
+/* Makes the recorder go on working during a wait for a thread, which may send it requests. */
+void keep_recorder_working(struct halt_timeout *timeout, struct recorder *recorder);
 
 /*
- * The remote call's data must have room for the order. With `holds_lists`, the loader's lists are
+ * The remote call's data must have room for the order. With `holds_lists`, glibc's lists are
  * locked meanwhile, so no module is loaded or unloaded.
  */
 struct error *order_give(const struct target *target, struct remote_call *remote,

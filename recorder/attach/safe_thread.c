@@ -6,6 +6,7 @@
 #include "wire/sandbox.h"
 
 #define STACK_FOR_LOADING (64 << 10)
+#define STACK_FOR_PLANS (24 << 10)
 #define SEARCH_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define PAUSE_US 100
 #define ROUNDS_BETWEEN_LOOKS 16
@@ -86,11 +87,28 @@ static bool knows_its_code(const struct target *target, const struct halted_thre
 	return range && range->is_executable && target_libc_function(target, "malloc");
 }
 
+/* Without dlopen(), an order takes no lock and needs little stack. */
+static bool can_take_order(struct target *target, const struct halted_thread *thread)
+{
+	uint64_t bias, pc = arch_thread_pc(&thread->state);
+
+	if (!target_stack_room(target, thread))
+		error_free(target_refresh(target));
+
+	const struct code_file *code = address_space_file(target->unwinder.space, pc, &bias);
+
+	return target_stack_room(target, thread) >= STACK_FOR_PLANS + REMOTE_CALL_STACK_SIZE &&
+	       !(code && strstr(code_file_path(code), RUNTIME_NAME)) &&
+	       !target_is_stack_taken(target);
+}
+
 static bool is_safe(struct target *target, const struct halted_thread *thread, bool is_last_resort)
 {
 	auto_vec struct unwound_frames frames = {};
 	auto_vec struct bytes stack = {};
 
+	if (!target->can_dlopen)
+		return can_take_order(target, thread);
 	if (!knows_its_code(target, thread))
 		error_free(target_refresh(target));
 	if (target_stack_room(target, thread) < STACK_FOR_LOADING + REMOTE_CALL_STACK_SIZE)
@@ -128,8 +146,8 @@ static struct error *try_threads(struct target *target, uint64_t needed, bool on
 	process_list_threads(target->pid, &tids);
 	if (!tids.count)
 		return error_new("process %d has ended", target->pid);
-	if (target->waiting_tid) {
-		tids.items[0] = target->waiting_tid;
+	if (target->waiting_tid || (target->is_go && !target->run_order)) {
+		tids.items[0] = target->waiting_tid ?: target->pid;
 		tids.count = 1;
 	}
 	for (size_t i = tids.count; i--;) {

@@ -15,6 +15,7 @@
 
 #define LONGEST_STACK (8 << 20)
 #define LONGEST_STACK_IN_HEAP (256 << 10)
+#define ORDER_STACK_SIZE (96 << 10)
 #define REMOTE_CALL_TIMEOUT_NS (10 * NS_PER_SECOND)
 
 static pid_t live_thread(pid_t pid)
@@ -31,7 +32,7 @@ static pid_t live_thread(pid_t pid)
 static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
-	const char *refusal = runtimes_refusal(file, REFUSAL_TO_ATTACH);
+	const char *refusal = runtimes_refusal(file);
 	auto_free char *features = process_status(tid, "x86_Thread_features");
 
 	if (facts->cpu != &ARCH_HOST)
@@ -40,10 +41,6 @@ static struct error *check_program(pid_t pid, pid_t tid, const struct elf_file *
 				 pid);
 	if (refusal)
 		return error_new("cannot attach to process %d: %s", pid, refusal);
-	if (!facts->interpreter && !facts->soname)
-		return error_new("cannot attach to process %d: " STATIC_REFUSAL
-				 "; link it dynamically",
-				 pid);
 	if (features && strstr(features, "shstk"))
 		return error_new("cannot attach to process %d: it has a shadow stack; start it "
 				 "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
@@ -88,13 +85,17 @@ static struct error *check_presence(pid_t pid, pid_t tid)
 	return tid ? NULL : error_new("process %d has ended, and waits for its parent", pid);
 }
 
-struct error *target_vet(pid_t pid, bool is_forced, struct program *out)
+static char *executable_link(pid_t pid)
 {
-	pid_t tid = live_thread(pid);
-	auto_free char *link = xasprintf("/proc/%d/exe", tid);
+	return xasprintf("/proc/%d/exe", live_thread(pid));
+}
+
+struct error *target_identify(pid_t pid, struct program *out)
+{
+	auto_free char *link = executable_link(pid);
 	auto_elf_file struct elf_file *file = NULL;
 	char path[4096] = "";
-	struct error *err = check_presence(pid, tid);
+	struct error *err = check_presence(pid, live_thread(pid));
 
 	*out = (struct program){};
 	if (err)
@@ -104,15 +105,23 @@ struct error *target_vet(pid_t pid, bool is_forced, struct program *out)
 				       : error_new("no permission to attach to process %d; run "
 						   "calltrail as its user, or with sudo",
 						   pid);
-	err = elf_file_open(link, &file);
+	error_free(elf_file_open(link, &file));
+	*out = (struct program){ xstrdup(path), xstrdup(path),
+				 .build_id = xstrdup(file ? elf_file_facts(file)->build_id : "") };
+	return NULL;
+}
+
+struct error *target_vet(pid_t pid, bool is_forced)
+{
+	pid_t tid = live_thread(pid);
+	auto_free char *link = executable_link(pid);
+	auto_elf_file struct elf_file *file = NULL;
+	struct error *err = elf_file_open(link, &file);
+
 	if (err)
 		return error_wrap(err, "cannot attach to process %d", pid);
-	err = check_program(pid, tid, file) ?: halt_check_permission(pid, tid);
-	err = err ?: check_sandbox(pid, is_forced);
-	if (!err)
-		*out = (struct program){ xstrdup(path), xstrdup(path),
-					 xstrdup(elf_file_facts(file)->build_id), .is_go = false };
-	return err;
+	return check_program(pid, tid, file)
+		       ?: halt_check_permission(pid, tid) ?: check_sandbox(pid, is_forced);
 }
 
 /* The rest of the last page of some code is executable, and belongs to nothing. */
@@ -140,6 +149,30 @@ static uint64_t find_spare_code(const struct target *target, size_t size)
 	return 0;
 }
 
+/* A static program's code may fill its last page. The vDSO ends in section headers, or in zeros. */
+static uint64_t find_spare_in_vdso(const struct target *target)
+{
+	vec_for_each(range, &target->maps.ranges)
+		if (!strcmp(range->path, "[vdso]"))
+			return range->end - ARCH_TRAMPOLINE_ROOM;
+	return 0;
+}
+
+static void find_program(struct target *target)
+{
+	uint64_t entry = process_auxiliary_value(target->live_tid, AT_ENTRY), bias = 0;
+	const struct code_file *code = address_space_file(target->unwinder.space, entry, &bias);
+	const struct elf_file *file = code ? code_file_elf(code) : NULL;
+	const struct elf_facts *facts = file ? elf_file_facts(file) : NULL;
+
+	target->program =
+		(struct order_program){ bias, entry,
+					file && facts->interpreter ? bias + facts->dynamic : 0,
+					process_auxiliary_value(target->live_tid, AT_RANDOM) };
+	target->is_go = file && runtime_is_in(&go_runtime, file, NULL);
+	target->can_dlopen = !file || (!target->is_go && glibc_starts(file));
+}
+
 static struct error *find_runtime(struct target *target)
 {
 	target->run_order = 0;
@@ -158,7 +191,9 @@ static struct error *find_runtime(struct target *target)
 					 "calltrail; use that version",
 					 target->pid);
 		target->run_order = (uint64_t)mark.run_order;
-		target->halt.resumption = (uint64_t)mark.resumption;
+		target->order_stack = (uint64_t)mark.stack_end;
+		target->busy = (uint64_t)mark.busy;
+		target->halt.resumption = target->is_go ? 0 : (uint64_t)mark.resumption;
 	}
 	return NULL;
 }
@@ -173,8 +208,13 @@ struct error *target_refresh(struct target *target)
 		return err;
 	vec_for_each(range, &target->maps.ranges)
 		address_space_map(target->unwinder.space, range);
-	target->trampoline = find_spare_code(target, ARCH_TRAMPOLINE_ROOM);
-	if (!target->halt.covered.count)
+	if (!target->program.entry)
+		find_program(target);
+	target->trampoline =
+		find_spare_code(target, ARCH_TRAMPOLINE_ROOM) ?: find_spare_in_vdso(target);
+
+	/* Go's stacks have no room for the records of a resumption, and Go repeats its calls. */
+	if (!target->halt.covered.count && !target->is_go)
 		target->halt.spare_code =
 			find_spare_code(target, RESUMPTION_ROOM + ARCH_TRAMPOLINE_ROOM);
 	return find_runtime(target);
@@ -236,6 +276,30 @@ uint64_t target_find_mapping(const struct target *target, const char *name)
 	return 0;
 }
 
+bool target_is_stack_taken(const struct target *target)
+{
+	uint32_t busy = 0;
+
+	return target->is_go && target->run_order &&
+	       process_read(target->halt.memory, target->busy, &busy, sizeof(busy)) &&
+	       busy == process_status_number(target->pid, "NSpid");
+}
+
+/*
+ * Until a Go program has libmcount, only its first thread can be borrowed. The stack that the
+ * kernel gave it is free below its sp or, if it is on another, below all that it has touched.
+ */
+static uint64_t other_stack_end(const struct target *target, const struct halted_thread *thread)
+{
+	const struct mapped_range *range =
+		process_maps_find(&target->maps, arch_thread_sp(&thread->actual));
+
+	if (!target->is_go || target->run_order)
+		return target->is_go ? target->order_stack : 0;
+	return range && !strcmp(range->path, "[stack]") ? 0
+							: target_find_mapping(target, "[stack]");
+}
+
 uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread)
 {
 	uint64_t sp = arch_thread_sp(&thread->actual);
@@ -243,6 +307,8 @@ uint64_t target_stack_room(const struct target *target, const struct halted_thre
 
 	if (!range)
 		return 0;
+	if (target->is_go)
+		return target->run_order || thread->tid == target->pid ? ORDER_STACK_SIZE : 0;
 	return strcmp(range->path, "[stack]") ? sp - range->start : LONGEST_STACK;
 }
 
@@ -277,8 +343,12 @@ struct remote_call target_remote_call(struct target *target, struct halted_threa
 		arch_thread_move(&thread->state, abort_address);
 		cut_call_arrange(&target->halt, thread);
 	}
-	return (struct remote_call){ &target->halt, thread, target->trampoline, data_size,
-				     .timeout.ns = REMOTE_CALL_TIMEOUT_NS };
+	return (struct remote_call){ &target->halt,
+				     thread,
+				     target->trampoline,
+				     data_size,
+				     .timeout.ns = REMOTE_CALL_TIMEOUT_NS,
+				     .stack_end = other_stack_end(target, thread) };
 }
 
 struct error *target_explain_sandbox(const struct target *target, uint64_t uses)

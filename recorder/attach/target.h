@@ -19,10 +19,18 @@ struct target {
 	struct process_maps maps;
 	uint64_t trampoline; /* unused executable bytes for a remote call's trampoline, or 0 */
 	uint64_t run_order;  /* in its libmcount, or 0 */
+	uint64_t order_stack, busy; /* likewise: see struct runtime_mark */
+
+	struct order_program program;
+	bool can_dlopen; /* otherwise libmcount is mapped into it */
+	bool is_go;      /* so its threads are on stacks that have no room for an order */
 };
 
-/* Says what the process runs, or why it cannot be attached to. Touches nothing. */
-struct error *target_vet(pid_t pid, bool is_forced, struct program *out);
+/* Says what the process runs. These two touch nothing. */
+struct error *target_identify(pid_t pid, struct program *out);
+
+/* Says why a process that has been identified cannot be attached to. */
+struct error *target_vet(pid_t pid, bool is_forced);
 
 /* The target must be closed even on failure. The mask is for struct halt. */
 struct error *target_open(struct target *target, pid_t pid, uint64_t forbidden_if_unread);
@@ -37,7 +45,10 @@ uint64_t target_libc_function(const struct target *target, const char *name);
 /* The start of a mapping such as "[vdso]", or 0. */
 uint64_t target_find_mapping(const struct target *target, const char *name);
 
-/* How much of its stack a thread has left. */
+/* Whether a thread is still using the stack for orders, for an earlier recorder. */
+bool target_is_stack_taken(const struct target *target);
+
+/* How much stack there is for an order in this thread. */
 uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread);
 
 /* The used part of a thread's stack, as far as it is worth reading. */

@@ -46,11 +46,10 @@ static bool asks_for_recording(const struct recorder_config *config)
 	       config->arguments.results.count || config->arguments.watches.count;
 }
 
-struct error *control_change(const struct recorder_config *config, bool wants_calls,
-			     bool *is_traced)
+static struct error *change_one(const struct recorder_config *config, pid_t pid, bool wants_calls,
+				bool *is_traced)
 {
 	const struct change change = { config->filter, config->selection };
-	pid_t pid = (pid_t)MIN(config->pid, INT32_MAX);
 	auto_free char *description = change_describe(&change);
 	auto_close int connection = control_connect(pid);
 	auto_vec struct bytes request = begin_request(CONTROL_CHANGE);
@@ -65,6 +64,23 @@ struct error *control_change(const struct recorder_config *config, bool wants_ca
 				 "--trace -D -t -F -N -C -T -P or -U changes what it records",
 				 pid, pid);
 	return ask(pid, connection, &request, NULL);
+}
+
+struct error *control_change(const struct recorder_config *config, bool wants_calls,
+			     bool *is_traced)
+{
+	struct error *err = change_one(config, config->pids.items[0], wants_calls, is_traced);
+
+	for (size_t i = 1; !err && *is_traced && i < config->pids.count; i++) {
+		bool is_too;
+
+		err = change_one(config, config->pids.items[i], wants_calls, &is_too);
+		if (!is_too)
+			err = error_new(
+				"calltrail is tracing process %d already, but not process %d",
+				config->pids.items[0], config->pids.items[i]);
+	}
+	return err;
 }
 
 struct error *control_snapshot(pid_t pid, const char *directory)

@@ -171,6 +171,7 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 			"it could not have read libmcount.so, after a change of user or root",
 		[EXEC_OTHER_CPU] = OTHER_CPU_REFUSAL,
 		[EXEC_LITTLE_ADDRESS_SPACE] = ADDRESS_SPACE_REFUSAL,
+		[EXEC_NOT_WATCHED] = NO_PTRACE_REFUSAL,
 	};
 	const char *path = thread->exec_path;
 
@@ -189,15 +190,13 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 			    path);
 		return;
 	}
-	if (!reason && thread->tracees->is_attached)
-		reason = "tracing does not follow exec in a process that was attached to";
 	if (reason)
 		notices_gap(thread->tracees->notices, 1, "%s ran untraced: %s", path, reason);
 	else if (!successor)
 		notices_gap(
 			thread->tracees->notices, 1,
 			"%s is not traced: it failed to start, or did not reach the recorder, as "
-			"happens when the environment is cleared or in another network namespace",
+			"happens in another network namespace",
 			path);
 }
 

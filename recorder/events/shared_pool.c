@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <string.h>
@@ -124,27 +123,30 @@ bool shared_pool_is_mapped(const struct shared_pool *pool, uint32_t image)
 	return !fcntl(pool->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-bool shared_pool_has_other_user(const struct shared_pool *pool, pid_t known)
+bool shared_pool_is_mapped_by(const struct shared_pool *pool, pid_t tid)
 {
+	auto_free char *path = xasprintf("/proc/%d/maps", tid);
+	auto_free char *text = file_read_text(AT_FDCWD, path);
 	struct stat status;
-	glob_t maps;
-	bool is_found = false;
 
-	if (fstat(pool->fd, &status) || glob("/proc/[1-9]*/maps", 0, NULL, &maps))
-		return true;
+	if (!text || fstat(pool->fd, &status))
+		return false;
 
 	auto_free char *inode = xasprintf(" %ju ", (uintmax_t)status.st_ino);
 
-	for (size_t i = 0; !is_found && i < maps.gl_pathc; i++) {
-		pid_t pid = (pid_t)strtol(maps.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-		auto_free char *text = pid == known || pid == getpid()
-					       ? NULL
-					       : file_read_text(AT_FDCWD, maps.gl_pathv[i]);
+	return strstr(text, "/memfd:" SHARED_POOL_NAME) && strstr(text, inode);
+}
 
-		is_found = text && strstr(text, "/memfd:" SHARED_POOL_NAME) && strstr(text, inode);
-	}
-	globfree(&maps);
-	return is_found;
+bool shared_pool_has_other_user(const struct shared_pool *pool, pid_t known)
+{
+	auto_vec struct ids pids = {};
+
+	if (!file_list_numbers("/proc", &pids))
+		return true;
+	vec_for_each(pid, &pids)
+		if (*pid != known && *pid != getpid() && shared_pool_is_mapped_by(pool, *pid))
+			return true;
+	return false;
 }
 
 size_t shared_pool_touched_cells(const struct shared_pool *pool, uint32_t number, size_t known)

@@ -87,3 +87,4 @@ void futex_wake_all(uint32_t *futex);
 
 /* Whether a process besides `known` and the recorder maps it. A new child may not have said so. */
 bool shared_pool_has_other_user(const struct shared_pool *pool, pid_t known);
+bool shared_pool_is_mapped_by(const struct shared_pool *pool, pid_t tid);

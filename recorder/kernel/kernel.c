@@ -96,7 +96,7 @@ static void start_perf(struct kernel *kernel)
 	bool is_asked_for =
 		options->sample_rate || (kernel->choice.wanted.count && kernel->tracefs);
 	const struct perf_request request = {
-		.pid = kernel->target.pid,
+		.pids = kernel->target.pids,
 		.is_running = kernel->target.is_running,
 		.wants_switches = kernel->choice.has_switches,
 		.wants_maps = options->sample_rate,
@@ -135,7 +135,8 @@ static void start_sampling(struct kernel *kernel)
 	kernel->decoder = sample_decoder_new(kernel->catalog, kernel->symbols,
 					     kernel->target.symbol_directory);
 	if (kernel->target.is_running)
-		sample_decoder_adopt(kernel->decoder, kernel->target.pid);
+		vec_for_each(pid, kernel->target.pids)
+			sample_decoder_adopt(kernel->decoder, (uint32_t)*pid);
 }
 
 static void start_graph(struct kernel *kernel)
@@ -145,7 +146,7 @@ static void start_graph(struct kernel *kernel)
 					       kernel->target.clock,
 					       kernel->options->buffer_size ?: LARGE_BUFFER };
 
-	perf_list_threads(kernel->target.pid, &threads);
+	perf_list_threads(kernel->target.pids, &threads);
 	if (!tell_gap(kernel, "the kernel's functions are not traced",
 		      function_graph_open(kernel->tracefs, &request, &kernel->graph)))
 		return;

@@ -21,8 +21,8 @@ struct error *kernel_new(const struct kernel_config *options, struct pattern_sty
 void kernel_free(struct kernel *kernel);
 
 struct kernel_target {
-	uint32_t pid;
-	bool is_running; /* otherwise it waits to call exec */
+	const struct ids *pids; /* only kernel_start() reads them */
+	bool is_running;        /* otherwise the only one waits to call exec */
 	clockid_t clock;
 	const char *symbol_directory;
 };

@@ -1,13 +1,12 @@
 #include "recorder/kernel/perf_events.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "utils/file.h"
+#include "binary/process/process.h"
 
 #define STACK_COPY_SIZE (32 << 10)
 #define FORMAT_LOST (1U << 4) /* PERF_FORMAT_LOST, which older headers lack */
@@ -23,18 +22,16 @@ struct perf_events {
 	void *context;
 };
 
-void perf_list_threads(uint32_t pid, struct map *out)
+void perf_list_threads(const struct ids *pids, struct map *out)
 {
-	auto_free char *path = xasprintf("/proc/%u/task", pid);
-	DIR *directory = opendir(path);
+	vec_for_each(pid, pids) {
+		auto_vec struct ids tids = {};
 
-	*map_insert(out, pid) = pid;
-	if (!directory)
-		return;
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			*map_insert(out, strtoul(entry->d_name, NULL, 10)) = pid;
-	closedir(directory);
+		vec_push(&tids, *pid);
+		process_list_threads(*pid, &tids);
+		vec_for_each(tid, &tids)
+			*map_insert(out, (uint64_t)*tid) = (uint64_t)*pid;
+	}
 }
 
 static struct error *explain_refusal(const struct perf_event_attr *attr)
@@ -156,7 +153,7 @@ static struct error *open_reports(struct perf_events *events)
 	auto_close __attribute__((unused)) int first =
 		request->is_running ? open_event(events, attr, 0, -1) : -1;
 
-	perf_list_threads(request->pid, &events->living);
+	perf_list_threads(request->pids, &events->living);
 	map_for_each(thread, &events->living) {
 		if (open_ring_owners(events, &attr, thread->key))
 			return perf_rings_open(events->fds.items, events->cpus.count,

@@ -9,10 +9,11 @@
 #include <time.h>
 
 #include "recorder/kernel/perf_rings.h"
+#include "utils/file.h"
 
 struct perf_request {
-	uint32_t pid;
-	bool is_running; /* otherwise reports begin at its next exec */
+	const struct ids *pids; /* only perf_events_open() reads them */
+	bool is_running;        /* otherwise reports begin at its next exec */
 	bool wants_switches, wants_maps;
 	clockid_t clock;
 	size_t ring_size;
@@ -40,5 +41,5 @@ struct perf_losses {
 /* The records that did not fit, once all others have been read. */
 struct perf_losses perf_events_losses(const struct perf_events *events);
 
-/* The ids of a process's threads, as the keys of a map whose values are `pid`. */
-void perf_list_threads(uint32_t pid, struct map *out);
+/* The ids of the processes' threads, as the keys of a map whose values are their pids. */
+void perf_list_threads(const struct ids *pids, struct map *out);

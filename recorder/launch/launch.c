@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "recorder/launch/signals.h"
@@ -63,6 +64,12 @@ struct error *launch_prepare(struct launch *launch)
 			return error_errno("cannot open %s", launch->runtime);
 	}
 	return err;
+}
+
+char *launch_preload_name(const struct launch *launch, pid_t recorder)
+{
+	return launch->runtime_fd < 0 ? xstrdup(launch->runtime)
+				      : xasprintf("/proc/%d/fd/%d", recorder, launch->runtime_fd);
 }
 
 /* Takes `value` over. */
@@ -176,10 +183,10 @@ static __attribute__((noreturn)) void become_program(struct launch *launch, int 
 	if (TEMP_FAILURE_RETRY(read(start_pipe, &recorder, sizeof(recorder))) != sizeof(recorder))
 		_exit(EXIT_FAILURE);
 
-	auto_free char *runtime =
-		launch->runtime_fd < 0 ? xstrdup(launch->runtime)
-				       : xasprintf("/proc/%d/fd/%d", recorder, launch->runtime_fd);
+	auto_free char *runtime = launch_preload_name(launch, recorder);
 
+	if (launch->program->is_static)
+		prctl(PR_SET_PTRACER, 0);
 	if (launch->environment.count) {
 		set_variable(launch, "LD_PRELOAD", preloads_with(runtime));
 		vec_push(&launch->environment, NULL);
@@ -233,6 +240,10 @@ struct error *launch_step_aside(struct launch *launch, pid_t *program)
 
 	*program = getpid();
 
+	/* Yama lets only an ancestor trace a process, and the recorder will be none. */
+	if (launch->program->is_static)
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+
 	struct error *err = fork_with_pipes(launch, theirs, &middle);
 
 	if (err)
@@ -250,13 +261,18 @@ struct error *launch_step_aside(struct launch *launch, pid_t *program)
 	return NULL;
 }
 
-struct error *launch_release(struct launch *launch)
+void launch_release(struct launch *launch)
 {
 	pid_t self = getpid();
+
+	(void)!write(launch->start_pipe, &self, sizeof(self));
+}
+
+struct error *launch_await_exec(struct launch *launch)
+{
 	int failure;
 
-	if (write(launch->start_pipe, &self, sizeof(self)) != sizeof(self) ||
-	    TEMP_FAILURE_RETRY(read(launch->error_pipe, &failure, sizeof(failure))) <= 0)
+	if (TEMP_FAILURE_RETRY(read(launch->error_pipe, &failure, sizeof(failure))) <= 0)
 		return NULL;
 	return error_new("cannot run %s: %s", launch->program->path, strerror(failure));
 }

@@ -15,8 +15,8 @@ struct launch {
 	const struct launch_config *options;
 	const struct program *program;
 	char **arguments;
-	char *runtime;  /* as LD_PRELOAD names it */
-	int runtime_fd; /* if that is by way of /proc */
+	char *runtime;  /* libmcount's path */
+	int runtime_fd; /* if LD_PRELOAD must name it by way of /proc */
 	VEC(char *) environment;
 	int start_pipe, error_pipe; /* pipes to and from the child */
 };
@@ -31,9 +31,13 @@ struct error *launch_find_runtime(const char *directory, char **path);
 struct error *launch_prepare(struct launch *launch);
 void launch_invite(struct launch *launch, const char *invitation);
 
-/* The child waits until launch_release(), which fails if exec does. */
+/* What LD_PRELOAD says for libmcount. */
+char *launch_preload_name(const struct launch *launch, pid_t recorder) NEVER_NULL;
+
+/* The child waits until launch_release(). launch_await_exec() then fails if exec does. */
 struct error *launch_fork(struct launch *launch, pid_t *child);
-struct error *launch_release(struct launch *launch);
+void launch_release(struct launch *launch);
+struct error *launch_await_exec(struct launch *launch);
 
 /*
  * For --keep-pid: returns in a new process that is no child of the old one, which waits for

@@ -94,12 +94,6 @@ static const char *privilege_refusal(const char *path)
 	return NULL;
 }
 
-/* The loader itself has no interpreter either, and can be run. */
-static bool is_static(const struct elf_facts *facts)
-{
-	return !facts->interpreter && !facts->soname && !facts->needed_count;
-}
-
 const char *program_hook_refusal(const char *path)
 {
 	auto_free char *executable = executable_of(path);
@@ -110,10 +104,8 @@ const char *program_hook_refusal(const char *path)
 	error_free(err);
 	if (is_32_bit || (file && elf_file_facts(file)->cpu != &ARCH_HOST))
 		return OTHER_CPU_REFUSAL;
-	if (file && is_static(elf_file_facts(file)))
-		return runtimes_refusal(file, REFUSAL_IF_STATIC) ?: STATIC_REFUSAL;
 
-	const char *refusal = file ? runtimes_refusal(file, REFUSAL_TO_PRELOAD) : NULL;
+	const char *refusal = file ? runtimes_refusal(file) : NULL;
 
 	return refusal ?: privilege_refusal(executable);
 }
@@ -151,24 +143,25 @@ static struct error *examine(struct program *program)
 	auto_elf_file struct elf_file *file = NULL;
 	struct error *err = elf_file_open(executable, &file);
 
-	if (err && strcmp(executable, program->path) != 0) {
+	if (err && err->code == ELF_FILE_IS_32_BIT) {
+		program->refusal = take_pointer(err);
+	} else if (err && strcmp(executable, program->path) != 0) {
 		err = error_wrap(err, "cannot run the interpreter of %s", program->path);
 		err->code = 0;
 	}
-	err = err ?: check_executable(executable, file);
+	err = err ?: file ? check_executable(executable, file) : NULL;
 	if (err)
 		return err;
 	if (access(program->path, X_OK) != 0)
 		return error_new("%s is not executable; give it permission with chmod +x",
 				 program->path);
-
-	const struct elf_facts *facts = elf_file_facts(file);
-
 	program->executable = realpath(executable, NULL) ?: xstrdup(executable);
-	program->build_id = xstrdup(facts->build_id);
-	program->is_static = is_static(facts);
-	program->is_go = runtime_is_in(&go_runtime, file, NULL);
-	program->lacks_address_space = lacks_address_space(facts);
+	program->build_id = xstrdup(file ? elf_file_facts(file)->build_id : "");
+	if (!file)
+		return NULL;
+
+	program->is_static = elf_file_is_static(file);
+	program->lacks_address_space = lacks_address_space(elf_file_facts(file));
 	program->has_old_tunables = glibc_has_old_tunables(file);
 	program->needs_asan_first = sanitizers_need_first_place(file);
 	return NULL;
@@ -188,4 +181,5 @@ void program_free(struct program *program)
 	free(program->path);
 	free(program->executable);
 	free(program->build_id);
+	error_free(program->refusal);
 }

@@ -12,7 +12,8 @@ struct program {
 	char *path;       /* to exec */
 	char *executable; /* absolute: the file itself, or the interpreter of a script */
 	char *build_id;
-	bool is_static, is_go, lacks_address_space;
+	struct error *refusal; /* why it can only be sampled, or NULL */
+	bool is_static, lacks_address_space;
 	bool has_old_tunables; /* see glibc_has_old_tunables() */
 	bool needs_asan_first; /* see sanitizers_need_first_place() */
 };
@@ -20,14 +21,14 @@ struct program {
 /* A bare name is looked for on PATH, then here. If it is nowhere, the error's code is ENOENT. */
 struct error *program_locate(const char *name, char **path);
 
-/* Fails if it cannot be run, is for another CPU or is privileged. A static one passes. */
+/* Fails if it cannot be run, is for another CPU or is privileged. */
 struct error *program_find(const char *name, struct program *out);
 void program_free(struct program *program);
 
 /* Why libmcount cannot get into this program, if its file tells; else NULL. */
 const char *program_hook_refusal(const char *path);
 
-#define STATIC_REFUSAL "it is statically linked, so no library can be loaded into it"
+#define NO_PTRACE_REFUSAL "it is statically linked, and calltrail may not use ptrace to get into it"
 #define OTHER_CPU_REFUSAL "it is built for another CPU"
 #define ADDRESS_SPACE_REFUSAL                                                                      \
 	"its limit on address space (ulimit -v) leaves no room for libmcount.so"

@@ -18,7 +18,7 @@ from support.process import run
 
 SKIP_STATUS = 77
 DIRECTIVES = ("calls", "nests", "status", "builds", "flags", "link", "library", "libflags",
-              "gccflags", "options", "spared", "cpu")
+              "gccflags", "options", "spared", "cpu", "needs")
 
 # name: C compiler, C++ compiler, flags, flags for the executable alone
 BUILDS = {
@@ -37,17 +37,21 @@ def directives(source):
     return says
 
 
-def every_build_of_every_case():
+def every_case():
     for source in sorted([*HAZARD_CASES.glob("*/*.c"), *HAZARD_CASES.glob("*/*.cpp")]):
         says = directives(source)
-        if CPU not in (says["cpu"] or [CPU]):
-            continue
+        if CPU in (says["cpu"] or [CPU]):
+            yield source, says
+
+
+def every_build_of_every_case():
+    for source, says in every_case():
         for build in says["builds"] or BUILDS:
             yield pytest.param(source, build, id=f"{source.stem}-{build}")
 
 
 def compile_case(source, says, build, folder):
-    cc, cxx, flags, executable_flags = BUILDS[build]
+    cc, cxx, flags, executable_flags = BUILDS.get(build, build)
     command = [cxx if source.suffix == ".cpp" else cc, source, *flags.split(), *says["flags"]]
     command += says["gccflags"] * ("clang" not in cc)
     for name in says["library"]:
@@ -64,6 +68,11 @@ def expected_status(says):
     return 128 + signal.Signals[status] if status.startswith("SIG") else int(status)
 
 
+def expected_calls(says):
+    assert says["calls"], "the case declares no calls"
+    return {names: int(count) for names, count in (word.split("=") for word in says["calls"])}
+
+
 def nearest_named_callers(replay, named):
     found = defaultdict(set)
     for call, callers in with_callers(parse_replay(without_repeats(replay))):
@@ -73,7 +82,7 @@ def nearest_named_callers(replay, named):
     return found
 
 
-def check_case(source, build, calltrail, tmp_path, *options, link=()):
+def check_case(source, build, calltrail, tmp_path, *options, link=(), selection=("-P", ".")):
     says = directives(source)
     says["link"] += link
     program = compile_case(source, says, build, tmp_path)
@@ -82,12 +91,11 @@ def check_case(source, build, calltrail, tmp_path, *options, link=()):
         pytest.skip("this CPU or kernel lacks what the case needs")
     assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
 
-    trace = calltrail.record("-P", ".", *says["options"], *options, program,
+    trace = calltrail.record(*selection, *says["options"], *options, program,
                              status=untraced.shell_status, timeout=300 if IS_EMULATED else 60)
     assert trace.result.stdout == untraced.stdout
 
-    expected = {names: int(count) for names, count in (word.split("=") for word in says["calls"])}
-    assert expected, "the case declares no calls"
+    expected = expected_calls(says)
     calls = trace.calls()
     for function in says["spared"]:
         if not calls[function]:

@@ -20,6 +20,14 @@ HAZARD_CASES = Path(__file__).resolve().parents[1] / "hazards" / "cases"
 
 CPU = run(CC, "-dumpmachine").stdout.partition("-")[0]
 
+MUSL_CC = os.environ.get("TEST_MUSL_CC", "musl-gcc")
+
+
+def musl_flags() -> str:
+    """musl's compiler does not look for the kernel's headers."""
+    return f"-idirafter/usr/include -idirafter/usr/include/{CPU}-linux-gnu"
+
+
 BRANCH_PROTECTION, NO_BRANCH_PROTECTION, PROTECTED_PLT, PROTECTION_MARKS = {
     "x86_64": ("-fcf-protection=full", "-fcf-protection=none", "-Wl,-z,ibtplt",
                "-Wl,-z,ibt,-z,shstk"),
@@ -46,7 +54,7 @@ PARTS_OF_LIBC = ("-pthread", "-ldl", "-lrt")
 # With only such flags, the output depends on no other file and holds no path of the test's.
 CACHEABLE_FLAG = re.compile(
     r"-([DUO].*|[fm](?!sanitize|profile)[\w=.+,-]+|std=.*|Wl(,-z,[\w-]+)+|w|s|pg|pthread|shared"
-    r"|static|(no-)?pie|rdynamic|l(m|dl|rt|sqlite3|seccomp))")
+    r"|static(-pie)?|idirafter.*|(no-)?pie|rdynamic|l(m|dl|rt|sqlite3|seccomp))")
 CACHE = BUILD / "test-programs"
 
 

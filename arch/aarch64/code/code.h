@@ -6,6 +6,9 @@
 
 bool a64_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
 uint64_t a64_slot_in_register(const uint8_t *code, size_t size, uint64_t address, size_t at);
+bool a64_follow_system_call(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			    struct arch_system_call *call);
+bool a64_uses_constant(const uint8_t *code, size_t size, uint64_t value);
 bool a64_move_code(struct arch_decoder *decoder, struct arch_move *move);
 
 void a64_write_jump(uint8_t *out, uint64_t address, uint64_t target);

@@ -20,9 +20,17 @@ const struct arch_cpu aarch64_cpu = {
 	.elf_class = ELFCLASS64,
 	.jump_slot_relocation = R_AARCH64_JUMP_SLOT,
 	.global_data_relocation = R_AARCH64_GLOB_DAT,
+	.relative_relocation = R_AARCH64_RELATIVE,
+	.ifunc_relocation = R_AARCH64_IRELATIVE,
+	.thread_offset_relocation = R_AARCH64_TLS_TPREL,
 	.audit_arch = AUDIT_ARCH_AARCH64,
 
 	.stack_register = A64_SP,
+
+	.system_calls = { .execve = 221, .clone = 220, .clone3 = 435, .prctl = 167 },
+	.system_call_code = A64_SVC,
+	.system_call_size = A64_SIZE,
+	.signal_return_code = 0xd2801168,
 
 	.jump_size = A64_SIZE,
 	.forwarder_size = A64_FORWARDER_SIZE,
@@ -33,6 +41,8 @@ const struct arch_cpu aarch64_cpu = {
 	.close_decoder = close_decoder,
 	.slot_in_register = a64_slot_in_register,
 
+	.follow_system_call = a64_follow_system_call,
+	.uses_constant = a64_uses_constant,
 	.move_code = a64_move_code,
 	.write_jump = a64_write_jump,
 	.write_forwarder = a64_write_forwarder,

@@ -16,9 +16,13 @@ enum {
 	SIGN_BIT = 63,
 };
 
-/* Into x17. */
-static void load_from_thread(struct emitter *out, int32_t offset)
+/* Into x17. A search of the table needs more registers, so zero leaves it to the callbacks. */
+static void load_from_thread(struct stub_writer *writer, int32_t offset)
 {
+	struct emitter *out = &writer->out;
+
+	if (writer->stub->parts & STUB_USES_TABLE)
+		return a64_emit_small_constant(out, A64_X17, 0);
 	a64_emit_thread_pointer(out, A64_X16);
 	a64_emit_constant(out, A64_32_BITS, A64_X17, (uint32_t)offset);
 	a64_emit_load_indexed(out, A64_X17, A64_X16, A64_X17);
@@ -35,7 +39,7 @@ static void count(struct stub_writer *writer, uint32_t counter)
 {
 	struct emitter *out = &writer->out;
 
-	load_from_thread(out, writer->stub->counters_at);
+	load_from_thread(writer, writer->stub->counters_at);
 	a64_emit_branch_if_zero(out, A64_X17, stub_address_of(writer, LABEL_UNDECIDED));
 	a64_emit_load(out, A64_X, A64_X16, A64_X17, (uint64_t)stub_page_at(counter));
 	a64_emit_branch_if_zero(out, A64_X16, stub_address_of(writer, LABEL_UNDECIDED));
@@ -58,7 +62,7 @@ static void go_on_if_hidden(struct stub_writer *writer, enum stub_label otherwis
 {
 	struct emitter *out = &writer->out;
 
-	load_from_thread(out, writer->stub->hide_limit_at);
+	load_from_thread(writer, writer->stub->hide_limit_at);
 	a64_emit_constant(out, A64_64_BITS, A64_X16, writer->stub->hide_key);
 	a64_emit_load(out, A64_X, A64_X16, A64_X16, 0);
 	a64_emit_add_registers(out, A64_X17, A64_X17, A64_X16);
@@ -107,7 +111,7 @@ static void second_part(struct stub_writer *writer)
 
 	stub_place(writer, LABEL_TIMED);
 	if (stub->parts & STUB_HIDES) {
-		load_from_thread(out, stub->plain_below_at);
+		load_from_thread(writer, stub->plain_below_at);
 		load_sp(out);
 		a64_emit_subtract_registers(out, A64_X17, A64_X16, A64_X17);
 		a64_emit_shift_right(out, A64_X17, A64_X17, SIGN_BIT);

@@ -59,12 +59,41 @@
 	.cfi_adjust_cfa_offset -BORROWED
 .endm
 
+/* Loads a field of the thread's state into x0, or 0 if it has none. It changes x1, x2 and x4. */
+.macro load_state field
+	adrp	x0, arch_state_at
+	ldr	x0, [x0, :lo12:arch_state_at]
+	mrs	x1, tpidr_el0
+	cbnz	x0, .Lthread_local\@
+	add	x2, x1, x1, lsr 9
+	lsr	x2, x2, 12
+	and	x2, x2, THREAD_BUCKETS - 1
+	adrp	x0, arch_thread_buckets
+	add	x0, x0, :lo12:arch_thread_buckets
+	add	x0, x0, x2, lsl 3
+	sub	x0, x0, ENTRY_NEXT_AT
+	adrp	x2, arch_id_at
+	ldr	x2, [x2, :lo12:arch_id_at]
+	ldr	w2, [x1, x2]
+.Lnext_entry\@:
+	ldr	x0, [x0, ENTRY_NEXT_AT]
+	cbz	x0, .Lloaded\@
+	ldr	x4, [x0]
+	eor	x4, x4, x1
+	cbnz	x4, .Lnext_entry\@
+	ldr	w4, [x0, ENTRY_ID_WORD_AT]
+	eor	w4, w4, w2
+	cbnz	w4, .Lnext_entry\@
+	mov	x1, ENTRY_STATE_AT
+.Lthread_local\@:
+	add	x0, x0, x1
+	ldr	x0, [x0, \field]
+.Lloaded\@:
+.endm
+
 /* Points x0 at the thread's cursor. */
 .macro find_cursor slow
-	adrp	x0, :gottprel:arch_cursor
-	ldr	x0, [x0, :gottprel_lo12:arch_cursor]
-	mrs	x1, tpidr_el0
-	ldr	x0, [x1, x0]
+	load_state STATE_CURSOR_AT
 	cbz	x0, \slow
 .endm
 
@@ -277,11 +306,7 @@ function arch_leave, 0
 .Lleave_with_flags:
 	tbnz	w3, HAS_PAYLOAD_BIT, .Lleave_slow
 	tbz	w3, ENDS_SCOPE_BIT, .Lscope_is_kept
-	adrp	x0, :gottprel:arch_modes
-	ldr	x0, [x0, :gottprel_lo12:arch_modes]
-	mrs	x1, tpidr_el0
-	add	x0, x0, x1
-	ldr	x0, [x0, MODES_SCOPE_SP_AT]
+	load_state STATE_SCOPE_SP_AT
 	add	x1, sp, BORROWED + PAIR
 	sub	x1, x1, x0
 	tbz	x1, 63, .Lleave_slow

@@ -23,8 +23,6 @@ extern const char __ehdr_start[], _etext[];
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
 struct arch_jump_sample arch_jump_sample;
-__thread volatile uint64_t *arch_cursor;
-__thread struct arch_modes arch_modes;
 const volatile uint64_t *arch_short_ticks;
 
 /*
@@ -203,4 +201,14 @@ arch_handler *arch_skipping_handler(uint64_t own)
 {
 	(void)own;
 	return arch_pass;
+}
+
+void arch_set_thread_pointer(void *pointer)
+{
+	__asm__ volatile("msr tpidr_el0, %0" : : "r"(pointer) : "memory");
+}
+
+/* The stubs of this CPU have no register to spare for it. */
+void arch_find_state(void)
+{
 }

@@ -19,6 +19,10 @@ bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *fun
 bool x86_pointer_goes_to_thunk(struct arch_decoder *decoder, const uint8_t *code, size_t size,
 			       const uint8_t *thunk, size_t room);
 
+bool x86_follow_system_call(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			    struct arch_system_call *call);
+bool x86_uses_constant(const uint8_t *code, size_t size, uint64_t value);
+
 bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move);
 
 void x86_write_jump(uint8_t *out, uint64_t address, uint64_t target);

@@ -250,3 +250,56 @@ bool x86_pointer_is_only_called(struct arch_decoder *decoder, const uint8_t *fun
 			return false;
 	return walk.called;
 }
+
+/* Following a system call's registers. */
+
+static bool is_one_of(unsigned name, unsigned whole)
+{
+	size_t which = 0;
+
+	while (registers[which].names[0] != whole)
+		which++;
+	return names_register(which, name);
+}
+
+static struct arch_value value_written(const cs_insn *instruction, struct arch_value first)
+{
+	const cs_x86_op *operands = instruction->detail->x86.operands;
+	bool copies = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVSXD;
+
+	if (copies && operands[1].type == X86_OP_IMM)
+		return (struct arch_value){ VALUE_IS_CONSTANT, (uint64_t)operands[1].imm };
+	if (copies && operands[1].type == X86_OP_REG && is_one_of(operands[1].reg, X86_REG_RDI))
+		return first;
+	return (struct arch_value){};
+}
+
+bool x86_follow_system_call(struct arch_decoder *decoder, const uint8_t *code, size_t size,
+			    struct arch_system_call *call)
+{
+	if (!disassemble(decoder, code, size, 0))
+		return false;
+
+	const cs_insn *instruction = decoder->instruction;
+	const cs_x86 *x86 = &instruction->detail->x86;
+	unsigned id = instruction->id;
+
+	if (!x86->op_count || x86->operands[0].type != X86_OP_REG || id == X86_INS_CMP ||
+	    id == X86_INS_TEST || id == X86_INS_PUSH)
+		return id == X86_INS_SYSCALL;
+	if (is_one_of(x86->operands[0].reg, X86_REG_RAX))
+		call->number = value_written(instruction, call->first_argument);
+	else if (is_one_of(x86->operands[0].reg, X86_REG_RDI))
+		call->first_argument = value_written(instruction, call->first_argument);
+	return false;
+}
+
+bool x86_uses_constant(const uint8_t *code, size_t size, uint64_t value)
+{
+	size_t width = value > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);
+
+	for (size_t at = 0; at + width <= size; at++)
+		if (code[at] == (uint8_t)value && !__builtin_memcmp(code + at, &value, width))
+			return true;
+	return false;
+}

@@ -1,16 +1,18 @@
 /*
  * stub: generates the stubs of arch/stub.h.
  *
- * They borrow rax, and keep it in the red zone, which is free at a function's entry and which a
- * signal's handler leaves alone.
+ * They borrow rax, and rcx for a thread's state in the table. They keep these in the red zone,
+ * which is free at a function's entry and which a signal's handler leaves alone.
  */
 #include "arch/stub.h"
 
 #include "arch/x86_64/code/code.h"
 #include "arch/x86_64/code/emit.h"
 
-#define SAVED_RAX memory_at(X86_RSP, -8)
-#define SAVED_FLAGS memory_at(X86_RSP, -16)
+/* arch_find_state() uses the three words above these. */
+#define SAVED_RAX memory_at(X86_RSP, -32)
+#define SAVED_FLAGS memory_at(X86_RSP, -40)
+#define SAVED_RCX memory_at(X86_RSP, -48)
 #define SERIAL_SIZE 8
 
 static void borrow(struct stub_writer *writer)
@@ -20,15 +22,31 @@ static void borrow(struct stub_writer *writer)
 		emit_flags_to_ax(&writer->out);
 		emit_store(&writer->out, SAVED_FLAGS, X86_RAX);
 	}
+	if (writer->stub->parts & STUB_USES_TABLE)
+		emit_store(&writer->out, SAVED_RCX, X86_RCX);
 }
 
 static void give_back(struct stub_writer *writer)
 {
+	if (writer->stub->parts & STUB_USES_TABLE)
+		emit_load(&writer->out, X86_RCX, SAVED_RCX);
 	if (writer->stub->parts & STUB_KEEPS_FLAGS) {
 		emit_load(&writer->out, X86_RAX, SAVED_FLAGS);
 		emit_flags_from_ax(&writer->out);
 	}
 	emit_load(&writer->out, X86_RAX, SAVED_RAX);
+}
+
+static void find_state(struct stub_writer *writer)
+{
+	if (writer->stub->parts & STUB_USES_TABLE)
+		emit_call_through(&writer->out, memory_near(writer->stub->finder_pointer));
+}
+
+static struct x86_memory in_state(const struct stub_writer *writer, int32_t offset)
+{
+	return writer->stub->parts & STUB_USES_TABLE ? memory_at(X86_RCX, offset)
+						     : memory_in_thread(offset);
 }
 
 static void branch(struct stub_writer *writer, unsigned condition, enum stub_label label)
@@ -45,7 +63,7 @@ static void load_or_give_up(struct stub_writer *writer, struct x86_memory pointe
 
 static void count(struct stub_writer *writer, uint32_t counter)
 {
-	load_or_give_up(writer, memory_in_thread(writer->stub->counters_at));
+	load_or_give_up(writer, in_state(writer, writer->stub->counters_at));
 	load_or_give_up(writer, memory_at(X86_RAX, stub_page_at(counter)));
 	emit_increment(&writer->out, memory_at(X86_RAX, stub_counter_at(counter)));
 }
@@ -53,7 +71,7 @@ static void count(struct stub_writer *writer, uint32_t counter)
 static void go_on_if_hidden(struct stub_writer *writer, enum stub_label otherwise)
 {
 	emit_load_rax_far(&writer->out, writer->stub->hide_key);
-	emit_operate(&writer->out, X86_ADD, X86_RAX, memory_in_thread(writer->stub->hide_limit_at));
+	emit_operate(&writer->out, X86_ADD, X86_RAX, in_state(writer, writer->stub->hide_limit_at));
 	emit_subtract(&writer->out, X86_RAX, X86_RSP);
 	emit_compare_rax(&writer->out, HIDDEN_RANGE);
 	branch(writer, X86_IF_NOT_BELOW, otherwise);
@@ -81,6 +99,7 @@ static void first_part(struct stub_writer *writer)
 
 	borrow(writer);
 	if (stub->parts & STUB_HIDES) {
+		find_state(writer);
 		go_on_if_hidden(writer, counts ? LABEL_SHOWN : LABEL_TIMED);
 		if (stub->parts & STUB_COUNTS_HIDDEN)
 			count(writer, stub->counter + 1);
@@ -91,6 +110,8 @@ static void first_part(struct stub_writer *writer)
 	if (counts) {
 		emit_compare_byte(&writer->out, memory_near(stub->counted_flag), 0);
 		branch(writer, X86_IF_ZERO, LABEL_TIMED);
+		if (!(stub->parts & STUB_HIDES))
+			find_state(writer);
 		count(writer, stub->counter);
 	}
 	stub_place(writer, LABEL_DONE);
@@ -104,7 +125,7 @@ static void second_part(struct stub_writer *writer)
 	stub_place(writer, LABEL_TIMED);
 	if (stub->parts & STUB_HIDES) {
 		emit_operate(&writer->out, X86_COMPARE, X86_RSP,
-			     memory_in_thread(stub->plain_below_at));
+			     in_state(writer, stub->plain_below_at));
 		branch(writer, X86_IF_NOT_BELOW, LABEL_UNDECIDED);
 	}
 	give_back(writer);

@@ -126,10 +126,53 @@
 	jnz	\name\()_compare
 .endm
 
+/* Loads a field of the thread's state into rdi. It changes rcx and rdx, and look_up has the rest. */
+.macro load_state name, field
+	mov	arch_state_at(%rip), %rdi
+	test	%rdi, %rdi
+	jz	.L\name\()_look_up
+	mov	%fs:\field(%rdi), %rdi
+.L\name\()_loaded:
+.endm
+
+/* Points rdi at the thread's entry in the table, or goes to `none` with rdi zero. */
+.macro find_entry none
+	mov	%fs:0, %rdx
+	mov	%rdx, %rcx
+	shr	$9, %rcx
+	add	%edx, %ecx
+	shr	$12, %ecx
+	and	$THREAD_BUCKETS - 1, %ecx
+	lea	arch_thread_buckets(%rip), %rdi
+	mov	(%rdi,%rcx,8), %rdi
+	mov	arch_id_at(%rip), %rcx
+	mov	%fs:(%rcx), %ecx
+1:	test	%rdi, %rdi
+	jz	\none
+	cmp	%rdx, (%rdi)
+	jne	2f
+	cmp	%ecx, ENTRY_ID_WORD_AT(%rdi)
+	jne	2f
+.endm
+
+/* The rare part of find_entry. */
+.macro next_entry
+2:	mov	ENTRY_NEXT_AT(%rdi), %rdi
+	jmp	1b
+.endm
+
+.macro look_up name, field
+	.p2align 4
+.L\name\()_look_up:
+	find_entry .L\name\()_loaded
+	mov	ENTRY_STATE_AT + \field(%rdi), %rdi
+	jmp	.L\name\()_loaded
+	next_entry
+.endm
+
 /* Points rdi at the thread's cursor. */
-.macro find_cursor slow
-	mov	arch_cursor@gottpoff(%rip), %rdi
-	mov	%fs:(%rdi), %rdi
+.macro find_cursor name, slow
+	load_state \name, STATE_CURSOR_AT
 	test	%rdi, %rdi
 	jz	\slow
 .endm
@@ -152,8 +195,8 @@
  * Writes an event with the word in esi. The clock is read first, so the cell is unfinished only
  * briefly. x86 keeps stores in order, so that of the word is the release of wire/event.h.
  */
-.macro write_event slow, full, late
-	find_cursor \slow
+.macro write_event name, slow, full, late
+	find_cursor \name, \slow
 	rdtsc
 	reserve	\full
 	mov	%eax, (%rcx)
@@ -165,8 +208,8 @@
 .endm
 
 /* The same without a time, and with the word in memory. */
-.macro write_untimed word, slow, full, late
-	find_cursor \slow
+.macro write_untimed name, word, slow, full, late
+	find_cursor \name, \slow
 	reserve	\full
 	lea	8(%rsp), %rdx
 	mov	%rdx, EVENT_SP_AT(%rcx)
@@ -186,8 +229,8 @@
 .endm
 
 /* As write_event, with the payload that the recipe in r8 describes, in the steps of a draft. */
-.macro write_with_registers slow, late
-	find_cursor \slow
+.macro write_with_registers name, slow, late
+	find_cursor \name, \slow
 	rdtsc
 	mov	%eax, %r9d
 	mov	(%rdi), %rax
@@ -310,7 +353,7 @@ function arch_enter
 	borrow
 	find_site .Lenter
 	mov	%ecx, %esi
-	write_event .Lenter_slow, .Lenter_full, .Lenter_late
+	write_event entry, .Lenter_slow, .Lenter_full, .Lenter_late
 .Lentered:
 	give_back
 	pop_and	jmp *NEXT_AT - 8(%rsp)
@@ -331,7 +374,7 @@ function arch_enter_untimed
 	borrow_lightly
 	find_site .Lenter_untimed
 	mov	%ecx, WORD_AT(%rsp)
-	write_untimed WORD_AT(%rsp), 1f, 2f, 3f
+	write_untimed untimed_entry, WORD_AT(%rsp), 1f, 2f, 3f
 	give_back_lightly
 	pop_and	jmp *NEXT_AT - 8(%rsp)
 	follow_link .Lenter_untimed
@@ -350,7 +393,7 @@ function arch_enter_with_registers
 	mov	%ecx, %esi
 	borrow_for_recipe
 	load_recipe 0, HOOK_ENTRY_RECIPE_AT
-	write_with_registers 2f, 3f
+	write_with_registers arguments, 2f, 3f
 	give_back_for_recipe
 	give_back
 	pop_and	jmp *NEXT_AT - 8(%rsp)
@@ -369,7 +412,7 @@ function arch_leave
 	test	$RETURN_FLAGS, %esi
 	jnz	leave_with_flags
 .Lleave_plainly:
-	write_event .Lleave_slow, .Lleave_full, .Lleave_late
+	write_event return, .Lleave_slow, .Lleave_full, .Lleave_late
 .Lleft:
 	give_back
 	pop_and	ret
@@ -396,7 +439,7 @@ function arch_leave_untimed
 	jnz	1f
 	cmpb	$0, arch_is_untimed(%rip)
 	je	1f
-	write_untimed (%rsp), 1f, 2f, 3f
+	write_untimed untimed_return, (%rsp), 1f, 2f, 3f
 	give_back_lightly
 	pop_and	ret
 1:	borrow_the_rest
@@ -413,9 +456,9 @@ function leave_with_flags
 	jz	1f
 	and	$~RETURN_ENDS_SCOPE, %esi
 	mov	%esi, (%rsp)
-	mov	arch_modes@gottpoff(%rip), %rdi
+	load_state scope, STATE_SCOPE_SP_AT
 	lea	8(%rsp), %rax
-	cmp	%fs:MODES_SCOPE_SP_AT(%rdi), %rax
+	cmp	%rdi, %rax
 	jb	1f
 	call_lightly CALLBACK_END_SCOPE_AT
 	mov	(%rsp), %esi
@@ -425,7 +468,7 @@ function leave_with_flags
 	jnz	leave_with_registers
 	cmpb	$0, arch_is_untimed(%rip)
 	je	.Lleave_plainly
-	write_untimed (%rsp), .Lleave_slow, .Lleave_full, .Lleave_late
+	write_untimed flagged_return, (%rsp), .Lleave_slow, .Lleave_full, .Lleave_late
 	jmp	.Lleft
 end_function leave_with_flags
 
@@ -438,7 +481,7 @@ end_function leave_with_flags
 function retract
 	and	$~RETURN_MAY_RETRACT, %esi
 	mov	%esi, (%rsp)
-	find_cursor .Lleave_slow
+	find_cursor retraction, .Lleave_slow
 1:	mov	(%rdi), %rcx
 	test	$0xff00, %ecx
 	jz	.Lleave
@@ -490,7 +533,7 @@ function leave_with_registers
 	load_recipe 4, HOOK_RETURN_RECIPE_AT
 	test	%r8, %r8
 	jz	2f
-	write_with_registers 2f, 3f
+	write_with_registers results, 2f, 3f
 	give_back_for_recipe
 	give_back
 	pop_and	ret
@@ -499,6 +542,32 @@ function leave_with_registers
 3:	give_back_for_recipe
 	jmp	.Lleave_late
 end_function leave_with_registers
+
+function look_ups
+	.irp name, entry, return, untimed_entry, untimed_return, flagged_return, arguments, results
+	look_up	\name, STATE_CURSOR_AT
+	.endr
+	look_up	retraction, STATE_CURSOR_AT
+	look_up	scope, STATE_SCOPE_SP_AT
+end_function look_ups
+
+/* Changes only rcx and the flags. The stub that calls it has its own words further down. */
+function arch_find_state, 8
+	endbr64
+	mov	%rdx, -8(%rsp)
+	mov	%rdi, -16(%rsp)
+	find_entry 4f
+	lea	ENTRY_STATE_AT(%rdi), %rcx
+3:	mov	-8(%rsp), %rdx
+	mov	-16(%rsp), %rdi
+	ret
+4:	lea	no_state(%rip), %rcx
+	jmp	3b
+	next_entry
+end_function arch_find_state
+
+	.local	no_state
+	.comm	no_state, 64, 8
 
 function arch_enter_deciding
 	endbr64

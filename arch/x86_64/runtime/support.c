@@ -1,4 +1,5 @@
 /* support: the parts of arch/runtime.h that C can express. */
+#include <asm/prctl.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
@@ -15,8 +16,6 @@ uint64_t profiler_target;
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
 struct arch_jump_sample arch_jump_sample;
-__thread volatile uint64_t *arch_cursor;
-__thread struct arch_modes arch_modes;
 const volatile uint64_t *arch_short_ticks;
 
 void arch_start(void)
@@ -135,4 +134,11 @@ const void *arch_describe_frame(struct arch_frame_table *table, uint64_t pc, uin
 				unsigned pushed)
 {
 	return frame_table_fill(table, pc, original, pushed, X86_RSP, X86_RIP);
+}
+
+/* No filter can object: the program's libc is about to make the same call. */
+void arch_set_thread_pointer(void *pointer)
+{
+	*(void **)pointer = pointer;
+	arch_system_call(SYS_arch_prctl, ARCH_SET_FS, (long)pointer, 0, 0, 0, 0);
 }

@@ -1,0 +1,78 @@
+"""The hazards as static programs, with and without symbols, and as programs that use musl."""
+
+import re
+import shutil
+
+import pytest
+
+from support.compiler import CC, CXX, FLAVOURS, MUSL_CC, musl_flags
+from support.cpus import IS_EMULATED
+from support.process import run
+from test_hazards import (SKIP_STATUS, check_case, compile_case, directives, every_case,
+                          expected_calls, expected_status)
+
+# As in test_hazards.BUILDS.
+BUILDS = {
+    "static": (CC, CXX, FLAVOURS["ubuntu"], "-static"),
+    "stripped": (CC, CXX, "-O2", "-static-pie"),
+    "musl": (MUSL_CC, None, f"-O2 {musl_flags()}", ""),
+    "static_musl": (MUSL_CC, None, f"-O2 {musl_flags()}", "-static"),
+    "stripped_musl": (MUSL_CC, None, f"-Os {musl_flags()}", "-static"),
+}
+QUICK_CASES = ("every_general_register|fork_in_signal_handler|longjmp|posix_spawn|signal_storm|"
+               "short_lived_threads|thread_cancel|throw_through_frames|vfork_exec")
+
+
+def can_build(source, says, build):
+    is_static, is_musl = build != "musl", "musl" in build
+    return not (says["builds"] and "ubuntu" not in says["builds"]
+                or is_static and (says["library"] or "loader" in says["needs"])
+                or is_musl and (source.suffix == ".cpp" or "glibc" in says["needs"]))
+
+
+def matrix(*builds):
+    for source, says in every_case():
+        for build in builds:
+            marks = [] if re.fullmatch(QUICK_CASES, source.stem) else [pytest.mark.slow]
+            if can_build(source, says, build):
+                yield pytest.param(source, build, id=f"{source.stem}-{build}", marks=marks)
+
+
+@pytest.fixture(autouse=True)
+def skip_without_tools(build):
+    if "musl" in build and not shutil.which(MUSL_CC):
+        pytest.skip(f"{MUSL_CC} is not installed")
+    if build != "musl" and IS_EMULATED:
+        pytest.skip("qemu-user has no ptrace")
+
+
+@pytest.mark.parametrize("source, build", matrix("static", "musl", "static_musl"))
+def test_with_symbols(source, build, calltrail, tmp_path):
+    check_case(source, BUILDS[build], calltrail, tmp_path, selection=())
+
+
+@pytest.mark.parametrize("source, build", matrix("stripped", "stripped_musl"))
+def test_without_symbols(source, build, calltrail, tmp_path):
+    """All of libc is traced too, and its taps are found by their code."""
+    says = directives(source)
+    program = compile_case(source, says, BUILDS[build], tmp_path)
+    addresses = {words[2]: int(words[0], 16)
+                 for words in map(str.split, run("nm", program).stdout.splitlines())
+                 if len(words) == 3}
+    run("strip", program).checked()
+    untraced = run(program)
+    if untraced.status == SKIP_STATUS:
+        pytest.skip("this CPU or kernel lacks what the case needs")
+    assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
+
+    trace = calltrail.record(program, status=untraced.shell_status, timeout=60)
+    assert trace.result.stdout == untraced.stdout
+    assert "unwinder" not in trace.result.stderr
+
+    calls = trace.calls()
+    found = {names: sum(calls[f"{program.name}+{address:#x}"]
+                        for address in {addresses[name] for name in names.split("+")})
+             for names in expected_calls(says)
+             if names not in says["spared"] and set(names.split("+")) <= set(addresses)}
+    assert found == {names: expected_calls(says)[names] for names in found}
+    assert found or says["spared"]
