@@ -259,8 +259,9 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 			    const struct view_options *options)
 {
 	const struct recording_options naming = { options->filter.style.demangle,
-						  options->symbol_directory,
-						  needs_source(options) };
+						  options->symbol_directory, needs_source(options),
+						  options->of_samples ||
+							  options->may_show_samples };
 	struct recording *recording;
 	struct error *err = recording_open(directory, &naming, &recording);
 

@@ -3,6 +3,17 @@
 #include "analysis/step_maker.h"
 #include "trace/sample.h"
 
+struct located_frame {
+	uint32_t function;
+	bool is_traced;
+	const struct sampled_address *address; /* or NULL */
+};
+
+struct nested_frame {
+	struct walk_frame frame;
+	const struct sampled_line *line; /* or NULL */
+};
+
 struct sample_steps {
 	const struct recording *recording;
 	step_visitor *visit;
@@ -10,9 +21,9 @@ struct sample_steps {
 	uint64_t period;
 	uint64_t *last_times;  /* by task: of its previous sample */
 	uint32_t *open_counts; /* by namesake */
-	VEC(struct sample_frame) sampled;
-	VEC(struct walk_frame) nest; /* both innermost first */
-	size_t next;                 /* the first of `sampled` that has no place yet */
+	VEC(struct located_frame) sampled;
+	VEC(struct nested_frame) nest; /* both innermost first */
+	size_t next;                   /* the first of `sampled` that has no place yet */
 };
 
 struct sample_steps *sample_steps_new(const struct recording *recording, step_visitor *visit,
@@ -53,14 +64,35 @@ static uint32_t *open_count(const struct sample_steps *steps, uint32_t function)
 	return &steps->open_counts[namesake_of(steps, function)];
 }
 
+/* Places the functions that are inlined at an address. Returns the line of its own function. */
+static const struct sampled_line *place_inlined(struct sample_steps *steps,
+						const struct sampled_address *address)
+{
+	if (!address || !address->line_count)
+		return NULL;
+
+	const struct sampled_line *line =
+		&steps->recording->catalog.sampled.lines.items[address->first_line];
+
+	for (uint32_t i = 1; i < address->line_count; i++, line++)
+		vec_push(&steps->nest,
+			 { { .function = line->function, .is_sampled = true }, line });
+	return line;
+}
+
 /* Between two traced calls, a frame that was traced too is one that the filter hides. */
 static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_traced)
 {
 	for (; steps->next < end; steps->next++) {
-		const struct sample_frame *frame = &steps->sampled.items[steps->next];
+		const struct located_frame *frame = &steps->sampled.items[steps->next];
 
-		if (keeps_traced || !frame->is_traced)
-			vec_push(&steps->nest, { .function = frame->function, .is_sampled = true });
+		if (!keeps_traced && frame->is_traced)
+			continue;
+
+		const struct sampled_line *line = place_inlined(steps, frame->address);
+
+		vec_push(&steps->nest,
+			 { { .function = frame->function, .is_sampled = true }, line });
 	}
 }
 
@@ -80,10 +112,14 @@ static size_t end_of_runtime(const struct sample_steps *steps, size_t end)
 	return 0;
 }
 
-/* Places the sampled frames that lie within a traced call. Its callers are counted as open. */
-static void place_within(struct sample_steps *steps, uint32_t function, bool is_innermost)
+/*
+ * Places the sampled frames that lie within a traced call, and returns the call's own line or NULL.
+ * Its callers are counted as open.
+ */
+static const struct sampled_line *place_within(struct sample_steps *steps, uint32_t function,
+					       bool is_innermost)
 {
-	const struct sample_frame *frames = steps->sampled.items;
+	const struct located_frame *frames = steps->sampled.items;
 	size_t count = steps->sampled.count, own = steps->next, traced = steps->next;
 
 	while (own < count &&
@@ -96,7 +132,7 @@ static void place_within(struct sample_steps *steps, uint32_t function, bool is_
 	size_t runtime = called->is_library_call ? 0 : end_of_runtime(steps, traced);
 
 	if (own > traced && called->is_kernel)
-		return;
+		return NULL;
 	if (runtime && (own > traced || own == count)) {
 		/* The tracer has logged its entry, or not yet its return, but it is not running. */
 		place_up_to(steps, runtime, true);
@@ -105,30 +141,57 @@ static void place_within(struct sample_steps *steps, uint32_t function, bool is_
 		place_up_to(steps, is_innermost ? traced : 0, true);
 	} else if (own < count) {
 		place_up_to(steps, own, is_innermost);
-		steps->next++;
+		return place_inlined(steps, frames[steps->next++].address);
 	} else {
 		/* It runs under another name, as strlen does, or the sample ends before it. */
 		place_up_to(steps, MIN(traced + 1, count), true);
 	}
+	return NULL;
+}
+
+/* Takes the next of a sample's addresses, if that lies in `function`. */
+static const struct sampled_address *take_address(const struct sampled_addresses *known,
+						  struct cursor *ids, uint32_t function)
+{
+	struct cursor rest = *ids;
+	uint64_t id = cursor_varint(&rest);
+
+	if (rest.failed || !known->has_inlined_functions || id >= known->all.count ||
+	    known->all.items[id].function != function)
+		return NULL;
+	*ids = rest;
+	return &known->all.items[id];
+}
+
+static void read_frames(struct sample_steps *steps, struct cursor payload)
+{
+	const struct catalog *catalog = &steps->recording->catalog;
+	struct cursor frames = sample_frames_of(payload), addresses = sample_addresses_of(payload);
+	struct sample_frame frame;
+
+	while (sample_next_frame(&frames, &frame))
+		if (frame.function < catalog->functions.count)
+			vec_push(&steps->sampled,
+				 { frame.function, frame.is_traced,
+				   take_address(&catalog->sampled, &addresses, frame.function) });
 }
 
 static void build_nest(struct sample_steps *steps, const struct step *sample)
 {
-	struct cursor frames = sample_frames_of(cursor_over(sample->payload, sample->payload_size));
 	const struct walk_frame *shown = sample->maker->shown.items;
 	size_t depth = sample->maker->shown.count;
-	struct sample_frame frame;
 
 	steps->sampled.count = steps->nest.count = steps->next = 0;
-	while (sample_next_frame(&frames, &frame))
-		if (frame.function < steps->recording->catalog.functions.count)
-			vec_push(&steps->sampled, frame);
+	read_frames(steps, cursor_over(sample->payload, sample->payload_size));
 	for (size_t i = 0; i < depth; i++)
 		++*open_count(steps, shown[i].function);
 	for (size_t i = depth; i-- > 0;) {
 		--*open_count(steps, shown[i].function);
-		place_within(steps, shown[i].function, i + 1 == depth);
-		vec_push(&steps->nest, { .function = shown[i].function });
+
+		const struct sampled_line *line =
+			place_within(steps, shown[i].function, i + 1 == depth);
+
+		vec_push(&steps->nest, { { .function = shown[i].function }, line });
 	}
 	if (!depth)
 		place_up_to(steps, steps->sampled.count, true);
@@ -136,7 +199,8 @@ static void build_nest(struct sample_steps *steps, const struct step *sample)
 
 static bool visit_frame(struct sample_steps *steps, struct step *step, size_t index)
 {
-	step->frame = &steps->nest.items[index];
+	step->frame = &steps->nest.items[index].frame;
+	step->line = steps->nest.items[index].line;
 	step->id = step->place = step->frame->function;
 	step->depth = step->recorded_depth = (uint32_t)(steps->nest.count - 1 - index);
 	return steps->visit(steps->context, step);
@@ -162,17 +226,17 @@ bool sample_steps_visit(void *context, const struct step *sample)
 	/* A stub has no unwind table, so the stack ends there. */
 	step.is_in_stub = steps->sampled.count && is_runtime(steps, steps->sampled.count - 1);
 	for (size_t i = steps->nest.count; goes_on && i-- > 0;) {
-		struct walk_frame *frame = &steps->nest.items[i];
+		struct walk_frame *frame = &steps->nest.items[i].frame;
 
 		frame->entry_time = start;
-		frame->mark = i + 1 < steps->nest.count ? frame[1].mark : 0;
+		frame->mark = i + 1 < steps->nest.count ? steps->nest.items[i + 1].frame.mark : 0;
 		frame->is_recursive = (*open_count(steps, frame->function))++ > 0;
 		goes_on = visit_frame(steps, &step, i);
 	}
 	step.kind = STEP_EXIT;
 	step.time = *last_time = sample->time;
 	for (size_t i = 0; goes_on && i < steps->nest.count; i++) {
-		--*open_count(steps, steps->nest.items[i].function);
+		--*open_count(steps, steps->nest.items[i].frame.function);
 		step.times =
 			(struct call_times){ steps->period, i ? 0 : steps->period, .off_cpu = 0 };
 		goes_on = visit_frame(steps, &step, i);

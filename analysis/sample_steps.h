@@ -2,7 +2,8 @@
  * sample_steps: turns each sample into nested calls that last one sampling period.
  *
  * The traced calls that were open at the time are certain, so all of them appear. The sampled
- * frames are placed between and below them. Only walk.c uses it.
+ * frames are placed between and below them, each with the functions that were inlined in it. Only
+ * walk.c uses it.
  */
 #pragma once
 

@@ -245,7 +245,7 @@ static bool add_sampled_time(void *context, const struct step *step)
 	const struct function *function = recording_function(tally->recording, step->id);
 
 	estimate->has_innermost &= step->kind == STEP_EXIT;
-	if (step->kind != STEP_EXIT || !tally->rows[function->namesake])
+	if (step->kind != STEP_EXIT || !tally->rows[function->namesake] || function->is_inlined)
 		return true;
 
 	struct function_statistics *row = row_of(tally, function->namesake);

@@ -39,5 +39,6 @@ struct view_options {
 	bool no_events, no_switches, no_preemptions, outside_events;
 	bool of_samples, outside_kernel_calls;
 	bool shows_source, shows_library;
+	bool may_show_samples; /* set by a view that can turn to them later */
 	bool is_review; /* set by live: the recording was just made with these same options */
 };

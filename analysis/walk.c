@@ -10,6 +10,10 @@ void walk_add_to_rules(struct filter_rules *rules, const struct recording *recor
 
 	if (recording_is_stand_in(recording, id))
 		return;
+	/* Filters select by traced calls, so they must not match a function that has none. */
+	if (function->is_inlined)
+		return filter_rules_add_function(
+			rules, id, &(struct function_facts){ .name = "", .module_path = "" });
 	filter_rules_add_function(
 		rules, id,
 		&(struct function_facts){

@@ -71,9 +71,10 @@ struct step {
 	bool is_timed;           /* exit: `times` count */
 	bool is_unfinished;      /* exit: made up, because the task's records end here */
 	bool is_in_stub; /* with of_samples: the sample caught a stub, as of a counted call */
-	struct call_times times;        /* exit */
-	uint64_t counted_calls;         /* STEP_COUNTED. Add them up with counts_sum() */
-	const struct step_maker *maker; /* for step_open_function() */
+	struct call_times times;         /* exit */
+	uint64_t counted_calls;          /* STEP_COUNTED. Add them up with counts_sum() */
+	const struct step_maker *maker;  /* for step_open_function() */
+	const struct sampled_line *line; /* with of_samples: where the function was, or NULL */
 };
 
 /* False stops the walk. */

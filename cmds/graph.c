@@ -11,6 +11,8 @@ static struct error *graph_run(void *untyped, struct invocation *invocation)
 	if (invocation->word_count > (options->by_task ? 0 : 1))
 		return error_new(options->by_task ? "--task takes no function"
 						  : "graph takes one function");
+	if (options->by_task && options->other_directory)
+		return error_new("--task and --diff exclude each other");
 	options->function = invocation->words[0];
 	return graph_print(options, invocation_recording(invocation), invocation->output);
 }
@@ -24,6 +26,8 @@ static const struct option_spec graph_option_table[] = {
 	GRAPH("format", 0, "FORMAT", parse_text, format, "normal (default), html or json"),
 	GRAPH("task", 0, NULL, parse_flag, by_task,
 	      "show the tree of processes and threads; its fields are total self tid"),
+	GRAPH("diff", 0, "DIR", parse_text, other_directory,
+	      "show along which paths the recording in DIR differs; the fields are total and self"),
 	OPTION_GROUP(NULL, compensation_option_table, struct graph_options, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct graph_options, view),
 	{},

@@ -2,12 +2,28 @@
 #include "views/text/report/report.h"
 
 #include "cmds/command.h"
+#include "cmds/options/report_parsers.h"
 #include "cmds/options/view_options.h"
 #include "views/fields.h"
+#include "views/text/report/report_growth.h"
 
 static struct error *report_run(void *args, struct invocation *invocation)
 {
-	return report_print(args, invocation_recording(invocation), invocation->output);
+	struct report_options *options = args;
+	const struct growth_limit *limit = &options->limit;
+
+	if (limit->is_given && !options->other_directory)
+		return error_new("--fail-above needs --diff, which names the later recording");
+	if (!limit->is_given && (limit->floor_ns || limit->floor_calls))
+		return error_new("--noise-floor needs --fail-above");
+	options->view.of_samples |= options->grouping == BY_LINE;
+
+	struct error *err =
+		report_print(args, invocation_recording(invocation), invocation->output);
+
+	if (err && err->code == ERROR_GROWTH)
+		invocation->exit_status = STATUS_GROWTH;
+	return err;
 }
 
 static struct error *parse_policy(const struct option_spec *option, const char *value, void *field)
@@ -53,10 +69,19 @@ static const struct option_spec report_option_table[] = {
 	       "show the average, shortest and longest self time of a call"),
 	REPORT("task", 0, NULL, parse_flag, by_task,
 	       "print a row for each thread; its fields are total self tid func"),
+	REPORT("by", 0, "WHAT", parse_grouping, grouping,
+	       "print a row for each function (default), module or thread, or for each source "
+	       "line that was sampled: function, module, thread or line"),
 	REPORT("histogram", 0, "FUNC", parse_text, histogram,
 	       "show a histogram of how long the calls of FUNC took"),
 	OPTION_GROUP(NULL, compensation_option_table, struct report_options, view.compensation),
 	REPORT("diff", 0, "DIR", parse_text, other_directory, "compare with another recording"),
+	REPORT("fail-above", 0, "PCT", parse_growth_limit, limit,
+	       "end with status 3 if a function's calls or time are more than PCT percent higher "
+	       "in the recording of --diff"),
+	REPORT("noise-floor", 0, "AMOUNT", parse_noise_floor, limit,
+	       "with --fail-above, ignore less growth than this time, such as 5ms, or this number "
+	       "of calls; give it twice for both"),
 	REPORT("diff-policy", 0, "LIST", parse_policy, diff,
 	       "the style of --diff: abs or no-abs, compact or full, no-percent or percent"),
 	REPORT("sort-column", 0, "N", parse_sort_column, diff.sort_column,

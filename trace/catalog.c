@@ -41,6 +41,7 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->facts);
 	vec_free(&catalog->left_out);
 	vec_free(&catalog->gaps);
+	sampled_addresses_free(&catalog->sampled);
 	text_pool_free(&catalog->symbols);
 }
 

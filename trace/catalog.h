@@ -10,6 +10,7 @@
 #include "trace/event.h"
 #include "trace/format/store_format.h"
 #include "trace/function.h"
+#include "trace/sampled_addresses.h"
 #include "utils/text_pool.h"
 
 #define NO_TASK UINT32_MAX
@@ -91,6 +92,7 @@ struct catalog {
 	VEC(struct fact) facts;
 	VEC(struct left_out) left_out;
 	VEC(struct gap) gaps;
+	struct sampled_addresses sampled;
 	struct text_pool symbols; /* of the functions */
 	bool has_sorted_mappings; /* by session */
 };

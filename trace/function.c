@@ -58,6 +58,15 @@ void function_set_name(struct function *function, char *name)
 		function_make_extras(function)->safe_name = take_pointer(safe_name);
 }
 
+void function_rename(struct function *function, char *name)
+{
+	if (function->name != function->symbol)
+		free((char *)function->name);
+	if (function->extras)
+		free(take_pointer(function->extras->safe_name));
+	function_set_name(function, name);
+}
+
 void function_set_title(struct function *function, char *title)
 {
 	struct function_extras *extras = function_make_extras(function);

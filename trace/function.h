@@ -43,6 +43,8 @@ struct function {
 	bool is_library_call, is_kernel;
 	uint8_t mark;        /* enum mark: its own, or a namesake's */
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
+	bool is_inlined;     /* only samples know of it. See trace/inlined_functions.h */
+	bool is_unpaired;    /* in a diff: it has no symbol, and no partner was found for it */
 };
 
 void function_free(struct function *function);
@@ -53,6 +55,9 @@ struct function_extras *function_make_extras(struct function *function) NEVER_NU
 /* These take the text over. A name is set only once. A NULL title means the name. */
 void function_set_name(struct function *function, char *name);
 void function_set_title(struct function *function, char *title);
+
+/* Gives a function that has its name another one, and takes the text over. */
+void function_rename(struct function *function, char *name);
 
 void function_set_source(struct function *function, const char *path, uint32_t line);
 

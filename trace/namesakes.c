@@ -54,8 +54,9 @@ void namesakes_by_name(struct catalog *catalog)
 /* For two functions with one symbol. A header's static function has a copy in each file. */
 static bool are_same(const struct function *one, const struct function *other)
 {
-	if (one->module != other->module || one->address == other->address ||
-	    one->is_library_call || other->is_library_call)
+	if (one->module != other->module ||
+	    (one->address == other->address && !other->is_inlined) || one->is_library_call ||
+	    other->is_library_call)
 		return true;
 
 	const struct function_source *source = function_source(one),
@@ -64,7 +65,7 @@ static bool are_same(const struct function *one, const struct function *other)
 	if (source->path && other_source->path)
 		return source->line == other_source->line &&
 		       !strcmp(source->path, other_source->path);
-	return one->size == other->size;
+	return one->size == other->size || one->is_inlined || other->is_inlined;
 }
 
 static int compare_functions(const void *left, const void *right)

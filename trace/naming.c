@@ -45,7 +45,7 @@ static void complete_sources(struct catalog *catalog, uint32_t id, const char *d
 		const char *path;
 		unsigned line;
 
-		if (function->module == id && !function->is_library_call &&
+		if (function->module == id && !function->is_library_call && !function->is_inlined &&
 		    source_lines_find(lines, function->address, &path, &line))
 			function_set_source(function, path, line);
 	}
@@ -109,12 +109,19 @@ void naming_name_functions(struct catalog *catalog, enum demangle_style style, b
 		function->mark = catalog->functions.items[function->namesake].mark;
 }
 
+bool naming_is_system_source(const char *path)
+{
+	return text_starts_with(path, "/usr/include/") ||
+	       !fnmatch("/usr/*-linux-gnu/include/*", path, 0) || /* a cross compiler's */
+	       text_starts_with(path, "/usr/lib/") || text_starts_with(path, "/rustc/") ||
+	       text_starts_with(path, "/rust/deps/") || strstr(path, "/lib/rustlib/src/") ||
+	       text_starts_with(path, "/usr/src/rustc-") || strstr(path, "/include/c++/");
+}
+
 /* Inline functions from the system's and the compilers' headers say nothing of the build. */
 static bool is_own_source(const char *path)
 {
-	return path && path[0] == '/' && !text_starts_with(path, "/usr/include/") &&
-	       fnmatch("/usr/*-linux-gnu/include/*", path, 0) != 0 && /* a cross compiler's */
-	       !text_starts_with(path, "/usr/lib/") && !text_starts_with(path, "/rustc/");
+	return path && path[0] == '/' && !naming_is_system_source(path);
 }
 
 static size_t shared_directory_length(const char *path, size_t length, const char *other)

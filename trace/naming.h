@@ -22,3 +22,6 @@ void naming_shorten_sources(struct catalog *catalog);
 /* A new string: the symbol as shown or, if it is empty, a name such as ls+0x4a20. */
 char *naming_show(const char *symbol, const struct module *module, uint64_t address,
 		  enum demangle_style style);
+
+/* Whether a file is one of the system's headers, or of a compiler's own library. */
+bool naming_is_system_source(const char *path);

@@ -6,6 +6,7 @@
 
 #include "trace/counts.h"
 #include "trace/format/store_reader.h"
+#include "trace/inlined_functions.h"
 #include "trace/naming.h"
 #include "trace/uftrace/format.h"
 #include "trace/uftrace/import.h"
@@ -140,6 +141,8 @@ static struct error *open_store(struct recording *recording,
 	name_tasks(&recording->catalog);
 	add_up_data_sizes(&recording->catalog);
 	naming_complete(&recording->catalog, options);
+	if (options->wants_inlined)
+		inlined_functions_add(&recording->catalog, options->symbol_directory);
 	naming_shorten_sources(&recording->catalog);
 	add_stand_ins(recording);
 	naming_name_functions(&recording->catalog, options->demangle, true);

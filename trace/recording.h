@@ -17,6 +17,7 @@ struct recording_options {
 	enum demangle_style demangle;
 	const char *symbol_directory; /* --with-syms, or NULL */
 	bool wants_source;            /* look for source lines that the recording lacks */
+	bool wants_inlined;           /* the inlined functions and the source lines of samples */
 };
 
 /* A symbol of uftrace's data. Filters may name it although it never ran. */

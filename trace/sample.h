@@ -3,6 +3,9 @@
  *
  * It is one hidden value whose data is a varint a frame: twice the function's id, plus one if the
  * frame is that of a traced call. The fact SAMPLE_PERIOD_FACT is the CPU time a sample stands for.
+ *
+ * A second such value may follow, with the id of a STORE_SAMPLED_ADDRESS for each frame that has
+ * one, in the same order. An address belongs to the next frame that is of its function.
  */
 #pragma once
 
@@ -35,6 +38,13 @@ static inline struct cursor sample_frames_of(struct cursor payload)
 
 	return value_next(&payload, &value) ? cursor_over(value.data, value.data_size)
 					    : cursor_over(NULL, 0);
+}
+
+static inline struct cursor sample_addresses_of(struct cursor payload)
+{
+	struct value frames;
+
+	return value_next(&payload, &frames) ? sample_frames_of(payload) : cursor_over(NULL, 0);
 }
 
 /* False at the end. The function's id has not been checked. */

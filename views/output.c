@@ -76,6 +76,13 @@ void output_notice(struct output *output, const char *notice)
 	text_add_char(&output->text, '\n');
 }
 
+void output_take_notice(struct output *output, char *notice)
+{
+	if (notice)
+		output_notice(output, notice);
+	free(notice);
+}
+
 bool output_flush(struct output *output)
 {
 	if (output->wants_pager && output->text.count) {

@@ -83,3 +83,6 @@ void output_uncertain_duration(struct output *output, uint64_t ns);
 
 /* Call it before adding text. A pager would hide stderr, so the notice then goes to the pager. */
 void output_notice(struct output *output, const char *notice);
+
+/* The same for a notice that may be NULL, which it frees. */
+void output_take_notice(struct output *output, char *notice);

@@ -10,8 +10,8 @@ struct inlined_call {
 
 	/* Read when first asked for, since many addresses share a call. */
 	bool is_described;
-	unsigned line;
-	const char *callee, *path;
+	unsigned line, definition_line;
+	const char *callee, *path, *definition_path;
 };
 
 struct inlined_calls {

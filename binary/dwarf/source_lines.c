@@ -125,6 +125,17 @@ bool source_lines_find_statement(struct source_lines *lines, uint64_t address, c
 	return true;
 }
 
+static const char *find_definition(struct source_lines *lines, Dwarf_Die *die, unsigned *line)
+{
+	uint64_t number = 0;
+	Dwarf_Die unit;
+	const char *file = file_of(die, DW_AT_decl_file, &unit);
+
+	die_number(die, DW_AT_decl_line, &number);
+	*line = (unsigned)number;
+	return file && number ? full_path(lines, &unit, file) : NULL;
+}
+
 static void read_call_site(struct source_lines *lines, struct inlined_call *call)
 {
 	uint64_t line = 0;
@@ -137,6 +148,7 @@ static void read_call_site(struct source_lines *lines, struct inlined_call *call
 	call->callee = name ?: die_text(die, DW_AT_name);
 	call->path = file ? full_path(lines, &unit, file) : NULL;
 	call->line = (unsigned)line;
+	call->definition_path = find_definition(lines, die, &call->definition_line);
 	call->is_described = true;
 }
 
@@ -146,7 +158,9 @@ static void add_caller(struct source_lines *lines, struct inlined_call *call)
 	if (!call->is_described)
 		read_call_site(lines, call);
 	vec_last(&lines->frames).name = call->callee;
-	vec_push(&lines->frames, { NULL, call->path, call->line });
+	vec_last(&lines->frames).definition_path = call->definition_path;
+	vec_last(&lines->frames).definition_line = call->definition_line;
+	vec_push(&lines->frames, { .path = call->path, .line = call->line });
 }
 
 static void add_callers(struct source_lines *lines, Dwarf_Die *function, uint64_t address)
@@ -162,6 +176,10 @@ static void add_callers(struct source_lines *lines, Dwarf_Die *function, uint64_
 	for (size_t at = innermost ? innermost->value : 0; at;
 	     at = inlined->calls.items[at - 1].caller)
 		add_caller(lines, &inlined->calls.items[at - 1]);
+
+	struct source_frame *outermost = &vec_last(&lines->frames);
+
+	outermost->definition_path = find_definition(lines, function, &outermost->definition_line);
 }
 
 const struct source_frame *source_lines_find_frames(struct source_lines *lines, uint64_t address,

@@ -19,9 +19,11 @@ bool source_lines_find_statement(struct source_lines *lines, uint64_t address, c
 
 /* Where a function is, at some instruction: at its statement, or at the call of the one before. */
 struct source_frame {
-	const char *name; /* mangled; NULL in the last frame, which a symbol names */
-	const char *path; /* or NULL */
-	unsigned line;    /* 0 for code that belongs to no line */
+	const char *name;            /* mangled; NULL in the last frame, which a symbol names */
+	const char *path;            /* or NULL */
+	unsigned line;               /* 0 for code that belongs to no line */
+	const char *definition_path; /* of the function, or NULL */
+	unsigned definition_line;
 };
 
 /* The calls inlined at `address`, innermost first, then the function. Valid until the next call. */

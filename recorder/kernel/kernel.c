@@ -381,6 +381,8 @@ void kernel_stop(struct kernel *kernel)
 
 	close_sources(kernel);
 	kernel_threads_finish(&kernel->threads);
+	if (kernel->decoder)
+		sample_decoder_store_lines(kernel->decoder);
 	if (kernel->places_probes)
 		event_choice_report_unmatched(&kernel->choice, false);
 	tell_losses(kernel, losses);

@@ -1,5 +1,6 @@
 #include "recorder/kernel/sample_decoder.h"
 
+#include "recorder/kernel/address_writer.h"
 #include "trace/sample.h"
 
 struct sampled_process {
@@ -15,6 +16,8 @@ struct sample_decoder {
 	struct map processes; /* by pid */
 	struct unwound_frames frames;
 	struct bytes encoded;
+	struct address_writer addresses;
+	struct bytes address_ids; /* of the sample at hand */
 };
 
 struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
@@ -23,6 +26,7 @@ struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
 	struct sample_decoder *decoder = xmalloc(sizeof(*decoder));
 
 	*decoder = (struct sample_decoder){ catalog, symbols, .files = code_files_new(directory) };
+	decoder->addresses.catalog = catalog;
 	return decoder;
 }
 
@@ -42,6 +46,8 @@ void sample_decoder_free(struct sample_decoder *decoder)
 	map_for_each(entry, &decoder->processes)
 		process_free((struct sampled_process *)entry->value);
 	map_free(&decoder->processes);
+	address_writer_free(&decoder->addresses);
+	vec_free(&decoder->address_ids);
 	code_files_free(decoder->files);
 	vec_free(&decoder->frames);
 	vec_free(&decoder->encoded);
@@ -130,6 +136,15 @@ static void add_frame(struct sample_decoder *decoder, const struct named_code *c
 		(struct sample_frame){ catalog_sampled_id(decoder->catalog, code), is_traced });
 }
 
+static void add_address(struct sample_decoder *decoder, const struct named_code *code,
+			uint64_t address)
+{
+	bytes_add_varint(&decoder->address_ids,
+			 address_writer_id(&decoder->addresses, code->file,
+					   catalog_sampled_id(decoder->catalog, code),
+					   address - code->bias));
+}
+
 static void add_kernel_frames(struct sample_decoder *decoder, struct cursor chain)
 {
 	decoder->frames.count = 0;
@@ -167,6 +182,8 @@ static void add_user_frames(struct sample_decoder *decoder, struct unwinder *unw
 		}
 		if (!frame->is_runtime || !was_runtime)
 			add_frame(decoder, &code, frame->is_traced && !frame->is_runtime);
+		if (code.file)
+			add_address(decoder, &code, frame->address);
 		was_runtime = frame->is_runtime;
 	}
 }
@@ -184,4 +201,12 @@ void sample_decoder_decode(struct sample_decoder *decoder, const struct perf_rec
 		add_frame(decoder, &(struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN },
 			  false);
 	sample_make_payload(&decoder->encoded, payload);
+	if (decoder->address_ids.count)
+		sample_make_payload(&decoder->address_ids, payload);
+	decoder->address_ids.count = 0;
+}
+
+void sample_decoder_store_lines(struct sample_decoder *decoder)
+{
+	address_writer_store_lines(&decoder->addresses);
 }

@@ -23,3 +23,6 @@ size_t sample_decoder_process_count(const struct sample_decoder *decoder);
 /* Appends the payload of trace/sample.h. */
 void sample_decoder_decode(struct sample_decoder *decoder, const struct perf_record *sample,
 			   struct bytes *payload);
+
+/* After the last sample: stores the source line and the inlined calls at each sampled address. */
+void sample_decoder_store_lines(struct sample_decoder *decoder);

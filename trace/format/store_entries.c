@@ -196,6 +196,16 @@ static void read_alias(struct cursor *fields, struct catalog *catalog)
 			 xstrdup(symbol));
 }
 
+static void read_sampled_address(struct cursor *fields, struct catalog *catalog)
+{
+	sampled_addresses_read(&catalog->sampled, fields, catalog->functions.count);
+}
+
+static void read_sampled_lines(struct cursor *fields, struct catalog *catalog)
+{
+	sampled_addresses_read_lines(&catalog->sampled, fields);
+}
+
 /* Records name functions by id, so no view needs STORE_UNMAP. */
 static void (*const readers[])(struct cursor *fields, struct catalog *catalog) = {
 	[STORE_INFO] = read_info,
@@ -211,6 +221,8 @@ static void (*const readers[])(struct cursor *fields, struct catalog *catalog) =
 	[STORE_GAP] = read_gap,
 	[STORE_CULLED] = read_culled,
 	[STORE_ALIAS] = read_alias,
+	[STORE_SAMPLED_ADDRESS] = read_sampled_address,
+	[STORE_SAMPLED_LINES] = read_sampled_lines,
 };
 
 bool store_entries_read(struct cursor entries, struct catalog *catalog)

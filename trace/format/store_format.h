@@ -128,6 +128,14 @@ enum store_entry_type {
 	STORE_CULLED,
 	/* function $symbol: another name at its address, or an ifunc that resolves to it */
 	STORE_ALIAS,
+	/* id function address: an instruction that a sample found on a stack (trace/sample.h) */
+	STORE_SAMPLED_ADDRESS = 50,
+	/*
+	 * sampled_address count, then for each of `count` frames, innermost first:
+	 * $name $file line $definition_file definition_line
+	 * The last frame is the address's own function, and has no name. The others are inlined.
+	 */
+	STORE_SAMPLED_LINES,
 };
 
 /* A later entry for the same function replaces an earlier one. */

@@ -133,6 +133,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 		}
 	}
 	json_add_mark(text, table->mark);
+	text_add(text, table->is_inlined ? ", \"inlined\": true" : "");
 	if (source) {
 		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
@@ -170,7 +171,7 @@ bool table_add_row(struct table *table, const struct cell *cells, const char *na
 	if (table->format == TABLE_JSON) {
 		add_json_row(table, cells, name, source);
 	} else {
-		const char *mark = mark_suffix(table->mark);
+		const char *mark = table->is_inlined ? " (inlined)" : mark_suffix(table->mark);
 		auto_free char *longer = source ? xasprintf("%s%s [%s]", name, mark, source)
 						: xasprintf("%s%s", name, mark);
 

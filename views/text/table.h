@@ -59,7 +59,8 @@ struct table {
 	const char *source_key; /* NULL for "source" */
 	size_t name_width;
 	size_t row_count;
-	enum mark mark; /* of the function in the next row */
+	enum mark mark;  /* of the function in the next row */
+	bool is_inlined; /* likewise */
 };
 
 void table_begin(struct table *table);

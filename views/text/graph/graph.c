@@ -1,10 +1,12 @@
 #include "views/text/graph/graph.h"
 
 #include "analysis/analysis.h"
+#include "analysis/coverage.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
 #include "views/text/cost_notice.h"
 #include "views/text/graph/graph_backtraces.h"
+#include "views/text/graph/graph_diff.h"
 #include "views/text/graph/graph_tasks.h"
 
 enum graph_format {
@@ -110,6 +112,7 @@ static struct error *print_calls(struct graph_job *job, const struct analysis *a
 
 	call_tree_collect(recording, &analysis->walk, &options, &tree);
 	cost_notice(analysis, job->graph.output);
+	output_take_notice(job->graph.output, coverage_of_tree(analysis, &tree));
 	if (late_children)
 		log_notice(
 			"as in uftrace's graph, %u of the child processes are left out until they "
@@ -133,15 +136,33 @@ static struct error *print_calls(struct graph_job *job, const struct analysis *a
 	return NULL;
 }
 
+static struct error *print_diff(struct graph_job *job, struct analysis *base, const char *directory)
+{
+	struct output *output = job->graph.output;
+	struct analysis other;
+	struct error *err = analysis_open_tree(&other, directory, job->graph.view, "graph");
+
+	if (err)
+		return err;
+	output->hides_times |= other.recording->has_no_times;
+	output_take_notice(output, pairing_rename_stripped(base->recording, other.recording));
+	if (!graph_diff_print(&job->graph, (const struct analysis *[]){ base, &other },
+			      job->function, job->as_json))
+		err = explain_absence(other.recording, job->function);
+	return analysis_close(&other, err);
+}
+
 static struct error *read_layout(const struct graph_options *args, int *format, uint32_t *fields)
 {
 	static const char *const formats[] = { "normal", "html", "json", NULL };
 	struct error *err = format_parse(args->format, "graph", formats, format);
 	const char *default_fields = *format == GRAPH_JSON ? "total,self" : NULL;
+	const struct field_names *names =
+		args->other_directory ? &graph_diff_fields : &graph_fields;
 
 	return err
 		       ?: fields_parse(args->fields ?: default_fields,
-				       args->by_task ? &graph_task_fields : &graph_fields, fields);
+				       args->by_task ? &graph_task_fields : names, fields);
 }
 
 struct error *graph_print(const struct graph_options *args, const char *directory,
@@ -172,6 +193,8 @@ struct error *graph_print(const struct graph_options *args, const char *director
 		graph_tasks_print(&output, analysis.recording, &analysis.walk, job.graph.fields,
 				  job.as_json);
 		cost_notice(&analysis, &output);
+	} else if (args->other_directory) {
+		err = print_diff(&job, &analysis, args->other_directory);
 	} else {
 		err = print_calls(&job, &analysis);
 	}

@@ -8,7 +8,8 @@
 struct graph_options {
 	struct view_options view;
 	const char *fields, *format;
-	const char *function; /* to put at the root, or NULL for each program */
+	const char *function;        /* to put at the root, or NULL for each program */
+	const char *other_directory; /* --diff */
 	bool by_task;
 };
 

@@ -1,11 +1,14 @@
 #include "views/text/report/report.h"
 
 #include "analysis/analysis.h"
+#include "analysis/coverage.h"
 #include "trace/namesakes.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
 #include "views/text/cost_notice.h"
 #include "views/text/report/report_diff.h"
+#include "views/text/report/report_groups.h"
+#include "views/text/report/report_growth.h"
 #include "views/text/report/report_hint.h"
 #include "views/text/report/report_histogram.h"
 #include "views/text/report/report_samples.h"
@@ -170,6 +173,14 @@ static struct error *print_diff(struct report *report, const struct summary *bas
 		return err;
 
 	struct diff_policy policy = report->args->diff;
+	const struct growth_limit *limit = &report->args->limit;
+	auto_vec struct growths growths = {};
+
+	output_take_notice(&report->output, pairing_rename_stripped(base->analysis.recording,
+								    other.analysis.recording));
+	if (limit->is_given)
+		growths_find((const struct analysis *[]){ &base->analysis, &other.analysis }, limit,
+			     &growths);
 
 	if (policy.sort_column == DIFF_OTHER &&
 	    base->analysis.recording->conventions.report.sorts_diff_by_base &&
@@ -180,8 +191,11 @@ static struct error *print_diff(struct report *report, const struct summary *bas
 	}
 	report_diff_print(&report->output, report->format, &report->layout, &policy,
 			  (struct report_side[]){ { base->analysis.recording, base->rows },
-						  { other.analysis.recording, other.rows } });
-	return summary_close(&other, NULL);
+						  { other.analysis.recording, other.rows } },
+			  limit->is_given ? &growths : NULL);
+	output_flush(&report->output);
+	return summary_close(&other,
+			     limit->is_given ? report_growth_verdict(&growths, limit) : NULL);
 }
 
 static struct error *report_on_functions(struct report *report, const char *directory)
@@ -191,6 +205,9 @@ static struct error *report_on_functions(struct report *report, const char *dire
 
 	if (err)
 		return err;
+	if (!report->args->histogram && !report->args->other_directory)
+		output_take_notice(&report->output,
+				   coverage_of_statistics(&summary.analysis, &summary.statistics));
 	if (report->args->histogram)
 		err = print_histogram(report, &summary);
 	else if (report->args->other_directory)
@@ -216,6 +233,20 @@ static struct error *report_on_tasks(struct report *report, const char *director
 	return analysis_close(&analysis, NULL);
 }
 
+static struct error *report_on_groups(struct report *report, const char *directory)
+{
+	struct analysis analysis;
+	struct error *err = analysis_open(&analysis, directory, &report->args->view);
+
+	if (err)
+		return err;
+	if (analysis.recording->has_no_times)
+		err = do_without_times(report, analysis.recording);
+	report_groups_print(&report->output, report->format, &report->layout, &analysis,
+			    report->args->grouping);
+	return analysis_close(&analysis, err);
+}
+
 static struct error *read_layout(struct report *report)
 {
 	const struct report_options *args = report->args;
@@ -230,13 +261,17 @@ static struct error *read_layout(struct report *report)
 		return error_new("--avg-total and --avg-self exclude each other");
 	if (args->by_task + !!args->other_directory + !!args->histogram > 1)
 		return error_new("--task, --diff and --histogram exclude each other");
+	if (args->grouping && (args->by_task || args->other_directory || args->histogram ||
+			       args->averages_total || args->averages_self))
+		return error_new("--by goes with none of --task, --diff, --histogram and --avg-*");
 	if (args->view.of_samples &&
 	    (args->by_task || args->histogram || args->view.compensation == COMPENSATE_ALWAYS ||
 	     args->averages_total || args->averages_self))
 		return error_new("--samples goes with none of --task, --histogram, --compensate "
 				 "and --avg-*");
-	if (args->view.of_samples && !args->other_directory)
-		return report_samples_parse(args->fields, args->sort, &report->layout);
+	if (args->grouping || (args->view.of_samples && !args->other_directory))
+		return report_samples_parse(args->fields, args->sort, args->view.of_samples,
+					    &report->layout);
 	if (args->by_task)
 		return report_tasks_parse(args->fields, args->sort, &report->layout);
 	return report_layout_parse(args->fields, args->sort,
@@ -263,8 +298,9 @@ struct error *report_print(const struct report_options *args, const char *direct
 		if (args->fields && (args->averages_total || args->averages_self))
 			log_notice("-f chooses the fields, in place of --avg-total or --avg-self");
 		output_open(&report.output, output, report.format == TABLE_HTML);
-		err = args->by_task ? report_on_tasks(&report, directory)
-				    : report_on_functions(&report, directory);
+		err = args->by_task    ? report_on_tasks(&report, directory)
+		      : args->grouping ? report_on_groups(&report, directory)
+				       : report_on_functions(&report, directory);
 		err = output_close(&report.output, err);
 	}
 	vec_free(&report.layout.keys);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "views/text/report/report_growth.h"
+
 #define COMPACT_WIDTH 11
 #define LARGEST_PERCENT 999.99
 
@@ -58,25 +60,10 @@ static bool shows_percent(const struct diff *diff, enum report_field field)
 	return diff->policy->in_percent && report_columns[field].kind == CELL_DURATION;
 }
 
-static int compare_identities(const void *left, const void *right)
+static int compare_identities(const void *one, const void *other)
 {
-	const struct function *one = ((const struct report_row *)left)->function;
-	const struct function *other = ((const struct report_row *)right)->function;
-
-	return strcmp(one->name, other->name)
-		       ?: strcmp(one->symbol, other->symbol) ?: strcmp(function_title(one), function_title(other));
-}
-
-/* An overload has its title only where another ran too, so the symbol decides then. */
-static int compare_sides(const struct function *one, const struct function *other)
-{
-	bool is_parted = function_has_own_title(one),
-	     is_other_parted = function_has_own_title(other);
-	int order = strcmp(one->name, other->name);
-
-	if (!order && (is_parted || is_other_parted))
-		order = strcmp(one->symbol, other->symbol);
-	return order;
+	return pairing_compare_within(((const struct report_row *)one)->function,
+				      ((const struct report_row *)other)->function);
 }
 
 static void make_pairs(struct diff *diff, struct report_side sides[2])
@@ -90,7 +77,8 @@ static void make_pairs(struct diff *diff, struct report_side sides[2])
 		struct pair pair = {};
 
 		if (!order)
-			order = compare_sides(base->items[i].function, other->items[j].function);
+			order = pairing_compare_across(base->items[i].function,
+						       other->items[j].function);
 		pair.rows[0] = order <= 0 ? &base->items[i++] : NULL;
 		pair.rows[1] = order >= 0 ? &other->items[j++] : NULL;
 
@@ -310,7 +298,7 @@ static void print_csv(const struct diff *diff)
 	}
 }
 
-static void print_json(const struct diff *diff)
+static void print_json(const struct diff *diff, const struct growths *growths)
 {
 	struct bytes *text = &diff->output->text;
 
@@ -333,15 +321,20 @@ static void print_json(const struct diff *diff)
 				text_add(text, "null");
 		}
 		json_add_mark(text, mark_of(pair));
+		if (pair->rows[!pair->rows[0]]->function->is_unpaired)
+			text_add(text, ", \"unpaired\": true");
 		text_add_char(text, '}');
 		output_flush_if_full(diff->output);
 	}
-	text_add(text, "\n]}\n");
+	text_add(text, "\n]");
+	if (growths)
+		report_growth_add_json(text, growths);
+	text_add(text, "}\n");
 }
 
 void report_diff_print(struct output *output, enum table_format format,
 		       const struct report_layout *layout, const struct diff_policy *policy,
-		       struct report_side sides[2])
+		       struct report_side sides[2], const struct growths *growths)
 {
 	struct diff diff = { .output = output, .layout = layout, .policy = policy };
 
@@ -350,7 +343,7 @@ void report_diff_print(struct output *output, enum table_format format,
 		qsort_r(diff.pairs.items, diff.pairs.count, sizeof(struct pair), compare_pairs,
 			&diff);
 	if (format == TABLE_JSON) {
-		print_json(&diff);
+		print_json(&diff, growths);
 	} else if (format == TABLE_CSV) {
 		print_csv(&diff);
 	} else {

@@ -9,7 +9,7 @@ struct report_side {
 	struct report_rows rows;
 };
 
-/* Sorts the rows of both sides. */
+/* Sorts the rows of both sides. `growths` may be NULL, and shows only in JSON. */
 void report_diff_print(struct output *output, enum table_format format,
 		       const struct report_layout *layout, const struct diff_policy *policy,
-		       struct report_side sides[2]);
+		       struct report_side sides[2], const struct growths *growths);

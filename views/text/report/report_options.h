@@ -1,6 +1,8 @@
 /* report_options: what the user chose for report. Zero is the default. */
 #pragma once
 
+#include "analysis/diff/growth.h"
+#include "analysis/groups.h"
 #include "analysis/view_options.h"
 
 enum diff_column {
@@ -21,6 +23,8 @@ struct report_options {
 	const char *fields, *format, *sort;
 	const char *other_directory; /* --diff */
 	struct diff_policy diff;
-	const char *histogram; /* a function's name */
+	struct growth_limit limit; /* --fail-above */
+	enum grouping grouping;    /* --by */
+	const char *histogram;     /* a function's name */
 	bool averages_total, averages_self, by_task;
 };
