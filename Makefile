@@ -120,7 +120,7 @@ $(BUILD)/runtime/%.o: %.c $(CONFIG) $(BUILD)/flags
 $(BUILD)/runtime/%.o: %.S $(CONFIG) $(BUILD)/flags
 	$(call show,AS) $(CC) $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/tool/views/export/html.o: views/export/page.html
+$(BUILD)/tool/views/export/html/html.o: $(wildcard views/export/html/page.*)
 $(BUILD)/tool/views/script/lua.o: views/script/driver.lua
 $(BUILD)/tool/views/script/python.o: views/script/driver.py
 

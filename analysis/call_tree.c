@@ -325,6 +325,41 @@ static uint32_t *make_keys(const struct recording *recording, bool keeps_namesak
 	return keys;
 }
 
+/* A call that is still open has no time yet, so it gets that of its callees. */
+static struct call_tree copy_partial(const struct builder *builder)
+{
+	auto_free uint64_t *below = xcalloc(builder->tree.count, sizeof(*below));
+	struct builder copy = {};
+	struct call_tree tree;
+
+	vec_resize(&copy.tree, builder->tree.count);
+	for (size_t id = copy.tree.count; id-- > 0;) {
+		struct call_node *node = &copy.tree.items[id];
+
+		*node = builder->tree.items[id];
+		node->total = MAX(node->total, below[id]);
+		if (node->depth)
+			below[node->parent] += node->total;
+	}
+	finish(&copy, &tree);
+	return tree;
+}
+
+struct partial_watcher {
+	const struct builder *builder; /* of the caller's thread */
+	struct walk_watcher next;
+};
+
+static bool offer_partial(void *context, uint64_t done, uint64_t total)
+{
+	const struct partial_watcher *watcher = context;
+	const struct call_tree_options *options = watcher->builder->options;
+
+	if (done < total && options->wants_partial(options->context))
+		options->take_partial(options->context, copy_partial(watcher->builder));
+	return !watcher->next.watch || watcher->next.watch(watcher->next.context, done, total);
+}
+
 void call_tree_collect(const struct recording *recording, const struct walk_options *walk_options,
 		       const struct call_tree_options *options, struct call_tree *out)
 {
@@ -335,7 +370,10 @@ void call_tree_collect(const struct recording *recording, const struct walk_opti
 	struct builder builders[WALK_MOST_THREADS] = {};
 	void *contexts[WALK_MOST_THREADS];
 	struct walk_options with_loop = *walk_options;
+	struct partial_watcher partial = { &builders[0], walk_options->watcher };
 
+	if (options->wants_partial)
+		with_loop.watcher = (struct walk_watcher){ offer_partial, &partial };
 	with_loop.compensates = true;
 	with_loop.plain_loop = take_plain_steps;
 	for (size_t i = 0; i < MAX(thread_count, 1); i++) {

@@ -37,6 +37,13 @@ struct call_tree_options {
 	 * exec, as in uftrace's graph, and is counted here.
 	 */
 	uint32_t *late_children;
+	/*
+	 * If not NULL, these are called now and then in the caller's thread. Whenever the first
+	 * agrees, the second takes over a tree of some of the calls that have been read so far.
+	 */
+	bool (*wants_partial)(void *context);
+	void (*take_partial)(void *context, struct call_tree tree);
+	void *context;
 };
 
 void call_tree_collect(const struct recording *recording, const struct walk_options *walk_options,

@@ -54,12 +54,10 @@ static void add_function(struct coverage *coverage, uint32_t function, uint64_t 
 static bool shows_whole_run(const struct analysis *analysis)
 {
 	const struct recording *recording = analysis->recording;
-	const struct walk_options *walk = &analysis->walk;
 
-	return !recording->has_no_times && !recording->is_cut_short && !walk->from &&
-	       !walk->until && !walk->wanted_tasks &&
-	       (!walk->rules || filter_rules_keep_all(walk->rules)) &&
-	       !analysis->losses.lost_records && !catalog_fact(&recording->catalog, FILTERED_FACT);
+	return !recording->has_no_times && !recording->is_cut_short &&
+	       !walk_is_filtered(&analysis->walk) && !analysis->losses.lost_records &&
+	       !catalog_fact(&recording->catalog, FILTERED_FACT);
 }
 
 /* Perf events that were refused leave a gap, and then there would be no samples either. */

@@ -56,11 +56,10 @@ static uint32_t module_group(struct grouper *grouper, uint32_t function)
 	if (likely(grouper->module_groups[function]))
 		return grouper->module_groups[function] - 1;
 
-	bool is_switch = recording_is_stand_in(recording, function) &&
-			 function != recording->unknown_function;
 	auto_free char *name =
-		is_switch ? xstrdup(OFF_CPU_NAME)
-			  : groups_module_name(recording, recording_function(recording, function));
+		recording_is_waiting(recording, function)
+			? xstrdup(OFF_CPU_NAME)
+			: groups_module_name(recording, recording_function(recording, function));
 	uint64_t *id = id_of(grouper, hash_bytes(name, strlen(name)), 0);
 
 	*id = *id ?: add_group(grouper, (struct group){ take_pointer(name), .function = function });

@@ -80,13 +80,26 @@ static const struct sampled_line *place_inlined(struct sample_steps *steps,
 	return line;
 }
 
-/* Between two traced calls, a frame that was traced too is one that the filter hides. */
+static bool is_runtime(const struct sample_steps *steps, size_t index)
+{
+	return !strcmp(
+		recording_function(steps->recording, steps->sampled.items[index].function)->symbol,
+		SAMPLE_RUNTIME_FRAME);
+}
+
+/*
+ * Between two traced calls, a frame that was traced too is one that the filter hides. A stub that
+ * has made a traced call holds a moved instruction of the program's, and is no cost of tracing.
+ */
 static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_traced)
 {
 	for (; steps->next < end; steps->next++) {
 		const struct located_frame *frame = &steps->sampled.items[steps->next];
+		bool has_traced_callee =
+			steps->nest.count && !vec_last(&steps->nest).frame.is_sampled;
 
-		if (!keeps_traced && frame->is_traced)
+		if ((!keeps_traced && frame->is_traced) ||
+		    (has_traced_callee && is_runtime(steps, steps->next)))
 			continue;
 
 		const struct sampled_line *line = place_inlined(steps, frame->address);
@@ -94,13 +107,6 @@ static void place_up_to(struct sample_steps *steps, size_t end, bool keeps_trace
 		vec_push(&steps->nest,
 			 { { .function = frame->function, .is_sampled = true }, line });
 	}
-}
-
-static bool is_runtime(const struct sample_steps *steps, size_t index)
-{
-	return !strcmp(
-		recording_function(steps->recording, steps->sampled.items[index].function)->symbol,
-		SAMPLE_RUNTIME_FRAME);
 }
 
 /* Just past the frame of the tracer's own code, if that comes before `end`; or 0. */

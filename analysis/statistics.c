@@ -7,6 +7,8 @@
 #include "trace/counts.h"
 #include "trace/sample.h"
 
+#define IDLE_SHARE 4 /* one part in so many of all time */
+
 /* One thread's share. */
 struct tally {
 	const struct statistics_options *options;
@@ -323,4 +325,19 @@ void statistics_free(struct statistics *statistics)
 		free(row->details);
 	}
 	vec_free(statistics);
+}
+
+bool statistics_have_idle_threads(const struct recording *recording,
+				  const struct statistics *statistics)
+{
+	uint64_t all = 0, blocked = 0;
+	size_t thread_count = 0;
+
+	catalog_for_each_thread(task, &recording->catalog)
+		thread_count++;
+	vec_for_each(row, statistics) {
+		all += row->self;
+		blocked += row->function == recording->switched_out ? row->self : 0;
+	}
+	return thread_count > 1 && !recording->has_no_times && blocked > all / IDLE_SHARE;
 }

@@ -59,6 +59,10 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 			const struct statistics_options *options, struct statistics *out);
 void statistics_free(struct statistics *statistics);
 
+/* Whether there are several threads, and they were blocked for a large part of their time. */
+bool statistics_have_idle_threads(const struct recording *recording,
+				  const struct statistics *statistics);
+
 uint64_t measure_mean(const struct measure *measure, uint64_t spans);
 
 /* The standard error of the mean, in percent of the mean.  */

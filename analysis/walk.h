@@ -113,6 +113,13 @@ struct walk_options {
 	struct walk_losses *losses; /* added to, or NULL */
 };
 
+/* Whether the options may leave out any call. */
+static inline bool walk_is_filtered(const struct walk_options *options)
+{
+	return options->from || options->until || options->wanted_tasks ||
+	       (options->rules && !filter_rules_keep_all(options->rules));
+}
+
 /* Adds one function of the recording to the rules. A walk needs that for each function. */
 void walk_add_to_rules(struct filter_rules *rules, const struct recording *recording, uint32_t id);
 

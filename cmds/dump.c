@@ -30,6 +30,8 @@ static const struct option_spec dump_option_table[] = {
 	     "write to PATH; without --format, the ending of its name chooses the format"),
 	DUMP("sample-time", 0, "TIME", parse_duration, sample_time,
 	     "the time that one count stands for in --format=flame-graph (default: 1us or more)"),
+	DUMP("diff", 0, "DIR", parse_text, other_directory,
+	     "show how the recording in DIR differs, as html or flame-graph"),
 	DUMP("no-args", 0, NULL, parse_flag, no_args, "no arguments or return values"),
 	DUMP("chrome", 0, NULL, parse_old_spelling, format, NULL),
 	DUMP("flame-graph", 0, NULL, parse_old_spelling, format, NULL),

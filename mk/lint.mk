@@ -1,6 +1,6 @@
 # The static checks.
 
-.PHONY: format lint lint-format lint-tidy lint-build lint-python lint-shell
+.PHONY: format lint lint-format lint-tidy lint-build lint-python lint-shell lint-page
 
 CODE_FOLDERS := $(wildcard analysis arch binary cmds examples libmcount patch recorder tests trace \
 	utils views wire)
@@ -8,7 +8,7 @@ FORMATTED = $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 # clang cannot parse the nested function of static_chain.c.
 TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h %/static_chain.c,$(FORMATTED)))
 
-lint: lint-format lint-build lint-python lint-shell lint-tidy
+lint: lint-format lint-build lint-python lint-shell lint-page lint-tidy
 
 format:
 	@clang-format -i $(FORMATTED)
@@ -33,6 +33,10 @@ lint-python:
 lint-shell:
 	shellcheck configure .ci/run tools/*-aarch64 tools/fetch-kernels tools/install-deps \
 		tools/in-system tools/make-* tests/*/*.sh package/make-* package/*.bash
+
+# Debian's eslint looks for its modules where only Debian's own node does.
+lint-page:
+	NODE_PATH=/usr/share/nodejs eslint --format=unix views/export/html/page.js
 
 lint-tidy: $(TIDIED)
 

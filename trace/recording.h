@@ -111,6 +111,12 @@ static inline bool recording_is_stand_in(const struct recording *recording, uint
 	return function >= recording->switched_out && function <= recording->unknown_function;
 }
 
+/* Whether a function stands for time off the CPU. */
+static inline bool recording_is_waiting(const struct recording *recording, uint32_t function)
+{
+	return function >= recording->switched_out && function <= recording->waited;
+}
+
 /* The function as which the time after a switch is shown. */
 static inline uint32_t recording_stand_in_for(const struct recording *recording,
 					      enum event_role role)

@@ -168,3 +168,13 @@ bool text_has_word(const char *words, const char *word)
 			return true;
 	return false;
 }
+
+void text_cut(struct bytes *text, size_t most)
+{
+	if (text->count <= most)
+		return;
+	while (most && (text->items[most] & 0xc0) == 0x80)
+		most--;
+	text->count = most;
+	text_add(text, "...");
+}

@@ -50,6 +50,9 @@ void text_add_json(struct bytes *text, const char *string);
 /* With &, < and > as entities. */
 void text_add_html(struct bytes *text, const void *data, size_t size);
 
+/* Cuts a text that is longer than `most` bytes between two characters, and adds three dots. */
+void text_cut(struct bytes *text, size_t most);
+
 static inline bool text_starts_with(const char *string, const char *prefix)
 {
 	return strncmp(string, prefix, strlen(prefix)) == 0;

@@ -78,25 +78,21 @@ uint32_t paths_root_of(const struct call_tree *tree, uint32_t node)
 	return node;
 }
 
-uint32_t paths_search(const struct recording *recording, const struct call_tree *tree,
-		      uint32_t from, const struct query *query, bool backwards)
+size_t paths_search(const struct recording *recording, const struct call_tree *tree, uint32_t from,
+		    const struct query *query, struct found_places *out)
 {
 	auto_free bool *matches = xcalloc(recording->catalog.functions.count, sizeof(bool));
-	uint32_t root = paths_root_of(tree, from), node = from, found = NO_NODE;
+	uint32_t root = paths_root_of(tree, from);
+	size_t passed = 0;
 
 	for (uint32_t id = 0; id < recording->catalog.functions.count; id++)
-		matches[id] = query_matches(query,
-					    function_safe_title(recording_function(recording, id)));
-
-	/* Backwards, the nearest match is the last one of a whole round. */
-	do {
-		node = call_tree_next(tree, root, node);
-		node = node == NO_NODE ? root : node;
-		if (node != root && matches[tree->items[node].function] &&
-		    (node != from || found == NO_NODE))
-			found = node;
-	} while (node != from && (backwards || found == NO_NODE));
-	return found;
+		matches[id] = query_matches_function(query, recording_function(recording, id));
+	for (uint32_t node = root; (node = call_tree_next(tree, root, node)) != NO_NODE;) {
+		if (matches[tree->items[node].function])
+			vec_push(out, node);
+		passed = node == from ? out->count : passed;
+	}
+	return passed;
 }
 
 static void add_figures(struct call_node *sum, const struct call_node *part, bool is_outermost)

@@ -30,9 +30,17 @@ uint32_t paths_heaviest_of(const struct recording *recording, const struct call_
 
 uint32_t paths_root_of(const struct call_tree *tree, uint32_t node);
 
-/* The match after or before `from` among the nodes below its root, wrapping around; or NO_NODE. */
-uint32_t paths_search(const struct recording *recording, const struct call_tree *tree,
-		      uint32_t from, const struct query *query, bool backwards);
+struct found_places {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/*
+ * Appends the nodes that match, depth first, of all below the root of `from`. Returns how many of
+ * them are `from` or come before it.
+ */
+size_t paths_search(const struct recording *recording, const struct call_tree *tree, uint32_t from,
+		    const struct query *query, struct found_places *out);
 
 /*
  * Two new trees with a function at node 0, or false if it never ran. In `callers` a node's children

@@ -1,6 +1,8 @@
 /*
- * search: finds the next or previous record whose name or values match a text, for the TUI.
+ * search: finds the next or previous record that matches a text, or counts all that do, for the
+ * TUI.
  *
+ * A record matches by its name, by its values, or as the TUI writes it: name(arguments) = result.
  * It goes through the tasks in the order of their ids, and wraps around. Each step reads one chunk,
  * so the caller can answer keys in between.
  */
@@ -18,6 +20,9 @@ struct query {
 void query_compile(const char *text, struct query *out);
 void query_free(struct query *query);
 bool query_matches(const struct query *query, const char *text);
+
+/* By its title, with or without its mark. */
+bool query_matches_function(const struct query *query, const struct function *function);
 
 struct record_place {
 	uint32_t task;
@@ -49,3 +54,11 @@ enum search_state search_step(struct search *search, struct position_reader *rea
 
 /* From 0 to 1. */
 double search_progress(const struct search *search);
+
+/* In place of search_step(): counts the matches in one chunk. True once all are counted. */
+bool search_count_step(struct search *search, struct position_reader *reader);
+
+/* After that: how many there are, and which of them lies at a place, from 1. */
+uint64_t search_match_count(const struct search *search);
+uint64_t search_rank(struct search *search, struct position_reader *reader,
+		     struct record_place place);

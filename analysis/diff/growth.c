@@ -22,13 +22,18 @@
 #define FEWEST_CALLS_FOR_FAST 5
 #define SHORTEST_FAST_NS NS_PER_US
 
+/* A slow machine slows all functions, so those that did the same work in both runs measure it. */
+#define SHORTEST_WITNESS_NS (200 * NS_PER_US)
+#define SLOWDOWN_WITHOUT_WITNESS 1.25
+
 struct growth_search {
 	const struct recording *recordings[SIDE_COUNT];
 	struct own_times_table tables[SIDE_COUNT];
 	uint32_t *base_ids; /* by the other's namesake: its partner's, or NO_FUNCTION */
 	double factor;      /* 1.1 for a limit of 10% */
 	double floor_ns, floor_calls;
-	double period; /* of a sample, or 0 for calls */
+	double period;         /* of a sample, or 0 for calls */
+	VEC(double) slowdowns; /* of the witnesses, sorted */
 	struct growths *out;
 };
 
@@ -50,6 +55,49 @@ static double time_floor(const struct growth_search *search, uint64_t time, uint
 	return MAX(search->floor_ns, MAX(COST_NOISE * (double)removed, sampling_error));
 }
 
+/* By what factor a function's self time grew, or 0 if it is no witness of the machine's speed. */
+static double slowdown_of(const struct own_times *base, const struct own_times *other)
+{
+	if (base->calls != other->calls ||
+	    base->self < MAX(SHORTEST_WITNESS_NS, base->self_removed))
+		return 0;
+	return (double)other->self / (double)base->self;
+}
+
+static int compare_doubles(const void *one, const void *other)
+{
+	return COMPARE(*(const double *)one, *(const double *)other);
+}
+
+static void find_witnesses(struct growth_search *search)
+{
+	for (uint32_t id = 0; id < search->tables[SIDE_OTHER].count; id++) {
+		uint32_t partner = search->base_ids[id];
+		double slowdown =
+			partner == NO_FUNCTION
+				? 0
+				: slowdown_of(&search->tables[SIDE_BASE].functions[partner],
+					      &search->tables[SIDE_OTHER].functions[id]);
+
+		if (slowdown > 0)
+			vec_push(&search->slowdowns, slowdown);
+	}
+	vec_sort(&search->slowdowns, compare_doubles);
+}
+
+/* The median of the witnesses, without the one whose slowdown is `own`, if that is not 0. */
+static double machine_slowdown(const struct growth_search *search, double own)
+{
+	size_t count = search->slowdowns.count - (own > 0);
+
+	if (!count)
+		return SLOWDOWN_WITHOUT_WITNESS;
+
+	const double *median = &search->slowdowns.items[(count - 1) / 2];
+
+	return MIN(MAX(median[own > 0 && own <= *median], 1), 1 + CPU_NOISE);
+}
+
 static bool fast_calls_cost_more(const struct growth_search *search, struct own_times *base,
 				 struct own_times *other)
 {
@@ -59,10 +107,12 @@ static bool fast_calls_cost_more(const struct growth_search *search, struct own_
 
 	uint64_t before = distribution_percentile(&base->of_calls, FAST_PERCENTILE);
 	uint64_t after = distribution_percentile(&other->of_calls, FAST_PERCENTILE);
+	double cpu_share = (double)base->self / (double)MAX(base->self + base->blocked, 1);
+	double expected = 1 + cpu_share * (machine_slowdown(search, slowdown_of(base, other)) - 1);
 
 	return before >= SHORTEST_FAST_NS &&
 	       (double)after * (double)other->of_calls.count >
-		       (double)before * (double)base->of_calls.count * search->factor;
+		       (double)before * (double)base->of_calls.count * expected * search->factor;
 }
 
 static bool own_time_grew(const struct growth_search *search, const struct candidate *candidate)
@@ -254,7 +304,11 @@ void growths_find(const struct analysis *const sides[SIDE_COUNT], const struct g
 			: MAX(FLOOR_NS, FLOOR_SHARE * (double)search.tables[SIDE_BASE].on_cpu);
 	search.base_ids =
 		pairing_find_partners(search.recordings[SIDE_OTHER], search.recordings[SIDE_BASE]);
+	find_witnesses(&search);
+	if (search.slowdowns.count && out->has_compared_times)
+		out->slowdown_percent = 100 * (machine_slowdown(&search, 0) - 1);
 	judge_all(&search);
+	vec_free(&search.slowdowns);
 	drop_explained_totals(out);
 	vec_sort(out, compare_growths);
 	free(search.base_ids);

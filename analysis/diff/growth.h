@@ -33,7 +33,8 @@ struct growths {
 	struct growth *items;
 	size_t count, capacity;
 	size_t partly_counted; /* functions that were left out, because a mark makes them partial */
-	bool has_compared;     /* each side has a function */
+	double slowdown_percent; /* of most functions alike, which is taken for noise */
+	bool has_compared;       /* each side has a function */
 	bool has_compared_times;
 };
 

@@ -444,3 +444,22 @@ void filter_rules_report_unmatched(struct filter_rules *rules)
 	for (char *rest = report; rest && *rest;)
 		log_notice("%s", strsep(&rest, "\n"));
 }
+
+bool filter_rules_ignore(const struct filter_rules *rules, char option, const char *text)
+{
+	for (size_t i = 0; i < rules->items.count; i++) {
+		const struct outcome *outcome = &rules->outcomes.items[i];
+
+		if (outcome->is_dropped && outcome->option == option &&
+		    !strcmp(rules->items.items[i].text, text))
+			return true;
+	}
+	vec_for_each(location, &rules->locations) {
+		const char *path = location->pattern.text;
+
+		if (location->outcome.is_dropped && option == 'L' &&
+		    strlen(path) == strcspn(text, "@") && text_starts_with(text, path))
+			return true;
+	}
+	return false;
+}

@@ -78,6 +78,9 @@ void filter_rules_report_unmatched(struct filter_rules *rules);
 /* The same, but returns the notices, a line each, for the caller to show and free. */
 char *filter_rules_take_unmatched(struct filter_rules *rules) NEVER_NULL;
 
+/* Whether one item of an option such as -F was dropped in that way. */
+bool filter_rules_ignore(const struct filter_rules *rules, char option, const char *text);
+
 /* The rest is for the filter. */
 
 /* What -L says of a function's file. */

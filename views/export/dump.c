@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analysis/analysis.h"
+#include "analysis/diff/pairing.h"
 #include "utils/file.h"
 #include "utils/log.h"
 #include "views/export/export.h"
@@ -25,7 +26,7 @@ static const struct {
 	{ "normal", export_raw, PRODUCT_VIEW, false, false },
 	{ "perfetto", export_perfetto, PRODUCT_BINARY, false, true },
 	{ "chrome", export_chrome, PRODUCT_TEXT, false, true },
-	{ "html", export_html, PRODUCT_TEXT, false, true },
+	{ "html", export_html, PRODUCT_TEXT, true, true },
 	{ "pprof", export_pprof, PRODUCT_BINARY, true, true },
 	{ "callgrind", export_callgrind, PRODUCT_TEXT, true, true },
 	{ "csv", export_csv, PRODUCT_TEXT, false, false },
@@ -64,6 +65,9 @@ static struct error *choose_format(const struct dump_options *args, int *format)
 	struct error *err =
 		format_parse(args->format ?: format_of_path(args->path), "dump", names, format);
 
+	if (!err && args->other_directory && formats[*format].run != export_html &&
+	    formats[*format].run != export_flame_graph)
+		return error_new("--diff needs --format=html or --format=flame-graph");
 	if (err || args->path)
 		return err;
 	if (formats[*format].product == PRODUCT_DIRECTORY)
@@ -73,17 +77,27 @@ static struct error *choose_format(const struct dump_options *args, int *format)
 	return NULL;
 }
 
-static struct error *write_out(struct export_job *job, int format, struct output_options output)
+static struct error *check(const struct recording *recording, int format, const char *path)
 {
-	struct error *err = NULL;
 	struct stat store;
 
-	if (formats[format].run != export_raw && job->recording->has_only_counts)
-		return analysis_need_tree(job->recording, formats[format].name);
-	if (formats[format].needs_times && job->recording->has_no_times)
-		return analysis_need_times(job->recording, formats[format].name);
-	if (job->path && !fstat(job->recording->fd, &store) && file_is_at(&store, job->path))
-		return error_new("-o: %s is the recording itself", job->path);
+	if (formats[format].run != export_raw && recording->has_only_counts)
+		return analysis_need_tree(recording, formats[format].name);
+	if (formats[format].needs_times && recording->has_no_times)
+		return analysis_need_times(recording, formats[format].name);
+	if (path && !fstat(recording->fd, &store) && file_is_at(&store, path))
+		return error_new("-o: %s is the recording itself", path);
+	return NULL;
+}
+
+static struct error *write_out(struct export_job *job, int format, struct output_options output)
+{
+	struct error *err = check(job->recording, format, job->path);
+
+	if (!err && job->base)
+		err = check(job->base->recording, format, job->path);
+	if (err)
+		return err;
 	if (formats[format].product == PRODUCT_DIRECTORY)
 		return formats[format].run(job);
 	if (formats[format].product == PRODUCT_VIEW && !job->path)
@@ -100,23 +114,34 @@ struct error *dump_write(const struct dump_options *args, const char *directory,
 			 struct output_options output)
 {
 	struct view_options view = args->view;
-	struct analysis analysis;
+	struct analysis analysis, base = {};
 	int format;
 	struct error *err = choose_format(args, &format);
 
 	if (err)
 		return err;
 	view.shows_source |= formats[format].needs_source;
-	err = analysis_open(&analysis, directory, &view);
-	if (err)
+	if (args->other_directory && (err = analysis_open(&base, directory, &view)))
 		return err;
+	err = analysis_open(&analysis, args->other_directory ?: directory, &view);
+	if (err)
+		return base.recording ? analysis_close(&base, err) : err;
+
+	auto_free char *pairing =
+		base.recording ? pairing_rename_stripped(base.recording, analysis.recording) : NULL;
+
+	if (pairing)
+		log_notice("%s", pairing);
 
 	struct export_job job = { analysis.recording,
 				  &view,
 				  analysis.walk,
 				  .path = args->path,
 				  .sample_time = args->sample_time,
-				  .no_args = args->no_args };
+				  .no_args = args->no_args,
+				  .analysis = &analysis,
+				  .base = base.recording ? &base : NULL,
+				  .pairing_notice = pairing };
 
 	err = write_out(&job, format, output);
 
@@ -124,5 +149,5 @@ struct error *dump_write(const struct dump_options *args, const char *directory,
 
 	if (cost)
 		log_notice("%s", cost);
-	return analysis_close(&analysis, err);
+	return analysis_close(&analysis, base.recording ? analysis_close(&base, err) : err);
 }

@@ -8,6 +8,7 @@
 struct dump_options {
 	struct view_options view;
 	const char *format, *path;
+	const char *other_directory; /* --diff */
 	uint64_t sample_time;
 	bool no_args;
 };

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "analysis/view_options.h"
-#include "analysis/walk.h"
+#include "analysis/analysis.h"
 #include "utils/cursor.h"
 #include "views/output.h"
 
@@ -19,6 +18,9 @@ struct export_job {
 	const char *path;     /* -o, or NULL */
 	uint64_t sample_time; /* or 0 */
 	bool no_args;
+	const struct analysis *analysis; /* of `recording` */
+	const struct analysis *base;     /* with --diff: what `recording` is compared with */
+	const char *pairing_notice;      /* or NULL */
 };
 
 /* A failure to write stays in the output. */

@@ -1,4 +1,9 @@
-/* flame_graph: folded stacks, a line for each path with its self time in samples. */
+/*
+ * flame_graph: folded stacks, a line for each path with its self time in samples.
+ * With --diff a line has two counts, the base's first, as flamegraph.pl wants for red and blue.
+ */
+#include <inttypes.h>
+
 #include "trace/sample.h"
 #include "utils/clock.h"
 #include "views/export/profile.h"
@@ -16,6 +21,52 @@ static uint64_t choose_sample_time(const struct recording *recording)
 	return time;
 }
 
+struct folded_path {
+	struct bytes text;
+	VEC(size_t) lengths; /* of the text, by depth from 1 */
+};
+
+static void path_free(struct folded_path *path)
+{
+	vec_free(&path->text);
+	vec_free(&path->lengths);
+}
+
+static void path_go_to(struct folded_path *path, uint32_t depth, const struct function *function)
+{
+	struct bytes *text = &path->text;
+
+	path->lengths.count = depth - 1;
+	text->count = path->lengths.count ? vec_last(&path->lengths) : 0;
+	text_add(text, text->count ? ";" : "");
+	for (const char *at = function_safe_title(function); *at; at++)
+		text_add_char(text, *at == ';' ? ',' : *at);
+	text_add(text, function->is_kernel ? "_[k]" : "");
+	text_add(text, function_mark(function));
+	vec_push(&path->lengths, text->count);
+}
+
+static void write_diff(struct export_job *job, const struct call_tree *tree, uint64_t sample_time)
+{
+	auto_cleanup(path_free) struct folded_path path = {};
+	auto_vec struct diff_tree diff = {};
+
+	profile_diff(job, tree, &diff);
+	for (const struct diff_node *node = diff.items + 1; node < diff.items + diff.count;
+	     node++) {
+		uint64_t before = node->sides[SIDE_BASE].self / sample_time;
+		uint64_t after = node->sides[SIDE_OTHER].self / sample_time;
+
+		path_go_to(&path, node->depth, node->function);
+		if (!before && !after)
+			continue;
+		text_printf(&job->output.text, "%s %" PRIu64 " %" PRIu64, text_string(&path.text),
+			    before, after);
+		if (!output_end_line(&job->output))
+			break;
+	}
+}
+
 struct error *export_flame_graph(struct export_job *job)
 {
 	uint64_t sample_time = job->sample_time
@@ -26,29 +77,24 @@ struct error *export_flame_graph(struct export_job *job)
 					  : choose_sample_time(job->recording);
 	struct bytes *text = &job->output.text;
 	auto_vec struct call_tree tree = {};
-	auto_vec struct bytes path = {};
-	auto_vec VEC(size_t) lengths = {}; /* of the path, by depth */
+	auto_cleanup(path_free) struct folded_path path = {};
 
-	profile_tree(job, job->recording->conventions.dump.cuts_calls_to_samples ? sample_time : 0,
+	profile_tree(job,
+		     job->recording->conventions.dump.cuts_calls_to_samples && !job->base
+			     ? sample_time
+			     : 0,
 		     &tree);
-	vec_push(&lengths, 0);
+	if (job->base) {
+		write_diff(job, &tree, sample_time);
+		return NULL;
+	}
 	for (uint32_t id = 0; (id = call_tree_next(&tree, 0, id)) != NO_NODE;) {
 		const struct call_node *node = &tree.items[id];
 
-		lengths.count = node->depth;
-		path.count = vec_last(&lengths);
-		text_add(&path, path.count ? ";" : "");
-		for (const char *at = function_safe_title(
-			     recording_function(job->recording, node->function));
-		     *at; at++)
-			text_add_char(&path, *at == ';' ? ',' : *at);
-		if (recording_function(job->recording, node->function)->is_kernel)
-			text_add(&path, "_[k]");
-		text_add(&path, function_mark(recording_function(job->recording, node->function)));
-		vec_push(&lengths, path.count);
+		path_go_to(&path, node->depth, recording_function(job->recording, node->function));
 		if (node->self < sample_time)
 			continue;
-		bytes_add(text, path.items, path.count);
+		bytes_add(text, path.text.items, path.text.count);
 		text_add_char(text, ' ');
 		text_add_decimal(text, node->self / sample_time, 0);
 		if (!output_end_line(&job->output))

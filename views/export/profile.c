@@ -9,6 +9,17 @@ void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree
 	call_tree_collect(job->recording, &job->walk, &options, out);
 }
 
+void profile_diff(const struct export_job *job, const struct call_tree *tree, struct diff_tree *out)
+{
+	struct call_tree trees[SIDE_COUNT] = { [SIDE_OTHER] = *tree };
+
+	call_tree_collect(job->base->recording, &job->base->walk, &(struct call_tree_options){},
+			  &trees[SIDE_BASE]);
+	diff_tree_make((const struct recording *[]){ job->base->recording, job->recording }, trees,
+		       out);
+	vec_free(&trees[SIDE_BASE]);
+}
+
 char *profile_name(const struct export_job *job, uint32_t id)
 {
 	if (id == NO_CALLER)

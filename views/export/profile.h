@@ -1,11 +1,15 @@
 /* profile: merges the calls into a tree or a list of edges, for exports without a timeline. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/diff/diff_tree.h"
 #include "views/export/export.h"
 
 /* One tree, whose root is node 0. For `grain`, see struct call_tree_options. */
 void profile_tree(const struct export_job *job, uint64_t grain, struct call_tree *out);
+
+/* With --diff: lays such a tree over that of the base. */
+void profile_diff(const struct export_job *job, const struct call_tree *tree,
+		  struct diff_tree *out);
 
 #define NO_CALLER UINT32_MAX
 

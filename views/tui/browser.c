@@ -131,6 +131,12 @@ static bool handle_going(struct browser *browser, enum request request)
 	case REQUEST_FIELDS:
 		choose_fields(browser);
 		return true;
+	case REQUEST_GROUPS:
+		if (browser->tabs.current.tab != TAB_GROUPS)
+			go(browser, TAB_GROUPS);
+		else if (tabs_state(&browser->tabs))
+			groups_view.handle(tabs_state(&browser->tabs), REQUEST_GROUPS);
+		return true;
 	case REQUEST_REPORT_TOP:
 		focus_on_function(browser->scene, NO_FUNCTION);
 		tabs_go(&browser->tabs, TAB_REPORT);
@@ -171,6 +177,7 @@ static void set_query(struct browser *browser, const char *text)
 			tab_view(tab)->handle(browser->tabs.states[tab], REQUEST_NONE);
 	}
 	query_free(&browser->scene->query);
+	browser->scene->matches.is_known = false;
 	if (*text)
 		query_compile(text, &browser->scene->query);
 }
@@ -362,6 +369,8 @@ static void take_input(struct browser *browser, struct input input)
 		point(browser, input);
 	else if (browser->screen.prompt)
 		type_into_prompt(browser, input.key);
+	else if (input.key == 'n' && browser->scene->query.text)
+		submit(browser, REQUEST_FIND_NEXT); /* as in less */
 	else
 		submit(browser, keys_request(input.key));
 }

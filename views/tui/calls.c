@@ -2,6 +2,7 @@
 #include "analysis/browse/listing.h"
 #include "views/tui/figures.h"
 #include "views/tui/outline.h"
+#include "views/tui/search/match_counter.h"
 #include "views/tui/span_line.h"
 
 #define MOST_UNFOLDED 2000
@@ -33,6 +34,8 @@ struct calls {
 	bool stops_at_run; /* that begins at the place */
 
 	struct search *search;
+	struct match_counter counter;
+	bool searches_backwards;
 	const struct node *match; /* the last one, which lies at `place` */
 };
 
@@ -173,8 +176,40 @@ static void start_search(struct calls *calls, bool backwards)
 		from = calls->place;
 	if (!backwards && !span_is_group(&cursor->span) && cursor->span.kind != SPAN_TASK)
 		from.position++;
+	calls->searches_backwards = backwards;
 	calls->search = search_new(model->calls, model->selection.analysis.wanted_tasks,
 				   &calls->scene->query, from, backwards);
+}
+
+struct shown_rows {
+	const struct scene *scene;
+	VEC(struct node *) nodes;
+};
+
+static bool row_matches(void *context, int row)
+{
+	const struct shown_rows *rows = context;
+	struct node *node = rows->nodes.items[row];
+
+	return span_line_matches(rows->scene, &node->span, &node->values);
+}
+
+/* For what no record holds: the name of a thread, the size of a group, or a remark. */
+static void search_rows(struct calls *calls)
+{
+	struct shown_rows rows = { .scene = calls->scene };
+	int cursor = 0;
+
+	for (struct branch *row = calls->outline.root.children.items[0]; row;
+	     row = outline_next(row)) {
+		cursor = row == calls->outline.cursor ? (int)rows.nodes.count : cursor;
+		vec_push(&rows.nodes, node_of(row));
+	}
+	cursor = scene_search_rows(calls->scene, (int)rows.nodes.count, cursor,
+				   calls->searches_backwards, row_matches, &rows);
+	if (rows.nodes.count)
+		outline_select(&calls->outline, &rows.nodes.items[cursor]->branch);
+	vec_free(&rows.nodes);
 }
 
 static double go_on_searching(struct calls *calls)
@@ -185,10 +220,12 @@ static double go_on_searching(struct calls *calls)
 	if (state == SEARCH_RUNNING)
 		return search_progress(calls->search);
 	stop(calls);
-	if (state == SEARCH_FOUND)
+	if (state == SEARCH_FOUND) {
 		set_out_for(calls, found);
-	else
-		scene_tell_no_match(calls->scene);
+		match_counter_note(&calls->counter, calls->scene, found, false);
+	} else {
+		search_rows(calls);
+	}
 	return 1;
 }
 
@@ -204,7 +241,7 @@ static const char *calls_work(void *state, double *progress)
 		return "reading";
 	scene_tell_if_cut_off(calls->scene, &calls->outline);
 	if (!calls->growing.count)
-		return NULL;
+		return match_counter_work(&calls->counter, calls->scene, progress);
 	*progress = grow(calls);
 	return "reading";
 }
@@ -237,6 +274,7 @@ static void calls_close(void *state)
 	struct calls *calls = state;
 
 	stop(calls);
+	match_counter_clear(&calls->counter);
 	vec_for_each(branch, &calls->outline.nodes) {
 		span_values_free(&node_of(*branch)->values);
 		listing_free(node_of(*branch)->listing);
@@ -303,6 +341,8 @@ static enum request calls_handle(void *state, enum request request)
 	struct calls *calls = state;
 
 	stop(calls);
+	if (request == REQUEST_NONE)
+		match_counter_clear(&calls->counter);
 	if (!calls->outline.cursor)
 		return REQUEST_NONE;
 	if (request == REQUEST_SLOWEST_CHILD)
@@ -366,7 +406,14 @@ static bool calls_seek_focus(void *state)
 	return outcome != CALL_NOT_YET;
 }
 
+static const struct key_help keys[] = {
+	TREE_KEYS,
+	{ { REQUEST_ISOLATE }, "filter down to this call" },
+	{},
+};
+
 const struct view calls_view = {
+	.keys = keys,
 	.name = "Calls",
 	.hints = "Enter fold  l slowest child  / search  : filter  o source",
 	.part = PART_CALLS,

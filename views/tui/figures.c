@@ -134,8 +134,11 @@ void draw_box(struct pen pen, const struct box *box)
 {
 	uint64_t shade =
 		hash_bytes(box->label, strlen(box->label)) % (STYLE_COUNT - STYLE_FIRST_BOX);
-	enum style style = box->is_match ? STYLE_MATCH : (enum style)(STYLE_FIRST_BOX + shade);
-	const char *filling = terminal_has_color() ? " " : glyph(GLYPH_RULE);
+	enum style own =
+		box->is_waiting ? STYLE_WAITING_BOX : (enum style)(STYLE_FIRST_BOX + shade);
+	enum style style = box->is_match ? STYLE_MATCH : own;
+	const char *filling =
+		terminal_has_color() ? " " : glyph(box->is_waiting ? GLYPH_WAITING : GLYPH_RULE);
 
 	pen.right = MIN(pen.right, pen.x + box->width);
 	pen.is_chosen = box->is_chosen;

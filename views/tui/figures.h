@@ -45,6 +45,7 @@ struct box {
 	int width;
 	bool is_chosen, is_match;
 	bool holds_many; /* calls that are too short to tell apart */
+	bool is_waiting; /* time off the CPU */
 };
 
 /* A box of a flame chart. Its colour follows from its label. */

@@ -122,7 +122,7 @@ static void flame_close(void *state)
 static void draw_details(const struct flame *flame, struct pen pen)
 {
 	const struct call_node *node = node_at(flame, flame->selected);
-	auto_free char *label = scene_node_label(flame->scene, flame->selected);
+	auto_free char *label = scene_node_label(flame->scene, flame->tree, flame->selected);
 	uint64_t whole = node_at(flame, paths_root_of(flame->tree, flame->selected))->total;
 
 	pen_text(&pen, STYLE_HEADING, label);
@@ -138,6 +138,32 @@ static void draw_details(const struct flame *flame, struct pen pen)
 			   glyph(GLYPH_TIMES), count_figure(node->calls).text);
 }
 
+static void draw_boxes(struct flame *flame, struct area area)
+{
+	const struct scene *scene = flame->scene;
+
+	flame->columns = area.width;
+	flame->rows = area.height - TOP_ROWS;
+	lay_out(flame);
+	vec_for_each(box, &flame->boxes) {
+		if (box->depth < flame->top)
+			continue;
+
+		const struct call_node *node = node_at(flame, box->node);
+		auto_free char *label = scene_node_label(scene, flame->tree, box->node);
+		struct pen pen = pen_at(area, TOP_ROWS + (int)(box->depth - flame->top));
+
+		pen.x += first_column(box);
+		draw_box(pen,
+			 &(struct box){ label, end_column(box) - first_column(box),
+					box->node == flame->selected,
+					query_matches(&scene->query, label),
+					.is_waiting = node->depth &&
+						      recording_is_waiting(scene->model.recording,
+									   node->function) });
+	}
+}
+
 static void flame_draw(void *state, struct area area)
 {
 	struct flame *flame = state;
@@ -146,23 +172,29 @@ static void flame_draw(void *state, struct area area)
 		draw_nothing(area);
 		return;
 	}
-	flame->columns = area.width;
-	flame->rows = area.height - TOP_ROWS;
-	lay_out(flame);
+	draw_boxes(flame, area);
 	draw_details(flame, pen_at(area, 0));
-	vec_for_each(box, &flame->boxes) {
-		if (box->depth < flame->top)
-			continue;
+}
 
-		auto_free char *label = scene_node_label(flame->scene, box->node);
-		struct pen pen = pen_at(area, TOP_ROWS + (int)(box->depth - flame->top));
+static void flame_draw_early(struct scene *scene, struct area area)
+{
+	const struct call_tree *tree = model_partial_tree(&scene->model);
+	size_t root_count =
+		tree ? MIN(scene->model.recording->catalog.sessions.count, tree->count) : 0;
+	struct flame flame = { scene, .tree = tree };
+	struct pen pen = pen_at(area, 0);
 
-		pen.x += first_column(box);
-		draw_box(pen,
-			 &(struct box){ label, end_column(box) - first_column(box),
-					box->node == flame->selected,
-					.is_match = query_matches(&flame->scene->query, label) });
+	if (!root_count)
+		return;
+	for (uint32_t root = 0; root < root_count; root++) {
+		if (tree->items[root].total > tree->items[flame.zoomed].total)
+			flame.zoomed = root;
 	}
+	flame.selected = flame.zoomed = scene->has_chosen_session ? scene->session : flame.zoomed;
+	pen_text(&pen, STYLE_FAINT,
+		 "These are the calls merged so far, and their shares may change.");
+	draw_boxes(&flame, area);
+	flame_close(&flame);
 }
 
 /* Up to `count` boxes along the selection's row. */
@@ -301,7 +333,16 @@ static bool flame_seek_focus(void *state)
 	return true;
 }
 
+static const struct key_help keys[] = {
+	CHART_KEYS,
+	{ { REQUEST_NEXT_SIBLING, REQUEST_PREVIOUS_SIBLING }, "next, previous box" },
+	{ { REQUEST_PAGE_UP, REQUEST_PAGE_DOWN }, "a page of levels" },
+	{ { REQUEST_SESSIONS }, "choose the program" },
+	{},
+};
+
 const struct view flame_view = {
+	.keys = keys,
 	.name = "Flame",
 	.hints = "Enter zoom in  - zoom out  0 all  g callers  m slowest call",
 	.part = PART_TREE,
@@ -309,6 +350,7 @@ const struct view flame_view = {
 	.open = flame_open,
 	.close = flame_close,
 	.draw = flame_draw,
+	.draw_early = flame_draw_early,
 	.handle = flame_handle,
 	.click = flame_click,
 	.tell_focus = flame_tell_focus,

@@ -194,13 +194,14 @@ static void draw_label(const struct graph *graph, const struct node *node, struc
 	const struct scene *scene = graph->scene;
 	const struct call_node *figures = figures_of(node);
 	auto_free char *label = node->tree == &scene->model.tree
-					? scene_node_label(scene, node->id)
+					? scene_node_label(scene, node->tree, node->id)
 					: scene_function_label(scene, figures->function);
 
 	if (node->tree != &scene->model.tree && !figures->depth)
 		pen_text(pen, STYLE_HEADING,
 			 node->tree == &graph->callers ? "Callers of " : "Called by ");
-	pen_text(pen, figures->depth ? scene_style_of(scene, label, STYLE_PLAIN) : STYLE_HEADING,
+	pen_text(pen,
+		 figures->depth ? scene_style_of_function(scene, figures->function) : STYLE_HEADING,
 		 label);
 	if (figures->calls)
 		pen_printf(pen, STYLE_FAINT, " %s%s", glyph(GLYPH_TIMES),
@@ -324,7 +325,15 @@ static bool graph_seek_focus(void *state)
 	return true;
 }
 
+static const struct key_help keys[] = {
+	TREE_KEYS,
+	{ { REQUEST_SORT, REQUEST_FIELDS }, "change order, columns" },
+	{ { REQUEST_SESSIONS }, "choose the program" },
+	{},
+};
+
 const struct view graph_view = {
+	.keys = keys,
 	.name = "Graph",
 	.hints = "Enter fold  g callers  m slowest call  s order  f fields",
 	.part = PART_TREE,
@@ -340,6 +349,7 @@ const struct view graph_view = {
 };
 
 const struct view function_view = {
+	.keys = keys,
 	.name = "Function",
 	.hints = "Enter fold  g go to this one  m slowest call  Backspace back",
 	.part = PART_TREE,

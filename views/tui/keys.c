@@ -3,74 +3,72 @@
 #include "utils/text.h"
 #include "views/tui/terminal.h"
 
-#define HELP_COLUMN 20
+#define HELP_COLUMN 15
 
 struct binding {
 	enum request request; /* none in a heading */
 	int keys[3];
-	const char *help;
+	const char
+		*help; /* as in struct key_help. NULL if the views that have the key describe it */
 };
 
 static const struct binding bindings[] = {
+	{ REQUEST_UP, { INPUT_UP, 'k' }, NULL },
+	{ REQUEST_DOWN, { INPUT_DOWN, 'j' }, NULL },
+	{ REQUEST_LEFT, { INPUT_LEFT }, NULL },
+	{ REQUEST_RIGHT, { INPUT_RIGHT }, NULL },
+	{ REQUEST_PAGE_UP, { INPUT_PAGE_UP }, NULL },
+	{ REQUEST_PAGE_DOWN, { INPUT_PAGE_DOWN }, NULL },
+	{ REQUEST_FIRST, { INPUT_HOME }, NULL },
+	{ REQUEST_LAST, { INPUT_END }, NULL },
+	{ REQUEST_CENTRE, { 'z' }, NULL },
+	{ REQUEST_NEXT_SIBLING, { 'n' }, NULL },
+	{ REQUEST_PREVIOUS_SIBLING, { 'p' }, NULL },
+	{ REQUEST_PARENT, { 'u' }, NULL },
+	{ REQUEST_SLOWEST_CHILD, { 'l' }, NULL },
+	{ REQUEST_CHOOSE, { INPUT_ENTER, ' ' }, NULL },
+	{ REQUEST_FOLD_CHILDREN, { 'c' }, NULL },
+	{ REQUEST_UNFOLD_CHILDREN, { 'e' }, NULL },
+	{ REQUEST_FOLD_ALL, { 'C' }, NULL },
+	{ REQUEST_UNFOLD_ALL, { 'E' }, NULL },
+	{ REQUEST_ZOOM_IN, { '+', '=' }, NULL },
+	{ REQUEST_ZOOM_OUT, { '-' }, NULL },
+	{ REQUEST_ZOOM_RESET, { '0' }, NULL },
+	{ REQUEST_PAN_LEFT, { '[' }, NULL },
+	{ REQUEST_PAN_RIGHT, { ']' }, NULL },
+	{ REQUEST_SORT, { 's' }, NULL },
+	{ REQUEST_FIELDS, { 'f' }, NULL },
+	{ REQUEST_SESSIONS, { 'S' }, NULL },
+	{ REQUEST_ISOLATE, { 'i' }, NULL },
+
+	{ .help = "Finding and showing" },
+	{ REQUEST_SEARCH, { '/' }, "search for text or regex" },
+	/* The first binding of a key counts. browser.c gives n this meaning during a search. */
+	{ REQUEST_FIND_NEXT, { 'n', '>' }, "next match, in a search" },
+	{ REQUEST_FIND_PREVIOUS, { 'N', '<', 'P' }, "previous match" },
+	{ REQUEST_CANCEL, { INPUT_ESCAPE }, "end the search, or leave" },
+	{ REQUEST_FILTER, { ':' }, "filter, as by -F -t -D" },
+	{ REQUEST_SOURCE, { 'o' }, "source pane" },
+	{ REQUEST_EDIT, { 'O' }, "source in $EDITOR" },
+	{ REQUEST_HISTOGRAM, { 'H' }, "latency histogram" },
+	{ REQUEST_DEBUG, { 'v' }, "debug line" },
+
 	{ .help = "Views" },
-	{ REQUEST_CALLS, { '1' }, "calls: every single call, as a tree" },
-	{ REQUEST_TIMELINE, { '2', 'T' }, "timeline: a flame chart for each thread" },
-	{ REQUEST_GRAPH, { '3', 'G' }, "graph: calls merged by their path" },
+	{ REQUEST_CALLS, { '1' }, "every single call" },
+	{ REQUEST_TIMELINE, { '2', 'T' }, "timeline of each thread" },
+	{ REQUEST_GRAPH, { '3', 'G' }, "calls merged by path" },
 	{ REQUEST_FLAME, { '4', 'F' }, "flame graph" },
-	{ REQUEST_REPORT, { '5', 'r' }, "report, at the selected function" },
-	{ REQUEST_REPORT_TOP, { 'R' }, "report, from its first row" },
-	{ REQUEST_INFO, { '6', 'I' }, "info about the recording" },
-	{ REQUEST_FUNCTION, { 'g' }, "callers and callees of the selected function" },
-	{ REQUEST_SLOWEST_CALL, { 'm' }, "the slowest call of the selected function" },
-	{ REQUEST_SESSIONS, { 'S' }, "choose the session of the graphs" },
+	{ REQUEST_REPORT, { '5', 'r' }, "report, at this function" },
+	{ REQUEST_REPORT_TOP, { 'R' }, "report, from the top" },
+	{ REQUEST_INFO, { '6', 'I' }, "about the recording" },
+	{ REQUEST_FUNCTION, { 'g' }, "callers and callees" },
+	{ REQUEST_SLOWEST_CALL, { 'm' }, "function's slowest call" },
+	{ REQUEST_GROUPS, { 'b' }, "by line, module, thread" },
 	{ REQUEST_NEXT_VIEW, { INPUT_TAB }, "next view" },
 	{ REQUEST_PREVIOUS_VIEW, { INPUT_BACK_TAB }, "previous view" },
 	{ REQUEST_BACK, { INPUT_BACKSPACE }, "back to the view before" },
 	{ REQUEST_HELP, { 'h', '?' }, "this help" },
 	{ REQUEST_QUIT, { 'q' }, "quit" },
-
-	{ .help = "Moving" },
-	{ REQUEST_UP, { INPUT_UP, 'k' }, "up" },
-	{ REQUEST_DOWN, { INPUT_DOWN, 'j' }, "down" },
-	{ REQUEST_LEFT, { INPUT_LEFT }, "fold, or go to the caller; in a chart, the box before" },
-	{ REQUEST_RIGHT, { INPUT_RIGHT }, "unfold, or go inside; in a chart, the next box" },
-	{ REQUEST_PAGE_UP, { INPUT_PAGE_UP }, "a page up" },
-	{ REQUEST_PAGE_DOWN, { INPUT_PAGE_DOWN }, "a page down" },
-	{ REQUEST_FIRST, { INPUT_HOME }, "to the start" },
-	{ REQUEST_LAST, { INPUT_END }, "to the end" },
-	{ REQUEST_CENTRE, { 'z' }, "centre the selection" },
-	{ REQUEST_NEXT_SIBLING, { 'n' }, "next sibling; in the timeline, next thread" },
-	{ REQUEST_PREVIOUS_SIBLING, { 'p' }, "previous sibling, or thread" },
-	{ REQUEST_PARENT, { 'u' }, "parent" },
-	{ REQUEST_SLOWEST_CHILD, { 'l' }, "slowest child" },
-
-	{ .help = "Folding and zooming" },
-	{ REQUEST_CHOOSE, { INPUT_ENTER, ' ' }, "fold or unfold, choose, or zoom to the box" },
-	{ REQUEST_FOLD_CHILDREN, { 'c' }, "fold the children" },
-	{ REQUEST_UNFOLD_CHILDREN, { 'e' }, "unfold the children" },
-	{ REQUEST_FOLD_ALL, { 'C' }, "fold the whole subtree" },
-	{ REQUEST_UNFOLD_ALL, { 'E' }, "unfold the whole subtree" },
-	{ REQUEST_ZOOM_IN, { '+', '=' }, "zoom in" },
-	{ REQUEST_ZOOM_OUT, { '-' }, "zoom out" },
-	{ REQUEST_ZOOM_RESET, { '0' }, "zoom out fully" },
-	{ REQUEST_PAN_LEFT, { '[' }, "pan or scroll to the left" },
-	{ REQUEST_PAN_RIGHT, { ']' }, "pan or scroll to the right" },
-
-	{ .help = "Finding" },
-	{ REQUEST_SEARCH, { '/' }, "search names and values, for a text or a regex" },
-	{ REQUEST_FIND_NEXT, { '>', 'N' }, "next match" },
-	{ REQUEST_FIND_PREVIOUS, { '<', 'P' }, "previous match" },
-	{ REQUEST_CANCEL, { INPUT_ESCAPE }, "leave the search, a menu or the help" },
-	{ REQUEST_FILTER, { ':' }, "filter, with -F -N -t -D and their kin" },
-	{ REQUEST_ISOLATE, { 'i' }, "filter every view down to the selected call" },
-
-	{ .help = "Showing" },
-	{ REQUEST_SORT, { 's' }, "sort by the next column" },
-	{ REQUEST_FIELDS, { 'f' }, "choose the columns of the report or the graphs" },
-	{ REQUEST_SOURCE, { 'o' }, "source pane" },
-	{ REQUEST_EDIT, { 'O' }, "open the source in $EDITOR" },
-	{ REQUEST_HISTOGRAM, { 'H' }, "latency histogram" },
-	{ REQUEST_DEBUG, { 'v' }, "debug line" },
 };
 
 enum request keys_request(int key)
@@ -108,21 +106,43 @@ static void add_key_name(struct bytes *text, int key)
 	text_add_char(text, (char)key);
 }
 
-void keys_describe(struct bytes *text)
+static void add_keys_of(struct bytes *text, enum request request)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
-		const struct binding *binding = &bindings[i];
-		size_t start = text->count;
+	for (const struct binding *each = bindings; each < bindings + ARRAY_SIZE(bindings);
+	     each++) {
+		for (size_t i = 0;
+		     each->request == request && i < ARRAY_SIZE(each->keys) && each->keys[i]; i++) {
+			text_add_char(text, ' ');
+			add_key_name(text, each->keys[i]);
+		}
+	}
+}
 
-		if (!binding->request) {
-			text_printf(text, "%s%s\n", i ? "\n" : "", binding->help);
-			continue;
-		}
-		for (size_t j = 0; j < ARRAY_SIZE(binding->keys) && binding->keys[j]; j++) {
-			text_add(text, "  ");
-			add_key_name(text, binding->keys[j]);
-		}
-		text_repeat(text, ' ', HELP_COLUMN - (text->count - start));
-		text_printf(text, "%s\n", binding->help);
+static void add_line(struct bytes *text, const struct key_help *help)
+{
+	size_t start = text->count;
+
+	add_keys_of(text, help->requests[0]);
+	text_add(text, help->requests[1] ? " " : "");
+	add_keys_of(text, help->requests[1]);
+	text_repeat(text, ' ', HELP_COLUMN - MIN(text->count - start, HELP_COLUMN - 1));
+	text_printf(text, "%s\n", help->text);
+}
+
+void keys_describe(struct bytes *text, const char *heading, const struct key_help *list)
+{
+	text_printf(text, "%s\n", heading);
+	for (; list->text; list++)
+		add_line(text, list);
+}
+
+void keys_describe_common(struct bytes *text)
+{
+	for (const struct binding *each = bindings; each < bindings + ARRAY_SIZE(bindings);
+	     each++) {
+		if (!each->request)
+			text_printf(text, "%s\n", each->help);
+		else if (each->help)
+			add_line(text, &(struct key_help){ { each->request }, each->help });
 	}
 }

@@ -1,4 +1,4 @@
-/* keys: maps keys to requests. The help screen is made from the same table. */
+/* keys: maps keys to requests. The help takes the names of keys from the same table. */
 #pragma once
 
 #include "utils/bytes.h"
@@ -47,6 +47,7 @@ enum request {
 	REQUEST_SESSIONS,
 	REQUEST_FIELDS,
 	REQUEST_HELP,
+	REQUEST_GROUPS, /* but the view of groups sees this one */
 	REQUEST_REPORT_TOP,
 	REQUEST_NEXT_VIEW,
 	REQUEST_PREVIOUS_VIEW,
@@ -65,5 +66,42 @@ enum request {
 
 enum request keys_request(int key);
 
-/* A line for each key, under headings. */
-void keys_describe(struct bytes *text);
+/* A line of the help, for the keys of one or two requests. A list of them ends with {}. */
+struct key_help {
+	enum request requests[2];
+	const char *text; /* of at most 24 letters, so that two columns fit a screen */
+};
+
+#define LIST_KEYS                                                                                  \
+	{ { REQUEST_UP, REQUEST_DOWN }, "up, down" },                                              \
+		{ { REQUEST_PAGE_UP, REQUEST_PAGE_DOWN }, "a page up, down" },                     \
+		{ { REQUEST_FIRST, REQUEST_LAST }, "to the start, the end" },                      \
+	{                                                                                          \
+		{ REQUEST_PAN_LEFT, REQUEST_PAN_RIGHT }, "scroll sideways"                         \
+	}
+
+#define TREE_KEYS                                                                                  \
+	LIST_KEYS, { { REQUEST_CENTRE }, "centre the selection" },                                 \
+		{ { REQUEST_LEFT, REQUEST_RIGHT }, "fold, unfold" },                               \
+		{ { REQUEST_CHOOSE }, "fold or unfold" },                                          \
+		{ { REQUEST_FOLD_CHILDREN, REQUEST_UNFOLD_CHILDREN }, "fold, unfold children" },   \
+		{ { REQUEST_FOLD_ALL, REQUEST_UNFOLD_ALL }, "fold, unfold all below" },            \
+		{ { REQUEST_NEXT_SIBLING, REQUEST_PREVIOUS_SIBLING }, "next, previous sibling" },  \
+	{                                                                                          \
+		{ REQUEST_PARENT, REQUEST_SLOWEST_CHILD }, "parent, slowest child"                 \
+	}
+
+#define CHART_KEYS                                                                                 \
+	{ { REQUEST_UP, REQUEST_DOWN }, "caller, callee" },                                        \
+		{ { REQUEST_LEFT, REQUEST_RIGHT }, "previous, next box" },                         \
+		{ { REQUEST_PARENT, REQUEST_SLOWEST_CHILD }, "caller, widest callee" },            \
+		{ { REQUEST_FIRST, REQUEST_LAST }, "to the start, the end" },                      \
+		{ { REQUEST_CHOOSE }, "zoom to the box" },                                         \
+		{ { REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT }, "zoom in, out" },                         \
+	{                                                                                          \
+		{ REQUEST_ZOOM_RESET }, "zoom out fully"                                           \
+	}
+
+/* These append lines. A heading starts in the first column, and a line for keys with a space. */
+void keys_describe(struct bytes *text, const char *heading, const struct key_help *list);
+void keys_describe_common(struct bytes *text);

@@ -4,8 +4,13 @@
 #include "analysis/browse/paths.h"
 #include "analysis/counted_calls.h"
 #include "trace/naming.h"
+#include "trace/sample.h"
+#include "utils/clock.h"
 #include "utils/log.h"
 #include "utils/thread.h"
+#include "views/tui/search/filter_title.h"
+
+#define PARTIAL_TREE_NS (100 * NS_PER_MS)
 
 static bool watch(void *context, uint64_t done, uint64_t total)
 {
@@ -43,13 +48,72 @@ static void weigh_by_calls(struct call_tree *tree)
 	}
 }
 
+static void arrange_tree(const struct model *model, struct call_tree *tree)
+{
+	if (!model_has_times(model))
+		weigh_by_calls(tree);
+	paths_sort(tree, true);
+}
+
+static bool wants_partial_tree(void *context)
+{
+	const struct model *model = context;
+
+	return !model->offered_tree && clock_ns(CLOCK_MONOTONIC) >= model->next_offer_time;
+}
+
+static void offer_partial_tree(void *context, struct call_tree tree)
+{
+	struct model *model = context;
+	struct call_tree *offer = xmalloc(sizeof(*offer));
+
+	*offer = tree;
+	arrange_tree(model, offer);
+	model->offered_tree = offer;
+	/* A large tree is slow to copy, at under 1 us a node. */
+	model->next_offer_time =
+		clock_ns(CLOCK_MONOTONIC) + PARTIAL_TREE_NS + tree.count * NS_PER_US;
+}
+
+static void free_partial_tree(struct call_tree *tree)
+{
+	if (tree)
+		vec_free(tree);
+	free(tree);
+}
+
+const struct call_tree *model_partial_tree(struct model *model)
+{
+	struct call_tree *offer = atomic_exchange(&model->offered_tree, NULL);
+
+	if (offer) {
+		free_partial_tree(model->partial_tree);
+		model->partial_tree = offer;
+	}
+	return model->partial_tree;
+}
+
 static void make_tree(struct model *model, struct walk_options *walk)
 {
-	call_tree_collect(model->recording, walk, &(struct call_tree_options){ .by_session = true },
-			  &model->tree);
-	if (!model_has_times(model))
-		weigh_by_calls(&model->tree);
-	paths_sort(&model->tree, true);
+	const struct call_tree_options options = { .by_session = true,
+						   .wants_partial = wants_partial_tree,
+						   .take_partial = offer_partial_tree,
+						   .context = model };
+
+	call_tree_collect(model->recording, walk, &options, &model->tree);
+	arrange_tree(model, &model->tree);
+}
+
+bool model_has_samples(const struct model *model)
+{
+	return catalog_fact(&model->recording->catalog, SAMPLE_PERIOD_FACT);
+}
+
+static void make_groups(struct model *model, struct walk_options *walk)
+{
+	for (enum grouping by = model_has_samples(model) ? BY_LINE : BY_MODULE; by < GROUPING_COUNT;
+	     by++)
+		groups_collect(model->recording, walk, by, &model->groups[by]);
 }
 
 static const struct {
@@ -59,6 +123,7 @@ static const struct {
 	[PART_CALLS] = { "filtering", make_calls },
 	[PART_STATISTICS] = { "adding up", make_statistics },
 	[PART_TREE] = { "merging", make_tree },
+	[PART_GROUPS] = { "adding up", make_groups },
 };
 
 static void *run_job(void *context)
@@ -103,6 +168,10 @@ static void take_over(struct model *model, enum part part)
 		pthread_join(job->thread, NULL);
 	job->has_thread = false;
 	job->is_ready = true;
+	if (part == PART_TREE) {
+		free_partial_tree(atomic_exchange(&model->offered_tree, NULL));
+		free_partial_tree(take_pointer(model->partial_tree));
+	}
 	if (part != PART_CALLS && !model->is_cancelled && !model->has_told_cost)
 		tell_cost(model, part);
 	if (part == PART_STATISTICS && !model->is_cancelled)
@@ -177,6 +246,8 @@ static void drop_parts(struct model *model)
 	statistics_free(&model->statistics);
 	vec_free(&model->rows);
 	vec_free(&model->tree);
+	for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+		groups_free(&model->groups[by]);
 }
 
 struct error *model_open(struct model *model, const char *directory,
@@ -184,7 +255,11 @@ struct error *model_open(struct model *model, const char *directory,
 {
 	*model = (struct model){ .options = options, .parse_prompt = parse_prompt };
 
-	struct error *err = analysis_open(&model->selection.analysis, directory, options);
+	struct view_options with_samples = *options;
+
+	with_samples.may_show_samples = true;
+
+	struct error *err = analysis_open(&model->selection.analysis, directory, &with_samples);
 
 	model->recording = model->selection.analysis.recording;
 	return err;
@@ -194,6 +269,7 @@ struct error *model_close(struct model *model, struct error *err)
 {
 	drop_parts(model);
 	free(model->selection.text);
+	free(model->selection.title);
 	model->selection.analysis.losses = model->losses;
 	model->selection.analysis.losses.undecidable_calls = 0; /* take_over() has told of them */
 	model->selection.analysis.may_show_none = true;
@@ -213,6 +289,18 @@ void model_look_for_sources(struct model *model)
 					     .wants_source = true });
 }
 
+/* The option that differs and cannot change while the TUI runs, or NULL. */
+static const char *fixed_option(const struct view_options *given, const struct view_options *typed)
+{
+	if (typed->filter.style.demangle != given->filter.style.demangle)
+		return "--demangle";
+	if (typed->symbol_directory != given->symbol_directory)
+		return "--with-syms";
+	if (typed->shows_source != given->shows_source)
+		return "--srcline";
+	return typed->shows_library != given->shows_library ? "--libname" : NULL;
+}
+
 static struct error *select_with(struct model *model, const char *text, struct model_selection *out)
 {
 	struct view_options options = *model->options;
@@ -225,8 +313,9 @@ static struct error *select_with(struct model *model, const char *text, struct m
 	struct error *err = model->parse_prompt(text, &out->words, &options);
 	auto_free uint32_t *own_tids = options.tids.items;
 
-	if (!err && options.filter.style.demangle != model->options->filter.style.demangle)
-		err = error_new("--demangle belongs on the command line");
+	if (!err && fixed_option(model->options, &options))
+		err = error_new("%s belongs on the command line",
+				fixed_option(model->options, &options));
 	if (!own_tids)
 		options.tids = model->options->tids;
 	vec_for_each(item, &options.filter.items) {
@@ -234,6 +323,10 @@ static struct error *select_with(struct model *model, const char *text, struct m
 			model_look_for_sources(model);
 	}
 	err = err ?: analysis_select(&out->analysis, model->recording, &options);
+	if (!err) {
+		filter_rules_report_unmatched(out->analysis.rules);
+		out->title = filter_title(&out->words, &options.filter, out->analysis.rules);
+	}
 	vec_free(&options.filter.items);
 	return err;
 }
@@ -242,6 +335,7 @@ static void selection_free(struct model_selection *selection)
 {
 	analysis_unselect(&selection->analysis);
 	free(selection->text);
+	free(selection->title);
 	words_free(&selection->words);
 }
 
@@ -255,7 +349,6 @@ struct error *model_select(struct model *model, const char *text, struct model_s
 		selection_free(out);
 		return err;
 	}
-	filter_rules_report_unmatched(out->analysis.rules);
 	out->text = out->words.count ? xstrdup(text) : NULL;
 	return NULL;
 }

@@ -12,6 +12,7 @@
 #include "analysis/analysis.h"
 #include "analysis/browse/position_reader.h"
 #include "analysis/call_tree.h"
+#include "analysis/groups.h"
 #include "views/text/report/report_rows.h"
 #include "views/tui/tui.h"
 
@@ -19,6 +20,7 @@ enum part {
 	PART_CALLS,      /* `calls` and `reader` */
 	PART_STATISTICS, /* `rows`, `losses` and `counted_calls` */
 	PART_TREE,
+	PART_GROUPS,
 	PART_COUNT,
 	PART_NONE = PART_COUNT,
 };
@@ -36,7 +38,8 @@ struct job {
 /* The options of the command line and of the prompt, resolved. */
 struct model_selection {
 	struct analysis analysis;
-	char *text; /* what was typed at the prompt, or NULL */
+	char *text;  /* what was typed at the prompt, or NULL */
+	char *title; /* the same without what is ignored, or NULL */
 	struct words words;
 };
 
@@ -59,6 +62,12 @@ struct model {
 	struct walk_losses losses;
 	uint64_t counted_calls; /* in the whole recording, whatever the filter */
 	struct call_tree tree;  /* a root for each session. Without times, totals count calls */
+	struct groups groups[GROUPING_COUNT]; /* all but BY_FUNCTION; lines only with samples */
+
+	/* While `tree` is being made. Its job offers one, and model_partial_tree() takes that. */
+	_Atomic(struct call_tree *) offered_tree;
+	struct call_tree *partial_tree;
+	uint64_t next_offer_time; /* the job's own */
 };
 
 /* The options must outlive the model. On failure there is nothing to close. */
@@ -82,6 +91,11 @@ bool model_collect(struct model *model);
 
 /* What is being made, `preferred` before others, and its progress from 0 to 1; or NULL. */
 const char *model_activity(const struct model *model, enum part preferred, double *progress);
+
+/* Some of PART_TREE while that is being made, or NULL. It is valid until the next call. */
+const struct call_tree *model_partial_tree(struct model *model);
+
+bool model_has_samples(const struct model *model);
 
 /* Needs PART_CALLS. */
 bool model_shows_task(const struct model *model, uint32_t task);

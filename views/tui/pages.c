@@ -3,11 +3,14 @@
 #include "views/tui/scroller.h"
 #include "views/tui/view.h"
 
+#define HELP_WIDTH 40
+
 struct page {
 	struct scene *scene;
 	struct bytes text;
 	VEC(char *) lines;
 	struct scroller scroller;
+	int match; /* the line that the search found last */
 	bool has_losses;
 };
 
@@ -47,7 +50,9 @@ static void help_open(void *state, struct scene *scene)
 	struct page *page = state;
 
 	page->scene = scene;
-	keys_describe(&page->text);
+	if (scene->helped_view && scene->helped_view->keys)
+		keys_describe(&page->text, scene->helped_view->name, scene->helped_view->keys);
+	keys_describe_common(&page->text);
 	split(page);
 }
 
@@ -59,18 +64,23 @@ static void page_close(void *state)
 	vec_free(&page->lines);
 }
 
-static void draw_lines(struct page *page, struct area area, bool has_headings)
+/* The lines run down one column, and then down the next. */
+static void draw_lines(struct page *page, struct area area, int columns, bool has_headings)
 {
 	struct scroller *scroller = &page->scroller;
+	int count = (int)page->lines.count;
 
+	scroller->count = (count + columns - 1) / columns;
 	scroller->height = area.height;
 	scroller_handle_text(scroller, REQUEST_NONE);
-	for (int row = 0; row < area.height && scroller->top + row < scroller->count; row++) {
-		const char *line = page->lines.items[scroller->top + row];
+	for (int i = 0; i < count; i++) {
+		const char *line = page->lines.items[i];
 		enum style style = has_headings && *line != ' ' ? STYLE_HEADING : STYLE_PLAIN;
-		struct pen pen = pen_at(area, row);
+		struct pen pen = pen_at(area, i % scroller->count - scroller->top);
 
-		pen.x -= scroller->shift;
+		if (pen.right == pen.left)
+			continue;
+		pen.x += i / scroller->count * HELP_WIDTH - scroller->shift;
 		pen_text(&pen, scene_style_of(page->scene, line, style), line);
 	}
 }
@@ -81,29 +91,34 @@ static void info_draw(void *state, struct area area)
 
 	if (!page->has_losses && model_has(&page->scene->model, PART_STATISTICS))
 		write_info(page);
-	draw_lines(page, area, false);
+	draw_lines(page, area, 1, false);
 }
 
 static void help_draw(void *state, struct area area)
 {
-	draw_lines(state, area, true);
+	struct page *page = state;
+	int needed = ((int)page->lines.count + area.height - 1) / area.height;
+
+	draw_lines(page, area, MAX(MIN(needed, area.width / HELP_WIDTH), 1), true);
+}
+
+static bool line_matches(void *context, int line)
+{
+	const struct page *page = context;
+
+	return query_matches(&page->scene->query, page->lines.items[line]);
 }
 
 static void find(struct page *page, bool backwards)
 {
 	struct scroller *scroller = &page->scroller;
 
-	for (int i = 1; i <= scroller->count; i++) {
-		int line = (scroller->cursor + (backwards ? scroller->count - i : i)) %
-			   scroller->count;
-
-		if (query_matches(&page->scene->query, page->lines.items[line])) {
-			scroller->cursor = line;
-			scroller_frame(scroller, scroller->height);
-			return;
-		}
-	}
-	scene_tell_no_match(page->scene);
+	page->match = scene_search_rows(page->scene, (int)page->lines.count, page->match, backwards,
+					line_matches, page);
+	if (!page->scene->matches.all)
+		return;
+	scroller->cursor = page->match % scroller->count;
+	scroller_frame(scroller, scroller->height);
 }
 
 static enum request page_handle(void *state, enum request request)
@@ -119,7 +134,10 @@ static enum request page_handle(void *state, enum request request)
 	return REQUEST_NONE;
 }
 
+static const struct key_help keys[] = { LIST_KEYS, { { REQUEST_CHOOSE }, "a page down" }, {} };
+
 const struct view info_view = {
+	.keys = keys,
 	.name = "Info",
 	.hints = "Space next page  / search",
 	.part = PART_NONE,
@@ -132,7 +150,7 @@ const struct view info_view = {
 
 const struct view help_view = {
 	.name = "Help",
-	.hints = "Space next page  / search  Esc back",
+	.hints = "/ search  Esc back",
 	.part = PART_NONE,
 	.state_size = sizeof(struct page),
 	.is_aside = true,

@@ -15,7 +15,7 @@ const char *glyph(enum glyph glyph)
 		[GLYPH_STEP] = { ">", "›" },     [GLYPH_OUTDENTED] = { "<", "«" },
 		[GLYPH_INDENTED] = { ">", "»" }, [GLYPH_EDGE] = { "|", "▏" },
 		[GLYPH_MANY] = { ":", "░" },     [GLYPH_TICK] = { "|", "╷" },
-		[GLYPH_POINTER] = { "v", "▾" },
+		[GLYPH_POINTER] = { "v", "▾" },  [GLYPH_WAITING] = { ".", "·" },
 	};
 
 	return forms[glyph][terminal_is_unicode()];
@@ -55,7 +55,7 @@ struct pen pen_at(struct area area, int row)
 	bool is_inside = row >= 0 && row < area.height;
 
 	return (struct pen){ area.x, area.y + row, area.x, area.x + (is_inside ? area.width : 0),
-			     false };
+			     .is_chosen = false };
 }
 
 struct pen pen_for_row(struct area area, int row, bool is_chosen)
@@ -73,7 +73,9 @@ static void put(struct pen *pen, enum style style, wchar_t character, int width)
 {
 	if (pen->x >= pen->left + !width && pen->x + MAX(width, 1) <= pen->right)
 		terminal_put(pen->x, pen->y, (uint32_t)character,
-			     pen->is_chosen ? STYLE_CHOSEN : style);
+			     pen->is_chosen  ? STYLE_CHOSEN
+			     : pen->is_match ? STYLE_MATCH
+					     : style);
 	pen->x += width;
 }
 
@@ -88,6 +90,8 @@ void pen_fill(struct pen *pen, enum style style, const char *character, int end)
 
 void pen_text(struct pen *pen, enum style style, const char *text)
 {
+	if (pen->copy)
+		text_add(pen->copy, text);
 	while (*text && pen->x < pen->right) {
 		wchar_t character;
 		int width = next_character(&text, &character);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "utils/bytes.h"
 #include "views/tui/terminal.h"
 
 struct area {
@@ -13,8 +14,10 @@ struct area {
 
 struct pen {
 	int x, y;
-	int left, right; /* nothing is drawn before the one, or from the other on */
-	bool is_chosen;  /* everything is in STYLE_CHOSEN */
+	int left, right;    /* nothing is drawn before the one, or from the other on */
+	bool is_chosen;     /* everything is in STYLE_CHOSEN */
+	bool is_match;      /* or else in STYLE_MATCH */
+	struct bytes *copy; /* if not NULL, gets all text, whether or not it fits */
 };
 
 /* Each has a stand-in in ASCII. */
@@ -32,6 +35,7 @@ enum glyph {
 	GLYPH_MANY,
 	GLYPH_TICK,
 	GLYPH_POINTER,
+	GLYPH_WAITING,
 };
 
 const char *glyph(enum glyph glyph);

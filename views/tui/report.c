@@ -29,6 +29,14 @@ static bool can_show(const struct scene *scene, enum report_field field)
 	       report_columns[field].kind == CELL_COUNT;
 }
 
+/* By total time, the first rows of such a recording would be threads that did nothing. */
+static void sort_by_time_on_cpu(struct scene *scene)
+{
+	scene->report.keys.items[0] = REPORT_ON_CPU;
+	scene->report.fields |= FIELD_BIT(REPORT_ON_CPU);
+	scene->has_chosen_order = true;
+}
+
 static void report_open(void *state, struct scene *scene)
 {
 	struct report *report = state;
@@ -39,6 +47,9 @@ static void report_open(void *state, struct scene *scene)
 		report->whole += report_row_value(
 			row, model_has_times(&scene->model) ? REPORT_SELF : REPORT_CALLS);
 	}
+	if (!scene->has_chosen_order &&
+	    statistics_have_idle_threads(scene->model.recording, &scene->model.statistics))
+		sort_by_time_on_cpu(scene);
 	vec_for_each(key, &scene->report.keys)
 		*key = can_show(scene, *key) ? *key : REPORT_CALLS;
 	report_rows_sort(&report->rows, &scene->report.keys);
@@ -85,7 +96,7 @@ static void draw_row(const struct report *report, const struct report_row *row, 
 		draw_share(&pen,
 			   MIN(share_of(report_row_value(row, share_field(report)), report->whole),
 			       1));
-	pen_text(&pen, scene_style_of(report->scene, function_safe_title(function), STYLE_PLAIN),
+	pen_text(&pen, scene_style_of_function(report->scene, row->statistics->function),
 		 function_safe_title(function));
 	pen_text(&pen, STYLE_YELLOW, function_mark(function));
 	if (report->scene->model.options->shows_source && function_source(function)->path)
@@ -130,6 +141,7 @@ static void sort_by(struct report *report, enum report_field field)
 
 	keys->items[0] = field;
 	keys->count = 1;
+	report->scene->has_chosen_order = true;
 	report_rows_sort(&report->rows, keys);
 	report->scroller.cursor = 0;
 }
@@ -144,20 +156,17 @@ static void sort_by_next(struct report *report)
 	sort_by(report, field);
 }
 
-static void find(struct report *report, bool backwards)
+static bool row_matches(void *context, int row)
 {
-	int count = report->scroller.count;
+	const struct report *report = context;
+	const struct function *function = report->rows.items[row].function;
+	const struct function_source *source = function_source(function);
+	auto_free char *place = report->scene->model.options->shows_source && source->path
+					? xasprintf("%s:%u", source->short_path, source->line)
+					: NULL;
 
-	for (int i = 1; i <= count; i++) {
-		int row = (report->scroller.cursor + (backwards ? count - i : i)) % count;
-
-		if (query_matches(&report->scene->query,
-				  function_safe_title(report->rows.items[row].function))) {
-			report->scroller.cursor = row;
-			return;
-		}
-	}
-	scene_tell_no_match(report->scene);
+	return query_matches_function(&report->scene->query, function) ||
+	       (place && query_matches(&report->scene->query, place));
 }
 
 static enum request report_handle(void *state, enum request request)
@@ -169,7 +178,9 @@ static enum request report_handle(void *state, enum request request)
 	if (request == REQUEST_SORT)
 		sort_by_next(report);
 	else if (request == REQUEST_FIND_NEXT || request == REQUEST_FIND_PREVIOUS)
-		find(report, request == REQUEST_FIND_PREVIOUS);
+		report->scroller.cursor = scene_search_rows(
+			report->scene, report->scroller.count, report->scroller.cursor,
+			request == REQUEST_FIND_PREVIOUS, row_matches, report);
 	else if (request == REQUEST_LEFT || request == REQUEST_RIGHT)
 		return request == REQUEST_LEFT ? REQUEST_PAN_LEFT : REQUEST_PAN_RIGHT;
 	else
@@ -215,7 +226,16 @@ static bool report_seek_focus(void *state)
 	return true;
 }
 
+static const struct key_help keys[] = {
+	LIST_KEYS,
+	{ { REQUEST_CHOOSE }, "callers and callees" },
+	{ { REQUEST_SORT }, "sort by the next column" },
+	{ { REQUEST_FIELDS }, "choose the columns" },
+	{},
+};
+
 const struct view report_view = {
+	.keys = keys,
 	.name = "Report",
 	.hints = "m slowest call  Enter callers  s sort  f fields  H histogram",
 	.part = PART_STATISTICS,

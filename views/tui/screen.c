@@ -29,7 +29,7 @@ static void draw_state(const struct model *model, struct pen pen)
 	const char *state = info_state(
 		model->recording, model->jobs[PART_STATISTICS].is_ready ? &model->losses : &none);
 	bool is_whole = strcmp(state, "complete") == 0;
-	const char *text = model->selection.text ?: path_base(model->recording->directory);
+	const char *text = model->selection.title ?: path_base(model->recording->directory);
 
 	pen.x = MAX(pen.x + 1,
 		    pen.right - 1 - text_width(text) - (is_whole ? 0 : text_width(state) + 1));
@@ -37,7 +37,7 @@ static void draw_state(const struct model *model, struct pen pen)
 		pen_text(&pen, STYLE_WARNING, state);
 		pen.x++;
 	}
-	pen_text(&pen, model->selection.text ? STYLE_MATCH : STYLE_BAND, text);
+	pen_text(&pen, model->selection.title ? STYLE_MATCH : STYLE_BAND, text);
 }
 
 static void draw_top_line(const struct screen *screen, struct pen pen)
@@ -58,8 +58,23 @@ static void draw_top_line(const struct screen *screen, struct pen pen)
 	draw_state(&screen->tabs->scene->model, pen);
 }
 
+static void draw_search(const struct scene *scene, struct pen pen)
+{
+	const struct match_count *matches = &scene->matches;
+
+	pen.x++;
+	if (matches->is_known && matches->current)
+		pen_printf(&pen, STYLE_BAND, "match %s of %s  ",
+			   count_figure(matches->current).text, count_figure(matches->all).text);
+	else if (matches->is_known)
+		pen_text(&pen, STYLE_BAND, "no match  ");
+	pen_printf(&pen, STYLE_MATCH, "/%s", scene->query.text);
+	pen_text(&pen, STYLE_BAND, "  n next  N previous  Esc end");
+}
+
 static void draw_bottom_line(struct screen *screen, struct pen pen)
 {
+	const struct view *view = tab_view(screen->tabs->current.tab);
 	const char *ending = "h help  q quit ";
 	struct pen right = pen;
 
@@ -82,7 +97,10 @@ static void draw_bottom_line(struct screen *screen, struct pen pen)
 		pen.right = right.x - 1;
 		pen_text(&right, STYLE_BAND, ending);
 	}
-	pen_printf(&pen, STYLE_BAND, " %s", tab_view(screen->tabs->current.tab)->hints);
+	if (screen->tabs->scene->query.text && !view->is_aside)
+		draw_search(screen->tabs->scene, pen);
+	else
+		pen_printf(&pen, STYLE_BAND, " %s", view->hints);
 }
 
 /* Takes rows from the bottom of `area`. */
@@ -180,6 +198,8 @@ void screen_draw(struct screen *screen)
 	screen->view_area = area;
 	if (state && area.height > 0)
 		view->draw(state, area);
+	else if (view->draw_early && area.height > 0)
+		view->draw_early(screen->tabs->scene, area);
 	draw_bottom_line(screen, pen_at(whole, whole.height - 1));
 	terminal_show();
 }

@@ -40,10 +40,8 @@ static void draw_name(const struct scene *scene, uint32_t id, struct pen *pen)
 {
 	const struct model *model = &scene->model;
 	const struct function *function = recording_function(model->recording, id);
-	enum style style = recording_is_stand_in(model->recording, id) ? STYLE_FAINT : STYLE_PLAIN;
 
-	pen_text(pen, scene_style_of(scene, function_safe_title(function), style),
-		 function_safe_title(function));
+	pen_text(pen, scene_style_of_function(scene, id), function_safe_title(function));
 	pen_text(pen, STYLE_YELLOW, function_mark(function));
 	if (model->options->shows_library && function_library(function))
 		pen_printf(pen, STYLE_FAINT, "@%s", function_library(function));
@@ -108,9 +106,9 @@ static void draw_mix(const struct scene *scene, const struct span *mix, struct p
 			   count_figure(mix->last - mix->first + 1).text);
 		return;
 	}
-	pen_printf(pen, STYLE_STRONG, "%s calls", count_figure(mix->count).text);
+	pen_printf(pen, STYLE_STRONG, "%s short calls", count_figure(mix->count).text);
 	for (uint32_t i = 0; i < named; i++) {
-		pen_text(pen, STYLE_FAINT, i ? ", " : " of ");
+		pen_text(pen, STYLE_FAINT, i ? ", " : ": ");
 		draw_name(scene, mix->functions[i], pen);
 	}
 	if (named < mix->function_count)
@@ -126,8 +124,8 @@ static void draw_task(const struct scene *scene, const struct span *task, struct
 		   task->count == 1 ? "" : "s");
 }
 
-void span_line_draw(const struct scene *scene, const struct span *span, struct span_values *values,
-		    struct pen *pen)
+static void draw_span(const struct scene *scene, const struct span *span,
+		      struct span_values *values, struct pen *pen)
 {
 	if (!values->arguments && (span->kind == SPAN_CALL || span->kind == SPAN_EVENT))
 		read_values(&scene->model, span, values);
@@ -151,6 +149,35 @@ void span_line_draw(const struct scene *scene, const struct span *span, struct s
 	default:
 		draw_task(scene, span, pen);
 	}
+}
+
+bool span_line_matches(const struct scene *scene, const struct span *span,
+		       struct span_values *values)
+{
+	auto_vec struct bytes text = {};
+
+	if (scene->query.text)
+		draw_span(scene, span, values, &(struct pen){ .copy = &text });
+	return query_matches(&scene->query, text_string(&text));
+}
+
+static bool has_matching_part(const struct scene *scene, const struct span *span,
+			      const struct span_values *values)
+{
+	bool has_name = span->kind == SPAN_CALL || span->kind == SPAN_RUN;
+
+	return (has_name && scene_style_of_function(scene, span->id) == STYLE_MATCH) ||
+	       (values->arguments && (query_matches(&scene->query, values->arguments) ||
+				      query_matches(&scene->query, values->result)));
+}
+
+void span_line_draw(const struct scene *scene, const struct span *span, struct span_values *values,
+		    struct pen *pen)
+{
+	pen->is_match =
+		span_line_matches(scene, span, values) && !has_matching_part(scene, span, values);
+	draw_span(scene, span, values, pen);
+	pen->is_match = false;
 }
 
 void draw_path(const struct scene *scene, const char *start, const struct path *path,

@@ -14,6 +14,10 @@ void span_values_free(struct span_values *values);
 void span_line_draw(const struct scene *scene, const struct span *span, struct span_values *values,
 		    struct pen *pen);
 
+/* Whether the search matches the line as a whole. */
+bool span_line_matches(const struct scene *scene, const struct span *span,
+		       struct span_values *values);
+
 /* "name [tid]". The caller frees it. */
 char *task_label(const struct recording *recording, uint32_t id);
 

@@ -10,6 +10,7 @@ const struct view *tab_view(enum tab_id tab)
 		[TAB_REPORT] = &report_view,
 		[TAB_INFO] = &info_view,
 		[TAB_FUNCTION] = &function_view,
+		[TAB_GROUPS] = &groups_view,
 		[TAB_HELP] = &help_view,
 		[TAB_SESSIONS] = &session_menu,
 		[TAB_GRAPH_FIELDS] = &graph_field_menu,
@@ -48,6 +49,7 @@ void tabs_note_focus(struct tabs *tabs)
 	const struct view *view = tab_view(tabs->current.tab);
 	void *state = tabs->states[tabs->current.tab];
 
+	tabs->scene->chosen_line = NULL;
 	if (state && view->tell_focus && !tabs->seeks_focus)
 		view->tell_focus(state);
 }
@@ -64,6 +66,9 @@ static void leave_for(struct tabs *tabs, struct visit next)
 {
 	if (tab_view(tabs->current.tab)->is_aside)
 		close_view(tabs, tabs->current.tab);
+	else
+		tabs->scene->helped_view = tab_view(tabs->current.tab);
+	tabs->scene->matches.is_known = false;
 	if (next.tab == TAB_FUNCTION && next.function != tabs->function_shown) {
 		close_view(tabs, TAB_FUNCTION);
 		tabs->function_shown = next.function;
@@ -96,6 +101,7 @@ void tabs_forget(struct tabs *tabs)
 {
 	for (enum tab_id tab = 0; tab < TAB_COUNT; tab++)
 		close_view(tabs, tab);
+	tabs->scene->matches.is_known = false;
 	if (tabs->current.tab == TAB_FUNCTION)
 		focus_on_function(tabs->scene, tabs->current.function);
 	tabs->seeks_focus = true;

@@ -37,6 +37,8 @@ static const struct look looks[STYLE_FIRST_BOX] = {
 	[STYLE_YELLOW] = { COLOR_YELLOW, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
 	[STYLE_MAGENTA] = { COLOR_MAGENTA, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
 	[STYLE_CYAN] = { COLOR_CYAN, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
+	[STYLE_WAITING] = { COLOR_BLUE, DEFAULT_COLOR, A_BOLD, A_DIM },
+	[STYLE_WAITING_BOX] = { COLOR_WHITE, COLOR_BLUE, A_NORMAL, A_DIM },
 };
 
 static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
@@ -81,10 +83,12 @@ static void catch_signals(const int *numbers, size_t count, void (*handler)(int)
 
 static struct look look_of(int style)
 {
-	static const short many[] = { 215, 150, 117, 222, 183, 116, 217, 186, 153, 180, 157, 218 };
+	static const short many[] = { 215, 150, 209, 222, 183, 115, 217, 186, 229, 180, 157, 218 };
 	static const short few[] = { COLOR_YELLOW, COLOR_GREEN, COLOR_CYAN, COLOR_MAGENTA };
 	size_t box = (size_t)(style - STYLE_FIRST_BOX);
 
+	if (style == STYLE_WAITING && COLORS >= 256)
+		return (struct look){ 33, DEFAULT_COLOR, A_NORMAL, A_DIM };
 	if (style < STYLE_FIRST_BOX)
 		return looks[style];
 	if (COLORS >= 256)

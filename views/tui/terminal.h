@@ -55,6 +55,8 @@ enum style {
 	STYLE_YELLOW,
 	STYLE_MAGENTA,
 	STYLE_CYAN,
+	STYLE_WAITING, /* time off the CPU. No function has these two */
+	STYLE_WAITING_BOX,
 	STYLE_FIRST_BOX,
 	STYLE_COUNT = STYLE_FIRST_BOX + 12,
 };

@@ -1,6 +1,7 @@
 /* timeline: a flame chart for each thread, over one window of time. */
 #include "views/tui/chart.h"
 #include "views/tui/figures.h"
+#include "views/tui/search/match_counter.h"
 #include "views/tui/span_line.h"
 
 #define TOP_ROWS 2 /* the selected call and the ruler */
@@ -27,6 +28,8 @@ struct timeline {
 	struct span_values values;
 	bool has_call;
 	struct search *search;
+	struct match_counter counter;
+	bool searches_backwards;
 };
 
 static struct chart *cursor_chart(const struct timeline *timeline)
@@ -167,6 +170,7 @@ static void timeline_close(void *state)
 	vec_free(&timeline->bands);
 	span_values_free(&timeline->values);
 	search_free(timeline->search);
+	match_counter_clear(&timeline->counter);
 }
 
 static void arrange(struct timeline *timeline, struct area area)
@@ -230,7 +234,9 @@ static void draw_level(const struct timeline *timeline, const struct chart *char
 		draw_box(pen, &(struct box){ label, box.end - box.first,
 					     cursor >= box.first && cursor < box.end,
 					     query_matches(&timeline->scene->query, label),
-					     box.holds_many });
+					     box.holds_many,
+					     recording_is_waiting(timeline->scene->model.recording,
+								  frame->function) });
 		column = box.end - 1;
 	}
 }
@@ -248,10 +254,12 @@ static void draw_band(const struct timeline *timeline, int index, struct area ar
 	if (band->top || hidden_below > 0)
 		pen_printf(&pen, STYLE_FAINT, "  levels %d-%d of %d", band->top + 1,
 			   band->chart.height - MAX(hidden_below, 0), band->chart.height);
-	pen.x++;
+
+	int heading_end = pen.x++;
+
 	pen_fill(&pen, STYLE_FAINT, glyph(GLYPH_RULE), pen.right);
 	pen.x = pen.left + cursor_column(timeline);
-	if (index == timeline->band && pen.x > pen.left + text_width(label))
+	if (index == timeline->band && pen.x > heading_end)
 		pen_fill(&pen, STYLE_HEADING, glyph(GLYPH_POINTER), pen.x + 1);
 	for (int row = 1; row < area.height; row++)
 		draw_level(timeline, &band->chart, band->top + row - 1, pen_at(area, row));
@@ -297,6 +305,23 @@ static void start_search(struct timeline *timeline, bool backwards)
 	timeline->search = search_new(model->calls, model->selection.analysis.wanted_tasks,
 				      &timeline->scene->query, from, backwards);
 	search_only_entries(timeline->search);
+	timeline->searches_backwards = backwards;
+}
+
+static bool thread_matches(void *context, int band)
+{
+	const struct timeline *timeline = context;
+	auto_free char *label = task_label(timeline->scene->model.recording,
+					   timeline->bands.items[band].chart.task);
+
+	return query_matches(&timeline->scene->query, label);
+}
+
+static void search_threads(struct timeline *timeline)
+{
+	timeline->band =
+		scene_search_rows(timeline->scene, (int)timeline->bands.count, timeline->band,
+				  timeline->searches_backwards, thread_matches, timeline);
 }
 
 static double go_on_searching(struct timeline *timeline)
@@ -309,10 +334,12 @@ static double go_on_searching(struct timeline *timeline)
 	if (state == SEARCH_RUNNING)
 		return search_progress(timeline->search);
 	search_free(take_pointer(timeline->search));
-	if (state == SEARCH_FOUND && span_read_call(reader, found.task, found.position, &call))
+	if (state == SEARCH_FOUND && span_read_call(reader, found.task, found.position, &call)) {
 		show_call(timeline, &call);
-	else
-		scene_tell_no_match(timeline->scene);
+		match_counter_note(&timeline->counter, timeline->scene, found, true);
+	} else {
+		search_threads(timeline);
+	}
 	return 1;
 }
 
@@ -333,7 +360,7 @@ static const char *timeline_work(void *state, double *progress)
 		return "drawing";
 	}
 	if (!timeline->search)
-		return NULL;
+		return match_counter_work(&timeline->counter, timeline->scene, progress);
 	*progress = go_on_searching(timeline);
 	return "searching";
 }
@@ -441,6 +468,8 @@ static enum request timeline_handle(void *state, enum request request)
 	const struct span *call;
 
 	search_free(take_pointer(timeline->search));
+	if (request == REQUEST_NONE)
+		match_counter_clear(&timeline->counter);
 	if (!timeline->bands.count)
 		return REQUEST_NONE;
 	switch (request) {
@@ -536,7 +565,18 @@ static bool timeline_seek_focus(void *state)
 	return true;
 }
 
+static const struct key_help keys[] = {
+	CHART_KEYS,
+	{ { REQUEST_NEXT_SIBLING, REQUEST_PREVIOUS_SIBLING }, "next, previous thread" },
+	{ { REQUEST_PAGE_UP, REQUEST_PAGE_DOWN }, "a page of threads" },
+	{ { REQUEST_PAN_LEFT, REQUEST_PAN_RIGHT }, "pan" },
+	{ { REQUEST_CENTRE }, "centre the selection" },
+	{ { REQUEST_ISOLATE }, "filter down to this call" },
+	{},
+};
+
 const struct view timeline_view = {
+	.keys = keys,
 	.name = "Timeline",
 	.hints = "Enter zoom to call  + - zoom  [ ] pan  0 all  n p thread",
 	.part = PART_CALLS,

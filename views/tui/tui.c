@@ -13,6 +13,7 @@ static struct error *choose_columns(const struct tui_options *args, struct scene
 	err = err
 		      ?: report_layout_parse(args->starts_in_report ? args->fields : NULL,
 					     args->sort, AVERAGE_NONE, false, &scene->report);
+	scene->has_chosen_order = args->sort || (args->starts_in_report && args->fields);
 	if (!err && (scene->report.fields & REPORT_CPUS) && strstr(args->fields, "cpu-"))
 		return error_new("the cpu fields are for `calltrail report`");
 	scene->report.fields &= ~REPORT_CPUS;

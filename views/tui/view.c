@@ -129,18 +129,29 @@ bool scene_has_times_for(struct scene *scene, const char *what)
 	return model_has_times(&scene->model);
 }
 
-char *scene_node_label(const struct scene *scene, uint32_t node)
+char *scene_node_label(const struct scene *scene, const struct call_tree *tree, uint32_t node)
 {
-	const struct model *model = &scene->model;
+	const struct catalog *catalog = &scene->model.recording->catalog;
 
-	if (model->tree.items[node].depth)
-		return scene_function_label(scene, model->tree.items[node].function);
-	return text_escaped(path_base(model->recording->catalog.sessions.items[node].executable));
+	if (tree->items[node].depth)
+		return scene_function_label(scene, tree->items[node].function);
+	return text_escaped(path_base(catalog->sessions.items[node].executable));
 }
 
 enum style scene_style_of(const struct scene *scene, const char *text, enum style otherwise)
 {
 	return query_matches(&scene->query, text) ? STYLE_MATCH : otherwise;
+}
+
+enum style scene_style_of_function(const struct scene *scene, uint32_t id)
+{
+	const struct recording *recording = scene->model.recording;
+
+	if (query_matches_function(&scene->query, recording_function(recording, id)))
+		return STYLE_MATCH;
+	if (recording_is_waiting(recording, id))
+		return STYLE_WAITING;
+	return recording_is_stand_in(recording, id) ? STYLE_FAINT : STYLE_PLAIN;
 }
 
 void scene_say(struct scene *scene, const char *format, ...)
@@ -157,6 +168,7 @@ void scene_say(struct scene *scene, const char *format, ...)
 void scene_tell_no_match(struct scene *scene)
 {
 	scene_say(scene, "nothing matches '%s'", scene->query.text);
+	scene->matches = (struct match_count){ .is_known = true };
 }
 
 void scene_tell_if_cut_off(struct scene *scene, struct outline *outline)
@@ -166,14 +178,43 @@ void scene_tell_if_cut_off(struct scene *scene, struct outline *outline)
 			  outline->most_unfolded);
 }
 
+/* `passed` is how many of the matches lie at `from` or before it. */
+static uint32_t choose_match(struct scene *scene, const struct found_places *found, size_t passed,
+			     uint32_t from, bool backwards)
+{
+	if (!found->count) {
+		scene_tell_no_match(scene);
+		return from;
+	}
+
+	size_t before = passed - (passed && found->items[passed - 1] == from);
+	size_t index = (backwards ? before + found->count - 1 : passed) % found->count;
+
+	scene->matches = (struct match_count){ true, found->count, index + 1 };
+	return found->items[index];
+}
+
 uint32_t scene_search_tree(struct scene *scene, const struct call_tree *tree, uint32_t from,
 			   bool backwards)
 {
-	uint32_t found = paths_search(scene->model.recording, tree, from, &scene->query, backwards);
+	auto_vec struct found_places found = {};
+	size_t passed = paths_search(scene->model.recording, tree, from, &scene->query, &found);
 
-	if (found == NO_NODE)
-		scene_tell_no_match(scene);
-	return found == NO_NODE ? from : found;
+	return choose_match(scene, &found, passed, from, backwards);
+}
+
+int scene_search_rows(struct scene *scene, int count, int from, bool backwards,
+		      bool (*matches)(void *context, int row), void *context)
+{
+	auto_vec struct found_places found = {};
+	size_t passed = 0;
+
+	for (int row = 0; row < count; row++) {
+		if (matches(context, row))
+			vec_push(&found, (uint32_t)row);
+		passed = row <= from ? found.count : passed;
+	}
+	return (int)choose_match(scene, &found, passed, (uint32_t)from, backwards);
 }
 
 void draw_nothing(struct area area)

@@ -23,21 +23,32 @@ struct focus {
 	bool is_run; /* the call is the first of several in a row, which last that long */
 };
 
+/* Of the search, in the current view. */
+struct match_count {
+	bool is_known;
+	uint64_t all, current; /* `current` counts from 1, and is 0 if it is not known */
+};
+
 struct scene {
 	struct model model;
 	struct focus focus;
 	struct query query; /* without a text, there is no search */
-	uint32_t session;   /* of the graphs */
+	struct match_count matches;
+	const struct view *helped_view;         /* whose keys the help lists */
+	const struct source_frame *chosen_line; /* for the source pane, or NULL */
+	uint32_t session;                       /* of the graphs */
 	bool has_chosen_session;
 	uint32_t graph_fields; /* FIELD_BIT() of each */
 	struct report_layout report;
-	struct bytes message; /* lines */
+	bool has_chosen_order; /* of the report */
+	struct bytes message;  /* lines */
 };
 
 /* Only `open`, `draw` and `handle` are required. None is called before `part` is ready. */
 struct view {
 	const char *name;
-	const char *hints; /* its main keys */
+	const char *hints;           /* its main keys */
+	const struct key_help *keys; /* all its own, for the help; or NULL */
 	enum part part;
 	size_t state_size; /* the state starts as zero */
 	bool is_aside;     /* a menu or the help, which Esc leaves */
@@ -45,6 +56,7 @@ struct view {
 	void (*open)(void *state, struct scene *scene);
 	void (*close)(void *state);
 	void (*draw)(void *state, struct area area);
+	void (*draw_early)(struct scene *scene, struct area area); /* while `part` is being made */
 
 	/* If false, the request waits until `work` has made it possible. */
 	bool (*can_handle)(const void *state, enum request request);
@@ -63,7 +75,7 @@ struct view {
 };
 
 extern const struct view calls_view, timeline_view, graph_view, flame_view, report_view;
-extern const struct view function_view, info_view, help_view;
+extern const struct view function_view, groups_view, info_view, help_view;
 extern const struct view session_menu, graph_field_menu, report_field_menu;
 
 /* These keep the other parts of the focus, if those still fit the new function. */
@@ -95,10 +107,13 @@ bool scene_has_times_for(struct scene *scene, const char *what);
 
 /* A function's name with its mark, or the program's at a root. The caller frees it. */
 char *scene_function_label(const struct scene *scene, uint32_t id);
-char *scene_node_label(const struct scene *scene, uint32_t node);
+char *scene_node_label(const struct scene *scene, const struct call_tree *tree, uint32_t node);
 
 /* Marked if the search matches it. */
 enum style scene_style_of(const struct scene *scene, const char *text, enum style otherwise);
+
+/* Of a function's name: marked likewise, or in the colour of waiting. */
+enum style scene_style_of_function(const struct scene *scene, uint32_t id);
 
 /* Adds to the message, which stays until the next key. */
 void scene_say(struct scene *scene, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -108,6 +123,10 @@ void scene_tell_if_cut_off(struct scene *scene, struct outline *outline);
 /* The next match from a node, or that node itself with a message. */
 uint32_t scene_search_tree(struct scene *scene, const struct call_tree *tree, uint32_t from,
 			   bool backwards);
+
+/* The same among `count` rows. `matches` is asked about each. */
+int scene_search_rows(struct scene *scene, int count, int from, bool backwards,
+		      bool (*matches)(void *context, int row), void *context);
 
 /* For a view that has no calls to show. */
 void draw_nothing(struct area area);

@@ -84,6 +84,10 @@ struct error *report_growth_verdict(const struct growths *growths, const struct 
 		log_notice("--fail-above leaves out %zu functions whose counts are partial; record "
 			   "both runs with --overhead=none",
 			   growths->partly_counted);
+	if (!growths->count && growths->slowdown_percent > limit->percent)
+		log_notice(
+			"most functions took about %.0f%% longer, which a busy machine can cause",
+			growths->slowdown_percent);
 	if (!growths->count) {
 		log_notice("no function's %s grew by more than %g%%, beyond noise",
 			   growths->has_compared_times ? "calls or time" : "calls", limit->percent);

@@ -126,7 +126,7 @@ static void draw_bottom_line(struct top_table *table, struct pen pen)
 	}
 	pen_fill(&pen, STYLE_BAND, " ", pen.right);
 	pen.x = pen.left;
-	pen_text(&pen, STYLE_BAND, " s sort  / only these names  Space pause  q quit  ");
+	pen_text(&pen, STYLE_BAND, " s sort  / names  Space pause  h help  q quit  ");
 	pen_text(&pen, STYLE_MATCH, table->query.text ?: "");
 	if (table->query.text)
 		return;
@@ -135,6 +135,36 @@ static void draw_bottom_line(struct top_table *table, struct pen pen)
 	else if (call_cost_whole(table->cost))
 		pen_printf(&pen, STYLE_BAND, "%.0f ns a call is taken out",
 			   call_cost_ns(table->cost));
+}
+
+static void draw_help(struct area area)
+{
+	static const struct key_help keys[] = {
+		LIST_KEYS,
+		{ { REQUEST_SORT }, "sort by the next column" },
+		{ { REQUEST_SEARCH }, "only names that match" },
+		{ { REQUEST_CANCEL }, "all names again" },
+		{ { REQUEST_CHOOSE }, "pause, or go on" },
+		{ { REQUEST_HELP }, "this help; any key leaves it" },
+		{ { REQUEST_QUIT }, "quit" },
+		{},
+	};
+	auto_vec struct bytes text = {};
+	int row = 0;
+
+	keys_describe(&text, "Keys", keys);
+	text_add(&text,
+		 "Columns\n"
+		 " Self          time in the function itself; 100% is one CPU\n"
+		 " Calls/s       calls that ended, in each second\n"
+		 " Average, p99  the mean time of a call, and what 99% of calls stay within\n"
+		 " Longest       the time of the slowest call");
+	for (char *rest = text_string(&text); rest; row++) {
+		const char *line = strsep(&rest, "\n");
+		struct pen pen = pen_at(area, row);
+
+		pen_text(&pen, *line == ' ' ? STYLE_PLAIN : STYLE_HEADING, line);
+	}
 }
 
 void top_table_draw(struct top_table *table)
@@ -150,13 +180,18 @@ void top_table_draw(struct top_table *table)
 	scroller_handle_text(scroller, REQUEST_NONE);
 	terminal_erase();
 	draw_top_line(table, pen_at(whole, 0));
+	draw_bottom_line(table, pen_at(whole, whole.height - 1));
+	if (table->shows_help) {
+		draw_help((struct area){ 0, HEADING_ROW, whole.width, rows.height + 1 });
+		terminal_show();
+		return;
+	}
 	for (enum top_column column = 0; column < TOP_NAME; column++)
 		draw_column_heading(&pen, &columns[column], column == table->sort_column);
 	pen_printf(&pen, STYLE_HEADING, " Function%s",
 		   table->sort_column == TOP_NAME ? glyph(GLYPH_POINTER) : "");
 	for (int row = 0; row < rows.height && scroller->top + row < scroller->count; row++)
 		draw_row(table, &table->shown.items[scroller->top + row], pen_at(rows, row));
-	draw_bottom_line(table, pen_at(whole, whole.height - 1));
 	terminal_show();
 }
 
@@ -185,6 +220,8 @@ static void handle(struct top_table *table, enum request request)
 	} else if (request == REQUEST_SEARCH) {
 		prompt_start(&table->prompt, "");
 		table->is_typing = true;
+	} else if (request == REQUEST_HELP) {
+		table->shows_help = true;
 	} else if (request == REQUEST_CANCEL) {
 		set_query(table, "");
 	} else {
@@ -196,7 +233,9 @@ bool top_table_take_input(struct top_table *table, struct input input)
 {
 	if (input.key == INPUT_CLOSED)
 		return false;
-	if (table->is_typing) {
+	if (table->shows_help) {
+		table->shows_help = input.key == INPUT_RESIZE;
+	} else if (table->is_typing) {
 		enum prompt_outcome outcome = prompt_take_key(&table->prompt, input.key);
 
 		table->is_typing = outcome == PROMPT_EDITING;

@@ -20,7 +20,7 @@ struct top_table {
 	struct scroller scroller;
 	struct query query;
 	struct prompt prompt;
-	bool is_typing;
+	bool is_typing, shows_help;
 };
 
 void top_table_free(struct top_table *table);

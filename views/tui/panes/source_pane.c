@@ -10,6 +10,7 @@
 #define LARGEST_SOURCE (64 << 20)
 #define TAB_WIDTH 8
 #define LINES_BEFORE 1
+#define SHARE_COLUMNS 6
 #define NO_SOURCE "no source line is known for %s; %s"
 
 static const char *advice_for(const struct scene *scene)
@@ -59,18 +60,51 @@ static void draw_line(const char *line, enum style style, struct pen *pen)
 	}
 }
 
-static void draw_lines(const struct source_pane *pane, size_t line, struct area area)
+/* The share of the samples that found a line running, or that found it in a call. */
+static void draw_samples(const struct groups *lines, const char *path, size_t number,
+			 struct pen *pen)
 {
-	size_t number = line > LINES_BEFORE ? line - LINES_BEFORE : 1;
+	int end = pen->x + SHARE_COLUMNS;
+
+	vec_for_each(line, lines) {
+		if (line->source && line->source->line == number &&
+		    !strcmp(line->source->path, path))
+			pen_printf(pen, line->self >= line->total / 2 ? STYLE_RED : STYLE_FAINT,
+				   "%*.1f%%", SHARE_COLUMNS - 1,
+				   100 * MIN(share_of(line->total, lines->whole), 1));
+	}
+	pen->x = end;
+}
+
+static void draw_lines(const struct source_pane *pane, struct scene *scene, size_t line,
+		       struct area area)
+{
+	struct model *model = &scene->model;
+	bool shows_samples = model_has_samples(model) && model_has(model, PART_GROUPS);
+	size_t before = scene->chosen_line ? (size_t)MAX(area.height, 0) / 2 : LINES_BEFORE;
+	size_t number = line > before ? line - before : 1;
 
 	for (int row = 0; row < area.height && number <= pane->lines.count; row++, number++) {
 		struct pen pen = pen_at(area, row);
 
+		if (shows_samples)
+			draw_samples(&model->groups[BY_LINE], pane->path, number, &pen);
 		pen_printf(&pen, number == line ? STYLE_HEADING : STYLE_FAINT, "%6zu%s ", number,
 			   number == line ? glyph(GLYPH_FOLDED) : " ");
 		draw_line(pane->lines.items[number - 1],
 			  number == line ? STYLE_STRONG : STYLE_PLAIN, &pen);
 	}
+}
+
+/* The chosen line, or else where the function is defined. It borrows its texts. */
+static struct function_source source_of(const struct scene *scene, const struct function *function)
+{
+	const struct source_frame *line = scene->chosen_line;
+
+	if (line)
+		return (struct function_source){ (char *)line->path, path_base(line->path),
+						 line->line };
+	return function ? *function_source(function) : (struct function_source){};
 }
 
 static const struct function *selected_function(struct scene *scene)
@@ -89,10 +123,10 @@ static const struct function *selected_function(struct scene *scene)
 void source_pane_draw(struct source_pane *pane, struct scene *scene, struct area area)
 {
 	const struct function *function = selected_function(scene);
-	bool is_known = function && function_source(function)->path;
-	auto_free char *title = is_known ? xasprintf("%s:%u", function_source(function)->short_path,
-						     function_source(function)->line)
-					 : NULL;
+	struct function_source source = source_of(scene, function);
+	bool is_known = source.path;
+	auto_free char *title =
+		is_known ? xasprintf("%s:%u", source.short_path, source.line) : NULL;
 	struct area inside = draw_pane_title(area, title ?: "Source");
 	struct pen pen = pen_at(inside, 0);
 
@@ -105,26 +139,24 @@ void source_pane_draw(struct source_pane *pane, struct scene *scene, struct area
 			   advice_for(scene));
 		return;
 	}
-	if (!pane->path || strcmp(pane->path, function_source(function)->path) != 0) {
+	if (!pane->path || strcmp(pane->path, source.path) != 0) {
 		source_pane_free(pane);
-		pane->path = xstrdup(function_source(function)->path);
+		pane->path = xstrdup(source.path);
 		pane->failure = read_source(pane);
 	}
 	if (pane->failure)
 		pen_text(&pen, STYLE_FAINT, pane->failure->message);
-	else if (function_source(function)->line > pane->lines.count)
+	else if (source.line > pane->lines.count)
 		pen_text(&pen, STYLE_FAINT, "the file has changed: it ends before that line");
 	else
-		draw_lines(pane, function_source(function)->line, inside);
+		draw_lines(pane, scene, source.line, inside);
 }
 
 /* $EDITOR may have options, so a shell reads it; the path never passes through one. */
-static int run_editor(const struct function *function)
+static int run_editor(struct function_source source)
 {
-	auto_free char *line = xasprintf("+%u", function_source(function)->line);
-	auto_free char *path =
-		xasprintf("%s%s", *function_source(function)->path == '/' ? "" : "./",
-			  function_source(function)->path);
+	auto_free char *line = xasprintf("+%u", source.line);
+	auto_free char *path = xasprintf("%s%s", *source.path == '/' ? "" : "./", source.path);
 	char *words[] = { "sh", "-c", "exec ${EDITOR:-vi} \"$@\"", "sh", line, path, NULL };
 	int status = -1;
 	pid_t pid;
@@ -142,13 +174,13 @@ void source_edit(struct scene *scene)
 
 	if (!function)
 		return;
-	if (!function_source(function)->path) {
+	if (!source_of(scene, function).path) {
 		scene_say(scene, NO_SOURCE, function_safe_title(function), advice_for(scene));
 		return;
 	}
 	terminal_suspend();
 
-	int status = run_editor(function);
+	int status = run_editor(source_of(scene, function));
 
 	terminal_resume();
 	if (status)
