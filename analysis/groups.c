@@ -1,5 +1,6 @@
 #include "analysis/groups.h"
 
+#include "analysis/step_maker_plain.h"
 #include "trace/counts.h"
 #include "utils/text.h"
 
@@ -175,6 +176,8 @@ static bool take_step(void *context, const struct step *step)
 	return true;
 }
 
+PLAIN_LOOP(take_plain_steps, take_step)
+
 static int compare_groups(const void *left, const void *right)
 {
 	const struct group *one = left, *other = right;
@@ -195,6 +198,7 @@ void groups_collect(const struct recording *recording, const struct walk_options
 	vec_resize(&grouper.states, 1);
 	walk_options.compensates = walk_options.wants_counted_calls = true;
 	walk_options.of_samples |= grouping == BY_LINE;
+	walk_options.plain_loop = take_plain_steps;
 	walk(recording, &walk_options, take_step, &grouper);
 	vec_sort(out, compare_groups);
 	map_free(&grouper.ids);

@@ -1,5 +1,6 @@
 #include "analysis/longest_calls.h"
 
+#include "analysis/step_maker_plain.h"
 #include "trace/value.h"
 #include "utils/text.h"
 
@@ -94,6 +95,8 @@ static bool take_step(void *context, const struct step *step)
 	return true;
 }
 
+PLAIN_LOOP(take_plain_steps, take_step)
+
 void longest_calls_collect(const struct recording *recording,
 			   const struct walk_options *walk_options,
 			   const struct longest_calls_options *options, struct longest_calls *out)
@@ -108,6 +111,7 @@ void longest_calls_collect(const struct recording *recording,
 	*out = (struct longest_calls){ xcalloc(options->thread_count + 1, sizeof(*out->of_threads)),
 				       .thread_count = options->thread_count };
 	of_calls.of_samples = false;
+	of_calls.plain_loop = take_plain_steps;
 	walk(recording, &of_calls, take_step,
 	     &(struct call_keeper){ recording, options, out->of_threads, of_functions, payloads });
 	for (size_t thread = 0; thread < options->thread_count; thread++)

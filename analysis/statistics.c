@@ -7,7 +7,7 @@
 #include "trace/counts.h"
 #include "trace/sample.h"
 
-#define IDLE_SHARE 4 /* one part in so many of all time */
+#define IDLE_CPU_SHARE 10 /* an idle function is on a CPU for under one part in so many */
 
 /* One thread's share. */
 struct tally {
@@ -330,14 +330,22 @@ void statistics_free(struct statistics *statistics)
 bool statistics_have_idle_threads(const struct recording *recording,
 				  const struct statistics *statistics)
 {
-	uint64_t all = 0, blocked = 0;
+	uint64_t longest = 0, longest_idle = 0, blocked = 0;
 	size_t thread_count = 0;
 
 	catalog_for_each_thread(task, &recording->catalog)
 		thread_count++;
 	vec_for_each(row, statistics) {
-		all += row->self;
-		blocked += row->function == recording->switched_out ? row->self : 0;
+		uint64_t total = row->outermost_total;
+
+		if (recording_is_waiting(recording, row->function)) {
+			blocked += row->function == recording->switched_out ? total : 0;
+			continue;
+		}
+		longest = MAX(longest, total);
+		if (row->details->off_cpu > total - total / IDLE_CPU_SHARE)
+			longest_idle = MAX(longest_idle, total);
 	}
-	return thread_count > 1 && !recording->has_no_times && blocked > all / IDLE_SHARE;
+	return thread_count > 1 && blocked && !recording->has_no_times &&
+	       (blocked >= longest || longest_idle >= longest / 2);
 }

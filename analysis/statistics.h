@@ -59,7 +59,7 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 			const struct statistics_options *options, struct statistics *out);
 void statistics_free(struct statistics *statistics);
 
-/* Whether there are several threads, and they were blocked for a large part of their time. */
+/* Whether threads that only waited would be among the first rows by total time. Needs details. */
 bool statistics_have_idle_threads(const struct recording *recording,
 				  const struct statistics *statistics);
 

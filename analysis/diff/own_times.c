@@ -1,5 +1,6 @@
 #include "analysis/diff/own_times.h"
 
+#include "analysis/step_maker_plain.h"
 #include "trace/counts.h"
 
 struct open_call {
@@ -80,6 +81,8 @@ static bool take_step(void *context, const struct step *step)
 	return true;
 }
 
+PLAIN_LOOP(take_plain_steps, take_step)
+
 void own_times_collect(const struct recording *recording, const struct walk_options *options,
 		       struct own_times_table *out)
 {
@@ -92,6 +95,7 @@ void own_times_collect(const struct recording *recording, const struct walk_opti
 	walk_options.compensates = walk_options.wants_counted_calls = true;
 	walk_options.no_switches = walk_options.no_preemptions = walk_options.no_events = false;
 	walk_options.losses = NULL;
+	walk_options.plain_loop = take_plain_steps;
 	walk(recording, &walk_options, take_step, &(struct own_walk){ recording, out, stacks });
 	for (size_t task = 0; task < task_count; task++)
 		vec_free(&stacks[task]);

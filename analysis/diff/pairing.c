@@ -218,10 +218,12 @@ static void describe(const struct module_pair *pair, size_t paired, size_t unpai
 		    path_base(module_of(pair, SIDE_BASE)->path),
 		    *module_of(pair, SIDE_BASE)->build_id ? "differ" : "may differ");
 	if (paired)
-		text_printf(notice, "%zu functions are paired by their size and order%s", paired,
+		text_printf(notice, "%zu %s paired by size and order%s", paired,
+			    paired == 1 ? "function is" : "functions are",
 			    unpaired ? ", and " : "");
 	if (unpaired)
-		text_printf(notice, "%zu functions cannot be paired", unpaired);
+		text_printf(notice, "%zu function%s cannot be paired", unpaired,
+			    unpaired == 1 ? "" : "s");
 }
 
 static void pair_functions(struct module_pair *pair, struct bytes *notice)

@@ -88,6 +88,15 @@ static inline void invent_catalog(struct store_writer *store, struct cursor *inp
 				   FIELD_NUMBER(module == 1),
 				   FIELD_TEXT(invented_functions[id].name),
 				   FIELD_TEXT(module == 1 ? "libc.so.6" : ""));
+		store_writer_entry(store, STORE_SAMPLED_ADDRESS, FIELD_NUMBER(id), FIELD_NUMBER(id),
+				   FIELD_NUMBER(id));
+		if (id % 2)
+			store_writer_entry(store, STORE_SAMPLED_LINES, FIELD_NUMBER(id),
+					   FIELD_NUMBER(2), FIELD_TEXT("leaf"),
+					   FIELD_TEXT("/usr/include/a.h"), FIELD_NUMBER(id - 1),
+					   FIELD_TEXT(""), FIELD_NUMBER(0), FIELD_TEXT(""),
+					   FIELD_TEXT("/none/main.c"), FIELD_NUMBER(id),
+					   FIELD_TEXT("/none/main.c"), FIELD_NUMBER(1));
 		if (id < 4)
 			store_writer_entry(store, STORE_SOURCE, FIELD_NUMBER(id), FIELD_NUMBER(id),
 					   FIELD_TEXT("/none/main.c"));
@@ -172,8 +181,16 @@ static inline void invent_payload(struct cursor *input, enum event_role role, st
 		return invent_counts(input, count, out);
 	for (uint64_t i = 0; is_sample && i < count; i++)
 		bytes_add_varint(&inner, pick(input, 2 * ARRAY_SIZE(invented_functions) + 10));
-	if (is_sample)
-		return sample_make_payload(&inner, out);
+	if (is_sample) {
+		/* Address N lies in function N. */
+		struct cursor frames = cursor_over(inner.items, inner.count);
+		auto_vec struct bytes addresses = {};
+
+		for (struct sample_frame frame; sample_next_frame(&frames, &frame);)
+			bytes_add_varint(&addresses, frame.function);
+		sample_make_payload(&inner, out);
+		return sample_make_payload(&addresses, out);
+	}
 	for (uint64_t i = 0; i < count / 4; i++)
 		invent_value(input, &(struct bytes){}, &inner);
 	for (uint64_t i = 0; i <= count % 4; i++)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.process import run
-from support.shop import HOSTILE, PRINTED_NAMES, SHOP
+from support.shop import HOSTILE, PRINTED_NAMES, SHOP, stage_lines
 from support.staged import stage
 from support.tracer import ROOT, WORKLOADS
 
@@ -31,20 +31,29 @@ const type = text => {
   document.getElementById("search").value = text;
   document.getElementById("search").dispatchEvent(new Event("input"));
 };
+const cells = id => all(`#${id} tr`).map(row => [...row.children].map(cell => cell.textContent));
+const choose = thread => {
+  document.getElementById("thread").value = named("option", thread).value;
+  document.getElementById("thread").dispatchEvent(new Event("change"));
+};
+const timeline = () => all("#timeline .boxes").map(band =>
+  [...band.children].map(box => box.textContent).sort());
 const seen = [];
 STEPS
 document.title = JSON.stringify(seen);
 }</script>"""
 
 
-def visit(recording, steps):
+def visit(recording, steps, *options, url=""):
     page = Path("page.html").resolve()
-    page.write_text(recording.view("dump", "--format=html") + VISITOR.replace("STEPS", steps))
+    page.write_text(
+        recording.view("dump", "--format=html", *options) + VISITOR.replace("STEPS", steps))
     if not shutil.which("chromium"):
         pytest.skip("chromium is not installed")
-    dom = run("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=profile",
+    dom = run("chromium", "--headless", "--disable-gpu", "--user-data-dir=profile",
+              *["--no-sandbox"] * (os.geteuid() == 0),
               "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-              "--window-size=1200,800", "--dump-dom", page.as_uri()).checked().stdout
+              "--window-size=1200,800", "--dump-dom", page.as_uri() + url).checked().stdout
     return json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
 
 
@@ -91,6 +100,73 @@ def test_names_stay_text_on_the_page():
     names, tags, found = visit(stage(HOSTILE), """
         seen.push(rows(), all("b").length); type("=SUM[A"); seen.push(rows());""")
     assert (sorted(names), tags, found) == (sorted(["main", *PRINTED_NAMES]), 0, ["=SUM[A1]"])
+
+
+QUERIES = """
+    thread 100 shop
+      main 2us
+        open("</script><b>") = 3 4us
+        serve 2us x2
+          query(1) 10us
+        serve 2us
+          query(137) = -1 70us
+            lock 8us
+    thread 101 cashier
+      count 2us
+        query(5) 20us
+"""
+
+
+def test_the_page_leads_from_a_function_to_its_callers_and_its_slowest_call():
+    recording = stage(QUERIES, {"query": (Path("/src/db.c"), 12)})
+    source, callers, callees, slowest, order, whole, zoomed, tags = visit(recording, """
+        named("#rows td", "query").click();
+        seen.push(all("#details header span")[0].textContent, cells("callers"), cells("callees"),
+                  cells("slowest")[0]);
+        document.getElementById("reset").click();
+        seen.push(named("#flame div", "serve").offsetLeft < named("#flame div", "open").offsetLeft,
+                  timeline());
+        all("#slowest tr")[0].click();
+        seen.push(timeline()[0], all("b").length);""")
+    assert (source, order, tags) == ("db.c:12", True, 0)
+    assert callers == [["98.000 us", "83.1%", "3", "serve"], ["20.000 us", "16.9%", "1", "count"]]
+    assert callees == [["8.000 us", "6.8%", "1", "lock"]]
+    assert slowest == ["78.000 us", "30.000 us", "shop [100]", "query(137) = -1"]
+    assert 'open("</script><b>") = 3' in whole[0] and whole[1] == ["count", "query(5)"]
+    assert "query(137) = -1" in zoomed and not any("open" in label for label in zoomed)
+
+
+def test_the_url_brings_the_view_back_and_holds_no_text_of_the_programs():
+    recording = stage(QUERIES)
+    look = """seen.push(location.hash, rows(), boxes(":not(.above)"), timeline(), cells("slowest"),
+                        document.getElementById("search").value);"""
+    left = visit(recording, """
+        choose("cashier [101]"); named("th button", "Self").click(); type("u");
+        named("#rows td", "query").click(); all("#slowest tr")[0].click();""" + look)
+    assert left[1:4] == [["query", "count"], ["query"], [["count", "query(5)"]]]
+    assert not re.search("query|cashier", left[0])
+    assert visit(recording, look, url=left[0]) == left
+    nonsense = "#thread=__proto__&zoom=99&function=constructor&sort=x&from=9&to=1&search=<b>("
+    assert visit(recording, 'seen.push(boxes("div").length, all("b").length)', url=nonsense) == [
+        8, 0]
+
+
+def test_the_page_of_a_diff_is_red_where_it_grew_and_blue_where_it_shrank():
+    base = stage("thread 1 t\n  a 10us\n  b 20us\n  gone 5us", name="base.data")
+    other = stage("thread 1 t\n  a 30us\n  b 10us")
+    assert visit(base, r"""
+        const hue = name => {
+          const [red, , blue] = named("#flame div", name).style.background.match(/\d+/g);
+          return Number(red) > Number(blue) ? "red" : "blue";
+        };
+        seen.push(hue("a"), hue("b"), cells("rows").map(row => row.slice(-3)));
+    """, "--diff", other.path) == ["red", "blue", [
+        ["+20.000 us", "", "a"], ["-5.000 us", "-1", "gone"], ["-10.000 us", "", "b"]]]
+
+
+def test_the_page_of_samples_lists_their_lines():
+    assert visit(stage_lines(), 'seen.push(cells("lines")[0])', "--samples") == [
+        ["60.0%", "60.0%", "shop.c:4  weigh"]]
 
 
 @pytest.fixture

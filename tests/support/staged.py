@@ -7,6 +7,7 @@
         !tick                    an event
         #step 500, tick 3        calls that were only counted; a number stands for an unchecked id
         *tick                    a sample, taken in a function that is not timed
+        *tick 0                  a sample at one of stage()'s `addresses`
         +5us                     so much time passes
         ?7                       7 lost records
         exit 1us ...             it never returns, and nor do its callers
@@ -32,7 +33,7 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 HEADER = b"calltrail\n\032\0\1\0\0\0"
 CATALOG, CALLS, END = 1, 2, 3
 INFO, MODULE, FUNCTION, SOURCE, SESSION, TASK, MAP, EVENT_TYPE = 1, 2, 3, 4, 5, 6, 8, 10
-CULLED = 13
+CULLED, SAMPLED_ADDRESS, SAMPLED_LINES = 13, 50, 51
 RETURN, EVENT, LOST, PAYLOAD, FIRST_CALL = 0, 3, 4, 5, 16
 SIGNED, STRING, RAW_STRUCT, HAS_BITS, HAS_DATA, IS_HIDDEN = 3, 9, 13, 2, 32, 128
 CULLED_UNCOUNTED, CULLED_COUNTED, BUDGET_COUNTED, BUDGET_UNPATCHED = range(4)
@@ -113,6 +114,12 @@ class Stage:
         return Record(self.time, EVENT, varint(self.id_of(EVENT_TYPE, name)),
                       bytes([RAW_STRUCT, HAS_DATA | IS_HIDDEN]) + data)
 
+    def sample(self, function: str, address: str | None = None) -> Record:
+        event = self.hidden_event("linux:sample", [2 * self.id_of(FUNCTION, function)])
+        if address:
+            event.payload += self.hidden_event("linux:sample", [int(address)]).payload
+        return event
+
     def play(self, lines: list[Line]) -> Iterator[Record]:
         for line in lines:
             if line.text.startswith("!"):
@@ -122,7 +129,7 @@ class Stage:
                     int(word) if word.isdigit() else self.id_of(FUNCTION, word)
                     for word in line.text[1:].replace(",", "").split()])
             elif line.text.startswith("*"):
-                yield self.hidden_event("linux:sample", [2 * self.id_of(FUNCTION, line.text[1:])])
+                yield self.sample(*line.text[1:].split())
             elif passing := re.fullmatch(r"\+(\d+)(\w+)", line.text):
                 self.time += int(passing[1]) * UNITS[passing[2]]
             elif line.text.startswith("?"):
@@ -180,10 +187,12 @@ def stage(
     script: str, sources: Mapping[str, tuple[Path, int]] | None = None, chunk_size: int = 50,
     name: str = "staged.data", facts: Mapping[str, str] | None = None,
     cullings: Sequence[tuple[str, int | None]] = (),
+    addresses: Sequence[Sequence[tuple[str, str, int]]] = (),
 ) -> Recording:
     """Every thread starts at the same time. Chunks are small, so that calls span many.
 
     Each of `cullings` is a function and its store_culling, or None for an entry without that field.
+    Each of `addresses` lists a function, a file and a line for its inlined calls and then itself.
     """
     writer = Stage(sources or {})
     for key, text in (facts or {}).items():
@@ -204,6 +213,12 @@ def stage(
     for function, culling in cullings:
         writer.define(CULLED, writer.id_of(FUNCTION, function), START,
                       *([] if culling is None else [culling]))
+    for number, frames in enumerate(addresses):
+        writer.define(SAMPLED_ADDRESS, number, writer.id_of(FUNCTION, frames[-1][0]), number)
+        fields: list[int | str] = []
+        for left, (function, file, line_number) in zip(range(len(frames), 0, -1), frames):
+            fields += [function if left > 1 else "", file, line_number, file, 1]
+        writer.define(SAMPLED_LINES, number, len(frames), *fields)
     path = Path(name).resolve()
     path.mkdir()
     (path / "trace.ct").write_bytes(

@@ -87,9 +87,9 @@ def test_a_loop_is_one_row_but_for_its_slow_call(tui):
           2.202 ms 100% ████████ ▾ t [1]  1,204 calls
           2.202 ms 100% ████████   ▾ main
           1.000 us   0%                open
-        600.000 us  27% ██▏          ▸ 600 calls of read, write
+        600.000 us  27% ██▏          ▸ 600 short calls: read, write
           1.000 ms  45% ███▋           read
-        601.000 us  27% ██▏          ▸ 601 calls of write, read
+        601.000 us  27% ██▏          ▸ 601 short calls: write, read
     """, NAMES)
 
 
@@ -112,19 +112,41 @@ def test_what_the_trace_lacks_is_shown(tui):
 
 def test_search_goes_both_ways_through_all_threads_and_wraps_around(tui, shop):
     terminal = tui(shop)
-    for keys, selected in [("Home / lookup Enter", "tea"), (">", "coffee"), ("N", "milk"),
-                           (">", "tea"), ("<", "milk"), ("P", "coffee")]:
+    for keys, selected in [("Home / lookup Enter", "tea"), (">", "coffee"), ("n", "milk"),
+                           (">", "tea"), ("<", "milk"), ("P", "coffee"), ("N", "tea")]:
         terminal.press(keys)
         terminal.expect_selection(selected)
 
 
 @pytest.mark.parametrize("query, selected", [
     ("MILK|milk", "milk"), ("^fl.sh$", "flush"), ("-1", r"serve\(2\)"), ("tick", "tick"),
+    ("serve(1)", r"serve\(1\)"), ('up("milk', "milk"), ('lookup("tea") = 2', "tea"),
+    ("= 3", "load"), (r"^serve\(.*2", r"serve\(2\)"), ("worker [101]", "worker"),
 ])
 def test_search_finds_values_events_and_patterns(tui, shop, query, selected):
     terminal = tui(shop)
     terminal.type(f"/{query}\r")
     terminal.expect_selection(selected)
+
+
+def test_search_counts_its_matches_in_every_view_and_frees_n_when_it_ends(tui, shop):
+    terminal = tui(shop)
+    for keys, count in [("Home / lookup Enter", "1 of 3"), ("n n", "3 of 3"), ("N", "2 of 3"),
+                        ("2 n", "3 of 3"), ("3 N", "1 of 2"), ("5 n", "1 of 1"),
+                        ("1 Home / compare Enter N", "100 of 100"), ("N", "99 of 100")]:
+        terminal.press(keys)
+        terminal.wait_for(f"^ match {count}  /")
+    terminal.press("Escape")
+    terminal.wait_for("^ Enter fold")
+    terminal.press("Home n")
+    terminal.expect_selection("worker")
+
+
+def test_search_tells_calls_apart_by_their_result(tui):
+    terminal = tui(stage("thread 1 t\n  get(1) = 5 1us\n  a 1us\n  get(1) = 6 1us\n    b 1us"))
+    terminal.type("/get(1) = 6\r")
+    terminal.wait_for("match 1 of 1")
+    terminal.expect_selection("= 6")
 
 
 def test_search_goes_on_after_a_match_in_a_return_value(tui):

@@ -1,5 +1,9 @@
 """The timeline and the flame graph."""
 
+import re
+
+import pytest
+
 from support.staged import stage
 
 
@@ -92,3 +96,38 @@ def test_the_flame_graph_zooms_to_a_match_that_is_too_narrow(tui, shop):
     terminal = tui(shop)
     terminal.press("4 / tidy Enter")
     terminal.expect_selection("^▏tidy$")
+
+
+def test_the_timelines_marker_keeps_off_the_heading(tui):
+    terminal = tui(stage("".join(f"thread {n} t\n  a 1us\n  b 1us\n  c 6us\n" for n in range(9))))
+    terminal.press("2 Left")
+    terminal.wait_for("^1.000 us at 1.000 us  b")
+    terminal.wait_for(r"^t \[0\]  1 of 9 ─+▾?─+$")
+    terminal.press("Left")
+    terminal.wait_for("^1.000 us at 0.000 us  a")
+    terminal.wait_for(r"^t \[0\]  1 of 9 ─+$")
+
+
+IDLE = """
+    thread 1 t
+      work 30us
+    thread 2 idle
+      rest 0us
+        !linux:sched-out
+        +90us
+        !linux:sched-in
+"""
+
+
+@pytest.mark.parametrize("view", "2345")
+def test_waiting_has_a_colour_that_no_function_has(tui, view):
+    terminal = tui(stage(IDLE))
+    terminal.press("3 Home E" if view == "3" else view)
+    terminal.wait_for(rf"\[{view} (.*\n)+.*linux:schedule")
+    blue = r"\x1b\[(?:44|38;5;33)m[^\x1b]*?(linux:schedule|rest|work)"
+    assert re.findall(blue, terminal.styled()) == ["linux:schedule"]
+
+
+@pytest.mark.parametrize("options, first", [([], "work"), (["-s", "total"], "linux:schedule")])
+def test_idle_threads_do_not_head_the_report(tui, options, first):
+    tui(stage(IDLE), "--report", *options).wait_for(f"Function\n.* {first}$")

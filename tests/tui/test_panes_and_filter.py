@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.shop import stage_lines
 from support.staged import stage
 
 SOURCE = "// A tool.\r\nint brew(void)\r\n{\r\n\treturn 1;\t// 茶\r\n}\r\n"
@@ -154,6 +155,34 @@ def test_a_filter_that_matches_nothing_suggests_a_name(tui, shop):
     terminal = tui(shop)
     terminal.type(":-F srve\r")
     terminal.wait_for("matches no function.*did you mean serve")
+
+
+@pytest.mark.parametrize("typed, title", [
+    ("-F srve", "shop.data"), ("-Fsrve -D 2", "-D 2"), ("-t 1us --filter=srve", "-t 1us"),
+    ("-F 'srve;log' -L x.c", "-F log"), ("-N nope@depth=1", "shop.data"),
+])
+def test_the_title_leaves_out_what_is_ignored(tui, shop, typed, title):
+    terminal = tui(shop)
+    terminal.type(f":{typed}\r")
+    terminal.wait_for("is\\s+ignored")
+    terminal.wait_for(f"Info +{title}$")
+
+
+def test_an_option_that_the_prompt_cannot_apply_is_refused(tui, shop):
+    terminal = tui(shop)
+    terminal.type(":--srcline\r")
+    terminal.wait_for("--srcline belongs on the command line")
+
+
+def test_b_shows_the_sampled_lines_with_their_source_then_modules_and_threads(tui):
+    Path("shop.c").write_text("".join(f"line {number}\n" for number in range(1, 40)))
+    terminal = tui(stage_lines(Path.cwd()))
+    terminal.press("b Enter")
+    terminal.wait_for(r"Sampled line\n +3.000 ms +3.000 ms +60% \S+ +shop.c:4  weigh$")
+    terminal.wait_for(r"^ 60.0%     4▸ line 4$")
+    for shown in ("Module\n.* staged$", r"Thread\n.* shop \[100\]$", "Sampled line"):
+        terminal.press("b")
+        terminal.wait_for(shown)
 
 
 def test_every_view_copes_with_a_filter_that_leaves_nothing(tui, shop):

@@ -42,7 +42,7 @@ def test_the_screen_follows_the_size_of_the_terminal(tui, shop):
 def test_no_keys_at_any_size_break_it(tui, shop, seed):
     chance = random.Random(seed)
     keys = "Up Down Left Right PgUp PgDn Home End Enter Tab BTab BSpace".split() + list(
-        "123456gmSRzlnpucCeE+-0[]<>sfoHvh")
+        "123456bgmSRzlnpucCeE+-0[]<>sfoHvh")
     terminal = tui(shop)
     terminal.type("/o\r")
     for size in [(1, 1), (10, 3), (30, 5), (80, 24), (300, 80), (2, 40), (80, 24)]:
@@ -81,17 +81,25 @@ def test_colour_is_used_unless_refused(tui, shop, options, env, has_color):
     assert bool(COLOR.search(terminal.styled())) == has_color
 
 
-def test_the_help_lists_the_keys_and_escape_leaves_it(tui, shop):
-    terminal = tui(shop, size=(80, 80))
-    terminal.press("?")
-    terminal.wait_for("^  m +the slowest call of the selected function$")
-    keys = {key for line in re.findall(r"^  (.{17})", terminal.screen(), re.M)
-            for key in line.split()}
-    assert keys >= set("Up Down j k PgUp PgDn Home End z Enter c e C E n p u l G g R r I S s f O "
-                       "/ > N < P Esc v h ? q".split())
-    assert "…" not in terminal.screen()
+EVERY_VIEW = "1 2 3 4 5 6 G g R r I m b O o H / n > N < P : Esc v h ? q Up Down j k PgUp PgDn End"
+
+
+@pytest.mark.parametrize("view, own_keys, lacks", [
+    ("1", "Home z Enter c e C E p u l i", "+"), ("2", "Enter + - 0 [ ] p z i", "E"),
+    ("3", "Enter c e C E s f S", "i"), ("4", "Enter + - 0 S", "c"), ("5", "Enter s f", "l"),
+    ("6", "[ ]", "s"), ("g", "Enter s f", "+"), ("b", "Enter", "f"),
+])
+def test_the_help_of_a_view_fits_one_screen_and_escape_leaves_it(tui, shop, view, own_keys, lacks):
+    terminal = tui(shop)
+    terminal.press(f"{view} ?")
+    terminal.wait_for(" m +function's slowest call")
+    lines = terminal.screen().splitlines()[1:-1]
+    keys = {key for line in lines for half in (line[:40], line[40:]) if half.startswith(" ")
+            for key in half[:15].split()}
+    assert keys >= {*EVERY_VIEW.split(), *own_keys.split()} and lacks not in keys
+    assert "…" not in terminal.screen() and all(line[39:40] in " " for line in lines)
     terminal.press("Escape")
-    terminal.expect_selection("compare")
+    terminal.wait_until_gone("slowest call\n|Help")
 
 
 def test_quitting_restores_the_terminal(tui, shop):

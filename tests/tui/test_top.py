@@ -24,6 +24,14 @@ def top(plain_cc):
     return start
 
 
+def test_it_has_a_help_that_any_key_leaves(top):
+    with top() as terminal:
+        terminal.press("h")
+        terminal.wait_for(r"^ s +sort by the next column(.*\n)+ Longest +the time")
+        terminal.press("q")
+        terminal.wait_for("Longest +Function")
+
+
 def test_it_shows_rates_and_latencies_and_sorts_by_them(top):
     with top("--window", "60s") as terminal:
         start = time.monotonic()

@@ -222,3 +222,28 @@ def test_a_mistake_is_named(calltrail, options, message):
 def test_a_terminal_gets_no_binary_format():
     with Terminal(CALLTRAIL, "dump", "-d", stage(SHOP).path, "--format=perfetto") as terminal:
         terminal.wait_for(r"name a file with -o\n\[status 1\]")
+
+
+def page_data(recording, *options):
+    page = recording.view("dump", "--format=html", *options)
+    return json.loads(re.search(r'json">(.*?)</script>', page, re.S)[1])
+
+
+def test_the_page_is_bounded_and_keeps_the_slowest_call():
+    workers = "".join(f"thread {tid} t\n  work 1us\n" for tid in range(2, 80))
+    data = page_data(stage(f"""thread 1 t
+  step(1) 1us x2000
+  step("{"x" * 9000}") 1ms
+  {"long" * 9000} 1us
+{workers}""", chunk_size=5000))
+    busiest = data["threads"][0]
+    assert (len(data["threads"]), data["omittedThreads"]) == (64, 15)
+    assert len(busiest["calls"]) == 20000 // 64 and busiest["longestDropped"] == 1000
+    assert busiest["calls"][0][4:] == [1000000, f'"{"x" * 119}...']
+    assert max(len(entry[0]) for entry in data["functions"]) == 203
+
+
+def test_no_args_keeps_values_and_the_command_line_off_the_page():
+    recording = stage('thread 1 t\n  login("secret") = "secret" 1us', facts={"cmdline": "secret"})
+    assert "secret" in json.dumps(page_data(recording))
+    assert "secret" not in recording.view("dump", "--format=html", "--no-args")

@@ -2,7 +2,8 @@
 // set as text, and the URL names things by number.
 "use strict";
 const ROW_HEIGHT = 18, MOST_ROWS = 1000, MOST_LISTED = 15, MOST_OF_ONE_FUNCTION = 3;
-const NARROWEST_BOX_PX = 0.5, NARROWEST_LABEL_PX = 32, TICK_PX = 110, CALLERS_IN_SIGHT = 5;
+const NARROWEST_BOX_PX = 0.5, NARROWEST_CALL_PX = 2, NARROWEST_LABEL_PX = 32;
+const TICK_PX = 110, CALLERS_IN_SIGHT = 5;
 const element = id => document.getElementById(id);
 const data = JSON.parse(element("data").textContent);
 
@@ -44,7 +45,8 @@ function readNodes(list) {
     if (node.parent) node.parent.children.push(node);
     return path[depth] = node;
   });
-  for (const node of nodes.slice(1).reverse()) node.parent.end = Math.max(node.parent.end, node.end);
+  for (const node of nodes.slice(1).reverse())
+    node.parent.end = Math.max(node.parent.end, node.end);
   return nodes;
 }
 
@@ -89,7 +91,8 @@ function duration(ns) {
 const count = number => number.toLocaleString("en-US");
 const percent = (part, whole) => part === null ? "" : `${(100 * part / (whole || 1)).toFixed(1)}%`;
 const share = ns => percent(ns, view.profile.nodes[0].total);
-const signed = format => change => change ? (change > 0 ? "+" : "-") + format(Math.abs(change)) : "";
+const signed = format => change =>
+  change ? (change > 0 ? "+" : "-") + format(Math.abs(change)) : "";
 const CALLS = data.ofSamples ? "samples" : "calls";
 
 function colourOf(func) {
@@ -138,7 +141,7 @@ function urlOfView() {
 }
 
 // A small step, such as a typed letter, gets no place of its own in the browser's history.
-function change(parts, isSmallStep) {
+function update(parts, isSmallStep) {
   Object.assign(view, parts);
   draw();
   try {
@@ -166,7 +169,8 @@ function emptied(id) {
 function addBox(parent, room, { func, label, figure, depth, left, width, title, colour }) {
   const box = add(parent, "div", label);
   Object.assign(box.style, { left: `${100 * left}%`, width: `${100 * width}%`,
-                             top: `${depth * ROW_HEIGHT}px`, background: colour || colourOf(func) });
+                             top: `${depth * ROW_HEIGHT}px` });
+  box.style.background = colour || colourOf(func);
   box.classList.toggle("narrow", width * room < NARROWEST_LABEL_PX);
   box.classList.toggle("match", matches.has(func));
   box.dataset.figure = figure;
@@ -185,7 +189,7 @@ function addNode(node, room, left, width) {
     figure: hasBase ? growth : share(total), colour: hasBase && colourOfChange(node) });
   box.classList.toggle("above", depth < view.zoomed.depth);
   box.classList.toggle("chosen", func === view.func);
-  box.onclick = () => change({ zoomed: node, func: depth ? func : undefined });
+  box.onclick = () => update({ zoomed: node, func: depth ? func : undefined });
 }
 
 function drawFlame() {
@@ -225,7 +229,7 @@ function drawThread(thread, shown, room) {
   const length = view.to - view.from;
   add(element("timeline"), "h3", thread.label);
   const band = add(element("timeline"), "div", "", "boxes");
-  for (const call of shown) {
+  for (const call of shown.reverse()) {
     const start = Math.max(call.start, view.from), end = Math.min(call.start + call.time, view.to);
     const box = addBox(band, room, { ...call, figure: duration(call.time),
       left: (start - view.from) / length, width: (end - start) / length,
@@ -233,24 +237,30 @@ function drawThread(thread, shown, room) {
     box.classList.toggle("chosen", call === view.call);
     box.onclick = () => showCall(call);
   }
-  band.style.height = `${shown.reduce((most, call) => Math.max(most, call.depth + 1), 0) * ROW_HEIGHT}px`;
+  const levels = shown.reduce((most, call) => Math.max(most, call.depth + 1), 0);
+  band.style.height = `${levels * ROW_HEIGHT}px`;
 }
 
 function drawTimeline() {
   element("timeline-section").hidden = !calls.length;
   if (!calls.length) return;
   const scrolled = element("timeline").scrollTop, room = emptied("timeline").clientWidth || 1;
-  const narrowest = (view.to - view.from) * NARROWEST_BOX_PX / room;
   const chosen = view.thread ? [view.thread] : threads, shown = threads.map(() => []);
-  for (const call of calls)
-    if (call.start < view.to && call.start + call.time > view.from &&
-        (call.time >= narrowest || call === view.call))
+  const slotTime = (view.to - view.from) * NARROWEST_CALL_PX / room, takenSlots = new Set();
+  for (const call of calls) {
+    if (call.start >= view.to || call.start + call.time <= view.from) continue;
+    // Of the narrow calls that would be drawn over each other, the longest stands for all.
+    const slot = `${call.thread.index}-${call.depth}-${Math.floor(call.start / slotTime)}`;
+    if (call.time >= slotTime || call === view.call || !takenSlots.has(slot))
       shown[call.thread.index].push(call);
+    takenSlots.add(slot);
+  }
   drawRuler(room);
   for (const thread of chosen) drawThread(thread, shown[thread.index], room);
   element("timeline").scrollTop = scrolled;
   const dropped = Math.max(...chosen.map(thread => thread.longestDropped));
   element("timeline-note").textContent = [
+    data.removed && "The times of single calls include the overhead of tracing.",
     dropped && `Calls of up to ${duration(dropped)} may be left out.`,
     data.omittedThreads && `${count(data.omittedThreads)} less busy threads are left out.`,
   ].filter(Boolean).join(" ");
@@ -291,7 +301,7 @@ function drawFunctions() {
     add(heading, "button", title);
     if (key === sort && className !== "share")
       heading.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");
-    heading.onclick = () => change({ sort: key, isReversed: key === sort && !view.isReversed });
+    heading.onclick = () => update({ sort: key, isReversed: key === sort && !view.isReversed });
   }
   for (const row of rows.slice(0, MOST_ROWS)) {
     const line = add(body, "tr", "", row.func === view.func ? "chosen" : "");
@@ -351,9 +361,11 @@ function slowestCalls() {
   const inThread = calls.filter(call => !view.thread || call.thread === view.thread);
   if (view.func) return inThread.filter(call => call.func === view.func).slice(0, MOST_LISTED);
   const found = inThread.filter(call => !view.search || matches.has(call.func)), listed = new Map();
-  const repeated = found.filter(({ func }) => !func.isWaiting && wholeProfile.rows[func.id - 1].calls > 1);
-  return (repeated.length ? repeated : found).filter(({ func }) =>
-    listed.set(func, (listed.get(func) || 0) + 1).get(func) <= MOST_OF_ONE_FUNCTION).slice(0, MOST_LISTED);
+  const repeated = found.filter(({ func }) =>
+    !func.isWaiting && wholeProfile.rows[func.id - 1].calls > 1);
+  const isAmongFirst = ({ func }) =>
+    listed.set(func, (listed.get(func) || 0) + 1).get(func) <= MOST_OF_ONE_FUNCTION;
+  return (repeated.length ? repeated : found).filter(isAmongFirst).slice(0, MOST_LISTED);
 }
 
 function drawDetails() {
@@ -362,7 +374,7 @@ function drawDetails() {
   add(header, "span", func ? func.source : "Click one to see its callers and callees.", "note");
   if (func) {
     const row = view.profile.rows.find(each => each.func === func), whole = row ? row.total : 0;
-    add(header, "button", "Close").onclick = () => change({ func: undefined, call: undefined });
+    add(header, "button", "Close").onclick = () => update({ func: undefined, call: undefined });
     addNeighbours("callers", "Callers", whole,
                   node => node.func === func && node.parent.depth && node.parent.func);
     addNeighbours("callees", "Callees", whole, node => node.parent.func === func && node.func);
@@ -375,7 +387,8 @@ function drawDetails() {
   const namesThread = threads.length > 1 && !view.thread;
   addList("slowest", "Slowest calls", ["Time", "Start", ...namesThread ? ["Thread"] : [], "Call"],
     slowestCalls().map(call => [
-      [duration(call.time), duration(call.start), ...namesThread ? [call.thread.label] : [], call.label],
+      [duration(call.time), duration(call.start), ...namesThread ? [call.thread.label] : [],
+       call.label],
       () => showCall(call)]));
 }
 
@@ -390,7 +403,8 @@ function matcherOf(text) {
 
 function findMatches() {
   const fits = matcherOf(view.search);
-  matches = new Set(view.profile.rows.filter(row => view.search && fits(row.name)).map(row => row.func));
+  const found = view.profile.rows.filter(row => view.search && fits(row.name));
+  matches = new Set(found.map(row => row.func));
   const [sum = { total: 0 }] = sumNodes(node => matches.has(node.func));
   element("matched").textContent =
     view.search && `${matches.size} found, ${share(sum.total)} of the time`;
@@ -417,9 +431,9 @@ function drawFacts() {
     data.lost && `Lost events: ${count(data.lost)}`,
     data.leftOut && `Functions that could not be traced: ${count(data.leftOut)}`,
     ...data.gaps, data.coverage, data.pairing].filter(Boolean).join("\n");
-  element("status").textContent = "Click a box to zoom to it. The address of the page keeps the view.";
+  element("status").textContent = "Click a box to zoom to it. The URL keeps the view.";
   add(element("thread"), "option", "All threads").value = "";
-  for (const thread of threads) add(element("thread"), "option", thread.label).value = thread.index;
+  for (const { label, index } of threads) add(element("thread"), "option", label).value = index;
   element("thread").hidden = threads.length < 2;
 }
 
@@ -427,8 +441,9 @@ function drawFacts() {
 
 function showFunction(func) {
   const [root] = view.profile.nodes;
-  change({ func, zoomed: view.profile.nodes.filter(node => node.func === func)
-    .reduce((widest, node) => widest === root || node.total > widest.total ? node : widest, root) });
+  const wider = (widest, node) => widest === root || node.total > widest.total ? node : widest;
+  const zoomed = view.profile.nodes.filter(node => node.func === func).reduce(wider, root);
+  update({ func, zoomed });
   scrollFlame();
   element("frame").scrollIntoView({ block: "nearest" });
 }
@@ -450,7 +465,7 @@ function windowOf(start, length) {
 }
 
 function showCall(call) {
-  change({ call, func: call.func, ...windowOf(call.start - call.time / 8, call.time * 1.25) });
+  update({ call, func: call.func, ...windowOf(call.start - call.time / 8, call.time * 1.25) });
   scrollTimeline();
   element("timeline").scrollIntoView({ block: "nearest" });
 }
@@ -458,12 +473,12 @@ function showCall(call) {
 // The moment at `pivot`, a share of the width, stays where it is.
 function moveWindow(factor, pivot, shift) {
   const length = view.to - view.from;
-  change(windowOf(view.from + length * (pivot * (1 - factor) + shift), length * factor), true);
+  update(windowOf(view.from + length * (pivot * (1 - factor) + shift), length * factor), true);
 }
 
 function chooseThread() {
   const thread = threads[element("thread").value], profile = profileOf(thread);
-  change({ thread, profile, zoomed: profile.nodes[0] });
+  update({ thread, profile, zoomed: profile.nodes[0] });
 }
 
 function restore() {
@@ -473,15 +488,15 @@ function restore() {
   scrollTimeline();
 }
 
-const resetZoom = () => change({ zoomed: view.profile.nodes[0] });
+const resetZoom = () => update({ zoomed: view.profile.nodes[0] });
 element("thread").onchange = chooseThread;
-element("search").oninput = () => change({ search: element("search").value }, true);
+element("search").oninput = () => update({ search: element("search").value }, true);
 element("reset").onclick = resetZoom;
 element("zoom-in").onclick = () => moveWindow(0.5, 0.5, 0);
 element("zoom-out").onclick = () => moveWindow(2, 0.5, 0);
 element("earlier").onclick = () => moveWindow(1, 0, -0.25);
 element("later").onclick = () => moveWindow(1, 0, 0.25);
-element("whole-run").onclick = () => change({ from: runStart, to: runEnd });
+element("whole-run").onclick = () => update({ from: runStart, to: runEnd });
 element("timeline").onwheel = event => {
   if (!event.ctrlKey) return;
   event.preventDefault();

@@ -81,9 +81,9 @@ struct error *report_growth_verdict(const struct growths *growths, const struct 
 	if (!growths->has_compared)
 		return error_new("--fail-above: one of the recordings has no calls to compare");
 	if (growths->partly_counted)
-		log_notice("--fail-above leaves out %zu functions whose counts are partial; record "
+		log_notice("--fail-above leaves out %zu function%s with a partial count; record "
 			   "both runs with --overhead=none",
-			   growths->partly_counted);
+			   growths->partly_counted, growths->partly_counted == 1 ? "" : "s");
 	if (!growths->count && growths->slowdown_percent > limit->percent)
 		log_notice(
 			"most functions took about %.0f%% longer, which a busy machine can cause",
