@@ -8,6 +8,8 @@
 #define START_NS (10 * NS_PER_MS)
 #define NS_TO_PATCH 2000
 
+#define NOTABLE_SHARE 10 /* one sample in so many */
+
 struct coverage {
 	const struct analysis *analysis;
 	uint64_t on_cpu, in_program;
@@ -20,7 +22,14 @@ static bool is_in_program(const struct recording *recording, uint32_t function)
 		catalog_fact(&recording->catalog, "exename") ?: "");
 }
 
-char *coverage_of_lines(const struct recording *recording)
+static char *describe_lack_of_lines(const char *module, const char *advice)
+{
+	return xasprintf("%s has no source lines, so inlined functions count as their callers; %s",
+			 module,
+			 advice ?: "build it with -g, or give its debug file to --with-syms");
+}
+
+static char *check_program_lines(const struct recording *recording)
 {
 	const struct catalog *catalog = &recording->catalog;
 	bool is_sampled = false;
@@ -32,12 +41,36 @@ char *coverage_of_lines(const struct recording *recording)
 			return NULL;
 		is_sampled = true;
 	}
-	if (!is_sampled)
-		return NULL;
-	return xasprintf("%s has no source lines, so inlined functions count as their callers; %s",
-			 path_base(catalog_fact(catalog, "exename") ?: "the program"),
-			 catalog_fact(catalog, DEBUG_ADVICE_FACT)
-				 ?: "build it with -g, or give --with-syms");
+	return is_sampled
+		       ? describe_lack_of_lines(path_base(catalog_fact(catalog, "exename") ?: ""),
+						catalog_fact(catalog, DEBUG_ADVICE_FACT))
+		       : NULL;
+}
+
+char *coverage_of_lines(const struct recording *recording, const struct groups *lines)
+{
+	const struct catalog *catalog = &recording->catalog;
+	auto_free uint64_t *unknown = xcalloc(catalog->modules.count, sizeof(*unknown));
+	uint32_t worst = 0;
+
+	if (lines->count && !catalog->sampled.all.count)
+		return xstrdup("these samples have no addresses, and so no lines; an earlier "
+			       "calltrail may have recorded them");
+	vec_for_each(line, lines) {
+		uint32_t module = recording_function(recording, line->function)->module;
+
+		if (!line->source && *catalog->modules.items[module].path != '[')
+			unknown[module] += line->self;
+		worst = unknown[module] > unknown[worst] ? module : worst;
+	}
+	vec_for_each(address, &catalog->sampled.all) {
+		if (address->line_count &&
+		    recording_function(recording, address->function)->module == worst)
+			return NULL;
+	}
+	return unknown[worst] > lines->whole / NOTABLE_SHARE
+		       ? describe_lack_of_lines(path_base(catalog->modules.items[worst].path), NULL)
+		       : NULL;
 }
 
 static void add_function(struct coverage *coverage, uint32_t function, uint64_t self)
@@ -82,7 +115,7 @@ static char *describe(const struct coverage *coverage)
 
 	if (analysis->walk.of_samples)
 		return coverage->in_program > coverage->on_cpu / 2
-			       ? coverage_of_lines(analysis->recording)
+			       ? check_program_lines(analysis->recording)
 			       : NULL;
 	if (!shows_whole_run(analysis) || !may_sample(catalog) ||
 	    2 * (double)coverage->on_cpu >= used - start)

@@ -3,6 +3,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/call_tree.h"
+#include "analysis/groups.h"
 #include "analysis/statistics.h"
 
 /*
@@ -12,5 +13,5 @@
 char *coverage_of_statistics(const struct analysis *analysis, const struct statistics *statistics);
 char *coverage_of_tree(const struct analysis *analysis, const struct call_tree *tree);
 
-/* A new notice if the program was sampled and has no source lines, or NULL. */
-char *coverage_of_lines(const struct recording *recording);
+/* A new notice that names the module whose lack of lines hides the most samples, or NULL. */
+char *coverage_of_lines(const struct recording *recording, const struct groups *lines);

@@ -115,10 +115,22 @@ static bool fast_calls_cost_more(const struct growth_search *search, struct own_
 		       (double)before * (double)base->of_calls.count * expected * search->factor;
 }
 
+/* A thread that waits for another waits longer when the machine delays that one. */
+static uint64_t blocked_by_load(const struct growth_search *search,
+				const struct candidate *candidate)
+{
+	uint64_t before = candidate->base->blocked, after = candidate->other->blocked;
+
+	if (search->recordings[SIDE_OTHER]->catalog.tasks.count == 1)
+		return 0;
+	return MIN(after - MIN(before, after), search->tables[SIDE_OTHER].delayed);
+}
+
 static bool own_time_grew(const struct growth_search *search, const struct candidate *candidate)
 {
 	struct own_times *base = candidate->base, *other = candidate->other;
-	uint64_t before = base->self + base->blocked, after = other->self + other->blocked;
+	uint64_t before = base->self + base->blocked;
+	uint64_t after = other->self + other->blocked - blocked_by_load(search, candidate);
 	double floor = time_floor(search, after, MAX(base->self_removed, other->self_removed));
 
 	if (!exceeds(before, after, search->factor, floor))

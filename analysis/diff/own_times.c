@@ -67,9 +67,12 @@ static bool take_step(void *context, const struct step *step)
 	if (step->kind == STEP_COUNTED) {
 		times->calls = counts_sum(times->calls, step->counted_calls);
 	} else if (step->is_switch) {
-		if (step->kind == STEP_EXIT && step->is_timed && stack->count &&
-		    step->id == own->recording->switched_out)
-			vec_last(stack).blocked += step->times.total;
+		uint64_t time = step->kind == STEP_EXIT && step->is_timed ? step->times.total : 0;
+
+		if (step->id != own->recording->switched_out)
+			own->table->delayed += time;
+		else if (stack->count)
+			vec_last(stack).blocked += time;
 	} else if (step->kind == STEP_ENTRY) {
 		vec_push(stack, { .function = function });
 	} else if (stack->count) {

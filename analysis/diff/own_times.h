@@ -25,7 +25,8 @@ struct own_times_table {
 	struct own_times *functions; /* by namesake */
 	size_t count;
 	VEC(struct caller_times) callers;
-	uint64_t on_cpu; /* of all functions */
+	uint64_t on_cpu;  /* of all functions */
+	uint64_t delayed; /* all threads' waiting for a CPU or for calltrail */
 };
 
 void own_times_collect(const struct recording *recording, const struct walk_options *options,

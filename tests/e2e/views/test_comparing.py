@@ -63,6 +63,26 @@ def test_growth_fails_and_noise_passes(calltrail, base, other, grown):
     assert verdict(calltrail, staged(base), staged(other)) == grown
 
 
+@pytest.mark.parametrize("event, grown", [
+    ("sched-out (pre-empted)", set()), ("sched-out", {"join", "work"})])
+def test_waiting_for_a_thread_that_the_machine_delays_is_noise(calltrail, event, grown):
+    def joining(ms):
+        return stage(f"""
+            thread 1 t
+              join 0us
+                !linux:sched-out
+                +{ms + 5}ms
+                !linux:sched-in
+            thread 2 t
+              work 5ms
+                !linux:{event}
+                +{ms}ms
+                !linux:sched-in
+        """, name=f"{ms}.data")
+
+    assert {name for name, _ in verdict(calltrail, joining(1), joining(50))} == grown
+
+
 def test_the_failure_names_the_function_its_figures_and_its_caller(calltrail):
     base = staged("a 0us;  f 2ms;b 0us;  f 2ms")
     result = calltrail("report", "-d", base.path, "--fail-above=10", "--diff",

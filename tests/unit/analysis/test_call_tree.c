@@ -55,3 +55,12 @@ TEST(partial_trees_grow_and_leave_the_whole_one_as_it_is)
 	for (size_t id = 0; id < plain.count; id++)
 		assert_int_equal(watched.items[id].total, plain.items[id].total);
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(partial_trees_grow_and_leave_the_whole_one_as_it_is),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -76,12 +76,8 @@ void report_groups_print(struct output *output, enum table_format format,
 			       .json_key = tables[grouping].json_key, .source_key = "function" };
 
 	groups_collect(recording, &analysis->walk, grouping, &groups);
-	if (grouping == BY_LINE && groups.count && !recording->catalog.sampled.all.count)
-		output_notice(output,
-			      "these samples have no addresses, and so no lines; an earlier "
-			      "calltrail may have recorded them");
 	if (grouping == BY_LINE)
-		output_take_notice(output, coverage_of_lines(recording));
+		output_take_notice(output, coverage_of_lines(recording, &groups));
 	cost_notice(analysis, output);
 	if (groups.count)
 		qsort_r(groups.items, groups.count, sizeof(*groups.items), compare_groups,
