@@ -8,14 +8,20 @@
 #include "utils/clock.h"
 
 #define FLOOR_CALLS 10
+#define MINOR_CALLS_SHARE 0.001 /* of all calls. Less growth may come from a hash table's seed */
+#define MINOR_CALLS_FACTOR 1.5
 #define FLOOR_NS NS_PER_MS
 #define FLOOR_SHARE 0.02 /* of the base's CPU time */
 
 /* What the machine alone can add between equal runs, as a share of the base's figure. */
 #define CPU_NOISE 0.5
+#define BUSY_CPU_NOISE 1.0 /* two hardware threads of one core slow each other */
 #define WAIT_NOISE 1.0
 #define COST_NOISE 0.5 /* of the overhead that was taken out */
 #define SAMPLE_DEVIATIONS 3
+
+#define BUSY_SHARE 0.1 /* of its CPU time, for which a run on a busy machine waited for a CPU */
+#define LONGEST_WAKE_UP_NS (4 * NS_PER_MS)
 
 /* Noise only ever adds time, so with enough calls the fast ones show what a call costs. */
 #define FAST_PERCENTILE 10
@@ -24,7 +30,7 @@
 
 /* A slow machine slows all functions, so those that did the same work in both runs measure it. */
 #define SHORTEST_WITNESS_NS (200 * NS_PER_US)
-#define SLOWDOWN_WITHOUT_WITNESS 1.25
+#define SLOWDOWN_WITHOUT_WITNESS 0.5 /* of the CPU's noise */
 
 struct growth_search {
 	const struct recording *recordings[SIDE_COUNT];
@@ -32,6 +38,8 @@ struct growth_search {
 	uint32_t *base_ids; /* by the other's namesake: its partner's, or NO_FUNCTION */
 	double factor;      /* 1.1 for a limit of 10% */
 	double floor_ns, floor_calls;
+	double minor_calls; /* less growth than this must reach MINOR_CALLS_FACTOR */
+	double cpu_noise;
 	double period;         /* of a sample, or 0 for calls */
 	VEC(double) slowdowns; /* of the witnesses, sorted */
 	struct growths *out;
@@ -91,11 +99,11 @@ static double machine_slowdown(const struct growth_search *search, double own)
 	size_t count = search->slowdowns.count - (own > 0);
 
 	if (!count)
-		return SLOWDOWN_WITHOUT_WITNESS;
+		return 1 + search->cpu_noise * SLOWDOWN_WITHOUT_WITNESS;
 
 	const double *median = &search->slowdowns.items[(count - 1) / 2];
 
-	return MIN(MAX(median[own > 0 && own <= *median], 1), 1 + CPU_NOISE);
+	return MIN(MAX(median[own > 0 && own <= *median], 1), 1 + search->cpu_noise);
 }
 
 static bool fast_calls_cost_more(const struct growth_search *search, struct own_times *base,
@@ -115,29 +123,37 @@ static bool fast_calls_cost_more(const struct growth_search *search, struct own_
 		       (double)before * (double)base->of_calls.count * expected * search->factor;
 }
 
-/* A thread that waits for another waits longer when the machine delays that one. */
+/* On a busy machine a thread wakes late, and one that waits for another is delayed with it. */
 static uint64_t blocked_by_load(const struct growth_search *search,
-				const struct candidate *candidate)
+				const struct candidate *candidate, bool is_alone)
 {
 	uint64_t before = candidate->base->blocked, after = candidate->other->blocked;
+	uint64_t most = search->tables[SIDE_OTHER].delayed;
 
-	if (search->recordings[SIDE_OTHER]->catalog.tasks.count == 1)
-		return 0;
-	return MIN(after - MIN(before, after), search->tables[SIDE_OTHER].delayed);
+	if (is_alone)
+		most = search->out->was_busy ? candidate->other->blocks * LONGEST_WAKE_UP_NS : 0;
+	return MIN(after - MIN(before, after), most);
 }
 
 static bool own_time_grew(const struct growth_search *search, const struct candidate *candidate)
 {
 	struct own_times *base = candidate->base, *other = candidate->other;
-	uint64_t before = base->self + base->blocked;
-	uint64_t after = other->self + other->blocked - blocked_by_load(search, candidate);
+	bool is_alone = search->recordings[SIDE_OTHER]->catalog.tasks.count == 1;
+	uint64_t before = base->self + base->blocked, after = other->self + other->blocked;
+	uint64_t unloaded = after - blocked_by_load(search, candidate, is_alone);
 	double floor = time_floor(search, after, MAX(base->self_removed, other->self_removed));
+	double noise = search->cpu_noise * (double)base->self + WAIT_NOISE * (double)base->blocked;
 
-	if (!exceeds(before, after, search->factor, floor))
-		return false;
-	return (double)(after - before) >
-		       CPU_NOISE * (double)base->self + WAIT_NOISE * (double)base->blocked ||
-	       fast_calls_cost_more(search, base, other);
+	return exceeds(before, unloaded, search->factor, MAX(floor, noise)) ||
+	       (exceeds(before, is_alone ? after : unloaded, search->factor, floor) &&
+		fast_calls_cost_more(search, base, other));
+}
+
+static bool calls_grew(const struct growth_search *search, uint64_t before, uint64_t after)
+{
+	return exceeds(before, after, search->factor, search->floor_calls) &&
+	       ((double)(after - before) >= search->minor_calls ||
+		(double)after >= (double)before * MINOR_CALLS_FACTOR);
 }
 
 static const struct function *find_caller(const struct growth_search *search,
@@ -197,8 +213,7 @@ static void judge(struct growth_search *search, const struct candidate *candidat
 
 	if (mark >= MARK_UNTIMED)
 		search->out->partly_counted++;
-	else if (!search->period &&
-		 exceeds(base->calls, other->calls, search->factor, search->floor_calls))
+	else if (!search->period && calls_grew(search, base->calls, other->calls))
 		add_growth(search, candidate, GROWTH_CALLS, base->calls, other->calls);
 	if (mark || !search->out->has_compared_times)
 		return;
@@ -206,7 +221,7 @@ static void judge(struct growth_search *search, const struct candidate *candidat
 		add_growth(search, candidate, GROWTH_OWN_TIME, base->self + base->blocked,
 			   other->self + other->blocked);
 	else if (base->calls && exceeds(base->total_on_cpu, other->total_on_cpu,
-					MAX(search->factor, 1 + CPU_NOISE),
+					MAX(search->factor, 1 + search->cpu_noise),
 					time_floor(search, other->total_on_cpu,
 						   MAX(base->total_removed, other->total_removed))))
 		add_growth(search, candidate, GROWTH_TOTAL_TIME, base->total_on_cpu,
@@ -225,6 +240,7 @@ static struct own_times sum_of_unpaired(const struct growth_search *search, enum
 		sum.calls = counts_sum(sum.calls, times->calls);
 		sum.self += times->self;
 		sum.blocked += times->blocked;
+		sum.blocks += times->blocks;
 		sum.self_removed += times->self_removed;
 	}
 	return sum;
@@ -292,6 +308,15 @@ static bool has_any_function(const struct own_times_table *table)
 	return false;
 }
 
+static double count_calls(const struct own_times_table *table)
+{
+	double calls = 0;
+
+	for (size_t id = 0; id < table->count; id++)
+		calls += (double)table->functions[id].calls;
+	return calls;
+}
+
 void growths_find(const struct analysis *const sides[SIDE_COUNT], const struct growth_limit *limit,
 		  struct growths *out)
 {
@@ -306,9 +331,14 @@ void growths_find(const struct analysis *const sides[SIDE_COUNT], const struct g
 		own_times_collect(recording, &sides[side]->walk, &search.tables[side]);
 		out->has_compared &= has_any_function(&search.tables[side]);
 		out->has_compared_times &= !recording->has_no_times;
+		out->was_busy |= (double)search.tables[side].delayed >
+				 BUSY_SHARE * (double)search.tables[side].on_cpu;
 		if (sides[side]->walk.of_samples)
 			search.period = MAX(search.period, MAX(period, 1));
 	}
+	search.cpu_noise = out->was_busy ? BUSY_CPU_NOISE : CPU_NOISE;
+	search.minor_calls =
+		limit->floor_calls ? 0 : MINOR_CALLS_SHARE * count_calls(&search.tables[SIDE_BASE]);
 	search.floor_calls = (double)(limit->floor_calls ?: FLOOR_CALLS);
 	search.floor_ns =
 		limit->floor_ns

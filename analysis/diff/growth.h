@@ -36,6 +36,7 @@ struct growths {
 	double slowdown_percent; /* of most functions alike, which is taken for noise */
 	bool has_compared;       /* each side has a function */
 	bool has_compared_times;
+	bool was_busy; /* the machine, in either run, which raises the floor for times */
 };
 
 /* Time comes before calls, and the largest growth first. Rename stripped functions first. */

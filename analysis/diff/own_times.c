@@ -41,6 +41,7 @@ static void add_call(struct own_times_table *table, const struct open_calls *cal
 	times->calls = counts_sum(times->calls, exit->is_call);
 	times->self += taken->self;
 	times->blocked += call.blocked;
+	times->blocks += call.blocked > 0;
 	times->self_removed += taken->self_removed;
 	if (!exit->frame->is_recursive) {
 		times->total_on_cpu += taken->total - MIN(taken->off_cpu, taken->total);

@@ -11,6 +11,7 @@
 struct own_times {
 	uint64_t calls;
 	uint64_t self, blocked; /* in the function itself, and not in a callee */
+	uint64_t blocks;        /* calls that blocked */
 	uint64_t total_on_cpu;
 	uint64_t self_removed, total_removed; /* the tracer's cost */
 	struct distribution of_calls;         /* self and blocked time together */

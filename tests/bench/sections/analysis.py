@@ -48,6 +48,13 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure("report on uftrace's recording", converted, "s")
 
     export = bench.folder / "export"
+    report, by_module, page = bench.seconds(
+        view(bench, CALLTRAIL, "report"), view(bench, CALLTRAIL, "report", "--by", "module"),
+        view(bench, CALLTRAIL, "dump", "--format=html", "-o", export), rounds=3)
+    yield Figure("report --by module / report", by_module / report, "x")
+    yield Figure("the HTML page / report", page / report, "x")
+    yield Figure("  its size", export.stat().st_size / 1e6, "MB")
+
     dump = view(bench, CALLTRAIL, "dump", "--format=perfetto", "-o", export)
     yield Figure("perfetto: memory", bench.peak_megabytes(dump), "MB", at_most=256)
     yield Figure("  a call", export.stat().st_size / calls, "B", at_most=30)

@@ -55,10 +55,15 @@ STEADY = "load 1ms x10;"
     ("f 1ms", "f 1ms" + pause("sched-out", "9ms"), [("f", "own_ns")]),
     ("f 1ms", "f 1ms" + pause("sched-out (pre-empted)", "9ms"), []),
     ("f 500us;g 500us", "f 1200us;g 1200us", [("main", "total_on_cpu_ns")]),
+    ("f 10ms", "f 17ms", [("f", "own_ns")]),
+    ("f 10ms", "f 17ms" + pause("sched-out (pre-empted)", "9ms"), []),
+    ("#big 1000000, f 1000", "#big 1000000, f 1200", []),
+    ("#big 1000000, f 1000", "#big 1000000, f 1500", [("f", "calls")]),
 ], ids=["equal", "better", "more calls", "at the limit", "few calls", "new function",
         "each call slower", "each call a little slower", "one call doubles", "one call's noise",
         "under a millisecond", "a small share", "a hiccup", "a stall", "a slow machine", "blocked",
-        "pre-empted", "spread thinly"])
+        "pre-empted", "spread thinly", "an idle machine", "a busy machine", "a minor count",
+        "a minor count by half"])
 def test_growth_fails_and_noise_passes(calltrail, base, other, grown):
     assert verdict(calltrail, staged(base), staged(other)) == grown
 

@@ -84,6 +84,9 @@ struct error *report_growth_verdict(const struct growths *growths, const struct 
 		log_notice("--fail-above leaves out %zu function%s with a partial count; record "
 			   "both runs with --overhead=none",
 			   growths->partly_counted, growths->partly_counted == 1 ? "" : "s");
+	if (!growths->count && growths->was_busy && growths->has_compared_times)
+		log_notice("the program often waited for a CPU, so more growth of time counts as "
+			   "noise");
 	if (!growths->count && growths->slowdown_percent > limit->percent)
 		log_notice(
 			"most functions took about %.0f%% longer, which a busy machine can cause",
