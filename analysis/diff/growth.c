@@ -15,7 +15,8 @@
 
 /* What the machine alone can add between equal runs, as a share of the base's figure. */
 #define CPU_NOISE 0.5
-#define BUSY_CPU_NOISE 1.0 /* two hardware threads of one core slow each other */
+#define BUSY_CPU_NOISE 1.0
+#define SHARED_CORE_NOISE 1.2 /* two threads take twice the CPU time on the halves of one core */
 #define WAIT_NOISE 1.0
 #define COST_NOISE 0.5 /* of the overhead that was taken out */
 #define SAMPLE_DEVIATIONS 3
@@ -30,7 +31,6 @@
 
 /* A slow machine slows all functions, so those that did the same work in both runs measure it. */
 #define SHORTEST_WITNESS_NS (200 * NS_PER_US)
-#define SLOWDOWN_WITHOUT_WITNESS 0.5 /* of the CPU's noise */
 
 struct growth_search {
 	const struct recording *recordings[SIDE_COUNT];
@@ -40,6 +40,7 @@ struct growth_search {
 	double floor_ns, floor_calls;
 	double minor_calls; /* less growth than this must reach MINOR_CALLS_FACTOR */
 	double cpu_noise;
+	bool is_alone;         /* the later run had one thread */
 	double period;         /* of a sample, or 0 for calls */
 	VEC(double) slowdowns; /* of the witnesses, sorted */
 	struct growths *out;
@@ -99,7 +100,7 @@ static double machine_slowdown(const struct growth_search *search, double own)
 	size_t count = search->slowdowns.count - (own > 0);
 
 	if (!count)
-		return 1 + search->cpu_noise * SLOWDOWN_WITHOUT_WITNESS;
+		return 1 + search->cpu_noise / (search->is_alone ? 2 : 1);
 
 	const double *median = &search->slowdowns.items[(count - 1) / 2];
 
@@ -125,12 +126,12 @@ static bool fast_calls_cost_more(const struct growth_search *search, struct own_
 
 /* On a busy machine a thread wakes late, and one that waits for another is delayed with it. */
 static uint64_t blocked_by_load(const struct growth_search *search,
-				const struct candidate *candidate, bool is_alone)
+				const struct candidate *candidate)
 {
 	uint64_t before = candidate->base->blocked, after = candidate->other->blocked;
 	uint64_t most = search->tables[SIDE_OTHER].delayed;
 
-	if (is_alone)
+	if (search->is_alone)
 		most = search->out->was_busy ? candidate->other->blocks * LONGEST_WAKE_UP_NS : 0;
 	return MIN(after - MIN(before, after), most);
 }
@@ -138,14 +139,13 @@ static uint64_t blocked_by_load(const struct growth_search *search,
 static bool own_time_grew(const struct growth_search *search, const struct candidate *candidate)
 {
 	struct own_times *base = candidate->base, *other = candidate->other;
-	bool is_alone = search->recordings[SIDE_OTHER]->catalog.tasks.count == 1;
 	uint64_t before = base->self + base->blocked, after = other->self + other->blocked;
-	uint64_t unloaded = after - blocked_by_load(search, candidate, is_alone);
+	uint64_t unloaded = after - blocked_by_load(search, candidate);
 	double floor = time_floor(search, after, MAX(base->self_removed, other->self_removed));
 	double noise = search->cpu_noise * (double)base->self + WAIT_NOISE * (double)base->blocked;
 
 	return exceeds(before, unloaded, search->factor, MAX(floor, noise)) ||
-	       (exceeds(before, is_alone ? after : unloaded, search->factor, floor) &&
+	       (exceeds(before, search->is_alone ? after : unloaded, search->factor, floor) &&
 		fast_calls_cost_more(search, base, other));
 }
 
@@ -336,7 +336,10 @@ void growths_find(const struct analysis *const sides[SIDE_COUNT], const struct g
 		if (sides[side]->walk.of_samples)
 			search.period = MAX(search.period, MAX(period, 1));
 	}
-	search.cpu_noise = out->was_busy ? BUSY_CPU_NOISE : CPU_NOISE;
+	search.is_alone = search.recordings[SIDE_OTHER]->catalog.tasks.count == 1;
+	search.cpu_noise = !out->was_busy    ? CPU_NOISE
+			   : search.is_alone ? BUSY_CPU_NOISE
+					     : SHARED_CORE_NOISE;
 	search.minor_calls =
 		limit->floor_calls ? 0 : MINOR_CALLS_SHARE * count_calls(&search.tables[SIDE_BASE]);
 	search.floor_calls = (double)(limit->floor_calls ?: FLOOR_CALLS);

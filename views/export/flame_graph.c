@@ -36,7 +36,7 @@ static void path_go_to(struct folded_path *path, uint32_t depth, const struct fu
 {
 	struct bytes *text = &path->text;
 
-	path->lengths.count = depth - 1;
+	vec_resize(&path->lengths, depth - 1);
 	text->count = path->lengths.count ? vec_last(&path->lengths) : 0;
 	text_add(text, text->count ? ";" : "");
 	for (const char *at = function_safe_title(function); *at; at++)

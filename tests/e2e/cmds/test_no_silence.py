@@ -27,7 +27,8 @@ def view(calltrail):
 
 
 @pytest.mark.parametrize("words, notice", [
-    ("replay --diff absent", "replay ignores --diff"), ("report -o out", "report ignores -o.*use >"),
+    ("replay --diff absent", "replay ignores --diff"),
+    ("report -o out", "report ignores -o.*use >"),
     ("replay -P . --compensate", "replay ignores -P, --compensate"),
     ("replay ./prog --its-option", "'./prog' and all after it are ignored"),
     ("info ./prog", "'./prog' is ignored"), ("report -t 5", "-t 5 is taken as 5 ns"),

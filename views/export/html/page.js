@@ -93,6 +93,7 @@ const percent = (part, whole) => part === null ? "" : `${(100 * part / (whole ||
 const share = ns => percent(ns, view.profile.nodes[0].total);
 const signed = format => change =>
   change ? (change > 0 ? "+" : "-") + format(Math.abs(change)) : "";
+const endOfPath = (path = "") => path.replace(/^.*(\/[^/]+\/[^/]+)$/, "\u2026$1");
 const CALLS = data.ofSamples ? "samples" : "calls";
 
 function colourOf(func) {
@@ -220,7 +221,8 @@ function drawRuler(room) {
   const step = power * [1, 2, 5, 10].find(factor => power * factor >= least);
   const [size, unit] = [[1e9, "s"], [1e6, "ms"]].find(([limit]) => view.to >= limit) || [1e3, "us"];
   const digits = Math.max(Math.ceil(Math.log10(size / step)), 0);
-  for (let tick = Math.ceil(view.from / step) * step; tick < view.to; tick += step)
+  const last = view.to - length * TICK_PX / 2 / room;
+  for (let tick = Math.ceil(view.from / step) * step; tick < last; tick += step)
     add(ruler, "span", `${(tick / size).toFixed(digits)} ${unit}`).style.left =
       `${(tick - view.from) / length * room}px`;
 }
@@ -285,7 +287,7 @@ const COLUMNS = [
   ],
   { key: "name", title: "Function", format: String, className: "name" },
   functions.some(func => func.source) &&
-    { key: "source", title: "Source", format: text => text || "", className: "source" },
+    { key: "source", title: "Source", format: endOfPath, className: "source" },
 ].filter(Boolean);
 
 function drawFunctions() {
@@ -309,7 +311,7 @@ function drawFunctions() {
       const cell = add(line, "td", format(row[key]), className);
       if (isChange) cell.className = row[key] > 0 ? "worse" : "better";
       if (key === "name" && row.func.isWaiting) cell.classList.add("waiting");
-      if (key === "source") cell.title = cell.textContent;
+      if (key === "source") cell.title = row.source || "";
     }
     if (row.func.id) line.onclick = () => showFunction(row.func);
   }
@@ -375,6 +377,7 @@ function drawDetails() {
   if (func) {
     const row = view.profile.rows.find(each => each.func === func), whole = row ? row.total : 0;
     add(header, "button", "Close").onclick = () => update({ func: undefined, call: undefined });
+    if (!row) add(element("details"), "p", "This thread has no call of it.", "note");
     addNeighbours("callers", "Callers", whole,
                   node => node.func === func && node.parent.depth && node.parent.func);
     addNeighbours("callees", "Callees", whole, node => node.parent.func === func && node.func);

@@ -96,7 +96,7 @@ static void print_text(const struct graph *graph, const struct analysis *const s
 	vec_for_each(node, tree) {
 		if (!is_shown(graph, node))
 			continue;
-		prefix_sizes.count = node->depth;
+		vec_resize(&prefix_sizes, node->depth);
 		prefix.count = node->depth ? vec_last(&prefix_sizes) : 0;
 		for_each_field(field, graph)
 			print_times(graph->output, node, field);
