@@ -3,6 +3,8 @@
 #include "analysis/step_maker.h"
 #include "trace/sample.h"
 
+#define MOST_SKIPPED_ADDRESSES 1024
+
 struct located_frame {
 	uint32_t function;
 	bool is_traced;
@@ -155,18 +157,23 @@ static const struct sampled_line *place_within(struct sample_steps *steps, uint3
 	return NULL;
 }
 
-/* Takes the next of a sample's addresses, if that lies in `function`. */
+/* Takes the next of a sample's addresses that lies in `function`, and drops those before it. */
 static const struct sampled_address *take_address(const struct sampled_addresses *known,
 						  struct cursor *ids, uint32_t function)
 {
 	struct cursor rest = *ids;
-	uint64_t id = cursor_varint(&rest);
 
-	if (rest.failed || !known->has_inlined_functions || id >= known->all.count ||
-	    known->all.items[id].function != function)
-		return NULL;
-	*ids = rest;
-	return &known->all.items[id];
+	for (int i = 0; known->has_inlined_functions && i < MOST_SKIPPED_ADDRESSES; i++) {
+		uint64_t id = cursor_varint(&rest);
+
+		if (rest.failed)
+			break;
+		if (id < known->all.count && known->all.items[id].function == function) {
+			*ids = rest;
+			return &known->all.items[id];
+		}
+	}
+	return NULL;
 }
 
 static void read_frames(struct sample_steps *steps, struct cursor payload)

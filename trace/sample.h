@@ -5,7 +5,7 @@
  * frame is that of a traced call. The fact SAMPLE_PERIOD_FACT is the CPU time a sample stands for.
  *
  * A second such value may follow, with the id of a STORE_SAMPLED_ADDRESS for each frame that has
- * one, in the same order. An address belongs to the next frame that is of its function.
+ * one, in the same order. A frame takes the next address that lies in its function, if any does.
  */
 #pragma once
 
