@@ -7,6 +7,8 @@
 #include "trace/counts.h"
 #include "trace/sample.h"
 
+#define IDLE_CPU_SHARE 10 /* an idle function is on a CPU for under one part in so many */
+
 /* One thread's share. */
 struct tally {
 	const struct statistics_options *options;
@@ -245,7 +247,7 @@ static bool add_sampled_time(void *context, const struct step *step)
 	const struct function *function = recording_function(tally->recording, step->id);
 
 	estimate->has_innermost &= step->kind == STEP_EXIT;
-	if (step->kind != STEP_EXIT || !tally->rows[function->namesake])
+	if (step->kind != STEP_EXIT || !tally->rows[function->namesake] || function->is_inlined)
 		return true;
 
 	struct function_statistics *row = row_of(tally, function->namesake);
@@ -323,4 +325,27 @@ void statistics_free(struct statistics *statistics)
 		free(row->details);
 	}
 	vec_free(statistics);
+}
+
+bool statistics_have_idle_threads(const struct recording *recording,
+				  const struct statistics *statistics)
+{
+	uint64_t longest = 0, longest_idle = 0, blocked = 0;
+	size_t thread_count = 0;
+
+	catalog_for_each_thread(task, &recording->catalog)
+		thread_count++;
+	vec_for_each(row, statistics) {
+		uint64_t total = row->outermost_total;
+
+		if (recording_is_waiting(recording, row->function)) {
+			blocked += row->function == recording->switched_out ? total : 0;
+			continue;
+		}
+		longest = MAX(longest, total);
+		if (row->details->off_cpu > total - total / IDLE_CPU_SHARE)
+			longest_idle = MAX(longest_idle, total);
+	}
+	return thread_count > 1 && blocked && !recording->has_no_times &&
+	       (blocked >= longest || longest_idle >= longest / 2);
 }

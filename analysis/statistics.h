@@ -59,6 +59,10 @@ void statistics_collect(const struct recording *recording, const struct walk_opt
 			const struct statistics_options *options, struct statistics *out);
 void statistics_free(struct statistics *statistics);
 
+/* Whether threads that only waited would be among the first rows by total time. Needs details. */
+bool statistics_have_idle_threads(const struct recording *recording,
+				  const struct statistics *statistics);
+
 uint64_t measure_mean(const struct measure *measure, uint64_t spans);
 
 /* The standard error of the mean, in percent of the mean.  */

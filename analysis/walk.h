@@ -71,9 +71,10 @@ struct step {
 	bool is_timed;           /* exit: `times` count */
 	bool is_unfinished;      /* exit: made up, because the task's records end here */
 	bool is_in_stub; /* with of_samples: the sample caught a stub, as of a counted call */
-	struct call_times times;        /* exit */
-	uint64_t counted_calls;         /* STEP_COUNTED. Add them up with counts_sum() */
-	const struct step_maker *maker; /* for step_open_function() */
+	struct call_times times;         /* exit */
+	uint64_t counted_calls;          /* STEP_COUNTED. Add them up with counts_sum() */
+	const struct step_maker *maker;  /* for step_open_function() */
+	const struct sampled_line *line; /* with of_samples: where the function was, or NULL */
 };
 
 /* False stops the walk. */
@@ -111,6 +112,13 @@ struct walk_options {
 	struct walk_watcher watcher;
 	struct walk_losses *losses; /* added to, or NULL */
 };
+
+/* Whether the options may leave out any call. */
+static inline bool walk_is_filtered(const struct walk_options *options)
+{
+	return options->from || options->until || options->wanted_tasks ||
+	       (options->rules && !filter_rules_keep_all(options->rules));
+}
 
 /* Adds one function of the recording to the rules. A walk needs that for each function. */
 void walk_add_to_rules(struct filter_rules *rules, const struct recording *recording, uint32_t id);

@@ -17,6 +17,7 @@ struct recording_options {
 	enum demangle_style demangle;
 	const char *symbol_directory; /* --with-syms, or NULL */
 	bool wants_source;            /* look for source lines that the recording lacks */
+	bool wants_inlined;           /* the inlined functions and the source lines of samples */
 };
 
 /* A symbol of uftrace's data. Filters may name it although it never ran. */
@@ -108,6 +109,12 @@ static inline const struct event_type *recording_event(const struct recording *r
 static inline bool recording_is_stand_in(const struct recording *recording, uint32_t function)
 {
 	return function >= recording->switched_out && function <= recording->unknown_function;
+}
+
+/* Whether a function stands for time off the CPU. */
+static inline bool recording_is_waiting(const struct recording *recording, uint32_t function)
+{
+	return function >= recording->switched_out && function <= recording->waited;
 }
 
 /* The function as which the time after a switch is shown. */
