@@ -6,7 +6,7 @@
 #include "utils/text.h"
 
 /* They take the first ids in the relay's catalog, so the recorder's ids are higher by as many. */
-#define STAND_IN_COUNT 4
+#define STAND_IN_COUNT 5
 
 struct relayed_task {
 	struct relay *relay;
@@ -152,6 +152,7 @@ struct sink *relay_start(struct relay *relay)
 
 	recording->switched_out = add_stand_in(&recording->catalog, SWITCHED_OUT_NAME);
 	recording->preempted = add_stand_in(&recording->catalog, PREEMPTED_NAME);
+	recording->parked = add_stand_in(&recording->catalog, PARKED_NAME);
 	recording->waited = add_stand_in(&recording->catalog, WAITED_NAME);
 	recording->unknown_function = add_stand_in(&recording->catalog, UNKNOWN_FUNCTION_NAME);
 	relay->sink = (struct sink){ &operations, relay->wants_time_order,

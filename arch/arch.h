@@ -91,6 +91,15 @@ struct arch_mark {
 	uint8_t original, pushed;
 };
 
+/* The hooks that a copy of Go's code gets. Each leads through a pointer near the copy. */
+struct arch_go_move {
+	uint8_t point; /* these two are as in struct plan_patch */
+	uint16_t tail_calls;
+	bool hooks_exits;
+	uint64_t point_pointer, exit_pointer;
+	uint32_t point_word, exit_word, serial, counter;
+};
+
 struct arch_move {
 	const uint8_t *code; /* the bytes at `from`, with those from `entry` on before them */
 	uint64_t from, to;
@@ -99,6 +108,7 @@ struct arch_move {
 	size_t overwritten; /* how many bytes at `from` will no longer be there */
 	uint8_t *out;       /* ARCH_MOVED_ROOM(size) bytes */
 	struct arch_mark *marks;
+	const struct arch_go_move *go; /* or NULL */
 
 	size_t out_size, mark_count;
 	bool fakes_call; /* it pushes a return address, which a shadow stack would refuse */
@@ -126,6 +136,16 @@ struct arch_value {
 
 struct arch_system_call {
 	struct arch_value number, first_argument;
+};
+
+/* What Go's compiler makes on a CPU. The functions take an instruction that has been skimmed. */
+struct arch_go_code {
+	bool (*checks_stack)(const uint8_t *code, size_t size); /* a branch follows */
+	bool (*loads_goroutine)(const uint8_t *code);           /* into its register */
+	bool (*jumps_by_table)(const uint8_t *code, const struct arch_instruction *jump);
+
+	/* For arguments and results. The first are by DWARF's numbers. */
+	uint8_t integer_registers[16], integer_register_count, float_register_count;
 };
 
 struct stub_writer;
@@ -221,6 +241,8 @@ struct arch_cpu {
 	 * nothing changed, if it is none of these or cannot reach.
 	 */
 	bool (*redirect)(uint8_t *code, uint64_t address, uint64_t target);
+
+	const struct arch_go_code *go; /* NULL if Go's code cannot be hooked */
 };
 
 /* NULL for a CPU that is not supported. */

@@ -36,3 +36,14 @@
 /* The slots, the buckets and the sites follow each other. */
 #define BUCKETS_SIZE (SITE_BUCKETS * 4)
 #define SLOT_TO_SITE (SITE_COUNT * SLOT_SIZE + BUCKETS_SIZE)
+
+/* In every version of Go's runtime.g and runtime.m. */
+#define GO_STACK_END_AT 8
+#define GO_THREAD_AT 48
+#define GO_SAVED_SP_AT 56
+#define GO_SYSTEM_GOROUTINE_AT 0
+
+#define GO_ID_AT_AT 0
+#define GO_ENTRY_AT_AT 8
+#define GO_ENTER_AT 16
+#define GO_LATE_AT 24

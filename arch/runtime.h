@@ -52,7 +52,11 @@ struct arch_hook {
 	uint64_t target; /* runs the function; 0 if it could not be patched */
 	const struct plan_patch *patch;
 	struct process_module *module;
-	uint64_t entry_recipe, return_recipe; /* the CPU's own; see below */
+	uint64_t entry_recipe; /* this and the next are the CPU's own; see below */
+	union {
+		uint64_t return_recipe;
+		arch_handler *exit_handler; /* with FORM_GO */
+	};
 	arch_handler
 		*writer; /* writes the events. It is `handler`, unless that must decide first */
 };

@@ -40,8 +40,10 @@ struct thread_entry {
 	uint32_t tid;
 
 	/* For the hooks in Go's code (arch/go_hooks.h). */
-	volatile uint64_t goroutine;
+	volatile uint64_t goroutine; /* whose events the fast handlers may write, or 0 */
 	uint64_t spilled[3];
+	uint64_t noted_goroutine; /* the one that the recorder takes to be running, or 0 */
+	bool is_recovering, has_system_frames;
 
 	_Alignas(128) uint8_t below[THREAD_LOCAL_ROOM];
 	struct hook_state state;

@@ -10,19 +10,21 @@
 #include "libmcount/taps/taps.h"
 
 /* The time that capturing takes is not counted as the function's. */
-static void write_event(const struct arch_hook *hook, const struct arch_registers *registers,
-			uint32_t word)
+void dispatch_write_event(const struct arch_hook *hook, const struct arch_registers *registers,
+			  uint32_t word, uint64_t sp)
 {
 	bool is_return = event_kind_of(word) == EVENT_RETURN;
 	struct capture_code program = hook_program(hook, is_return);
 
-	if (!program.size)
-		return stream_write(word, arch_sp(registers));
+	if (!program.size) {
+		stream_write(word, sp);
+		return;
+	}
 
 	uint64_t time = is_return ? stream_now() : 0;
 	size_t room = capture_room(program.bytes, program.size);
 	struct draft draft;
-	void *out = draft_open(&draft, word, arch_sp(registers), room);
+	void *out = draft_open(&draft, word, sp, room);
 
 	if (!out)
 		return;
@@ -31,6 +33,12 @@ static void write_event(const struct arch_hook *hook, const struct arch_register
 		capture_run(program.bytes, program.size, registers, hook->module->bias, out, room);
 
 	draft_close(&draft, is_return ? time : stream_now(), size);
+}
+
+static void write_event(const struct arch_hook *hook, const struct arch_registers *registers,
+			uint32_t word)
+{
+	dispatch_write_event(hook, registers, word, arch_sp(registers));
 }
 
 /* Fills in what depends on the caller. Returns whether the site is worth keeping. */

@@ -4,4 +4,10 @@
  */
 #pragma once
 
+#include "arch/runtime.h"
+
 void dispatch_start(void);
+
+/* A call or a return, with what its hook captures. */
+void dispatch_write_event(const struct arch_hook *hook, const struct arch_registers *registers,
+			  uint32_t word, uint64_t sp);

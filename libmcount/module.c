@@ -1,5 +1,6 @@
 #include "libmcount/module.h"
 
+#include "arch/go_hooks.h"
 #include "libmcount/own_memory.h"
 
 /* The linker's names for the bounds of this library. */
@@ -54,9 +55,11 @@ uint32_t module_number_hooks(struct process_module *module)
 
 struct arch_stub_shape *stub_shape_of(const struct plan_patch *patch)
 {
-	static struct arch_stub_shape shapes[STUB_SHAPES];
+	static struct arch_stub_shape shapes[STUB_SHAPES], only_copy;
 	struct arch_stub_shape *shape = &shapes[stub_parts_of(patch) % STUB_SHAPES];
 
+	if (patch->form == FORM_GO)
+		return &only_copy;
 	if (!shape->labels[LABEL_END])
 		stub_measure(ARCH_HOST.generate_stub, stub_parts_of(patch), shape);
 	return shape;
@@ -70,6 +73,24 @@ arch_handler *hook_skipping_handler(const struct arch_hook *hook)
 				     stub_offset_of(shape, LABEL_SKIP, hook->patch->copy_size));
 }
 
+static arch_handler *go_handler(const struct arch_hook *hook, bool is_exit)
+{
+	if (hook->patch->tap)
+		return arch_go_hooks->enter_slowly;
+	if (!hook->writer || hook_is_counted(hook))
+		return !hook->writer || is_exit ? arch_go_hooks->skip : arch_go_hooks->count;
+	if (hook_program(hook, is_exit).size)
+		return arch_go_hooks->enter_slowly;
+	return arch_is_untimed ? arch_go_hooks->write_untimed : arch_go_hooks->write;
+}
+
+/* Go's hooks test nothing, so each change of `writer` or of `is_counted` takes other handlers. */
+static void choose_go_handlers(struct arch_hook *hook)
+{
+	shared_store(&hook->exit_handler, go_handler(hook, true));
+	shared_store(&hook->handler, go_handler(hook, false));
+}
+
 /* A thread may see either handler. Both were ready before, so the store orders nothing. */
 static void skip(const struct process_module *module, size_t index)
 {
@@ -80,7 +101,10 @@ static void skip(const struct process_module *module, size_t index)
 		return;
 	module->is_counted[index] = false;
 	shared_store(&hook->writer, NULL);
-	shared_store(&hook->handler, hook_skipping_handler(hook));
+	if (patch->form == FORM_GO)
+		choose_go_handlers(hook);
+	else
+		shared_store(&hook->handler, hook_skipping_handler(hook));
 }
 
 static arch_handler *choose_writer(struct arch_hook *hook, const struct plan_patch *patch)
@@ -89,7 +113,7 @@ static arch_handler *choose_writer(struct arch_hook *hook, const struct plan_pat
 		return arch_profiler_handler(hook);
 	if (!(patch->flags & PATCH_TRACED) || patch->tap)
 		return arch_enter_slowly;
-	if (!patch->programs)
+	if (!patch->programs || patch->form == FORM_GO)
 		return arch_plain_handler();
 	return arch_prepare_capture(hook, hook_program(hook, false), hook_program(hook, true));
 }
@@ -108,8 +132,11 @@ void module_turn_on(struct process_module *module)
 			       writer != arch_enter_slowly;
 
 		shared_store(&hook->writer, writer);
-		shared_store(&hook->handler, decides ? arch_deciding_handler() : writer);
 		module->is_counted[i] = patch->flags & PATCH_COUNTED;
+		if (patch->form == FORM_GO)
+			choose_go_handlers(hook);
+		else
+			shared_store(&hook->handler, decides ? arch_deciding_handler() : writer);
 		if ((patch->flags & PATCH_DORMANT) && !is_awake)
 			skip(module, i);
 	}
@@ -124,6 +151,22 @@ void modules_wake(void)
 			module_turn_on(module);
 }
 
+/* Backwards, so that a Go function's exits fall silent before its entry does. */
+static void follow_culls(struct process_module *module, const struct pool *pool)
+{
+	for (size_t i = module->plan->patch_count; i--;) {
+		const struct plan_patch *patch = &plan_patches(module->plan)[i];
+
+		if (patch->id >= POOL_CULLABLE_IDS ||
+		    !(pool->culled[patch->id / 64] >> patch->id % 64 & 1) ||
+		    !module->hooks[i].writer)
+			continue;
+		module->is_counted[i] = true;
+		if (patch->form == FORM_GO)
+			choose_go_handlers(&module->hooks[i]);
+	}
+}
+
 void modules_follow_culls(const struct pool *pool)
 {
 	uint32_t count = shared_load(&pool->culled_count);
@@ -132,13 +175,8 @@ void modules_follow_culls(const struct pool *pool)
 		return;
 	culls_followed = count;
 	for (struct process_module *module = modules_first(); module; module = module->next)
-		for (size_t i = 0; module->code_size && i < module->plan->patch_count; i++) {
-			uint32_t id = plan_patches(module->plan)[i].id;
-
-			if (id < POOL_CULLABLE_IDS && (pool->culled[id / 64] >> id % 64 & 1) &&
-			    module->hooks[i].writer)
-				module->is_counted[i] = true;
-		}
+		if (module->code_size)
+			follow_culls(module, pool);
 }
 
 void modules_turn_off(void)

@@ -2,6 +2,7 @@
 #include "arch/resumption.h"
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
+#include "libmcount/go/goroutines.h"
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
@@ -143,6 +144,7 @@ static enum order_result begin(const struct order *order)
 		return ORDER_TOO_EARLY;
 	for (size_t i = 0; i < order->input.count; i++)
 		places[i].word = adopt_frame(&places[i]);
+	goroutines_forget();
 	blocks_set_duration(order->duration_ns);
 	stream_pause(false);
 	return ORDER_DONE;

@@ -6,6 +6,7 @@
 #include "libmcount/blocks.h"
 #include "libmcount/connect.h"
 #include "libmcount/environment.h"
+#include "libmcount/go/interruptions.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
 #include "libmcount/session.h"
@@ -56,6 +57,7 @@ static bool join_and_patch(const char *invitation, long socket, uint64_t vdso,
 	for (int number = 1; number <= 64; number++)
 		if (welcome.signals >> (number - 1) & 1)
 			arch_set_signal_handler(number, report_signal);
+	go_keep_signals(welcome.signals, report_signal);
 	loader_start(executable ?: "", welcome.has_threads);
 	return true;
 }

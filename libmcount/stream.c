@@ -420,12 +420,14 @@ static void finish(const struct draft *draft, uint64_t time)
 		stream_report_late(draft->event);
 }
 
-void stream_write(uint32_t word, uint64_t sp)
+bool stream_write(uint32_t word, uint64_t sp)
 {
 	struct draft draft = { .cells = 1, .word = word, .sp = sp };
 
-	if (reserve(&draft))
-		finish(&draft, stream_now());
+	if (!reserve(&draft))
+		return false;
+	finish(&draft, stream_now());
+	return true;
 }
 
 /* 0 if there is none, and none to wait for. */

@@ -32,7 +32,8 @@ uint64_t stream_now(void);
 /* Adds one to a counter of the thread's, for a call at `sp` that its stub could not count. */
 void stream_count(uint32_t counter, uint64_t sp);
 
-void stream_write(uint32_t word, uint64_t sp);
+/* False if the event was not written. */
+bool stream_write(uint32_t word, uint64_t sp);
 void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size);
 void stream_report_late(const struct event *event);
 

@@ -95,6 +95,7 @@ static void apply(struct hook_modes *modes, struct function_table *table,
 		modes->hides &= !(rule->flags & (ACTION_FILTER | ACTION_DEPTH));
 		return;
 	}
+	modes->hides &= patch->form != FORM_GO;
 	if (modes->hides)
 		give_role(patch, rules, rule);
 	if (patch->tap || (patch->flags & PATCH_READS_RETURN))
@@ -107,6 +108,7 @@ static void apply(struct hook_modes *modes, struct function_table *table,
 		give_counter(modes, patch);
 	table->functions.items[patch->id].can_count = patch->stub_parts & STUB_COUNTS;
 	if (patch->stub_parts && ARCH_HOST.flags_use && patch->form != FORM_IMPORT &&
+	    patch->form != FORM_GO &&
 	    !flags_are_dead_at(module->file, module_file_start(module) + plan_destination(patch)))
 		patch->stub_parts |= STUB_KEEPS_FLAGS;
 }

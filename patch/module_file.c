@@ -53,11 +53,13 @@ static void module_file_free(struct module_file *module)
 	if (module->has_symbols)
 		symbols_free(&module->symbols);
 	survey_free(&module->survey);
+	go_program_close(module->go);
 	vec_free(&module->ifunc_links);
 	vec_free(&module->own_patches);
 	vec_free(&module->programs);
 	vec_free(&module->plan);
 	map_free(&module->earlier_ids);
+	map_free(&module->go_ids);
 	map_free(&module->import_ids);
 	map_free(&module->import_programs);
 	elf_file_close(module->file);
@@ -151,8 +153,13 @@ const struct survey *module_file_survey(struct module_file *module)
 {
 	if (!module->has_survey) {
 		survey_free(&module->survey); /* that of its taps */
-		survey_module(module->file, module_file_frames(module), module_file_symbols(module),
-			      &module->survey);
+		module->go = go_program_open(module->file, module_file_start(module));
+		survey_module_but(
+			module->file, module_file_frames(module), module_file_symbols(module),
+			module->go ? go_program_code(module->go) : (struct survey_range){},
+			&module->survey);
+		if (module->go)
+			go_program_survey(module->go, &module->survey);
 		link_ifuncs(module);
 	}
 	module->has_survey = true;

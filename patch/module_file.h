@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-#include "patch/scan/survey.h"
+#include "patch/go/program.h"
 #include "utils/bytes.h"
 #include "utils/map.h"
 
@@ -34,6 +34,7 @@ struct module_file {
 	struct symbols symbols;
 	struct survey survey;
 	VEC(struct ifunc_link) ifunc_links; /* by address, once there is a survey */
+	struct go_program *go;              /* likewise, or NULL */
 	bool has_symbols, has_survey;
 
 	/* The planner's. */
@@ -46,6 +47,7 @@ struct module_file {
 	size_t plain_count; /* functions that the default leaves out, as others are instrumented */
 	const char *first_plain;
 	struct map earlier_ids;     /* by address, of what an earlier selection traced */
+	struct map go_ids;          /* by address, of the Go functions that are traced */
 	struct map import_ids;      /* by slot */
 	struct map import_programs; /* by slot */
 	struct bytes plan;          /* the latest */

@@ -149,6 +149,7 @@ void plan_write(const struct module_file *module, const struct bytes *patches, b
 		.programs_size = (uint32_t)module->programs.count,
 		.flags = module->forbids_slots ? PLAN_FORBIDS_SLOTS : 0,
 		.jump_buffer = tap_table_jump_buffer(module),
+		.go = module->go ? go_program_layout(module->go) : (struct plan_go_layout){},
 	};
 
 	out->count = 0;

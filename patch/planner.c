@@ -11,7 +11,9 @@ struct choosing {
 	struct planner *planner;
 	struct module_file *module;
 	VEC(struct plan_patch) patches; /* the traced ones come first, by address */
-	struct map untraced;            /* places in `patches`, by address */
+	size_t traced_count;
+	struct map untraced; /* places in `patches`, by address */
+	struct go_patches of_go;
 };
 
 static PRINTF_LIKE(3, 4) void tell_gap(const struct planner *planner, uint64_t count,
@@ -49,6 +51,22 @@ static uint8_t traced_flags(const struct planner *planner)
 	       (planner->is_dormant ? PATCH_DORMANT : 0);
 }
 
+/* A count needs no exits. */
+static void add_go_patches(struct choosing *choosing, const struct survey_function *function,
+			   const struct plan_patch *model)
+{
+	size_t first = choosing->of_go.count;
+
+	*map_insert(&choosing->module->go_ids, function->address) = model->id;
+	go_program_patch(choosing->module->go, function->address,
+			 choosing->planner->modes.counting != COUNT_ALWAYS, &choosing->of_go);
+	for (size_t i = first; i < choosing->of_go.count; i++) {
+		choosing->of_go.items[i].id = model->id;
+		choosing->of_go.items[i].programs = model->programs;
+		choosing->of_go.items[i].flags |= model->flags;
+	}
+}
+
 static void trace_function(void *context, const struct survey_function *function,
 			   const char *symbol)
 {
@@ -78,8 +96,11 @@ static void trace_function(void *context, const struct survey_function *function
 	if (!planner->estimates_returns && (patch.flags & PATCH_READS_RETURN))
 		tap_table_give_true_end(symbol, module, &patch);
 	patch.flags |= traced_flags(planner);
-	vec_push(&choosing->patches, patch);
 	module->traced_count++;
+	if (patch.form == FORM_GO)
+		return add_go_patches(choosing, function, &patch);
+	vec_push(&choosing->patches, patch);
+	choosing->traced_count++;
 }
 
 /* The patch of a function, which is added if it is not traced. NULL if there can be none. */
@@ -88,9 +109,9 @@ static struct plan_patch *patch_at(struct choosing *choosing, uint64_t address)
 	const struct module_file *module = choosing->module;
 	const struct survey_function *function = survey_find(&module->survey, address);
 	struct plan_patch *traced =
-		plan_find_patch(module, choosing->patches.items, module->traced_count, address);
+		plan_find_patch(module, choosing->patches.items, choosing->traced_count, address);
 
-	if (traced || !function || !function->form)
+	if (traced || !function || !function->form || function->form == FORM_GO)
 		return traced;
 	if (!map_find(&choosing->untraced, address)) {
 		*map_insert(&choosing->untraced, address) = choosing->patches.count;
@@ -229,12 +250,18 @@ void planner_choose(struct planner *planner, struct module_file *module)
 		selection_visit(planner->selection, module, trace_function, &choosing);
 	if (module->plain_count)
 		tell_of_plain_functions(planner, module);
-	if (traces_imports(planner, module))
+	if (traces_imports(planner, module) || go_has_built(module->file))
 		module_file_survey(module);
 	if (choosing.patches.count)
 		add_guards(&choosing);
 	add_taps(&choosing);
 	check_unwinder(&choosing);
+	if (module->go)
+		go_program_tap(module->go, planner->modes.counting != COUNT_ALWAYS,
+			       &choosing.of_go);
+	vec_for_each(patch, &choosing.of_go)
+		vec_push(&choosing.patches, *patch);
+	vec_free(&choosing.of_go);
 	vec_sort(&choosing.patches, compare_patches);
 	bytes_add(&module->own_patches, choosing.patches.items,
 		  choosing.patches.count * sizeof(struct plan_patch));
@@ -254,8 +281,9 @@ static const struct plan_patch *own_patch_at(const struct module_file *module, u
 uint32_t planner_traced_id(const struct module_file *module, uint64_t address)
 {
 	const struct plan_patch *patch = own_patch_at(module, address);
+	const uint64_t *of_go = map_find(&module->go_ids, address);
 
-	return patch ? patch->id : 0;
+	return of_go ? (uint32_t)*of_go : patch ? patch->id : 0;
 }
 
 static void unchoose(struct module_file *module)
@@ -265,7 +293,9 @@ static void unchoose(struct module_file *module)
 	for (size_t i = 0; i < module->own_patches.count / sizeof(*patches); i++)
 		if (patches[i].id)
 			*map_insert(&module->earlier_ids,
-				    module_file_start(module) + patches[i].address) = patches[i].id;
+				    module_file_start(module) + plan_owner(&patches[i])) =
+				patches[i].id;
+	map_free(&module->go_ids);
 	module->is_chosen = false;
 	module->own_patches.count = module->plan.count = module->traced_count = 0;
 }

@@ -49,7 +49,7 @@ bool tap_table_walks_own_stack(const struct module_file *module)
 	runtimes_for_each(runtime)
 		if (runtime->walks_own_stack && contains(module, runtime))
 			return true;
-	return false;
+	return runtimes_refusal(module->file);
 }
 
 struct plan_jump_buffer tap_table_jump_buffer(const struct module_file *module)

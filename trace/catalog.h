@@ -60,6 +60,7 @@ struct task {
 	uint32_t successor;    /* what it became by exec, or NO_TASK */
 	uint32_t unseen_depth; /* uftrace's data: frames that were open before its first */
 	bool is_forked;
+	bool is_goroutine;        /* `tid` is its id, which only its process tells from others */
 	VEC(struct chunk) chunks; /* in time order */
 };
 

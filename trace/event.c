@@ -9,6 +9,7 @@ enum event_role event_role_of(const char *name)
 		[EVENT_SWITCH_OUT] = EVENT_NAME_SWITCH_OUT,
 		[EVENT_PREEMPTED] = EVENT_NAME_PREEMPTED,
 		[EVENT_WAIT] = EVENT_NAME_WAIT,
+		[EVENT_PARKED] = EVENT_NAME_GO_PARK,
 		[EVENT_SWITCH_IN] = EVENT_NAME_SWITCH_IN,
 		[EVENT_TASK_NAME] = EVENT_NAME_TASK_NAME,
 		[EVENT_TASK_NEW] = EVENT_NAME_TASK_NEW,
@@ -22,5 +23,7 @@ enum event_role event_role_of(const char *name)
 		if (names[role] && strcmp(names[role], name) == 0)
 			return (enum event_role)role;
 	}
-	return strcmp(name, EVENT_NAME_WAIT_END) ? EVENT_IN_CALL : EVENT_SWITCH_IN;
+	if (!strcmp(name, EVENT_NAME_WAIT_END) || !strcmp(name, EVENT_NAME_GO_RUN))
+		return EVENT_SWITCH_IN;
+	return strcmp(name, EVENT_NAME_GO_PREEMPT) ? EVENT_IN_CALL : EVENT_PREEMPTED;
 }

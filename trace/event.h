@@ -20,6 +20,7 @@
  *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
  *				cpu: VALUE_SIGNED, hidden
  *	calltrail:wait, calltrail:wait-end
+ *	go:park, go:preempt, go:run
  *	calltrail:counts	see trace/counts.h
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
@@ -35,7 +36,8 @@ enum event_role {
 	EVENT_CALLSITE,
 	EVENT_SWITCH_OUT,
 	EVENT_PREEMPTED,
-	EVENT_WAIT, /* for the recorder. A switch in ends it */
+	EVENT_WAIT,   /* for the recorder. A switch in ends it */
+	EVENT_PARKED, /* a goroutine waits. Likewise */
 	EVENT_SWITCH_IN,
 	EVENT_TASK_NAME,
 	EVENT_TASK_NEW,
@@ -52,6 +54,9 @@ enum event_role {
 #define EVENT_NAME_SWITCH_IN "linux:sched-in"
 #define EVENT_NAME_WAIT "calltrail:wait"
 #define EVENT_NAME_WAIT_END "calltrail:wait-end"
+#define EVENT_NAME_GO_PARK "go:park"
+#define EVENT_NAME_GO_PREEMPT "go:preempt"
+#define EVENT_NAME_GO_RUN "go:run"
 #define EVENT_NAME_COUNTS "calltrail:counts"
 #define EVENT_NAME_TASK_NAME "linux:task-name"
 #define EVENT_NAME_TASK_NEW "linux:task-new"
@@ -61,7 +66,8 @@ enum event_role {
 
 static inline bool event_leaves_cpu(enum event_role role)
 {
-	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_WAIT;
+	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_WAIT ||
+	       role == EVENT_PARKED;
 }
 
 static inline bool event_is_switch(enum event_role role)

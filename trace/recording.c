@@ -62,6 +62,10 @@ static void link_tasks(struct catalog *catalog)
 
 	for (uint32_t id = 0; id < catalog->tasks.count; id++) {
 		struct task *task = &catalog->tasks.items[id];
+
+		if (task->is_goroutine)
+			continue;
+
 		uint64_t *latest = map_insert(&latest_by_tid, task->tid);
 		struct task *earlier = *latest ? &catalog->tasks.items[*latest - 1] : NULL;
 
@@ -112,6 +116,7 @@ static void add_stand_ins(struct recording *recording)
 		catalog_add_function(catalog, events, UFTRACE_SWITCH_OUT, SWITCHED_OUT_NAME);
 	recording->preempted =
 		catalog_add_function(catalog, events, UFTRACE_PREEMPTED, PREEMPTED_NAME);
+	recording->parked = catalog_add_function(catalog, events, 0, PARKED_NAME);
 	recording->waited = catalog_add_function(catalog, events, 0, WAITED_NAME);
 	recording->unknown_function =
 		catalog_add_function(catalog, unknown, 0, UNKNOWN_FUNCTION_NAME);

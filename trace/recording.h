@@ -39,6 +39,7 @@ struct stated_frame {
 
 #define SWITCHED_OUT_NAME "linux:schedule"
 #define PREEMPTED_NAME "linux:schedule (pre-empted)"
+#define PARKED_NAME "go:parked"
 #define WAITED_NAME "linux:schedule (waiting for calltrail)"
 #define UNKNOWN_FUNCTION_NAME "<unknown>"
 
@@ -60,7 +61,7 @@ struct recording {
 	VEC(struct idle_symbol) idle_symbols;
 
 	/* Functions that stand for the time a task was off its CPU, and for a lost frame. */
-	uint32_t switched_out, preempted, waited, unknown_function;
+	uint32_t switched_out, preempted, parked, waited, unknown_function;
 };
 
 /* Whether the directory holds a recording of either format. */
@@ -123,5 +124,7 @@ static inline uint32_t recording_stand_in_for(const struct recording *recording,
 {
 	if (role == EVENT_WAIT)
 		return recording->waited;
+	if (role == EVENT_PARKED)
+		return recording->parked;
 	return role == EVENT_PREEMPTED ? recording->preempted : recording->switched_out;
 }

@@ -75,6 +75,12 @@ enum event_note {
 	NOTE_WAIT,      /* it waited for a block from now on, until the time in sp */
 	NOTE_LOST,      /* sp events are missing from now on */
 	NOTE_COUNTERS,  /* sp is a block of counters, plus the number of its page times 2^32 */
+
+	/* Events between these are a goroutine's. See libmcount/go/goroutines.h. */
+	NOTE_GOROUTINE_RUNS,   /* sp is its id, or 0 for one that counts as a part of its thread */
+	NOTE_GOROUTINE_PARKS,  /* sp is 1 if it was pre-empted */
+	NOTE_GOROUTINE_ENDS,   /* sp is its id */
+	NOTE_GOROUTINE_FRAMES, /* the payload is each struct event_frame, the innermost first */
 };
 
 /* Why libmcount is kept out of the program that an exec starts. */
@@ -98,6 +104,16 @@ struct event_switch {
 	uint64_t saved_in, taken_from; /* addresses of contexts; the first may be 0 */
 	uint64_t is_fresh;             /* the new one has not run yet */
 };
+
+struct event_frame {
+	uint64_t pc, sp;
+};
+
+/* A goroutine's stack moves, so its sp counts from the stack's end, in 32 bits. */
+static inline bool event_sp_is_of_goroutine(uint64_t sp)
+{
+	return sp <= UINT32_MAX;
+}
 
 static inline uint32_t event_word(enum event_kind kind, uint32_t id)
 {

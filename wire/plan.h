@@ -45,6 +45,13 @@ struct plan_jump_buffer {
 	int32_t guard_at; /* from the thread pointer; if 0, arch_jump_sample reveals the guard */
 };
 
+/* Where a Go program's runtime keeps what differs between its versions. Zero for any other. */
+struct plan_go_layout {
+	uint32_t id_at, start_at; /* g.goid and g.startpc */
+	uint32_t slots_at;        /* m.tls, whose later words the runtime does not use */
+	uint32_t recovery;        /* the function that ends a panic */
+};
+
 /* A plan is this, then its ranges, patches, edits and programs. Offsets count from `base`. */
 struct plan {
 	uint64_t size;     /* of it all; a multiple of 8 */
@@ -55,6 +62,7 @@ struct plan {
 	uint32_t range_count, patch_count, edit_count, programs_size;
 	uint64_t flags;
 	struct plan_jump_buffer jump_buffer; /* for its TAP_LONGJMP */
+	struct plan_go_layout go;
 };
 
 enum plan_flags {
@@ -85,6 +93,13 @@ enum patch_form {
 	 * is at `companion`, and `address` lies beyond the module.
 	 */
 	FORM_LINKED_CALL,
+
+	/*
+	 * Some instructions of the Go function at `companion` give way to a jump. Their copy has a
+	 * hook at `point` and, with PATCH_HOOKS_EXITS, one before each return and each tail call.
+	 * The patches of one function share its id.
+	 */
+	FORM_GO,
 };
 
 /* What a patch's stub does by itself, before any handler. */
@@ -116,6 +131,7 @@ enum patch_flags {
 	PATCH_DORMANT = 1 << 4,  /* it runs untraced until one of the user's signals comes */
 	PATCH_COUNTED = 1 << 5,  /* from the start */
 	PATCH_RETRACTS = 1 << 6, /* a short call takes its entry back */
+	PATCH_HOOKS_EXITS = 1 << 7,
 };
 
 /* Functions whose calls libmcount must know of, traced or not. */
@@ -157,7 +173,19 @@ enum tap {
 	TAP_RETURNS_ZERO, /* it returns 0 at once, like setjmp: both events are written on entry */
 	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
+
+	/* See libmcount/go/. */
+	TAP_GO_SIGNAL,
+	TAP_GO_PREEMPTION_ENDS,
+	TAP_GO_SYSTEM_CALL,
+	TAP_GO_VFORK,
+	TAP_GO_RUNS, /* this and the rest follow the scheduler */
+	TAP_GO_PARKS,
+	TAP_GO_IS_PREEMPTED,
+	TAP_GO_ENDS,
 };
+
+#define NO_POINT UINT8_MAX
 
 /* Patches are sorted by address. */
 struct plan_patch {
@@ -172,11 +200,15 @@ struct plan_patch {
 	uint8_t kept;        /* bytes at `address` that stay: a landing pad */
 	uint8_t moved;       /* bytes after those that move */
 	uint8_t overwritten; /* bytes after those that change */
-	int16_t neighbour;   /* how far a second companion lies from the first */
-	uint32_t counter;    /* with STUB_COUNTS or STUB_COUNTS_HIDDEN */
+	union {
+		int16_t neighbour;   /* how far a second companion lies from the first */
+		uint16_t tail_calls; /* with FORM_GO: bit N is set if the Nth jump is one */
+	};
+	uint32_t counter; /* with STUB_COUNTS or STUB_COUNTS_HIDDEN */
 	uint8_t stub_parts, scope_role;
 	uint8_t levels; /* with SCOPE_SETS_LEVELS: of calls that are shown, with its own */
-	uint8_t unused;
+	uint8_t point;  /* with FORM_GO: the offset of the function's entry or its tap, or NO_POINT
+			 */
 };
 
 enum edit_kind {
@@ -224,6 +256,12 @@ struct plan_failure {
 static inline uint32_t plan_destination(const struct plan_patch *patch)
 {
 	return patch->form == FORM_LINKED_CALL ? patch->companion : patch->address;
+}
+
+/* What the planner knows the patch's function by. */
+static inline uint32_t plan_owner(const struct plan_patch *patch)
+{
+	return patch->form == FORM_GO ? patch->companion : patch->address;
 }
 
 static inline const struct plan_range *plan_ranges(const struct plan *plan)

@@ -18,6 +18,7 @@
 /* The code can run with any of one stage's changes made, if all those of earlier stages are. */
 enum change_stage {
 	STAGE_FLAG,   /* a byte of libmcount's own, which says that a module has been changed */
+	STAGE_GUARD,  /* a tap without which a Go program could not run its other patches */
 	STAGE_ISLAND, /* a jump in padding, to which nothing leads yet */
 	STAGE_BRANCH, /* an instruction that is redirected */
 	STAGE_ENTRY,  /* the jump at a function's start */

@@ -1,11 +1,13 @@
 #include "binary/dwarf/source_lines.h"
 
 #include "binary/dwarf/inlined_calls.h"
+#include "binary/go/pc_table.h"
 #include "utils/map.h"
 
 struct source_lines {
-	struct debug_info *info;
-	struct map paths;   /* a full path, by the address of libdw's text */
+	struct debug_info *info; /* or NULL */
+	struct go_table go;      /* in its place */
+	struct map paths;        /* a full path, by the address of libdw's text */
 	struct map inlined; /* a struct inlined_calls, by the address of its function's entry */
 	VEC(struct source_frame) frames; /* the latest answer */
 };
@@ -13,13 +15,15 @@ struct source_lines {
 struct source_lines *source_lines_open(struct elf_file *file, const char *directory)
 {
 	struct debug_info *info = debug_info_open(file, directory);
+	struct go_table go = {};
 
-	if (!info)
+	if (!info && !go_table_read_file(file, &go))
 		return NULL;
 
 	struct source_lines *lines = xcalloc(1, sizeof(*lines));
 
 	lines->info = info;
+	lines->go = go;
 	return lines;
 }
 
@@ -28,6 +32,7 @@ void source_lines_close(struct source_lines *lines)
 	if (!lines)
 		return;
 	debug_info_close(lines->info);
+	go_table_free(&lines->go);
 	map_for_each(entry, &lines->paths)
 		free((char *)entry->value);
 	map_for_each(entry, &lines->inlined)
@@ -85,7 +90,7 @@ bool source_lines_find(struct source_lines *lines, uint64_t function_address, co
 	uint64_t number = 0;
 	const char *name = NULL;
 
-	if (debug_info_function(lines->info, function_address, &function) &&
+	if (lines->info && debug_info_function(lines->info, function_address, &function) &&
 	    die_number(&function, DW_AT_decl_line, &number) && number)
 		name = file_of(&function, DW_AT_decl_file, &unit);
 	if (!name) /* assembly, and functions that the compiler made */
@@ -100,6 +105,8 @@ static const char *find_row(struct source_lines *lines, uint64_t address, unsign
 	Dwarf_Die unit;
 	int number;
 
+	if (!lines->info)
+		return go_table_find_line(&lines->go, address, line);
 	if (!debug_info_unit(lines->info, address, &unit))
 		return NULL;
 
@@ -191,7 +198,7 @@ const struct source_frame *source_lines_find_frames(struct source_lines *lines, 
 	innermost.path = find_row(lines, address, &innermost.line);
 	lines->frames.count = 0;
 	vec_push(&lines->frames, innermost);
-	if (debug_info_function_around(lines->info, address, &function))
+	if (lines->info && debug_info_function_around(lines->info, address, &function))
 		add_callers(lines, &function, address);
 	*count = lines->frames.count;
 	return lines->frames.items;

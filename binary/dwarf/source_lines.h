@@ -1,4 +1,4 @@
-/* source_lines: where functions are defined, from DWARF in the file or its debug file. */
+/* source_lines: where functions are defined, from DWARF or else from Go's own table. */
 #pragma once
 
 #include "binary/elf/elf_file.h"

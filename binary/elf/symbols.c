@@ -4,6 +4,7 @@
 
 #include "binary/elf/debug_file.h"
 #include "binary/elf/linkage.h"
+#include "binary/go/pc_table.h"
 #include "utils/sort.h"
 
 struct symbols_storage {
@@ -127,6 +128,23 @@ static void finish(struct symbols_storage *storage, struct symbols *out)
 	*out = (struct symbols){ .items = items, .count = kept, .storage = storage };
 }
 
+/* Go's own names replace the linker's, so that they are the same in a stripped file. */
+static void add_go_functions(struct symbols_storage *storage, const struct elf_file *file)
+{
+	auto_cleanup(go_table_free) struct go_table table;
+	size_t kept = 0;
+
+	if (!go_table_read_file(file, &table))
+		return;
+	vec_for_each(symbol, &storage->symbols)
+		if (!go_table_find(&table, symbol->address))
+			storage->symbols.items[kept++] = *symbol;
+	storage->symbols.count = kept;
+	vec_for_each(function, &table.functions)
+		vec_push(&storage->symbols, { function->address, function->size, function->name,
+					      .is_function = true });
+}
+
 void symbols_load(struct elf_file *file, const char *directory, struct symbols *out)
 {
 	struct symbols_storage *storage = xcalloc(1, sizeof(*storage));
@@ -141,6 +159,7 @@ void symbols_load(struct elf_file *file, const char *directory, struct symbols *
 	if (is_stripped)
 		add_table(storage, file, linkage_symbol_table(file),
 			  elf_file_bytes(file, elf_file_dynamic(file, DT_STRTAB)));
+	add_go_functions(storage, file);
 	finish(storage, out);
 }
 

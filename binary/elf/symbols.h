@@ -3,6 +3,7 @@
  *
  * They come from .symtab or, for a stripped file, from .dynsym together with a debug link, a
  * build-id file, MiniDebugInfo or debuginfod. A separate file counts only if its build id matches.
+ * Go's functions come from its own table.
  */
 #pragma once
 

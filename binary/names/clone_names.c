@@ -1,5 +1,7 @@
 #include "binary/names/clone_names.h"
 
+#include <ctype.h>
+
 #include "utils/text.h"
 
 static const struct {
@@ -12,19 +14,30 @@ static const struct {
 	{ ".__uniq.", false },  { ".localalias", false }, { ".simdclone", true },
 };
 
+/* Go's names have dots too, as in main.part.String. */
+static bool starts_with_suffix(const char *dot, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return text_starts_with(dot, suffix) &&
+	       (suffix[length - 1] == '.' ? isdigit((unsigned char)dot[length])
+					  : !isalpha((unsigned char)dot[length]));
+}
+
 size_t clone_base_length(const char *name)
 {
 	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			if (text_starts_with(dot, kinds[i].suffix))
+			if (starts_with_suffix(dot, kinds[i].suffix))
 				return (size_t)(dot - name);
 	return 0;
 }
 
 bool clone_changes_parameters(const char *symbol)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].changes_parameters && strstr(symbol, kinds[i].suffix))
-			return true;
+	for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+			if (kinds[i].changes_parameters && starts_with_suffix(dot, kinds[i].suffix))
+				return true;
 	return false;
 }

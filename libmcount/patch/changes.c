@@ -105,9 +105,11 @@ static void list_entry(const struct patcher *patcher, size_t index)
 {
 	const struct plan_patch *patch = &patcher->patches[index];
 	uint32_t start = patch->address + patch->kept;
+	bool guards_others = patch->tap == TAP_GO_SIGNAL || patch->tap == TAP_GO_PREEMPTION_ENDS;
 
 	if (patch->form != FORM_HOP)
-		return add_jump(patcher, start, stub_entry_of(patcher, index), false, STAGE_ENTRY);
+		return add_jump(patcher, start, stub_entry_of(patcher, index), false,
+				guards_others ? STAGE_GUARD : STAGE_ENTRY);
 	add_jump(patcher, patch->island, stub_entry_of(patcher, index), true, STAGE_ISLAND);
 
 	struct code_change *hop = add_change(patcher, start, ARCH_HOST.hop_size, STAGE_ENTRY);

@@ -38,8 +38,25 @@ static void bypass_island(const struct patcher *patcher, const struct plan_edit 
 					   stub_entry_of(patcher, edit->patch));
 }
 
+static struct arch_go_move go_hooks_of(const struct arch_hook *hook, uint32_t serial)
+{
+	const struct plan_patch *patch = hook->patch;
+
+	return (struct arch_go_move){
+		.point = patch->point,
+		.tail_calls = patch->tail_calls,
+		.hooks_exits = patch->flags & PATCH_HOOKS_EXITS,
+		.point_pointer = (uint64_t)&hook->handler,
+		.exit_pointer = (uint64_t)&hook->exit_handler,
+		.point_word = event_word(EVENT_CALL, patch->id),
+		.exit_word = event_word(EVENT_RETURN, patch->id),
+		.serial = serial,
+		.counter = patch->counter,
+	};
+}
+
 /* Returns how many marks it added. */
-static size_t move_prologue(struct patcher *patcher, size_t index)
+static size_t move_prologue(struct patcher *patcher, size_t index, uint32_t serial)
 {
 	static uint8_t with_pad[2 * UINT8_MAX], moved[ARCH_MOVED_ROOM(ARCH_MAX_MOVED)];
 	const struct plan_patch *patch = &patcher->patches[index];
@@ -47,7 +64,9 @@ static size_t move_prologue(struct patcher *patcher, size_t index)
 	uint32_t start = patch->address + patch->kept;
 	struct arch_move move = patcher_move_of(patcher->module, index);
 	const struct plan_edit *edit = plan_edits(patcher->plan) + patcher->next_edit;
+	const struct arch_go_move go = go_hooks_of(&patcher->module->hooks[index], serial);
 
+	move.go = patch->form == FORM_GO ? &go : NULL;
 	move.code = original;
 	move.size = patch->moved;
 	move.overwritten = patch->overwritten;
@@ -106,10 +125,12 @@ static void write_stubs(struct patcher *patcher, uint32_t first_serial)
 		own.copy_size = patch->copy_size;
 		own.counted_flag = (uint64_t)&module->is_counted[i];
 		own.counter = patch->counter;
-		stub_write(ARCH_HOST.generate_stub, stub_shape_of(patch), &own, (uint8_t *)stub,
-			   stub);
+		if (patch->form != FORM_GO)
+			stub_write(ARCH_HOST.generate_stub, stub_shape_of(patch), &own,
+				   (uint8_t *)stub, stub);
 		if (patch->moved && is_wanted(patcher, i))
-			module->states[i + 1].first_mark += (uint32_t)move_prologue(patcher, i);
+			module->states[i + 1].first_mark +=
+				(uint32_t)move_prologue(patcher, i, own.serial);
 
 		/* An earlier copy may call the stub of a function that has since been given up. */
 		module->states[i].is_broken = module->states[i].is_skipped;

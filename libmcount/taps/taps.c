@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include "libmcount/go/interruptions.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
@@ -132,17 +133,16 @@ static void on_prctl(uint64_t option, uint64_t second, uint64_t third)
 	confinement_see_prctl((int)option, second, third);
 }
 
-static void on_system_call(uint64_t number, struct arch_registers *registers)
+void tap_observe_system_call(uint64_t number, uint64_t *const arguments[])
 {
-	uint64_t first = *arch_argument(registers, 1), second = *arch_argument(registers, 2);
-	uint64_t third = *arch_argument(registers, 3);
+	uint64_t first = *arguments[0], second = *arguments[1], third = *arguments[2];
 
 	if (number == SYS_seccomp)
 		confinement_see_seccomp((unsigned)first, (unsigned)second, third);
 	else if (number == SYS_prctl)
 		on_prctl(first, second, third);
 	else if (number == SYS_execve)
-		exec_prepare(AT_FDCWD, (const char *)first, arch_argument(registers, 3));
+		exec_prepare(AT_FDCWD, (const char *)first, arguments[2]);
 }
 
 static void observe_process(enum tap tap, struct arch_registers *registers)
@@ -158,7 +158,9 @@ static void observe_process(enum tap tap, struct arch_registers *registers)
 	case TAP_EXEC_OPEN_FILE:
 		return exec_prepare((int)first, NULL, third);
 	case TAP_SYSTEM_CALL:
-		return on_system_call(first, registers);
+		return tap_observe_system_call(first,
+					       (uint64_t *[]){ arch_argument(registers, 1), third,
+							       arch_argument(registers, 3) });
 	case TAP_SET_LIMIT:
 		return memory_limits_see_new_limit((int)first, second);
 	case TAP_SET_LIMIT_OF:
@@ -232,6 +234,9 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_LIST_MODULES:
 		*third = (uint64_t)hook;
 		return;
+	case TAP_GO_SIGNAL:
+		*arch_argument(registers, 3) = (uint64_t)hook;
+		return;
 	case TAP_ANNOUNCE_CALL:
 		return on_announcement(hook->module, EVENT_INLINE_CALL, first, sp);
 	case TAP_ANNOUNCE_RETURN:
@@ -244,6 +249,8 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 uint64_t tap_target(const struct arch_hook *hook)
 {
 	switch (hook->patch->tap) {
+	case TAP_GO_SIGNAL:
+		return (uint64_t)go_handle_signal;
 	case TAP_LOCK_ALL:
 		return (uint64_t)memory_limits_lock_all;
 	case TAP_SANITIZER_WALK:

@@ -13,3 +13,7 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 
 /* The code that runs as the hook's function. */
 uint64_t tap_target(const struct arch_hook *hook);
+
+/* For a system call that is about to be made, with its first three arguments. It may change them.
+ */
+void tap_observe_system_call(uint64_t number, uint64_t *const arguments[]);

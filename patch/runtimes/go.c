@@ -1,23 +1,125 @@
-/* go: programs that the Go toolchain has built. None of their code is patched. */
-#include "patch/runtimes/runtime.h"
+/* go: programs that Go's toolchain has built. patch/go/ works out their patches. */
+#include "patch/runtimes/go.h"
 
-#define BUILD_ID_NOTE 4
+#include "arch/arch.h"
+#include "binary/go/pc_table.h"
+#include "utils/sort.h"
+#include "utils/text.h"
+
+const struct go_tap go_taps[] = {
+	{ "runtime.sigtramp", TAP_GO_SIGNAL, GO_AT_C_ENTRY, .is_assembly = true,
+	  .is_needed = true },
+	{ "runtime.gogo", TAP_GO_RUNS, .is_assembly = true, .is_needed = true },
+	{ "runtime.mcall", TAP_GO_PARKS, .is_assembly = true, .is_needed = true },
+	{ "runtime.schedule", TAP_GO_IS_PREEMPTED, .is_needed = true },
+	{ "runtime.asyncPreempt2", TAP_GO_IS_PREEMPTED, .is_needed = true },
+	{ "runtime.asyncPreempt2", TAP_GO_PREEMPTION_ENDS, GO_AT_EXIT, .is_needed = true },
+	{ "runtime.goexit1", TAP_GO_ENDS, .is_needed = true },
+	{ "runtime.coroexit", .tap = TAP_GO_ENDS },
+	{ "syscall.rawVforkSyscall", TAP_GO_VFORK, .is_assembly = true },
+	{ ".Syscall6", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
+	{ "syscall.Syscall", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
+	{ "syscall.RawSyscall", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
+	{ "syscall.RawSyscall6", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
+	{},
+};
+
+/* The package that makes system calls has moved between versions. */
+bool go_tap_names(const struct go_tap *tap, const char *name)
+{
+	if (*tap->name != '.')
+		return !strcmp(name, tap->name);
+	return !strcmp(strrchr(name, '.') ?: "", tap->name) &&
+	       (go_name_is_of_runtime(name) || text_starts_with(name, "syscall."));
+}
+
+bool go_name_is_of_runtime(const char *name)
+{
+	static const char *const prefixes[] = {
+		"runtime.",
+		"runtime/internal/",
+		"runtime/cgo.",
+		"runtime/race.",
+		"internal/runtime/",
+		"internal/abi.",
+		"internal/bytealg.",
+		"internal/chacha8rand.",
+		"internal/cpu.",
+		"type:",
+		"type..",
+		"go:",
+		"go.buildid",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	return !strchr(name, '.') && !text_starts_with(name, "_cgoexp_");
+}
 
 static bool is_in(const struct elf_file *file, const struct symbols *symbols)
 {
 	(void)symbols;
-	return elf_file_note(file, "Go", BUILD_ID_NOTE).at ||
-	       elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab");
+	return go_has_built(file);
 }
 
 static const char *refusal(const struct elf_file *file)
 {
-	(void)file;
-	return "it is a Go program, whose runtime walks and moves its own stacks";
+	const struct elf_facts *facts = elf_file_facts(file);
+
+	if (!facts->cpu || !facts->cpu->go)
+		return "it is a Go program, and those are traced on x86-64 only";
+	if (!facts->interpreter && !elf_file_is_static(file))
+		return "it is a Go library, and Go is traced in executables only";
+	return go_is_too_old(file) ? "it was built by a Go older than 1.18" : NULL;
+}
+
+/* The C that cgo adds: the runtime's own, and a wrapper for each function that Go calls. */
+static bool is_of_cgo(const char *name)
+{
+	return text_starts_with(name, "x_cgo") || text_starts_with(name, "_cgo") ||
+	       text_has_word("crosscall1 crosscall_amd64 threadentry setg_gcc fatalf "
+			     "pthread_key_destructor",
+			     name);
+}
+
+static bool has_function_at(const struct survey *survey, uint64_t address)
+{
+	size_t count = sort_count_up_to(survey->functions.items, survey->functions.count,
+					sizeof(struct survey_function), address);
+
+	return count && survey->functions.items[count - 1].address == address;
+}
+
+static bool is_own_call_of_cgo(const struct symbols *symbols, const struct survey_edit *edit)
+{
+	const struct symbol *caller = symbols_find(symbols, edit->address);
+
+	return caller && is_of_cgo(caller->name) && !strstr(caller->name, "func_");
+}
+
+static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
+			  const struct symbols *symbols, struct survey *survey)
+{
+	size_t kept = 0;
+
+	(void)frames;
+	if (!go_has_built(file))
+		return;
+	vec_for_each(function, &survey->functions) {
+		const struct symbol *symbol = symbols_find(symbols, function->address);
+
+		function->is_of_runtime |= symbol && (is_of_cgo(symbol->name) ||
+						      text_starts_with(symbol->name, "runtime."));
+	}
+	vec_for_each(edit, &survey->edits)
+		if (has_function_at(survey, edit->owner) || !is_own_call_of_cgo(symbols, edit))
+			survey->edits.items[kept++] = *edit;
+	survey->edits.count = kept;
 }
 
 const struct runtime go_runtime = {
 	.is_in = is_in,
 	.refusal = refusal,
-	.walks_own_stack = true,
+	.amend_survey = leave_out_cgo,
 };

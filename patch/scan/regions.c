@@ -224,6 +224,10 @@ void regions_of_module(struct scan *scan, const struct symbols *symbols)
 		if (range->start < done)
 			continue;
 		done = range->end = MIN(range->end, range->start + cursor_left(&bytes));
+		divide_range(&divider, &(struct code_range){ range->start,
+							     MIN(range->end, scan->skipped.start),
+							     range->is_plt });
+		range->start = MAX(range->start, scan->skipped.end);
 		divide_range(&divider, range);
 	}
 }

@@ -75,6 +75,7 @@ struct scan {
 	struct elf_file *file;
 	struct frames *frames;
 	bool is_partial;
+	struct survey_range skipped;
 	VEC(struct region) regions;
 	struct imports imports;
 	VEC(uint64_t) mcount_slots;

@@ -41,6 +41,15 @@ const char *obstacle_text(enum obstacle obstacle)
 			"neither a function's symbol nor an unwind table gives its bounds",
 		[OBSTACLE_THUNK] = "a thunk that jumps by changing a return address",
 		[OBSTACLE_FOREIGN] = "it has no unwind table and breaks the C calling convention",
+		[OBSTACLE_GO_UNKNOWN_RUNTIME] =
+			"calltrail does not know this version of Go's runtime",
+		[OBSTACLE_GO_ASSEMBLY] = "it is Go's assembly, which may use any register",
+		[OBSTACLE_GO_SCHEDULER] = "calltrail follows Go's scheduler through it",
+		[OBSTACLE_GO_OLD_CONVENTION] = "it is called by the convention of Go's assembly",
+		[OBSTACLE_GO_NO_GOROUTINE] = "Go's runtime may run it outside any goroutine",
+		[OBSTACLE_GO_UNKNOWN_EXIT] = "it leaves by a jump whose target is not known",
+		[OBSTACLE_GO_NO_ROOM_AT_ENTRY] = "there is no room for a jump at its start",
+		[OBSTACLE_GO_NO_ROOM_AT_EXIT] = "there is no room for a jump at one of its returns",
 	};
 
 	return texts[obstacle < OBSTACLE_COUNT ? obstacle : OBSTACLE_NONE];
@@ -208,10 +217,13 @@ static void survey_regions(struct scan *scan, struct survey *out)
 }
 
 static void survey_whole(struct elf_file *file, struct frames *frames,
-			 const struct symbols *symbols, struct survey *out)
+			 const struct symbols *symbols, struct survey_range skipped,
+			 struct survey *out)
 {
-	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, .frames = frames };
-	bool is_large = elf_file_code_size(file) >= CODE_WORTH_CACHING;
+	auto_cleanup(scan_free) struct scan scan = { cpu_of(file), file, frames,
+						     .skipped = skipped };
+	bool is_large =
+		elf_file_code_size(file) >= CODE_WORTH_CACHING + skipped.end - skipped.start;
 
 	if (is_large && survey_cache_load(file, symbols->count, out))
 		return;
@@ -244,13 +256,19 @@ size_t survey_resolver_choices(const struct elf_file *file, const struct survey 
 	return count;
 }
 
-void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
-		   struct survey *out)
+void survey_module_but(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
+		       struct survey_range skipped, struct survey *out)
 {
-	survey_whole(file, frames, symbols, out);
+	survey_whole(file, frames, symbols, skipped, out);
 	runtimes_for_each(runtime)
 		if (runtime->amend_survey && out->functions.count)
 			runtime->amend_survey(file, frames, symbols, out);
+}
+
+void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
+		   struct survey *out)
+{
+	survey_module_but(file, frames, symbols, (struct survey_range){}, out);
 }
 
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,

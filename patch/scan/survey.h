@@ -23,6 +23,14 @@ enum obstacle {
 	OBSTACLE_FOREIGN,
 	OBSTACLE_SMALL_STACK,
 	OBSTACLE_UNDESCRIBED,
+	OBSTACLE_GO_UNKNOWN_RUNTIME,
+	OBSTACLE_GO_ASSEMBLY,
+	OBSTACLE_GO_SCHEDULER,
+	OBSTACLE_GO_OLD_CONVENTION,
+	OBSTACLE_GO_NO_GOROUTINE,
+	OBSTACLE_GO_UNKNOWN_EXIT,
+	OBSTACLE_GO_NO_ROOM_AT_ENTRY,
+	OBSTACLE_GO_NO_ROOM_AT_EXIT,
 	OBSTACLE_COUNT
 };
 
@@ -76,6 +84,10 @@ const char *survey_refusal(const struct elf_file *file);
 /* Large modules are read in threads, and their surveys are kept in the user's cache. */
 void survey_module(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
 		   struct survey *out);
+
+/* The same without the code in `skipped`, which follows other rules. */
+void survey_module_but(struct elf_file *file, struct frames *frames, const struct symbols *symbols,
+		       struct survey_range skipped, struct survey *out);
 
 /* Reads only the functions at these addresses, which nothing else may branch into. */
 void survey_some(struct elf_file *file, struct frames *frames, const uint64_t *addresses,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "recorder/attach/go_threads.h"
 #include "recorder/attach/initial_frames.h"
 #include "recorder/attach/inject.h"
 #include "recorder/attach/rewrite.h"
@@ -55,6 +56,31 @@ static struct error *halt_with_maps(struct target *target)
 	return err;
 }
 
+/* The taps that guard a Go program's other patches go last, once no thread is in those. */
+static void take_back_from_go(struct recorder *recorder, struct target *target,
+			      const struct order_outcome *outcome)
+{
+	auto_cleanup(order_outcome_free) struct order_outcome first = {};
+
+	vec_for_each(change, &outcome->changes)
+		if (change->stage > STAGE_GUARD)
+			vec_push(&first.changes, *change);
+	rewrite_take_back(target, &first);
+	for (int tries = 0; first.changes.count < outcome->changes.count && tries < MOST_TRIES;
+	     tries++) {
+		if (go_threads_have_left_hooks(target))
+			return rewrite_take_back(target, outcome);
+		halt_release(&target->halt);
+		wait_and_work(recorder);
+
+		struct error *err = halt_all(&target->halt);
+
+		error_free(err);
+		if (err)
+			return;
+	}
+}
+
 static struct error *revert(struct recorder *recorder, struct target *target, enum order_type type,
 			    struct order_input input)
 {
@@ -68,7 +94,9 @@ static struct error *revert(struct recorder *recorder, struct target *target, en
 		err = err
 			      ?: order_give_halted(target, (struct order){ .type = type }, input,
 						   &outcome);
-		if (!err && outcome.result == ORDER_DONE)
+		if (!err && outcome.result == ORDER_DONE && target->is_go)
+			take_back_from_go(recorder, target, &outcome);
+		else if (!err && outcome.result == ORDER_DONE)
 			rewrite_take_back(target, &outcome);
 		halt_release(&target->halt);
 		if (err || outcome.result == ORDER_DONE) {
@@ -128,8 +156,10 @@ static void ready_threads(struct patching *patching, const struct image *image,
 	auto_vec struct bytes stack = {};
 
 	vec_for_each(thread, &target->halt.threads) {
-		target_read_stack(target, thread, &stack);
-		if (image)
+		/* libmcount notes a goroutine's frames when that makes its next call. */
+		if (!target->is_go)
+			target_read_stack(target, thread, &stack);
+		if (image && !target->is_go)
 			initial_frames_add_thread(&patching->initial, target, image, thread,
 						  &stack);
 		rewrite_move_thread(target, thread, &stack, moves);
@@ -159,6 +189,12 @@ static struct error *write_while_halted(struct patching *patching, enum order_re
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	struct error *err = halt_with_maps(target);
 
+	if (!err && target->is_go &&
+	    !go_threads_allow_patching(target, image_of(recorder, target->pid), &moves)) {
+		halt_release(&target->halt);
+		*result = ORDER_TOO_EARLY;
+		return NULL;
+	}
 	if (!err)
 		ready_threads(patching, image, &moves);
 	if (recorder->config->estimates_returns)

@@ -3,6 +3,7 @@
 #include "recorder/attach/attach.h"
 #include "recorder/control/change.h"
 #include "recorder/events/drain.h"
+#include "recorder/events/goroutines.h"
 #include "recorder/events/rounds.h"
 #include "recorder/hook_choice.h"
 #include "utils/text.h"
@@ -79,6 +80,8 @@ static void replace_rules(struct recorder *recorder, struct filter_rules *rules)
 	counters_collect(tracees);
 	vec_for_each(thread, &tracees->threads)
 		drain_suspend(*thread);
+	vec_for_each(process, &tracees->processes)
+		goroutines_suspend(*process, tracees->now);
 	function_table_replace_rules(&pipeline->table, rules);
 	for (uint32_t id = 0; id < pipeline->catalog.event_names.count; id++)
 		filter_rules_add_event(rules, id, pipeline->catalog.event_names.items[id]);
@@ -88,6 +91,8 @@ static void replace_rules(struct recorder *recorder, struct filter_rules *rules)
 		thread_output_restart_filter(&(*thread)->output);
 		nesting_reopen_all(&(*thread)->nesting, FRAME_RESUMED, (*thread)->last_time);
 	}
+	vec_for_each(process, &tracees->processes)
+		goroutines_reopen(*process);
 	if (recorder->first_rules)
 		filter_rules_free(old);
 	else

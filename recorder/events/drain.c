@@ -1,6 +1,7 @@
 #include "recorder/events/drain.h"
 
 #include "recorder/events/fast_path.h"
+#include "recorder/events/goroutines.h"
 #include "recorder/events/notes.h"
 
 #define LOOK_AHEAD 4
@@ -15,7 +16,7 @@ enum outcome {
 	GOES_ON,
 	MUST_WAIT,
 	BLOCK_IS_DONE,
-	NEEDS_RECORDER, /* a worker has met an event that may touch other threads */
+	NEEDS_RECORDER, /* the event may touch other threads, and it is not its turn */
 };
 
 static struct block *block_of(const struct traced_thread *thread)
@@ -79,12 +80,12 @@ static size_t take_event(struct traced_thread *thread, const struct event *event
 	uint32_t id = word & EVENT_ID_MASK;
 
 	if (cells && kind == EVENT_RETURN && !id)
-		nesting_event(&thread->nesting, word, payload.sp, thread->last_time, NULL);
+		nesting_event(thread->current, word, payload.sp, thread->last_time, NULL);
 	else if (cells && kind == EVENT_NOTE)
 		notes_take(thread, id, payload.sp, &payload);
 	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
 		 function_table_has(&tracees->pipeline->table, id))
-		nesting_event(&thread->nesting, word, payload.sp, thread->last_time,
+		nesting_event(thread->current, word, payload.sp, thread->last_time,
 			      payload.data ? &payload : NULL);
 	else
 		tracees->nonsense_count++;
@@ -165,21 +166,24 @@ static enum outcome pass_hole(struct traced_thread *thread, uint32_t word)
 	return GOES_ON;
 }
 
-static void add_to_output(void *output, const struct record *record)
+static void add_to_output(void *context, const struct record *record)
 {
-	thread_output_add(output, record);
+	struct traced_thread *thread = context;
+
+	if (!thread->runs_goroutines || goroutines_want_from_kernel(thread, record))
+		thread_output_add(thread->current->output, record);
 }
 
 static void close_kernel_calls(struct traced_thread *thread, uint64_t time)
 {
 	if (thread->queue)
-		kernel_queue_close_calls(thread->queue, time, add_to_output, &thread->output);
+		kernel_queue_close_calls(thread->queue, time, add_to_output, thread);
 }
 
 static void take_item(struct traced_thread *thread)
 {
 	traced_thread_advance(thread, kernel_queue_deliver(thread->queue, thread->last_time,
-							   add_to_output, &thread->output));
+							   add_to_output, thread));
 }
 
 static struct fork_note *fork_note_of(const struct traced_thread *thread)
@@ -240,11 +244,16 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 		return MUST_WAIT;
 	if (is_worker && (thread->ticket || !notes_is_private(tracees, word)))
 		return NEEDS_RECORDER;
+	if (word == event_word(EVENT_NOTE, NOTE_GOROUTINE_RUNS)) {
+		if (!thread->may_run_goroutine && !thread->has_ended)
+			return NEEDS_RECORDER;
+		thread->may_run_goroutine = false;
+	}
 	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
 		inherit_frames(thread, MIN(time, until));
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
-	if (event_kind_of(word) != EVENT_NOTE || thread->output.has_begun)
+	if (event_kind_of(word) != EVENT_NOTE || thread->current->output->has_begun)
 		close_kernel_calls(thread, thread->last_time);
 	thread->last_word = word;
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {
@@ -263,7 +272,7 @@ static void take_by_fast_path(struct traced_thread *thread, uint64_t until)
 	struct event_span span = { cells + thread->cell, cells + BLOCK_CELLS, thread->last_time,
 				   until, thread->last_word };
 
-	fast_path_run(&span, &thread->nesting, &thread->tracees->timebase);
+	fast_path_run(&span, thread->current, &thread->tracees->timebase);
 	thread->last_time = span.last_time;
 	thread->last_word = span.last_word;
 	thread->cell = (uint32_t)(span.next - cells);
@@ -305,8 +314,8 @@ static void follow_late_retraction(struct traced_thread *thread)
 
 	/* A tail call ends with the return of its caller, which is too old to be taken back. */
 	if (kind == EVENT_CALL_WORD)
-		nesting_event(&thread->nesting, EVENT_RETURN_WORD | (word & EVENT_ID_MASK),
-			      vec_last(&thread->nesting.open.frames).sp, thread->last_time, NULL);
+		nesting_event(thread->current, EVENT_RETURN_WORD | (word & EVENT_ID_MASK),
+			      vec_last(&thread->current->open.frames).sp, thread->last_time, NULL);
 }
 
 static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker)
@@ -364,7 +373,7 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until)
 
 size_t drain_in_worker(struct traced_thread *thread, uint64_t until)
 {
-	return thread->output.has_begun ? drain(thread, until, true) : 0;
+	return thread->current->output->has_begun ? drain(thread, until, true) : 0;
 }
 
 void drain_siblings(struct nesting *nesting, uint64_t time)
@@ -390,6 +399,17 @@ uint64_t drain_next_time(struct traced_thread *thread)
 	return time_of(thread, event);
 }
 
+bool drain_awaits_goroutine(const struct traced_thread *thread, uint64_t *ticks)
+{
+	const struct event *event = &block_of(thread)->cells[thread->cell];
+
+	if (thread->cell == BLOCK_CELLS ||
+	    shared_load(&event->word) != event_word(EVENT_NOTE, NOTE_GOROUTINE_RUNS))
+		return false;
+	*ticks = event->time_and_sp;
+	return true;
+}
+
 bool drain_has_backlog(const struct traced_thread *thread)
 {
 	const struct block *block = block_of(thread);
@@ -401,7 +421,7 @@ bool drain_has_backlog(const struct traced_thread *thread)
 void drain_suspend(struct traced_thread *thread)
 {
 	thread->last_time = MAX(thread->last_time, thread->tracees->now);
-	if (thread->output.has_begun)
+	if (thread->current->output->has_begun)
 		close_kernel_calls(thread, thread->last_time);
 	nesting_suspend_all(&thread->nesting, thread->last_time);
 }

@@ -19,6 +19,9 @@ size_t drain_thread(struct traced_thread *thread, uint64_t until);
  */
 size_t drain_in_worker(struct traced_thread *thread, uint64_t until);
 
+/* Whether its next event is a NOTE_GOROUTINE_RUNS, which needs `may_run_goroutine`; and when. */
+bool drain_awaits_goroutine(const struct traced_thread *thread, uint64_t *ticks);
+
 /* Whether it has written anything that has not been read. */
 bool drain_has_backlog(const struct traced_thread *thread);
 

@@ -5,6 +5,7 @@
 
 #include "binary/process/process.h"
 #include "recorder/events/drain.h"
+#include "recorder/events/goroutines.h"
 #include "recorder/events/rounds.h"
 #include "recorder/launch/program.h"
 #include "recorder/launch/signal_witness.h"
@@ -82,7 +83,8 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 			  const struct block_header *header)
 {
 	struct image *image = lifetimes_find_image(tracees, header->image);
-	struct task_identity identity = { header->pid, header->tid, header->parent_pid, "" };
+	struct task_identity identity = { header->pid, header->tid, header->parent_pid,
+					  .name = "" };
 
 	if (!image || tracees->pool.is_claimed[block] || (pid_t)header->pid <= 0 ||
 	    (pid_t)header->tid <= 0) {
@@ -102,6 +104,7 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 		.nesting = { .output = &thread->output,
 			     .resumable = &process->resumable,
 			     .catch_up = drain_siblings },
+		.current = &thread->nesting,
 		.block = block,
 		.ticket = header->ticket,
 		.next_check = tracees->now + FIRST_CHECK_NS,
@@ -202,6 +205,7 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 
 static void end_process(struct tracees *tracees, struct traced_process *process)
 {
+	goroutines_end_process(process, timebase_update(&tracees->timebase));
 	process->image->process_count--;
 	resumable_frames_free(&process->resumable);
 	vec_free(&process->threads);
@@ -217,7 +221,9 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	/* Its parent's word of the fork, and any switch of tracing, must be read first. */
 	if (thread->ticket || tracees->keeps_order)
 		drain_all(tracees);
+	drain_goroutines_of(process);
 	drain_remains(thread);
+	goroutines_end_thread(thread);
 	if (is_in_exec(thread) &&
 	    (tracees->is_attached || !shared_load(&tracees->pool.header->stopped)))
 		explain_exec(thread, successor);
@@ -319,6 +325,11 @@ void lifetimes_check(struct tracees *tracees, bool is_urgent)
 			thread->unflushed_since = 0;
 		}
 		i++;
+	}
+	if (tracees->now - tracees->goroutines_flushed_at > FLUSH_AFTER_NS) {
+		vec_for_each(process, &tracees->processes)
+			goroutines_flush(*process);
+		tracees->goroutines_flushed_at = tracees->now;
 	}
 	forget_images(tracees, false);
 }

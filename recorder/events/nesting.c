@@ -40,6 +40,14 @@ static void close_frame(struct nesting *nesting, enum frame_cause cause, uint64_
 	thread_output_frame(nesting->output, RECORD_EXIT, id, cause, time, payload);
 }
 
+/* A Go function that is no longer timed has lost the hooks at its returns too. */
+static bool returns_unseen(const struct nesting *nesting, const struct open_frame *frame)
+{
+	return (frame->flags & FRAME_RETURNS_UNSEEN) ||
+	       (nesting->is_of_go &&
+		nesting->output->pipeline->table.functions.items[id_of(frame)].untimed_as);
+}
+
 /* Closes the frames from `first` on, which lie in the top segment and have not returned. */
 static void abandon(struct nesting *nesting, size_t first, bool suspends, uint64_t time)
 {
@@ -58,7 +66,7 @@ static void abandon(struct nesting *nesting, size_t first, bool suspends, uint64
 					       .is_suspended = suspends },
 			frames + first, count - first);
 	while (nesting->open.frames.count > first) {
-		bool is_unseen = top_frame(nesting)->flags & FRAME_RETURNS_UNSEEN;
+		bool is_unseen = returns_unseen(nesting, top_frame(nesting));
 
 		close_frame(nesting,
 			    suspends    ? FRAME_SUSPENDED
@@ -229,6 +237,15 @@ static void close_brief(struct nesting *nesting, uint64_t time)
 		close_frame(nesting, FRAME_ESTIMATED, time, NULL);
 }
 
+/* Such a call is a callee, also where an outer frame lies on the same stack. */
+static bool crosses_stacks_of_go(struct nesting *nesting, uint64_t sp, uint64_t time)
+{
+	if (nesting->open.segments.count > 1 && top_is_empty(nesting))
+		keep_segments(nesting, nesting->open.segments.count - 1, time);
+	return !top_is_empty(nesting) &&
+	       event_sp_is_of_goroutine(sp) != event_sp_is_of_goroutine(top_frame(nesting)->sp);
+}
+
 static void enter_stack(struct nesting *nesting, enum event_kind kind, uint64_t sp, uint64_t time)
 {
 	if (kind == EVENT_FIRST_CALL) {
@@ -238,7 +255,10 @@ static void enter_stack(struct nesting *nesting, enum event_kind kind, uint64_t 
 	close_brief(nesting, time);
 	if (top_frame(nesting)->sp - sp - 1 < top_frame(nesting)->reach)
 		return;
-	if (kind != EVENT_HANDLER_CALL)
+	if (nesting->is_of_go && crosses_stacks_of_go(nesting, sp, time))
+		begin_segment(nesting, (struct stack_segment){ .base = sp, .ceiling = NO_CEILING },
+			      time);
+	else if (kind != EVENT_HANDLER_CALL)
 		settle_or_begin(nesting, sp, time);
 	else if (top_frame(nesting)->sp - sp > FAR_FROM_FRAMES)
 		begin_segment(nesting, (struct stack_segment){ .base = sp, .ceiling = sp }, time);
@@ -427,6 +447,12 @@ void nesting_switch(struct nesting *nesting, const struct event_switch *details,
 	abandon_below(nesting, sp, time);
 	while (top_frame(nesting)->sp == sp && (top_frame(nesting)->flags & FRAME_RETURNS_UNSEEN))
 		close_frame(nesting, FRAME_ESTIMATED, time, NULL);
+}
+
+void nesting_unwind_all(struct nesting *nesting, uint64_t time)
+{
+	keep_segments(nesting, 1, time);
+	abandon(nesting, top_segment(nesting)->floor, false, time);
 }
 
 void nesting_lose_return(struct nesting *nesting, uint64_t sp)

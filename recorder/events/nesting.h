@@ -31,6 +31,9 @@ struct nesting {
 
 	/* Brings the other threads up to `time`, for they may have saved what runs here next. */
 	void (*catch_up)(struct nesting *nesting, uint64_t time);
+
+	/* Its calls go to and fro between a goroutine's stack and its thread's. */
+	bool is_of_go;
 };
 
 #define SENTINEL_SP UINT64_MAX
@@ -39,6 +42,11 @@ struct nesting {
 #define LONGEST_TAIL_CHAIN 32
 
 void nesting_start(struct nesting *nesting);
+
+static inline bool nesting_is_empty(const struct nesting *nesting)
+{
+	return nesting->open.frames.count == nesting->open.segments.count;
+}
 
 /* With `closes_unseen`, frames whose return cannot be seen are taken to have returned. */
 void nesting_end(struct nesting *nesting, uint64_t time, bool closes_unseen);
@@ -50,6 +58,9 @@ void nesting_event(struct nesting *nesting, uint32_t word, uint64_t sp, uint64_t
 void nesting_jump(struct nesting *nesting, uint64_t sp, uint64_t time);
 void nesting_switch(struct nesting *nesting, const struct event_switch *details, uint64_t sp,
 		    uint64_t time);
+/* The frames are left for good. */
+void nesting_unwind_all(struct nesting *nesting, uint64_t time);
+
 void nesting_lose_return(struct nesting *nesting, uint64_t sp);
 
 /* Events are missing from now on. The frames are suspended, so that none is charged with the gap.

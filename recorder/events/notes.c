@@ -1,5 +1,6 @@
 #include "recorder/events/notes.h"
 
+#include "recorder/events/goroutines.h"
 #include "trace/event.h"
 
 static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_t time)
@@ -9,7 +10,7 @@ static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_
 
 	open_frames_free(&note->open);
 	*note = (struct fork_note){ thread->process->pid, ticket, time, .open = {} };
-	open_frames_copy(&note->open, &thread->nesting.open);
+	open_frames_copy(&note->open, &thread->current->open);
 }
 
 /* The process may be elsewhere, or gone, by the time that the path is needed. */
@@ -29,7 +30,7 @@ static void remember_exec(struct traced_thread *thread, const struct payload *pa
 
 static void add_event(struct traced_thread *thread, uint32_t type)
 {
-	thread_output_add(&thread->output,
+	thread_output_add(thread->current->output,
 			  &(struct record){ thread->last_time, type, .kind = RECORD_EVENT });
 }
 
@@ -40,7 +41,7 @@ static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
 	const struct timebase *timebase = &tracees->timebase;
 	uint64_t end = MIN(timebase_ns(timebase, end_ticks), clock_ns(timebase->clock));
 
-	if (timebase->is_untimed || !thread->output.has_begun)
+	if (timebase->is_untimed || !thread->current->output->has_begun)
 		return;
 	if (!tracees->has_wait_events) {
 		tracees->wait_event =
@@ -58,8 +59,8 @@ static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
 
 static void take_loss(struct traced_thread *thread, uint64_t count)
 {
-	nesting_lose_events(&thread->nesting, thread->last_time);
-	thread_output_add(&thread->output,
+	nesting_lose_events(thread->current, thread->last_time);
+	thread_output_add(thread->current->output,
 			  &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),
 					    .kind = RECORD_LOST });
 }
@@ -73,14 +74,14 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 
 	switch (note) {
 	case NOTE_JUMP:
-		return nesting_jump(&thread->nesting, sp, thread->last_time);
+		return nesting_jump(thread->current, sp, thread->last_time);
 	case NOTE_SWITCH:
 		if (payload->size != sizeof(details))
 			break;
 		memcpy(&details, payload->data, sizeof(details));
-		return nesting_switch(&thread->nesting, &details, sp, thread->last_time);
+		return nesting_switch(thread->current, &details, sp, thread->last_time);
 	case NOTE_NO_RETURN:
-		return nesting_lose_return(&thread->nesting, sp);
+		return nesting_lose_return(thread->current, sp);
 	case NOTE_FORK:
 		return sp ? remember_fork(thread, sp, thread->last_time) : (void)0;
 	case NOTE_EXEC:
@@ -96,6 +97,8 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 		if (!counters_add_page(thread, sp))
 			break;
 		return;
+	case NOTE_GOROUTINE_RUNS ... NOTE_GOROUTINE_FRAMES:
+		return goroutines_take_note(thread, note, sp, payload);
 	case NOTE_RENAME:
 		memset(name, 0, THREAD_NAME_SIZE);
 		if (payload->size)

@@ -26,9 +26,75 @@ static size_t drain_in_order(struct tracees *tracees)
 		}
 		if (times[first] > MIN(tracees->now, tracees->deadline))
 			return cells;
+		tracees->threads.items[first]->may_run_goroutine = true;
 		cells += drain_thread(tracees->threads.items[first], second);
+		tracees->threads.items[first]->may_run_goroutine = false;
 		times[first] = next_time(tracees->threads.items[first], &cells);
 	}
+}
+
+/* How long before `until` the thread began to run a goroutine, if that is its next event; or 0. */
+static int64_t goroutine_age(const struct traced_thread *thread, uint64_t until)
+{
+	uint64_t ticks;
+
+	return drain_awaits_goroutine(thread, &ticks) ? MAX((int64_t)((until - ticks) << 16), 0)
+						      : 0;
+}
+
+/*
+ * Each thread has been read up to its next such note, or up to now. So the goroutine of the oldest
+ * note has no earlier events left. Notes have the clock's own time even where calls have none.
+ */
+static size_t drain_goroutines(const struct thread_list *threads, uint64_t until)
+{
+	auto_vec struct thread_list waiting = {};
+	auto_vec VEC(int64_t) ages = {};
+	size_t cells = 0;
+
+	vec_for_each(thread, threads) {
+		if (goroutine_age(*thread, until)) {
+			vec_push(&waiting, *thread);
+			vec_push(&ages, goroutine_age(*thread, until));
+		}
+	}
+	while (waiting.count) {
+		size_t oldest = 0;
+
+		for (size_t i = 1; i < ages.count; i++)
+			oldest = ages.items[i] > ages.items[oldest] ? i : oldest;
+
+		struct traced_thread *thread = waiting.items[oldest];
+
+		if (!ages.items[oldest])
+			break;
+		thread->may_run_goroutine = true;
+		cells += drain_thread(thread, thread->tracees->now);
+
+		/* It stays if the note lies past the deadline. */
+		if (thread->may_run_goroutine) {
+			thread->may_run_goroutine = false;
+			break;
+		}
+		ages.items[oldest] = goroutine_age(thread, until);
+	}
+	return cells;
+}
+
+void drain_goroutines_of(struct traced_process *process)
+{
+	struct tracees *tracees = process->threads.items[0]->tracees;
+	uint64_t until = timebase_ticks(&tracees->timebase);
+	bool is_go = false;
+
+	vec_for_each(map, &process->image->maps)
+		is_go |= map->module->go != NULL;
+	if (!is_go)
+		return;
+	tracees->now = timebase_update(&tracees->timebase);
+	vec_for_each(thread, &process->threads)
+		drain_thread(*thread, tracees->now);
+	drain_goroutines(&process->threads, until);
 }
 
 static bool can_share(const struct tracees *tracees)
@@ -64,6 +130,7 @@ static size_t drain_by_workers(struct tracees *tracees)
 
 size_t drain_all(struct tracees *tracees)
 {
+	uint64_t ticks = timebase_ticks(&tracees->timebase);
 	size_t cells = 0;
 
 	tracees->now = timebase_update(&tracees->timebase);
@@ -80,5 +147,9 @@ size_t drain_all(struct tracees *tracees)
 		cells = drain_in_order(tracees);
 	vec_for_each(thread, &tracees->threads)
 		cells += drain_thread(*thread, tracees->now);
+
+	/* A thread that is not known yet may have run any goroutine. */
+	if (!shared_load(&tracees->pool.header->has_news))
+		cells += drain_goroutines(&tracees->threads, ticks);
 	return cells;
 }

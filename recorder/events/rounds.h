@@ -10,3 +10,6 @@
 
 /* Moves `tracees->now` on. Returns how many cells it read. */
 size_t drain_all(struct tracees *tracees);
+
+/* Before one of its threads ends: reads all that a Go program's threads have written, in order. */
+void drain_goroutines_of(struct traced_process *process);

@@ -90,7 +90,9 @@ static void begin(struct thread_output *output, uint64_t time)
 	struct image *image = output->image;
 
 	/* A child of posix_spawn() makes its first call after its exec. */
-	uint32_t spawner = identity->tid == image->own_pid ? image->parent_pid : 0;
+	uint32_t spawner = identity->tid == (identity->is_goroutine ? 1 : image->own_pid)
+				   ? image->parent_pid
+				   : 0;
 
 	if (image->session == NO_SESSION)
 		image_begin_session(image, catalog, identity->name, time);
@@ -107,7 +109,9 @@ static void begin(struct thread_output *output, uint64_t time)
 	catalog_entry(catalog, STORE_TASK, FIELD_NUMBER(task.id), FIELD_NUMBER(time),
 		      FIELD_NUMBER(task.session), FIELD_NUMBER(identity->pid),
 		      FIELD_NUMBER(task.tid), FIELD_NUMBER(identity->parent_pid ?: spawner),
-		      FIELD_NUMBER(identity->parent_pid ? STORE_TASK_FORKED : 0),
+		      FIELD_NUMBER(identity->is_goroutine ? STORE_TASK_GOROUTINE
+				   : identity->parent_pid ? STORE_TASK_FORKED
+							  : 0),
 		      FIELD_TEXT(task.name));
 	for_each_sink(i, output)
 		output->sink_tasks[i] =

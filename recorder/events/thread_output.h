@@ -14,7 +14,8 @@
 
 struct task_identity {
 	uint32_t pid, tid, parent_pid;
-	char name[THREAD_NAME_SIZE + 1];
+	char name[2 * THREAD_NAME_SIZE];
+	bool is_goroutine;
 };
 
 /* What a capture program wrote. */

@@ -65,6 +65,11 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 		timebase->read_ns = time_a_read(clock);
 }
 
+uint64_t timebase_ticks(const struct timebase *timebase)
+{
+	return timebase->uses_ticks ? arch_ticks() : clock_ns(timebase->clock);
+}
+
 uint64_t timebase_ticks_in(const struct timebase *timebase, uint64_t ns)
 {
 	if (timebase->anchor.ns - timebase->origin.ns < NS_PER_MS || timebase->rate <= 0)

@@ -29,6 +29,9 @@ void timebase_start(struct timebase *timebase, clockid_t clock, bool is_untimed)
 /* To be called before events are converted. Returns the time now. */
 uint64_t timebase_update(struct timebase *timebase);
 
+/* What an event that is written now carries. */
+uint64_t timebase_ticks(const struct timebase *timebase);
+
 /* 0 until the rate of the ticks is known well. */
 uint64_t timebase_ticks_in(const struct timebase *timebase, uint64_t ns);
 

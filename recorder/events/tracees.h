@@ -22,6 +22,7 @@ struct traced_process {
 	bool has_foreign_ids;
 	struct resumable_frames resumable;
 	struct thread_list threads;
+	struct map goroutines;        /* by id; see goroutines.h */
 	bool has_expected;            /* threads */
 	uint64_t cpu_ns, cpu_read_at; /* for the load */
 };
@@ -35,6 +36,10 @@ struct hole {
 struct traced_thread {
 	struct nesting nesting; /* first, for its catch_up */
 	struct thread_output output;
+	struct nesting *current; /* where its events go: `nesting`, or that of `goroutine` */
+	struct goroutine *goroutine;
+	bool runs_goroutines;
+	bool may_run_goroutine;     /* it is the turn of its next NOTE_GOROUTINE_RUNS */
 	struct kernel_queue *queue; /* or NULL */
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */
@@ -64,6 +69,13 @@ struct fork_note {
 	struct open_frames open;
 };
 
+enum goroutine_event {
+	GOROUTINE_RUNS,
+	GOROUTINE_PARKS,
+	GOROUTINE_IS_PREEMPTED,
+	GOROUTINE_EVENTS
+};
+
 struct tracees {
 	struct shared_pool pool;
 	struct timebase timebase;
@@ -87,6 +99,8 @@ struct tracees {
 	struct counters counters;
 	uint32_t wait_event, wait_end_event; /* types in the recording, once they are needed */
 	bool has_wait_events;
+	uint32_t goroutine_events[GOROUTINE_EVENTS]; /* 1 + such a type, or 0 */
+	uint64_t goroutines_flushed_at;
 	size_t hole_count;
 	uint64_t cells_read; /* for diagnostics */
 	struct fork_note forks[FORKS_REMEMBERED];

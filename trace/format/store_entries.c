@@ -94,10 +94,12 @@ static void read_task(struct cursor *fields, struct catalog *catalog)
 	task.pid = (uint32_t)cursor_varint(fields);
 	task.tid = (uint32_t)cursor_varint(fields);
 	task.parent_pid = (uint32_t)cursor_varint(fields);
-	task.is_forked = cursor_varint(fields) & STORE_TASK_FORKED;
 
+	uint64_t flags = cursor_varint(fields);
 	const char *name = cursor_string(fields);
 
+	task.is_forked = flags & STORE_TASK_FORKED;
+	task.is_goroutine = flags & STORE_TASK_GOROUTINE;
 	if (!fields->failed)
 		catalog_add_task(catalog, task, name);
 }

@@ -152,5 +152,6 @@ enum store_function_flags {
 };
 
 enum store_task_flags {
-	STORE_TASK_FORKED = 1, /* the first thread of a child, which has its parent's maps */
+	STORE_TASK_FORKED = 1,    /* the first thread of a child, which has its parent's maps */
+	STORE_TASK_GOROUTINE = 2, /* no thread: `tid` is the id of a goroutine */
 };

@@ -5,7 +5,7 @@
 
 #include "arch/aarch64/code/emit.h"
 #include "arch/aarch64/runtime/layout.h"
-#include "arch/runtime.h"
+#include "arch/go_hooks.h"
 
 #pragma GCC visibility push(hidden)
 arch_handler arch_leave, arch_pass, pop_and_jump;
@@ -22,6 +22,7 @@ extern const char __ehdr_start[], _etext[];
 
 struct arch_hook *arch_hook_pages[HOOK_PAGES];
 struct arch_callbacks arch_callbacks;
+const struct arch_go_hooks *const arch_go_hooks = NULL;
 struct arch_jump_sample arch_jump_sample;
 const volatile uint64_t *arch_short_ticks;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/emitter.h"
 #include "arch/x86_64/code/x86.h"
 
 bool x86_skim(const uint8_t *code, size_t room, uint64_t address, struct arch_instruction *out);
@@ -31,3 +32,6 @@ void x86_write_forwarder(uint8_t *out, uint64_t address, uint64_t target, bool t
 void x86_generate_stub(struct stub_writer *writer);
 enum flags_use x86_flags_use(const uint8_t *code, const struct arch_instruction *instruction);
 bool x86_redirect(uint8_t *code, uint64_t address, uint64_t target);
+
+extern const struct arch_go_code x86_go_code;
+void x86_write_go_hook(struct emitter *out, const struct arch_go_move *go, bool is_exit);

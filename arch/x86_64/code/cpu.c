@@ -48,4 +48,5 @@ const struct arch_cpu x86_64_cpu = {
 	.generate_stub = x86_generate_stub,
 	.flags_use = x86_flags_use,
 	.redirect = x86_redirect,
+	.go = &x86_go_code,
 };

@@ -15,6 +15,7 @@ struct mover {
 	size_t inner_count;
 	size_t at; /* the offset of the current instruction */
 	struct arch_instruction instruction;
+	unsigned jump_count;
 };
 
 static void mark(struct mover *mover, uint8_t pushed)
@@ -126,9 +127,29 @@ static bool move_call(struct mover *mover)
 	return true;
 }
 
+static void hook_point(struct mover *mover)
+{
+	if (mover->move->go && mover->move->go->point == mover->at)
+		x86_write_go_hook(&mover->emitter, mover->move->go, false);
+}
+
+static void hook_exit(struct mover *mover)
+{
+	const struct arch_go_move *go = mover->move->go;
+	enum arch_flow flow = mover->instruction.flow;
+
+	if (go && go->hooks_exits &&
+	    (flow == FLOW_RETURN ||
+	     (flow == FLOW_JUMP && go->tail_calls >> MIN(mover->jump_count, 16) & 1)))
+		x86_write_go_hook(&mover->emitter, go, true);
+	mover->jump_count += flow == FLOW_JUMP;
+}
+
 static bool move_instruction(struct mover *mover)
 {
 	mark(mover, 0);
+	hook_point(mover);
+	hook_exit(mover);
 	if (arch_flow_is_call(mover->instruction.flow))
 		return move_call(mover);
 	if (arch_flow_is_direct(mover->instruction.flow))
@@ -168,6 +189,7 @@ bool x86_move_code(struct arch_decoder *decoder, struct arch_move *move)
 			return false;
 	if (!arch_flow_ends(mover.instruction.flow)) {
 		mark(&mover, 0);
+		hook_point(&mover);
 		emit_jump(&mover.emitter, move->from + move->size);
 	}
 	move->out_size = mover.emitter.size;
