@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "trace/naming.h"
+#include "trace/process.h"
 #include "trace/sample.h"
 #include "utils/clock.h"
 #include "utils/log.h"
@@ -266,6 +267,10 @@ struct error *analysis_open(struct analysis *analysis, const char *directory,
 
 	if (err)
 		return err;
+	if (options->lists_every_process)
+		processes_add_missing_tasks(&recording->catalog);
+	if (options->no_commands)
+		processes_drop_commands(&recording->catalog);
 	if (options->is_review) {
 		/* The recording of `live` has no name that the user knows. */
 		free(recording->directory);

@@ -96,7 +96,12 @@ static uint64_t value_of_rank(const struct distribution *distribution, uint64_t 
 
 uint64_t distribution_percentile(struct distribution *distribution, unsigned percent)
 {
-	uint64_t rank = MAX((distribution->count * percent + 99) / 100, 1);
+	return distribution_permille(distribution, 10 * percent);
+}
+
+uint64_t distribution_permille(struct distribution *distribution, unsigned permille)
+{
+	uint64_t rank = MAX((distribution->count * permille + 999) / 1000, 1);
 
 	if (distribution->buckets)
 		return value_of_rank(distribution, rank);
@@ -104,6 +109,31 @@ uint64_t distribution_percentile(struct distribution *distribution, unsigned per
 		return 0;
 	sort_by_leading_key(distribution->values.items, distribution->count, sizeof(uint64_t));
 	return distribution->values.items[rank - 1];
+}
+
+uint64_t distribution_sum_from(const struct distribution *distribution, uint64_t least,
+			       uint64_t *count)
+{
+	uint64_t sum = 0;
+
+	*count = 0;
+	vec_for_each(value, &distribution->values) {
+		*count += *value >= least;
+		sum += *value >= least ? *value : 0;
+	}
+	for (unsigned octave = 0; distribution->buckets && octave < DISTRIBUTION_OCTAVES;
+	     octave++) {
+		uint64_t width = 1ULL << width_bits(octave);
+
+		for (unsigned i = 0; distribution->buckets[octave] && i < BUCKETS_IN_OCTAVE; i++) {
+			uint64_t middle = octave_start(octave) + i * width + width / 2;
+			uint64_t taken = middle >= least ? distribution->buckets[octave][i] : 0;
+
+			*count += taken;
+			sum += taken * middle;
+		}
+	}
+	return sum;
 }
 
 void distribution_count_octaves(const struct distribution *distribution,

@@ -25,6 +25,11 @@ void distribution_free(struct distribution *distribution);
 
 /* The least value that `percent` in a hundred do not exceed, or 0 if there is none. */
 uint64_t distribution_percentile(struct distribution *distribution, unsigned percent);
+uint64_t distribution_permille(struct distribution *distribution, unsigned permille);
+
+/* How many values are `least` or more, and their sum. */
+uint64_t distribution_sum_from(const struct distribution *distribution, uint64_t least,
+			       uint64_t *count);
 
 /* These counts are always exact. */
 void distribution_count_octaves(const struct distribution *distribution,

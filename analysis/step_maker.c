@@ -182,6 +182,7 @@ static void show_event(struct step_maker *maker, const struct record *event)
 		return;
 	}
 	if (role == EVENT_SAMPLE ||
+	    (role == EVENT_SYNC && !maker->walker->options->wants_sync_events) ||
 	    (!maker->frames.count && !maker->walker->options->outside_events &&
 	     role != EVENT_EXTERNAL && role != EVENT_CALLSITE)) {
 		maker->last_time = maker->step.previous_time;

@@ -39,5 +39,7 @@ struct view_options {
 	bool no_events, no_switches, no_preemptions, outside_events;
 	bool of_samples, outside_kernel_calls;
 	bool shows_source, shows_library;
+	bool no_commands;         /* --no-args */
+	bool lists_every_process; /* one without records gets an empty task */
 	bool is_review; /* set by live: the recording was just made with these same options */
 };

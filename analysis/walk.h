@@ -103,6 +103,7 @@ struct walk_options {
 	bool outside_events;      /* also those that happen outside any function */
 	bool of_samples;          /* in place of the calls, each sample as a nest of calls */
 	bool wants_counted_calls; /* without it, counts events make no step at all */
+	bool wants_sync_events;   /* without it, those of trace/sync_event.h make no step */
 	bool lists_open_frames;   /* rather than closing them */
 	bool ends_at_last_record; /* open frames close there, not when their task ended */
 	bool compensates;         /* take `cost` out of the times */

@@ -152,6 +152,15 @@ bool arch_has_shadow_stack(void);
 /* Without libc. Returns 0 or a negative errno. */
 long arch_set_signal_handler(int number, void (*handler)(int));
 
+/* The code to which a handler must return, for SA_RESTORER; or 0 if the kernel supplies it. */
+uint64_t arch_signal_restorer(void);
+
+/* Copies the ARCH_SAMPLED_COUNT registers that unwinding needs, by DWARF number. */
+void arch_context_registers(const ucontext_t *context, uint64_t *out);
+
+/* The address of the thread's last bad access, which a later signal's context still has. */
+bool arch_context_last_fault(const ucontext_t *context, uint64_t *address);
+
 /*
  * What libc's setjmp() has saved for a known sp, in arch_start(). It stays zero on a CPU whose
  * libcs keep their guard near the thread pointer (struct plan_jump_buffer).

@@ -45,6 +45,7 @@ extern const struct command live_command;
 extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command graph_command;
+extern const struct command why_command;
 extern const struct command info_command;
 extern const struct command tui_command;
 extern const struct command top_command;

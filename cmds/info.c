@@ -18,6 +18,7 @@ static const struct option_spec info_option_table[] = {
 	INFO("system", NULL, parse_flag, describes_system,
 	     "describe this machine, and not a recording"),
 	INFO("format", "FORMAT", parse_text, format, "normal (default) or json"),
+	INFO("no-args", NULL, parse_flag, view.no_commands, "no command lines"),
 	INFO("with-syms", "DIR", parse_text, view.symbol_directory,
 	     "take names from the files in DIR"),
 	OPTION_GROUP(NULL, pattern_option_table, struct info_options, view.filter.style),

@@ -13,23 +13,12 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&record_command,
-	&live_command,
-	&slower_command,
-	&top_command,
-	&snapshot_command,
-	&replay_command,
-	&report_command,
-	&graph_command,
-	&info_command,
-	&dump_command,
-	&tui_command,
-	&script_command,
-	&patches_command,
-	&symbolize_command,
-	&recv_command,
-	&doctor_command,
-	NULL,
+	&record_command, &live_command,     &slower_command,
+	&top_command,    &snapshot_command, &replay_command,
+	&report_command, &graph_command,    &why_command,
+	&info_command,   &dump_command,     &tui_command,
+	&script_command, &patches_command,  &symbolize_command,
+	&recv_command,   &doctor_command,   NULL,
 };
 
 static const struct grammar grammar = { commands, &live_command, general_option_table };
@@ -42,7 +31,7 @@ static void print_usage(void)
 	       "Commands:\n");
 	for (const struct command *const *command = commands; *command; command++)
 		printf("  %-10s %s\n", (*command)->name, (*command)->summary);
-	printf("\n`calltrail COMMAND --help` lists the options of a command.\n");
+	printf("`calltrail COMMAND --help` lists the options of a command.\n");
 }
 
 static void print_command_help(const struct command *command)

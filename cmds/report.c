@@ -44,7 +44,7 @@ static struct error *parse_sort_column(const struct option_spec *option, const c
 static const struct option_spec report_option_table[] = {
 	REPORT("output-fields", 'f', "LIST", parse_text, fields,
 	       "total self (each also with -avg -min -max -stdv -min-ts -max-ts) call size p50 p90 "
-	       "p99 on-cpu off-cpu cpu-count cpu-mask cpu-list; +LIST adds; none; all"),
+	       "p99 p99.9 on-cpu off-cpu cpu-count cpu-mask cpu-list; +LIST adds; none; all"),
 	REPORT("sort", 's', "KEYS", parse_text, sort, "sort by these fields, or by name with func"),
 	REPORT("format", 0, "FORMAT", parse_text, format, "normal (default), html, csv or json"),
 	REPORT("avg-total", 0, NULL, parse_flag, averages_total,
@@ -53,6 +53,12 @@ static const struct option_spec report_option_table[] = {
 	       "show the average, shortest and longest self time of a call"),
 	REPORT("task", 0, NULL, parse_flag, by_task,
 	       "print a row for each thread; its fields are total self tid func"),
+	REPORT("locks", 0, NULL, parse_flag, of_locks,
+	       "for each lock of record --locks, show who held it and who waited"),
+	REPORT("wakeups", 0, NULL, parse_flag, of_wakeups,
+	       "show who ended each function's waits, from record --locks or --wakeups"),
+	REPORT("crash", 0, NULL, parse_flag, of_crashes, "show where each process crashed"),
+	REPORT("no-args", 0, NULL, parse_flag, view.no_commands, "no command lines"),
 	REPORT("histogram", 0, "FUNC", parse_text, histogram,
 	       "show a histogram of how long the calls of FUNC took"),
 	OPTION_GROUP(NULL, compensation_option_table, struct report_options, view.compensation),

@@ -28,6 +28,7 @@ static const struct option_spec tui_option_table[] = {
 	    "choose the columns as `graph -f` does, or with --report as `report -f` does"),
 	TUI("sort", 's', "KEYS", parse_text, sort,
 	    "sort the report by these fields, as `report -s` does"),
+	TUI("no-args", 0, NULL, parse_flag, view.no_commands, "no command lines"),
 	OPTION_GROUP(NULL, compensation_option_table, struct tui_options, view.compensation),
 	OPTION_GROUP("Selection", view_option_table, struct tui_options, view),
 	{},

@@ -10,6 +10,7 @@
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/crash.h"
 
 /* The recorder reads these after the order, so they live until the next. */
 static struct buffer changes, moves;
@@ -121,6 +122,7 @@ static enum order_result begin(const struct order *order)
 		places[i].word = adopt_frame(&places[i]);
 	blocks_set_duration(order->duration_ns);
 	stream_pause(false);
+	crash_watch(false);
 	return ORDER_DONE;
 }
 
@@ -128,6 +130,7 @@ static enum order_result withdraw(bool leaves)
 {
 	if (!loader_is_idle())
 		return ORDER_TOO_EARLY;
+	crash_stop_watching();
 	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_changed) {
 			list_flag(module);

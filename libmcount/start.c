@@ -9,6 +9,7 @@
 #include "libmcount/module.h"
 #include "libmcount/session.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/crash.h"
 
 /* The kernel's auxiliary vector follows the environment. */
 static uint64_t auxiliary_value(char **environment, uint64_t type)
@@ -65,4 +66,5 @@ void runtime_start(int count, char **arguments, char **environment, bool is_firs
 			arch_set_signal_handler(number, report_signal);
 	loader_start((const char *)auxiliary_value(first_environment, AT_EXECFN) ?: "",
 		     welcome.has_threads);
+	crash_watch(true);
 }

@@ -113,7 +113,7 @@ static void add_taps(struct choosing *choosing)
 	auto_vec struct tap_sites sites = {};
 	auto_vec VEC(uint64_t) addresses = {};
 
-	tap_table_find(module, choosing->planner->taps_exit, &sites);
+	tap_table_find(module, choosing->planner->taps_exit, choosing->planner->taps_locks, &sites);
 	vec_for_each(site, &sites)
 		vec_push(&addresses, site->address);
 	if (sites.count && !module->has_survey && !module->survey.functions.count)
@@ -128,6 +128,10 @@ static void add_taps(struct choosing *choosing)
 				 "libraries that are loaded later are not traced: %s cannot be "
 				 "hooked",
 				 path_base(module->path));
+		if (!patch && site->tap == TAP_LOCK)
+			tell_gap(choosing->planner, 1,
+				 "--locks misses some calls: a function of %s cannot be hooked",
+				 path_base(module->path));
 		if (!patch || patch->form == FORM_ANNOUNCED) {
 			log_debug("plan", 1, "no tap %u in %s", site->tap, module->path);
 			continue;
@@ -140,7 +144,9 @@ static void add_taps(struct choosing *choosing)
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->has_true_end)
 			patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
-		if (site->companion)
+		if (site->tap == TAP_LOCK)
+			patch->companion = (uint32_t)site->companion;
+		else if (site->companion)
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
 	}
 	if (module->forbids_slots)

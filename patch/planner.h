@@ -36,7 +36,7 @@ struct planner {
 	size_t selected_count;
 	uint64_t least_size; /* smaller functions stay unpatched */
 	bool traces_library_calls, nests_library_calls;
-	bool estimates_returns, taps_exit;
+	bool estimates_returns, taps_exit, taps_locks;
 	bool is_dormant; /* tracing is off, and no function switches it on */
 };
 

@@ -13,7 +13,8 @@ static bool contains(const struct module_file *module, const struct runtime *run
 	return runtime_is_in(runtime, module->file, loaded_symbols(module));
 }
 
-void tap_table_find(struct module_file *module, bool taps_exit, struct tap_sites *out)
+void tap_table_find(struct module_file *module, bool taps_exit, bool taps_locks,
+		    struct tap_sites *out)
 {
 	size_t kept = 0;
 
@@ -23,7 +24,8 @@ void tap_table_find(struct module_file *module, bool taps_exit, struct tap_sites
 		if (runtime->needs_symbols && runtime->needs_symbols(module->file))
 			module_file_symbols(module);
 
-		struct tap_search search = { module->file, loaded_symbols(module), taps_exit, out };
+		struct tap_search search = { module->file, loaded_symbols(module), taps_exit, out,
+					     taps_locks };
 
 		tap_search_add_all(&search, runtime->taps);
 		if (runtime->find_other_taps)
@@ -40,6 +42,14 @@ bool tap_table_is_sanitizer(const struct module_file *module)
 {
 	runtimes_for_each(runtime)
 		if (runtime->is_sanitizer && contains(module, runtime))
+			return true;
+	return false;
+}
+
+bool tap_table_owns_signals(const struct module_file *module)
+{
+	runtimes_for_each(runtime)
+		if (runtime->owns_signals && contains(module, runtime))
 			return true;
 	return false;
 }

@@ -10,7 +10,11 @@
 #include "patch/runtimes/tap_search.h"
 
 /* By address, each once. It loads the module's symbols if a runtime in it needs them. */
-void tap_table_find(struct module_file *module, bool taps_exit, struct tap_sites *out);
+void tap_table_find(struct module_file *module, bool taps_exit, bool taps_locks,
+		    struct tap_sites *out);
+
+/* See PLAN_OWNS_SIGNALS. */
+bool tap_table_owns_signals(const struct module_file *module);
 
 /* These three are the members of struct runtime, for those that the module contains. */
 bool tap_table_is_sanitizer(const struct module_file *module);

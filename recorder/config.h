@@ -47,5 +47,6 @@ struct recorder_config {
 	double overhead_percent; /* the budget, or 0 for none */
 	bool only_counts;        /* needs CLOCK_CHOICE_NONE */
 	bool culls, is_forced, nests_library_calls, estimates_returns;
+	bool records_locks, omits_commands;
 	bool leaves_output; /* the caller prints nothing, so its input and output can be closed */
 };

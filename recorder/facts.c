@@ -5,6 +5,7 @@
 
 #include "trace/counts.h"
 #include "trace/machine.h"
+#include "trace/sync_event.h"
 #include "utils/version.h"
 
 static void store_fact(void *catalog, const char *key, const char *value)
@@ -27,7 +28,7 @@ void facts_store_start(struct recorder *recorder, const struct program *program,
 	catalog_add_fact(catalog, "recording_id", "%016" PRIx64, id);
 	catalog_add_fact(catalog, "exename", "%s", program->executable);
 	catalog_add_fact(catalog, "build_id", "%s", program->build_id);
-	catalog_add_fact(catalog, "cmdline", "%s", command_line);
+	catalog_add_fact(catalog, "cmdline", "%s", config->omits_commands ? "" : command_line);
 	catalog_add_fact(catalog, "record_date", "%.24s", ctime_r(&now, date));
 	catalog_add_fact(catalog, "pattern_type", "%s",
 			 config->filter.style.syntax == PATTERN_GLOB ? "glob" : "regex");
@@ -38,6 +39,8 @@ void facts_store_start(struct recorder *recorder, const struct program *program,
 				 : (int64_t)(clock_ns(CLOCK_REALTIME) - clock_ns(clock)));
 	if (config->only_counts)
 		catalog_add_fact(catalog, ONLY_COUNTS_FACT, "true");
+	if (config->records_locks)
+		catalog_add_fact(catalog, LOCKS_FACT, "true");
 	if (config->overhead_percent)
 		catalog_add_fact(catalog, "overhead_percent", "%g", config->overhead_percent);
 	if (config->filter.time_ns)

@@ -65,5 +65,8 @@ const struct image_map *image_find_map(const struct image *image, uint32_t pid, 
 void image_free(struct image *image)
 {
 	vec_free(&image->maps);
+	map_free(&image->locks.places);
+	map_free(&image->locks.globals);
+	vec_free(&image->locks.memory);
 	free(image);
 }

@@ -1,6 +1,7 @@
 /* image: one program from its exec on, in its process and in every fork of that. */
 #pragma once
 
+#include "binary/elf/ranges.h"
 #include "recorder/sinks/catalog_writer.h"
 
 #define NO_SESSION UINT32_MAX
@@ -9,6 +10,14 @@ struct image_map {
 	struct module_file *module;
 	uint64_t bias;
 	uint32_t pid; /* of the process that loaded it */
+};
+
+/* What recorder/causes/lock_notes.c has looked up. */
+struct image_locks {
+	struct map places;  /* by return address; from 1 */
+	struct map globals; /* the addresses of locks in modules */
+	struct ranges
+		memory; /* a value is 0 for private memory, or else identifies what is mapped */
 };
 
 struct image {
@@ -20,6 +29,7 @@ struct image {
 	bool has_ended;
 	size_t process_count;
 	VEC(struct image_map) maps;
+	struct image_locks locks;
 };
 
 void image_begin_session(struct image *image, struct catalog_writer *catalog,

@@ -115,7 +115,13 @@ static void connect_parts(struct recorder *recorder)
 		.estimates_returns = config->estimates_returns,
 		.is_dormant = can_lie_dormant(recorder),
 		.taps_exit = config->launch.keeps_pid,
+		.taps_locks = config->records_locks,
 	};
+	tracees->process_log = (struct process_log){ &recorder->pipeline.catalog,
+						     .omits_commands = config->omits_commands,
+						     .omits_forks = config->ring.size };
+	tracees->places = (struct places){ &recorder->pipeline.catalog,
+					   .symbol_directory = config->symbol_directory };
 	tracees->deadline = UINT64_MAX;
 	tracees->workers.fixed_count = MIN(config->worker_count, MOST_WORKERS);
 	tracees->pipeline = &recorder->pipeline;
@@ -307,6 +313,18 @@ static void take_all_news(struct recorder *recorder)
 	}
 }
 
+static void read_all_events(void *recorder)
+{
+	take_all_news(recorder);
+	drain_all(&((struct recorder *)recorder)->tracees);
+}
+
+static void check_processes(struct recorder *recorder)
+{
+	process_log_check(&recorder->tracees.process_log, read_all_events, recorder,
+			  clock_ns(recorder->tracees.timebase.clock));
+}
+
 static void take_triggered_snapshot(struct recorder *recorder)
 {
 	ring_sink_collect(&recorder->ring_sink);
@@ -361,6 +379,7 @@ void recorder_work(struct recorder *recorder)
 		}
 	}
 	if (tracees->now >= recorder->next_image_check) {
+		check_processes(recorder);
 		lifetimes_mark_images(tracees);
 		recorder->next_image_check = tracees->now + IMAGE_CHECK_NS;
 	}
@@ -470,6 +489,7 @@ static void tell_of_culls(struct recorder *recorder)
 void recorder_stop(struct recorder *recorder)
 {
 	listener_close(&recorder->listener);
+	check_processes(recorder);
 	take_all_news(recorder);
 	lifetimes_end_all(&recorder->tracees);
 	shared_pool_stop(&recorder->tracees.pool);
@@ -484,6 +504,8 @@ void recorder_stop(struct recorder *recorder)
 		report_unmatched(recorder);
 	if (recorder->store)
 		catalog_add_sources(&recorder->pipeline.catalog);
+	if (recorder->store)
+		places_store_lines(&recorder->tracees.places);
 	overhead_tell(recorder);
 	tell_of_culls(recorder);
 	notices_tell(&recorder->notices, recorder->planner.selected_count);
@@ -515,6 +537,9 @@ void recorder_free(struct recorder *recorder)
 	overhead_free(&recorder->overhead);
 	requests_free(&recorder->requests);
 	kernel_free(recorder->tracees.kernel);
+	process_log_free(&recorder->tracees.process_log);
+	places_free(&recorder->tracees.places);
+	vec_free(&recorder->tracees.lock_notes.payload);
 	shared_pool_close(&recorder->tracees.pool);
 	if (recorder->store)
 		error_free(store_writer_close(recorder->store));

@@ -66,6 +66,8 @@ static void begin_image(struct listing *listing)
 		requests->shell_library = thin_shell_library(&listing->loaded);
 	image_begin_session(listing->image, catalog, executable ? executable->path : "",
 			    requests->tracees->now);
+	process_log_exec(&requests->tracees->process_log, listing->image,
+			 requests->tracees->is_attached, requests->tracees->now);
 }
 
 /* A thread that we can ask the kernel about: the first may have exited. */

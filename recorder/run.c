@@ -70,6 +70,8 @@ static void explain_silence(const struct run *run)
 
 static struct error *start(const struct run *run, pid_t pid)
 {
+	run->recorder->tracees.runtime_path = run->launch.runtime;
+
 	struct error *err = recorder_start(run->recorder, pid);
 
 	if (!err)

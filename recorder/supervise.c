@@ -112,6 +112,9 @@ void supervise_child(struct recorder *recorder, pid_t child, struct run_outcome 
 		if (!to_forward)
 			signal_witness_follow(&witness);
 	}
+	drain_all(&recorder->tracees);
+	process_log_end(&recorder->tracees.process_log, (uint32_t)child, outcome->wait_status,
+			recorder->tracees.now);
 	recorder->child = 0;
 	signal_witness_stop(&witness);
 	outcome->has_status = outcome->has_usage = true;

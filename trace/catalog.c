@@ -1,7 +1,29 @@
 #include "trace/catalog.h"
 
 #include "binary/elf/named_code.h"
+#include "trace/process.h"
 #include "utils/sort.h"
+
+static void free_causes(struct catalog *catalog)
+{
+	vec_for_each(crash, &catalog->crashes)
+		vec_free(&crash->frames);
+	vec_for_each(place, &catalog->places) {
+		vec_for_each(line, &place->lines) {
+			free(line->name);
+			free(line->path);
+		}
+		vec_free(&place->lines);
+		free(place->symbol);
+	}
+	vec_for_each(name, &catalog->lock_names)
+		free(name->symbol);
+	vec_free(&catalog->processes);
+	map_free(&catalog->latest_processes);
+	vec_free(&catalog->crashes);
+	vec_free(&catalog->places);
+	vec_free(&catalog->lock_names);
+}
 
 void catalog_free(struct catalog *catalog)
 {
@@ -15,6 +37,7 @@ void catalog_free(struct catalog *catalog)
 	vec_for_each(session, &catalog->sessions) {
 		free(session->id);
 		free(session->executable);
+		words_free(&session->command);
 	}
 	vec_for_each(task, &catalog->tasks) {
 		free(task->name);
@@ -41,6 +64,7 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->facts);
 	vec_free(&catalog->left_out);
 	vec_free(&catalog->gaps);
+	free_causes(catalog);
 	text_pool_free(&catalog->symbols);
 }
 

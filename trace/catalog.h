@@ -10,6 +10,8 @@
 #include "trace/event.h"
 #include "trace/format/store_format.h"
 #include "trace/function.h"
+#include "trace/place.h"
+#include "utils/map.h"
 #include "utils/text_pool.h"
 
 #define NO_TASK UINT32_MAX
@@ -36,6 +38,7 @@ struct session {
 	char *id, *executable;
 	uint64_t time;
 	uint32_t pid;
+	struct words command; /* empty if it is not known */
 };
 
 /* A chunk of calls. trace/format/chunk.h decodes it. */
@@ -91,6 +94,11 @@ struct catalog {
 	VEC(struct fact) facts;
 	VEC(struct left_out) left_out;
 	VEC(struct gap) gaps;
+	VEC(struct recorded_process) processes; /* this and the next two: see trace/process.h */
+	struct map latest_processes;            /* by pid, from 1 */
+	VEC(struct crash) crashes;
+	VEC(struct code_place) places;
+	VEC(struct lock_name) lock_names;
 	struct text_pool symbols; /* of the functions */
 	bool has_sorted_mappings; /* by session */
 };

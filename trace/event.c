@@ -22,5 +22,8 @@ enum event_role event_role_of(const char *name)
 		if (names[role] && strcmp(names[role], name) == 0)
 			return (enum event_role)role;
 	}
+	if (!strcmp(name, EVENT_NAME_WAKING) || !strcmp(name, EVENT_NAME_WOKEN) ||
+	    !strncmp(name, EVENT_LOCK_PREFIX, strlen(EVENT_LOCK_PREFIX)))
+		return EVENT_SYNC;
 	return strcmp(name, EVENT_NAME_WAIT_END) ? EVENT_IN_CALL : EVENT_SWITCH_IN;
 }

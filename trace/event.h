@@ -24,6 +24,8 @@
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
  *	linux:sample		see trace/sample.h
+ *	calltrail:lock-*, linux:waking, linux:woken
+ *				see trace/sync_event.h
  *	external-data		one unnamed VALUE_STRING
  */
 #pragma once
@@ -43,6 +45,7 @@ enum event_role {
 	EVENT_EXTERNAL,
 	EVENT_SAMPLE,
 	EVENT_COUNTS,
+	EVENT_SYNC, /* no filter drops it while recording, and only analysis/causes/ reads it */
 };
 
 #define EVENT_NAME_CALLSITE "callsite"
@@ -57,6 +60,9 @@ enum event_role {
 #define EVENT_NAME_TASK_NEW "linux:task-new"
 #define EVENT_NAME_TASK_EXIT "linux:task-exit"
 #define EVENT_NAME_SAMPLE "linux:sample"
+#define EVENT_NAME_WAKING "linux:waking"
+#define EVENT_NAME_WOKEN "linux:woken"
+#define EVENT_LOCK_PREFIX "calltrail:lock-"
 #define EVENT_NAME_EXTERNAL "external-data"
 
 static inline bool event_leaves_cpu(enum event_role role)

@@ -63,18 +63,22 @@ enum event_kind {
 };
 
 enum event_note {
-	NOTE_BLOCK_END, /* the rest of the block is unused */
-	NOTE_LATE,      /* sp is the position in the pool of an event that was interrupted */
-	NOTE_JUMP,      /* the thread goes on as if it made a call at sp */
-	NOTE_SWITCH,    /* likewise, with a struct event_switch */
-	NOTE_NO_RETURN, /* the frames at sp will not report their return */
-	NOTE_FORK,      /* sp is a number that the child repeats as its block_header's ticket */
-	NOTE_EXEC,      /* the payload is the path, and sp an exec_obstacle */
-	NOTE_SIGNAL,    /* sp is the number of a signal that the user gave a meaning */
-	NOTE_RENAME,    /* the payload is the thread's new name */
-	NOTE_WAIT,      /* it waited for a block from now on, until the time in sp */
-	NOTE_LOST,      /* sp events are missing from now on */
-	NOTE_COUNTERS,  /* sp is a block of counters, plus the number of its page times 2^32 */
+	NOTE_BLOCK_END,    /* the rest of the block is unused */
+	NOTE_LATE,         /* sp is the position in the pool of an event that was interrupted */
+	NOTE_JUMP,         /* the thread goes on as if it made a call at sp */
+	NOTE_SWITCH,       /* likewise, with a struct event_switch */
+	NOTE_NO_RETURN,    /* the frames at sp will not report their return */
+	NOTE_FORK,         /* sp is a number that the child repeats as its block_header's ticket */
+	NOTE_EXEC,         /* the payload is the path, and sp an exec_obstacle */
+	NOTE_SIGNAL,       /* sp is the number of a signal that the user gave a meaning */
+	NOTE_RENAME,       /* the payload is the thread's new name */
+	NOTE_WAIT,         /* it waited for a block from now on, until the time in sp */
+	NOTE_LOST,         /* sp events are missing from now on */
+	NOTE_COUNTERS,     /* sp is a block of counters, plus the number of its page times 2^32 */
+	NOTE_EXIT,         /* sp is the status with which the process exits */
+	NOTE_LOCK,         /* see wire/lock.h */
+	NOTE_CRASH_MEMORY, /* this and the next: see wire/crash.h */
+	NOTE_CRASH,
 };
 
 /* Why libmcount was taken out of the environment of an exec. */

@@ -57,6 +57,8 @@ struct plan {
 
 enum plan_flags {
 	PLAN_FORBIDS_SLOTS = 1, /* the module walks stacks, and no tap can hide slots from it */
+	PLAN_OWNS_SIGNALS =
+		1 << 7, /* its runtime sets up signals without libc, and reports crashes */
 };
 
 enum range_kind {
@@ -146,6 +148,14 @@ enum tap {
 	TAP_RETURNS_ZERO, /* it returns 0 at once, like setjmp: both events are written on entry */
 	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
+	TAP_EXIT_STATUS, /* as TAP_EXIT, without waiting for the recorder */
+	TAP_LOCK,        /* `companion` is a lock_operation() */
+	TAP_SIGACTION,   /* this and the next five: see libmcount/taps/crash.h */
+	TAP_SIGALTSTACK,
+	TAP_ABORT,
+	TAP_SEND_SIGNAL,
+	TAP_OPEN,
+	TAP_OPEN_AT,
 };
 
 /* Patches are sorted by address. */

@@ -65,6 +65,8 @@ const struct sandbox_use sandbox_uses[] = {
 	USE_WITH(prctl, 0, PR_GET_TSC, 0),
 	USE(prlimit64, 0),
 	USE(rt_sigaction, 0),
+	USE(rt_tgsigqueueinfo, 0),
+	USE(sigaltstack, 0),
 	USE(clock_gettime, 0),
 	USE(process_vm_readv, 0),
 	USE(getrusage, 0),

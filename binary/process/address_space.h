@@ -23,6 +23,7 @@ struct mapped_range {
 	uint64_t start, end, offset, inode;
 	const char *path;
 	bool is_executable;
+	bool is_shared;
 };
 
 struct address_space *address_space_new(struct code_files *files, uint32_t pid);

@@ -62,6 +62,7 @@ static bool parse_range(char *line, struct mapped_range *out)
 	if (strnlen(line, sizeof(" rwxp")) < sizeof(" rwxp"))
 		return false;
 	out->is_executable = line[3] == 'x';
+	out->is_shared = line[4] == 's';
 	out->offset = strtoull(line + sizeof(" rwxp"), &line, 16);
 	line += strspn(line, " ");
 	out->inode = strtoull(line + strcspn(line, " "), &line, 10);

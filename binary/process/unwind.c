@@ -51,7 +51,9 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
 		return read_site(memory->unwinder, address, size, out);
 	cursor_take(&stack, address - memory->stack_start);
 	*out = cursor_uint(&stack, size);
-	return !stack.failed;
+	return !stack.failed ||
+	       (memory->unwinder->read_elsewhere &&
+		memory->unwinder->read_elsewhere(memory->unwinder->context, address, size, out));
 }
 
 static bool follow_frame_pointer(struct unwind_state *state)
@@ -136,7 +138,7 @@ void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *threa
 	for (size_t i = 0; i < ARCH_SAMPLED_COUNT; i++)
 		state.registers[columns[i]] = thread->registers[i];
 	memory.stack_start = state.registers[ARCH_STACK_REGISTER];
-	for (size_t steps = 0; steps < MOST_FRAMES; steps++)
+	for (size_t steps = 0; steps < (unwinder->most_frames ?: MOST_FRAMES); steps++)
 		if (!take_frame(&state, out, first) || !state.registers[ARCH_PC_COLUMN])
 			break;
 }

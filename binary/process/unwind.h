@@ -38,6 +38,11 @@ struct unwinder {
 	uint32_t pid;
 	struct ranges stubs;   /* the code that libmcount has made, where a stack ends */
 	struct map site_words; /* by address */
+
+	/* These may be zero. The function is asked for memory that the thread's `stack` lacks. */
+	bool (*read_elsewhere)(const void *context, uint64_t address, size_t size, uint64_t *out);
+	const void *context;
+	size_t most_frames;
 };
 
 /* All but the space. */

@@ -45,6 +45,8 @@ const struct option_spec kernel_option_table[] = {
 	    "also sample user and kernel stacks, HZ times a CPU second (default: 1000)"),
 	ROW("Event", 'E', "EVENT", parse_repeated, events,
 	    "record SDT probes, PROVIDER:NAME, or tracepoints, SYSTEM:NAME@kernel"),
+	ROW("wakeups", 0, NULL, parse_flag, has_wakeups,
+	    "record who ends each sleep of a thread, for `report --wakeups`; it needs root"),
 	ROW("kernel", 'k', NULL, parse_depth, depth, "also trace the kernel's entry points"),
 	ROW("kernel-depth", 'K', "N", parse_depth, depth,
 	    "as -k, and also trace what those entry points call, to N levels"),

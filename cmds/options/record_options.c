@@ -89,6 +89,9 @@ const struct option_spec record_option_table[] = {
 	RECORD("overhead", 0, "PCT", parse_overhead, overhead,
 	       "add at most PCT percent of CPU time, by counting or unpatching the hottest "
 	       "functions; none is no limit (default: 20 with -p and no -P, otherwise none)"),
+	RECORD("locks", 0, NULL, parse_flag, config.records_locks,
+	       "record who waits for each lock and who holds it, for `report --locks`"),
+	RECORD("no-args", 0, NULL, parse_flag, config.omits_commands, "store no command lines"),
 	RECORD("buffer", 'b', "SIZE", parse_size, config.buffer_size,
 	       "keep about 100 times SIZE of memory for unread events (default: 128K)"),
 	RECORD("ring", 0, "SIZE", parse_size, config.ring.size,
@@ -189,6 +192,11 @@ static struct error *check(const struct record_args *args, bool is_shown_live)
 	    (is_shown_live || needs_times(config)))
 		return error_new("--clock=none cannot go with -t, --cull, -E, -k, --sample "
 				 "or a command that shows times");
+	if ((config->records_locks || config->kernel.has_wakeups) &&
+	    (config->only_counts || config->clock == CLOCK_CHOICE_NONE))
+		return error_new(
+			"--locks and --wakeups need times, so they cannot go with --count or "
+			"--clock=none");
 	if (args->port && !args->host)
 		return error_new("--port needs --host");
 	return check_sizes(config) ?: config->only_counts ? check_count(args, is_shown_live) : NULL;

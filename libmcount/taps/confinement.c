@@ -7,6 +7,7 @@
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/crash.h"
 #include "wire/sandbox.h"
 
 static void forbid(uint64_t uses)
@@ -14,6 +15,7 @@ static void forbid(uint64_t uses)
 	struct pool *pool = blocks_pool();
 
 	identity_tid(); /* while it can still be asked for */
+	crash_see_filter(uses);
 	kernel_forbid(uses);
 	__atomic_fetch_or(&pool->forbidden, uses, __ATOMIC_SEQ_CST);
 }

@@ -13,8 +13,10 @@
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/confinement.h"
+#include "libmcount/taps/crash.h"
 #include "libmcount/taps/exec.h"
 #include "libmcount/taps/late_slot.h"
+#include "libmcount/taps/locks.h"
 #include "libmcount/taps/memory_limits.h"
 #include "libmcount/taps/sanitizer.h"
 #include "libmcount/taps/unwind_cursors.h"
@@ -134,6 +136,7 @@ static void on_system_call(uint64_t number, struct arch_registers *registers)
 	uint64_t first = *arch_argument(registers, 1), second = *arch_argument(registers, 2);
 	uint64_t third = *arch_argument(registers, 3);
 
+	crash_see_system_call(number);
 	if (number == SYS_seccomp)
 		confinement_see_seccomp((unsigned)first, (unsigned)second, third);
 	else if (number == SYS_prctl)
@@ -163,7 +166,10 @@ static void observe_process(enum tap tap, struct arch_registers *registers)
 			memory_limits_see_new_limit((int)second, *third);
 		return;
 	case TAP_EXIT:
+		stream_write_note(NOTE_EXIT, (uint8_t)first, NULL, 0);
 		return on_exit_call(first);
+	case TAP_EXIT_STATUS:
+		return stream_write_note(NOTE_EXIT, (uint8_t)first, NULL, 0);
 	case TAP_FORK:
 		return stream_expect_child(true);
 	case TAP_VFORK:
@@ -196,6 +202,10 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 		return on_switch(hook, registers, 0, first);
 	case TAP_SWAP_CONTEXT:
 		return on_switch(hook, registers, first, second);
+	case TAP_LOCK:
+		return locks_observe(hook, registers);
+	case TAP_SIGACTION ... TAP_OPEN_AT:
+		return crash_observe(hook, registers);
 	case TAP_CATCH:
 		return on_catch(hook, registers);
 	case TAP_INSERT_SLOT:
@@ -238,6 +248,10 @@ uint64_t tap_target(const struct arch_hook *hook)
 	switch (hook->patch->tap) {
 	case TAP_LOCK_ALL:
 		return (uint64_t)memory_limits_lock_all;
+	case TAP_LOCK:
+		return locks_target(hook);
+	case TAP_SIGACTION:
+		return (uint64_t)crash_set_action;
 	case TAP_SANITIZER_WALK:
 		return (uint64_t)sanitizer_walk_frames;
 	case TAP_STEP_GNU:

@@ -12,6 +12,7 @@ static bool is_in(const struct elf_file *file, const struct symbols *symbols)
 
 const struct runtime go_runtime = {
 	.is_in = is_in,
+	.owns_signals = true,
 	.refusals[REFUSAL_TO_PATCH] =
 		"it is a Go program, whose runtime walks and moves its own stacks",
 	.refusals[REFUSAL_IF_STATIC] = "it is a Go program, and statically linked",

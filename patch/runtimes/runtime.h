@@ -63,6 +63,7 @@ struct runtime {
 	struct plan_jump_buffer (*jump_buffer)(const struct arch_cpu *cpu);
 	const char *refusals[REFUSAL_KINDS]; /* each is a reason, for the user */
 	bool walks_own_stack;                /* so no call from that module gets a slot */
+	bool owns_signals;                   /* see PLAN_OWNS_SIGNALS */
 	bool is_sanitizer; /* so no call at all does, unless its TAP_SANITIZER_WALK is hooked */
 
 	/* For every module. */
@@ -74,3 +75,4 @@ struct runtime {
 
 extern const struct runtime cxx_runtime, glibc_runtime, go_runtime, instrumentation_runtime,
 	libunwind_runtime, musl_runtime, ocaml_runtime, sanitizers_runtime;
+extern const struct runtime posix_runtime;

@@ -21,6 +21,7 @@ struct tap_search {
 	const struct symbols *symbols; /* NULL unless they are loaded */
 	bool taps_exit;                /* the recorder wants TAP_EXIT */
 	struct tap_sites *sites;
+	bool taps_locks; /* it wants TAP_LOCK */
 };
 
 /* The address of an exported function or, failing that, of one among `symbols`. Or 0. */

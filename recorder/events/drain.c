@@ -240,11 +240,14 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 		return MUST_WAIT;
 	if (is_worker && (thread->ticket || !notes_is_private(tracees, word)))
 		return NEEDS_RECORDER;
-	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
+	bool makes_record =
+		event_kind_of(word) != EVENT_NOTE || (word & EVENT_ID_MASK) == NOTE_LOCK;
+
+	if (thread->ticket && makes_record)
 		inherit_frames(thread, MIN(time, until));
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
-	if (event_kind_of(word) != EVENT_NOTE || thread->output.has_begun)
+	if (makes_record || thread->output.has_begun)
 		close_kernel_calls(thread, thread->last_time);
 	thread->last_word = word;
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {

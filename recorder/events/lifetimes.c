@@ -57,6 +57,13 @@ static struct traced_process *process_for(struct tracees *tracees, struct image 
 	*process = (struct traced_process){ image, header->pid, header->flags & BLOCK_FOREIGN_IDS,
 					    .resumable = {} };
 	image->process_count++;
+	if (header->parent_pid) /* a ticket is the time of the fork */
+		process_log_fork(&tracees->process_log, image, header->pid, header->parent_pid,
+				 !process->has_foreign_ids,
+				 header->ticket
+					 ? MIN(timebase_ns(&tracees->timebase, header->ticket),
+					       clock_ns(tracees->timebase.clock))
+					 : tracees->now);
 	counters_begin_process(tracees, process);
 	vec_push(&tracees->processes, process);
 	return process;
@@ -235,6 +242,7 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 		counters_end_process(tracees, process, thread->last_time);
 		end_process(tracees, process);
 	}
+	crash_memory_free(&thread->crash_memory);
 	free(thread->exec_path);
 	free(thread);
 }

@@ -1,5 +1,7 @@
 #include "recorder/events/notes.h"
 
+#include <sys/wait.h>
+
 #include "trace/event.h"
 
 static void remember_fork(struct traced_thread *thread, uint64_t ticket, uint64_t time)
@@ -64,6 +66,22 @@ static void take_loss(struct traced_thread *thread, uint64_t count)
 					    .kind = RECORD_LOST });
 }
 
+static bool take_crash(struct traced_thread *thread, const struct payload *payload)
+{
+	struct tracees *tracees = thread->tracees;
+	struct crash_note note;
+
+	if (payload->size != sizeof(note))
+		return false;
+	memcpy(&note, payload->data, sizeof(note));
+	crash_stack_store(&tracees->places, &thread->output, thread->last_time, &note,
+			  &thread->crash_memory, tracees->runtime_path);
+	crash_memory_free(&thread->crash_memory);
+	process_log_end(&tracees->process_log, thread->process->pid, note.signal & 0x7f,
+			thread->last_time);
+	return true;
+}
+
 void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 		const struct payload *payload)
 {
@@ -94,6 +112,21 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 					    thread->last_time);
 	case NOTE_COUNTERS:
 		if (!counters_add_page(thread, sp))
+			break;
+		return;
+	case NOTE_EXIT:
+		return process_log_end(&tracees->process_log, thread->process->pid,
+				       W_EXITCODE((uint8_t)sp, 0), thread->last_time);
+	case NOTE_LOCK:
+		if (!lock_notes_take(&tracees->lock_notes, &tracees->places, &thread->output,
+				     traced_process_host_pid(thread->process), thread->last_time,
+				     payload))
+			break;
+		return;
+	case NOTE_CRASH_MEMORY:
+		return crash_memory_add(&thread->crash_memory, sp, payload);
+	case NOTE_CRASH:
+		if (!take_crash(thread, payload))
 			break;
 		return;
 	case NOTE_RENAME:

@@ -1,6 +1,9 @@
 /* tracees: the images, processes and threads that are being traced, and what they share. */
 #pragma once
 
+#include "recorder/causes/crash_stack.h"
+#include "recorder/causes/lock_notes.h"
+#include "recorder/causes/processes.h"
 #include "recorder/events/counters.h"
 #include "recorder/events/nesting.h"
 #include "recorder/events/shared_pool.h"
@@ -43,6 +46,7 @@ struct traced_thread {
 	uint64_t ticket;
 	VEC(struct hole) holes;
 	struct thread_counters counters;
+	struct crash_memory crash_memory;
 
 	/* Of the event before `cell`, or 0; and the limit of time under which that was read. */
 	uint32_t last_word;
@@ -85,6 +89,10 @@ struct tracees {
 	struct thread_list threads;
 	struct workers workers;
 	struct counters counters;
+	struct process_log process_log;
+	struct places places;
+	struct lock_notes lock_notes;
+	const char *runtime_path;            /* of libmcount, or NULL */
 	uint32_t wait_event, wait_end_event; /* types in the recording, once they are needed */
 	bool has_wait_events;
 	size_t hole_count;

@@ -7,14 +7,18 @@
 #include "recorder/kernel/function_graph.h"
 #include "recorder/kernel/kernel_threads.h"
 #include "recorder/kernel/sample_decoder.h"
+#include "recorder/kernel/wakeups.h"
 #include "trace/catalog.h"
 #include "trace/sample.h"
+#include "trace/sync_event.h"
 #include "utils/clock.h"
 #include "utils/file.h"
 #include "utils/log.h"
 
 /* In newer kernels every system call goes through it, so that its name tells nothing. */
 #define DISPATCHER "x64_sys_call"
+
+#define NO_WAKEUPS "wake-ups are not recorded"
 
 #define SMALL_BUFFER (256 << 10)
 #define LARGE_BUFFER (4 << 20)
@@ -36,6 +40,7 @@ struct kernel {
 	struct function_graph *graph;
 	struct sample_decoder *decoder;
 	struct kernel_symbols *symbols;
+	struct wakeups *wakeups;
 
 	struct event_sources sources;
 	bool places_probes;
@@ -75,8 +80,11 @@ static void open_tracefs(struct kernel *kernel)
 {
 	bool changes_it = kernel->choice.has_probes || kernel->options->depth;
 
-	if (!changes_it && !kernel->choice.has_tracepoints)
+	if (!changes_it && !kernel->choice.has_tracepoints) {
+		if (kernel->options->has_wakeups)
+			tell_gap(kernel, NO_WAKEUPS, tracefs_open(&kernel->tracefs));
 		return;
+	}
 
 	struct error *err = tracefs_open(&kernel->tracefs);
 
@@ -94,11 +102,12 @@ static void start_perf(struct kernel *kernel)
 {
 	const struct kernel_config *options = kernel->options;
 	bool is_asked_for =
-		options->sample_rate || (kernel->choice.wanted.count && kernel->tracefs);
+		options->sample_rate ||
+		((kernel->choice.wanted.count || options->has_wakeups) && kernel->tracefs);
 	const struct perf_request request = {
 		.pid = kernel->target.pid,
 		.is_running = kernel->target.is_running,
-		.wants_switches = kernel->choice.has_switches,
+		.wants_switches = kernel->choice.has_switches || options->has_wakeups,
 		.wants_maps = options->sample_rate,
 		.clock = kernel->target.clock,
 		.ring_size = options->buffer_size
@@ -183,6 +192,10 @@ void kernel_start(struct kernel *kernel, const struct kernel_target *target)
 		kernel->places_probes = kernel->choice.has_probes;
 		if (kernel->choice.has_tracepoints)
 			event_sources_add_tracepoints(&kernel->sources);
+		if (kernel->options->has_wakeups &&
+		    tell_gap(kernel, NO_WAKEUPS,
+			     wakeups_open(kernel->tracefs, kernel->perf, &kernel->wakeups)))
+			catalog_add_fact(kernel->catalog, WAKEUPS_FACT, "true");
 	}
 	if (kernel->tracefs && kernel->options->depth)
 		start_graph(kernel);
@@ -222,6 +235,8 @@ static void post(struct kernel *kernel, const struct perf_record *record,
 static void post_switch(struct kernel *kernel, const struct perf_record *record,
 			enum kernel_item_kind kind, const char *name)
 {
+	if (!kernel->choice.has_switches)
+		return;
 	value_append(&kernel->payload, &(struct value){ VALUE_SIGNED, .is_hidden = true,
 							.bits = record->cpu, .name = "cpu" });
 	post(kernel, record, kind, catalog_event_id(kernel->catalog, name));
@@ -268,10 +283,8 @@ static void take_sample(struct kernel *kernel, const struct perf_record *record)
 	     catalog_event_id(kernel->catalog, EVENT_NAME_SAMPLE));
 }
 
-static void take_record(void *context, const struct perf_record *record)
+static void take_by_kind(struct kernel *kernel, const struct perf_record *record)
 {
-	struct kernel *kernel = context;
-
 	kernel->payload.count = 0;
 	if (kernel->decoder)
 		sample_decoder_follow(kernel->decoder, record);
@@ -297,6 +310,20 @@ static void take_record(void *context, const struct perf_record *record)
 	default:
 		kernel->throttle_count += record->kind == PERF_THROTTLED;
 	}
+}
+
+static void take_record(void *context, const struct perf_record *record)
+{
+	struct kernel *kernel = context;
+
+	take_by_kind(kernel, record);
+	kernel->payload.count = 0;
+
+	const char *event =
+		kernel->wakeups ? wakeups_follow(kernel->wakeups, record, &kernel->payload) : NULL;
+
+	if (event)
+		post(kernel, record, KERNEL_ITEM_EVENT, catalog_event_id(kernel->catalog, event));
 }
 
 static void take_step(void *context, const struct graph_step *step)
@@ -384,6 +411,8 @@ void kernel_stop(struct kernel *kernel)
 	if (kernel->places_probes)
 		event_choice_report_unmatched(&kernel->choice, false);
 	tell_losses(kernel, losses);
+	if (kernel->wakeups && wakeups_have_foreign_ids(kernel->wakeups))
+		notices_gap(kernel->notices, 1, NO_WAKEUPS ": calltrail runs in a pid namespace");
 	if (kernel->throttle_count)
 		notices_gap(kernel->notices, kernel->throttle_count,
 			    "samples are missing: the kernel held them back (see "
@@ -396,6 +425,7 @@ void kernel_free(struct kernel *kernel)
 		return;
 	close_sources(kernel);
 	event_sources_free(&kernel->sources);
+	wakeups_close(kernel->wakeups);
 	sample_decoder_free(kernel->decoder);
 	kernel_symbols_free(kernel->symbols);
 	event_choice_free(&kernel->choice);

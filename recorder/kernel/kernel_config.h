@@ -12,4 +12,5 @@ struct kernel_config {
 	unsigned depth;       /* of the kernel's calls; 0 for none */
 	uint64_t buffer_size;
 	bool no_events, no_switches;
+	bool has_wakeups;
 };

@@ -65,6 +65,11 @@ uint32_t catalog_module_id(struct catalog_writer *catalog, const struct module_f
 	return store_module(catalog, module->path, module->file);
 }
 
+uint32_t catalog_code_module_id(struct catalog_writer *catalog, const struct named_code *code)
+{
+	return store_module(catalog, code->module, code->file ? code_file_elf(code->file) : NULL);
+}
+
 uint32_t catalog_event_id(struct catalog_writer *catalog, const char *name)
 {
 	struct words *names = &catalog->event_names;
@@ -87,8 +92,7 @@ uint32_t catalog_sampled_id(struct catalog_writer *catalog, const struct named_c
 	uint64_t *id = map_insert(&catalog->named_ids, key);
 
 	if (!*id) {
-		uint32_t module = store_module(catalog, code->module,
-					       code->file ? code_file_elf(code->file) : NULL);
+		uint32_t module = catalog_code_module_id(catalog, code);
 
 		*id = ++catalog->function_count;
 		catalog_entry(catalog, STORE_FUNCTION, FIELD_NUMBER(*id - 1), FIELD_NUMBER(module),

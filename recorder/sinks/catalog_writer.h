@@ -41,6 +41,7 @@ void catalog_add_fact(struct catalog_writer *catalog, const char *key, const cha
 
 /* These return the id in the recording, and add an entry if there is none yet. */
 uint32_t catalog_module_id(struct catalog_writer *catalog, const struct module_file *module);
+uint32_t catalog_code_module_id(struct catalog_writer *catalog, const struct named_code *code);
 uint32_t catalog_event_id(struct catalog_writer *catalog, const char *name);
 uint32_t catalog_sampled_id(struct catalog_writer *catalog, const struct named_code *code);
 

@@ -387,6 +387,9 @@ void filter_rules_add_event(struct filter_rules *rules, uint32_t id, const char 
 	if (rules->table.events.count <= id)
 		vec_resize(&rules->table.events, (size_t)id + 1);
 	rules->table.events.items[id] = event_role_of(name);
+	/* A view's filter chooses among waits, as among calls. */
+	if (rules->table.events.items[id] == EVENT_SYNC && rules->stage != FILTER_RECORDING)
+		rules->table.events.items[id] = EVENT_IN_CALL;
 }
 
 static void report_outcome(struct filter_rules *rules, struct outcome *outcome, const char *text,

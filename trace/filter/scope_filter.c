@@ -239,6 +239,8 @@ static bool shows_event(struct scope_filter *filter, const struct record *record
 		     (frame->levels_left || was_asked_for || role == EVENT_SAMPLE) &&
 		     filter_is_on_at(filter->switches, record->time);
 
+	if (role == EVENT_SYNC)
+		return filter_is_on_at(filter->switches, record->time);
 	if (role == EVENT_SWITCH_IN && filter->is_switched_out)
 		shows = filter->switch_was_sent;
 	if (event_is_switch(role)) {

@@ -2,14 +2,7 @@
 
 #include <inttypes.h>
 
-/* An id of something defined earlier. */
-static uint32_t read_reference(struct cursor *fields, size_t count)
-{
-	uint64_t id = cursor_varint(fields);
-
-	fields->failed |= id >= count;
-	return (uint32_t)id;
-}
+#include "trace/format/cause_entries.h"
 
 static void read_new_id(struct cursor *fields, size_t count)
 {
@@ -81,7 +74,7 @@ static void read_session(struct cursor *fields, struct catalog *catalog)
 
 	if (!fields->failed)
 		vec_push(&catalog->sessions,
-			 { xasprintf("%016" PRIx64, time), xstrdup(executable), time, pid });
+			 { xasprintf("%016" PRIx64, time), xstrdup(executable), time, .pid = pid });
 }
 
 static void read_task(struct cursor *fields, struct catalog *catalog)
@@ -221,6 +214,8 @@ bool store_entries_read(struct cursor entries, struct catalog *catalog)
 
 		if (type < ARRAY_SIZE(readers) && readers[type])
 			readers[type](&fields, catalog);
+		else
+			cause_entries_read(type, &fields, catalog);
 		if (fields.failed)
 			return false;
 	}

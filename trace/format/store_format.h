@@ -128,6 +128,26 @@ enum store_entry_type {
 	STORE_CULLED,
 	/* function $symbol: another name at its address, or an ifunc that resolves to it */
 	STORE_ALIAS,
+
+	/*
+	 * time pid parent_pid session store_process_origin count $word...
+	 * A process begins, or calls exec. The words are its command line; a fork has its parent's.
+	 */
+	STORE_PROCESS = 44,
+	/* time pid status: as from wait(), plus 1; or 0 if that is not known */
+	STORE_PROCESS_END,
+	/* id module address start $symbol: an instruction in the function that begins at `start` */
+	STORE_PLACE,
+	/* place line $file $name: its statement, then each call that inlined it. The last has no
+	 * name */
+	STORE_PLACE_LINE,
+	/*
+	 * time pid tid signal code sender has_address address count, and for each frame,
+	 * innermost first: place repeats omitted_after is_signal
+	 */
+	STORE_CRASH,
+	/* session address offset $symbol: the lock at this address lies in a global variable */
+	STORE_LOCK_NAME,
 };
 
 /* A later entry for the same function replaces an earlier one. */
@@ -141,6 +161,13 @@ enum store_culling {
 
 enum store_function_flags {
 	STORE_FUNCTION_LIBRARY_CALL = 1, /* a call out of the module, through its PLT or GOT */
+};
+
+enum store_process_origin {
+	STORE_PROCESS_SPAWNED, /* it is first seen after its exec */
+	STORE_PROCESS_FORKED,
+	STORE_PROCESS_EXEC,     /* a process that is known already runs another program */
+	STORE_PROCESS_ATTACHED, /* it began before the recording */
 };
 
 enum store_task_flags {

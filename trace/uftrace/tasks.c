@@ -63,8 +63,9 @@ static struct error *read_session(struct task_list *list, const char *line)
 	uint64_t *latest = map_insert(&list->latest_session, pid);
 	uint64_t *first = map_insert(&list->first_session, pid);
 
-	vec_push(&list->catalog->sessions, { xstrndup(id, strcspn(id, " ")),
-					     path_of(line, " exename=\""), time_of(line), pid });
+	vec_push(&list->catalog->sessions,
+		 { xstrndup(id, strcspn(id, " ")), path_of(line, " exename=\""), time_of(line),
+		   .pid = pid });
 	vec_push(&list->next_sessions, NO_SESSION);
 	if (*first && *latest && list->catalog->sessions.items[*latest - 1].pid == pid)
 		list->next_sessions.items[*latest - 1] = session;

@@ -1,6 +1,7 @@
 /* chrome: the JSON of Chrome's trace viewer. */
 #include "trace/value.h"
-#include "views/export/export.h"
+#include "views/export/flows.h"
+#include "views/text/causes/process_text.h"
 #include "views/text/step_text.h"
 
 struct chrome {
@@ -162,6 +163,33 @@ static bool add_step(void *context, const struct step *step)
 	return output_flush_if_full(&chrome->job->output);
 }
 
+static void add_flow_end(void *context, const struct flow_end *end)
+{
+	struct chrome *chrome = context;
+	struct bytes *text = &chrome->job->output.text;
+
+	begin_event(chrome, end->time, end->is_start ? 's' : 'f', end->task->pid, end->task->tid);
+	text_printf(text, "\"%s\",\"cat\":\"" FLOW_CATEGORY "\",\"id\":", end->name);
+	text_add_decimal(text, end->id, 0);
+	text_add(text, end->is_start ? "}" : ",\"bp\":\"e\"}");
+}
+
+static void add_process(struct chrome *chrome, const struct recorded_process *process)
+{
+	const struct recording *recording = chrome->job->recording;
+	bool has_any = false;
+
+	begin_event(chrome, 0, 'M', process->pid, process->pid);
+	text_add(&chrome->job->output.text, "\"process_labels\"");
+	process_command_text(&chrome->scratch, &recording->catalog, process);
+	text_add(&chrome->scratch, " (");
+	process_facts_text(&chrome->scratch, recording, process);
+	text_add_char(&chrome->scratch, ')');
+	add_argument(chrome, "labels", &has_any);
+	process_json_members(&chrome->job->output.text, recording, process);
+	text_add(&chrome->job->output.text, "}}");
+}
+
 static void add_metadata(struct bytes *text, const struct recording *recording)
 {
 	const struct catalog *catalog = &recording->catalog;
@@ -196,9 +224,12 @@ struct error *export_chrome(struct export_job *job)
 										  : task->pid,
 			 task->tid, catalog_last_task(catalog, task)->name);
 	}
+	vec_for_each(process, &catalog->processes)
+		add_process(&chrome, process);
 	job->walk.in_time_order = job->walk.ends_at_last_record =
 		recording->conventions.chrome.merges_threads;
 	walk(recording, &job->walk, add_step, &chrome);
+	flows_visit(job, add_flow_end, &chrome);
 	add_metadata(&job->output.text, recording);
 	for (size_t id = 0; id < catalog->functions.count; id++)
 		free(chrome.names[id]);

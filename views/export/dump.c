@@ -107,6 +107,8 @@ struct error *dump_write(const struct dump_options *args, const char *directory,
 	if (err)
 		return err;
 	view.shows_source |= formats[format].needs_source;
+	view.lists_every_process =
+		formats[format].run == export_perfetto || formats[format].run == export_chrome;
 	err = analysis_open(&analysis, directory, &view);
 	if (err)
 		return err;

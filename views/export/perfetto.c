@@ -7,8 +7,9 @@
 #include "trace/value.h"
 #include "utils/log.h"
 #include "utils/map.h"
-#include "views/export/export.h"
+#include "views/export/flows.h"
 #include "views/export/protobuf.h"
+#include "views/text/causes/process_text.h"
 #include "views/text/step_text.h"
 
 /* The numbers of fields, named after their message. */
@@ -33,16 +34,24 @@ enum {
 	TRACK_PROCESS = 3,
 	TRACK_THREAD = 4,
 	PROCESS_PID = 1,
+	PROCESS_COMMAND = 2,
 	PROCESS_NAME = 6,
+	PROCESS_START = 7,
+	PROCESS_LABEL = 8,
 	THREAD_PID = 1,
 	THREAD_TID = 2,
 	THREAD_NAME = 5,
 	EVENT_ANNOTATION = 4,
+	EVENT_LEGACY = 6,
 	EVENT_TYPE = 9,
 	EVENT_NAME_ID = 10,
 	EVENT_TRACK = 11,
+	EVENT_CATEGORY = 22,
 	EVENT_NAME = 23,
 	EVENT_LOCATION_ID = 34,
+	LEGACY_PHASE = 2,
+	LEGACY_ID = 6,
+	LEGACY_BINDS_TO_ENCLOSING = 12,
 	INTERNED_NAME = 2,
 	INTERNED_LOCATION = 4,
 	ENTRY_ID = 1,
@@ -82,8 +91,25 @@ struct perfetto {
 	bool is_too_deep;
 };
 
-static void describe_track(struct bytes *out, const struct task *task, const char *name,
-			   bool is_process)
+static void describe_process(struct bytes *out, const struct recording *recording,
+			     const struct recorded_process *process)
+{
+	vec_for_each(word, process_command(&recording->catalog, process))
+		protobuf_text(out, PROCESS_COMMAND, *word);
+	if (!process->was_running)
+		protobuf_number(out, PROCESS_START, process->start_time);
+
+	size_t label = protobuf_begin(out, PROCESS_LABEL);
+
+	process_command_text(out, &recording->catalog, process);
+	text_add(out, " (");
+	process_facts_text(out, recording, process);
+	text_add_char(out, ')');
+	protobuf_end(out, label);
+}
+
+static void describe_track(struct bytes *out, const struct recording *recording,
+			   const struct task *task, const char *name, bool is_process)
 {
 	size_t packet = protobuf_begin(out, TRACE_PACKET),
 	       track = protobuf_begin(out, PACKET_TRACK);
@@ -97,23 +123,26 @@ static void describe_track(struct bytes *out, const struct task *task, const cha
 	if (!is_process)
 		protobuf_number(out, THREAD_TID, task->tid);
 	protobuf_text(out, is_process ? PROCESS_NAME : THREAD_NAME, name);
+	if (is_process && process_of(&recording->catalog, task))
+		describe_process(out, recording, process_of(&recording->catalog, task));
 	protobuf_end(out, owner);
 	protobuf_end(out, track);
 	protobuf_end(out, packet);
 }
 
-static void describe_tracks(struct bytes *out, const struct catalog *catalog)
+static void describe_tracks(struct bytes *out, const struct recording *recording)
 {
+	const struct catalog *catalog = &recording->catalog;
 	struct map described = {};
 
 	catalog_for_each_thread(task, catalog) {
 		const struct task *last = catalog_last_task(catalog, task);
 
 		if (!(*map_insert(&described, task->pid))++)
-			describe_track(out, task,
+			describe_track(out, recording, task,
 				       path_base(catalog->sessions.items[last->session].executable),
 				       true);
-		describe_track(out, task, last->name, false);
+		describe_track(out, recording, task, last->name, false);
 	}
 	map_free(&described);
 }
@@ -294,6 +323,32 @@ static bool add_step(void *context, const struct step *step)
 	return output_flush_if_full(&perfetto->job->output);
 }
 
+/* Only this older form of a flow finds its slices by time, and so can be written after them. */
+static void add_flow_end(void *context, const struct flow_end *end)
+{
+	struct perfetto *perfetto = context;
+	struct bytes *out = perfetto->out;
+	size_t packet = protobuf_begin(out, TRACE_PACKET);
+
+	protobuf_number(out, PACKET_TIMESTAMP, end->time);
+	protobuf_number(out, PACKET_SEQUENCE, perfetto->sequence + 1);
+
+	size_t event = protobuf_begin(out, PACKET_EVENT);
+
+	protobuf_number(out, EVENT_TRACK, end->task->thread + 1);
+	protobuf_text(out, EVENT_CATEGORY, FLOW_CATEGORY);
+	protobuf_text(out, EVENT_NAME, end->name);
+
+	size_t legacy = protobuf_begin(out, EVENT_LEGACY);
+
+	protobuf_number(out, LEGACY_PHASE, end->is_start ? 's' : 'f');
+	protobuf_number(out, LEGACY_ID, end->id);
+	protobuf_number(out, LEGACY_BINDS_TO_ENCLOSING, true);
+	protobuf_end(out, legacy);
+	protobuf_end(out, event);
+	protobuf_end(out, packet);
+}
+
 struct error *export_perfetto(struct export_job *job)
 {
 	const struct catalog *catalog = &job->recording->catalog;
@@ -301,8 +356,9 @@ struct error *export_perfetto(struct export_job *job)
 		xcalloc(catalog->functions.count, sizeof(*functions));
 	struct perfetto perfetto = { job, &job->output.text, NO_TASK, .functions = functions };
 
-	describe_tracks(perfetto.out, catalog);
+	describe_tracks(perfetto.out, job->recording);
 	walk(job->recording, &job->walk, add_step, &perfetto);
+	flows_visit(job, add_flow_end, &perfetto);
 	if (perfetto.is_too_deep)
 		log_notice(
 			"Perfetto does not show calls more than %d deep, and this trace has some",

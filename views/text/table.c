@@ -27,7 +27,7 @@ void column_add_json_key(struct bytes *text, const struct column *column, const 
 
 	text_printf(text, "\"%s", prefix);
 	for (const char *at = counts_calls ? "calls" : column->name; *at; at++)
-		text_add_char(text, *at == '-' ? '_' : *at);
+		text_add_char(text, *at == '-' || *at == '.' ? '_' : *at);
 	if (column->kind == CELL_DURATION || column->kind == CELL_TIMESTAMP)
 		text_add(text, "_ns");
 	text_add(text, "\": ");
@@ -88,7 +88,8 @@ static void print_text_header(struct table *table)
 		return;
 	for (size_t i = 0; i < table->column_count; i++)
 		text_add_padded(text, table->columns[i].heading, 2 + table->columns[i].width);
-	text_printf(text, "  %s\n", table->name_heading);
+	text_printf(text, "  %-*s%s\n", table->heading_tail ? (int)table->name_width : 0,
+		    table->name_heading, table->heading_tail ?: "");
 	for (size_t i = 0; i < table->column_count; i++) {
 		text_add(text, "  ");
 		text_repeat(text, '=', table->columns[i].width);
@@ -106,7 +107,7 @@ void table_begin(struct table *table)
 		text_add_char(text, '#');
 		for (size_t i = 0; i < table->column_count; i++)
 			text_printf(text, "%s,", table->columns[i].heading);
-		text_printf(text, "%s\n", table->name_heading);
+		text_printf(text, "%s%s\n", table->name_heading, table->heading_tail ?: "");
 	} else {
 		print_text_header(table);
 	}
@@ -137,6 +138,7 @@ static void add_json_row(struct table *table, const struct cell *cells, const ch
 		text_printf(text, ", \"%s\": ", table->source_key ?: "source");
 		text_add_json(text, source);
 	}
+	text_add(text, table->row_tail ?: "");
 	text_add_char(text, '}');
 }
 
@@ -161,6 +163,7 @@ static void add_line(struct table *table, const struct cell *cells, const char *
 		text_repeat(&output->text, ' ',
 			    table->name_width - MIN(strlen(name), table->name_width));
 	}
+	output_label(output, table->row_tail ?: "");
 	text_add_char(&output->text, '\n');
 }
 

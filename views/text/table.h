@@ -59,6 +59,9 @@ struct table {
 	const char *source_key; /* NULL for "source" */
 	size_t name_width;
 	size_t row_count;
+	/* These may be NULL. They follow the name as they are, so they must be in the table's
+	 * format. */
+	const char *heading_tail, *row_tail;
 	enum mark mark; /* of the function in the next row */
 };
 

@@ -146,6 +146,15 @@ static bool handle_going(struct browser *browser, enum request request)
 	case REQUEST_SLOWEST_CALL:
 		go_to_slowest_call(browser);
 		return true;
+	case REQUEST_WHY ... REQUEST_WAKER:
+		go(browser, TAB_WHY + (request - REQUEST_WHY));
+		return true;
+	case REQUEST_SHOW_FOCUS:
+		go(browser, browser->tabs.history.count &&
+					    vec_last(&browser->tabs.history).tab == TAB_TIMELINE
+				    ? TAB_TIMELINE
+				    : TAB_CALLS);
+		return true;
 	default:
 		if (request < REQUEST_CALLS || request >= ARRAY_SIZE(tabs))
 			return false;
@@ -274,7 +283,7 @@ static bool acts_on_selection(enum request request)
 {
 	return (request && request < REQUEST_CALLS) || request == REQUEST_FUNCTION ||
 	       request == REQUEST_SLOWEST_CALL || request == REQUEST_ISOLATE ||
-	       request == REQUEST_EDIT;
+	       request == REQUEST_EDIT || request == REQUEST_WHY || request == REQUEST_WAKER;
 }
 
 /* A request on the selection waits until the view is ready. Esc or a change of view cancels it. */
@@ -298,8 +307,14 @@ static void submit(struct browser *browser, enum request request)
 /* False if there is none, or the view is not ready for it. */
 static bool handle_first_waiting(struct browser *browser)
 {
-	enum request *requests = browser->waiting.items;
+	enum request *requests = browser->waiting.items, follow_up = browser->scene->follow_up;
 
+	if (follow_up) {
+		browser->scene->follow_up = REQUEST_NONE;
+		handle(browser, follow_up);
+		browser->is_stale = true;
+		return true;
+	}
 	if (!browser->waiting.count || !tabs_can_handle(&browser->tabs, requests[0]))
 		return false;
 	handle(browser, requests[0]);

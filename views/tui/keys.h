@@ -60,6 +60,10 @@ enum request {
 	REQUEST_EDIT,
 	REQUEST_HISTOGRAM,
 	REQUEST_DEBUG,
+	REQUEST_WHY,
+	REQUEST_LOCKS,
+	REQUEST_WAKER,
+	REQUEST_SHOW_FOCUS, /* no key: go to the focus's call */
 	REQUEST_QUIT,
 };
 

@@ -1,4 +1,6 @@
 /* pages: the views that are a plain text: info and help. */
+#include "views/text/causes/crash_text.h"
+#include "views/text/causes/process_text.h"
 #include "views/text/info/info_text.h"
 #include "views/tui/scroller.h"
 #include "views/tui/view.h"
@@ -31,6 +33,9 @@ static void write_info(struct page *page)
 		  page->has_losses ? model->counted_calls : 0);
 	text_add_char(&page->text, '\n');
 	info_text_tasks(&page->text, &model->recording->catalog);
+	process_table_text(&page->text, model->recording);
+	crashes_text(&page->text, model->recording, &(struct walk_options){},
+		     model->options->filter.style.demangle);
 	split(page);
 }
 

@@ -1,5 +1,6 @@
 #include "views/tui/span_line.h"
 
+#include "views/text/causes/process_text.h"
 #include "views/text/step_text.h"
 #include "views/tui/figures.h"
 
@@ -124,6 +125,18 @@ static void draw_task(const struct scene *scene, const struct span *task, struct
 	pen_text(pen, STYLE_HEADING, label);
 	pen_printf(pen, STYLE_FAINT, "  %s call%s", count_figure(task->count).text,
 		   task->count == 1 ? "" : "s");
+
+	const struct recording *recording = scene->model.recording;
+	const struct task *thread = recording_task(recording, task->task);
+	const struct recorded_process *process = process_of(&recording->catalog, thread);
+	auto_vec struct bytes text = {};
+
+	if (!process || thread->pid != thread->tid || process->session != thread->session)
+		return;
+	process_facts_text(&text, recording, process);
+	text_add(&text, ": ");
+	process_command_text(&text, &recording->catalog, process);
+	pen_printf(pen, STYLE_FAINT, "  %s", text_string(&text));
 }
 
 void span_line_draw(const struct scene *scene, const struct span *span, struct span_values *values,

@@ -1,5 +1,7 @@
 #include "views/tui/tabs.h"
 
+#include "views/tui/causes/answers.h"
+
 const struct view *tab_view(enum tab_id tab)
 {
 	static const struct view *const views[TAB_COUNT] = {
@@ -14,6 +16,9 @@ const struct view *tab_view(enum tab_id tab)
 		[TAB_SESSIONS] = &session_menu,
 		[TAB_GRAPH_FIELDS] = &graph_field_menu,
 		[TAB_REPORT_FIELDS] = &report_field_menu,
+		[TAB_WHY] = &why_view,
+		[TAB_LOCKS] = &locks_view,
+		[TAB_WAKER] = &waker_view,
 	};
 
 	return views[tab];

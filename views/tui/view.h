@@ -31,7 +31,8 @@ struct scene {
 	bool has_chosen_session;
 	uint32_t graph_fields; /* FIELD_BIT() of each */
 	struct report_layout report;
-	struct bytes message; /* lines */
+	struct bytes message;   /* lines */
+	enum request follow_up; /* what a view's `work` wants done next, or REQUEST_NONE */
 };
 
 /* Only `open`, `draw` and `handle` are required. None is called before `part` is ready. */

@@ -164,6 +164,26 @@ long arch_set_signal_handler(int number, void (*handler)(int))
 				0);
 }
 
+uint64_t arch_signal_restorer(void)
+{
+	return 0;
+}
+
+void arch_context_registers(const ucontext_t *context, uint64_t *out)
+{
+	for (size_t i = 0; i < A64_SP; i++)
+		out[i] = context->uc_mcontext.regs[i];
+	out[A64_SP] = context->uc_mcontext.sp;
+	out[ARCH_PC_COLUMN] = context->uc_mcontext.pc;
+}
+
+/* Zero also means that there has been none. */
+bool arch_context_last_fault(const ucontext_t *context, uint64_t *address)
+{
+	*address = context->uc_mcontext.fault_address;
+	return *address;
+}
+
 uint64_t arch_context_sp(const ucontext_t *context)
 {
 	return context->uc_mcontext.sp;

@@ -121,6 +121,29 @@ long arch_set_signal_handler(int number, void (*handler)(int))
 				0);
 }
 
+uint64_t arch_signal_restorer(void)
+{
+	return (uint64_t)return_from_signal;
+}
+
+void arch_context_registers(const ucontext_t *context, uint64_t *out)
+{
+	static const uint8_t places[] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+					  REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+					  REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		out[i] = (uint64_t)context->uc_mcontext.gregs[places[i]];
+}
+
+bool arch_context_last_fault(const ucontext_t *context, uint64_t *address)
+{
+	const greg_t page_fault = 14;
+
+	*address = (uint64_t)context->uc_mcontext.gregs[REG_CR2];
+	return context->uc_mcontext.gregs[REG_TRAPNO] == page_fault;
+}
+
 uint64_t arch_context_sp(const ucontext_t *context)
 {
 	return (uint64_t)context->uc_mcontext.gregs[REG_RSP] - ARCH_CALL_PUSHES;

@@ -89,7 +89,7 @@ TEST(libc_has_taps_and_a_jump_buffer)
 	auto_vec struct tap_sites sites = {};
 	uint64_t kinds = 0;
 
-	tap_table_find(libc, false, &sites);
+	tap_table_find(libc, false, false, &sites);
 	vec_for_each(site, &sites) {
 		kinds |= 1ULL << site->tap;
 		assert_int_equal(site->has_true_end, site->tap == TAP_VFORK);

@@ -154,6 +154,8 @@ struct error *graph_print(const struct graph_options *args, const char *director
 	int format;
 	struct error *err = read_layout(args, &format, &job.graph.fields);
 
+	view.lists_every_process = args->by_task;
+
 	/* -D counts from the function, wherever that is called. */
 	if (job.function) {
 		job.graph.most_depth = view.filter.depth;

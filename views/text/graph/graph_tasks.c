@@ -3,19 +3,21 @@
 #include "analysis/thread_times.h"
 #include "utils/map.h"
 #include "utils/sort.h"
+#include "views/text/causes/process_text.h"
 
 enum task_field {
 	TASK_TOTAL,
 	TASK_SELF,
 	TASK_TID,
-	TASK_FIELD_COUNT
+	TASK_FIELD_COUNT,
+	TASK_PROCESS = TASK_FIELD_COUNT, /* no column: it follows the name */
 };
 
-static const char *const names[] = { "total", "self", "tid", NULL };
+static const char *const names[] = { "total", "self", "tid", "process", NULL };
 static const char *const headings[] = { "TOTAL TIME", " SELF TIME", "   TID   " };
 
-const struct field_names graph_task_fields = { names, FIELD_BIT(TASK_FIELD_COUNT) - 1,
-					       FIELD_BIT(TASK_FIELD_COUNT) - 1 };
+const struct field_names graph_task_fields = { names, FIELD_BIT(TASK_PROCESS + 1) - 1,
+					       FIELD_BIT(TASK_PROCESS + 1) - 1 };
 
 /* By the id of a thread's first task. */
 struct task_node {
@@ -36,7 +38,26 @@ struct task_tree {
 	uint32_t fields;
 	bool as_json;
 	struct bytes prefix;
+	const struct recording *recording;
+	bool shows_processes, has_root;
 };
+
+/* The process whose first thread this is, or NULL. */
+static const struct recorded_process *process_led_by(const struct task_tree *tree,
+						     const struct task *task)
+{
+	return task->pid == task->tid ? process_of(tree->catalog, task) : NULL;
+}
+
+/* A parent's task may have been added after its children's, if it made no call before them. */
+static uint64_t rank_of(const struct task_tree *tree, const struct task *task)
+{
+	const struct recorded_process *process = process_led_by(tree, task);
+
+	if (!tree->catalog->processes.count)
+		return task->announced_rank;
+	return process ? MIN(process->start_time, task->start_time) : task->start_time;
+}
 
 /* A thread belongs to its process's first, and a child to its parent's. */
 static void link_threads(struct task_tree *tree)
@@ -45,13 +66,14 @@ static void link_threads(struct task_tree *tree)
 	struct map processes = {};
 
 	catalog_for_each_thread(task, tree->catalog)
-		vec_push(&order, { task->announced_rank, task });
+		vec_push(&order, { rank_of(tree, task), task });
 	sort_by_leading_key(order.items, order.count, sizeof(*order.items));
 	vec_for_each(ranked, &order) {
 		const struct task *task = ranked->task;
 		bool is_process = task->pid == task->tid;
-		const uint64_t *parent =
-			map_find(&processes, is_process ? task->parent_pid : task->pid);
+		const struct recorded_process *process = process_led_by(tree, task);
+		uint32_t parent_pid = task->parent_pid ?: process ? process->parent_pid : 0;
+		const uint64_t *parent = map_find(&processes, is_process ? parent_pid : task->pid);
 
 		tree->nodes[task->thread] =
 			(struct task_node){ parent ? (uint32_t)*parent : NO_TASK, NO_TASK, NO_TASK,
@@ -116,6 +138,15 @@ static void print_line(struct task_tree *tree, uint32_t id, bool follows_process
 	}
 	nodes->prefix_size = tree->prefix.count;
 	output_foreign(tree->output, catalog_last_task(tree->catalog, task)->name);
+	if (tree->shows_processes && process_led_by(tree, task)) {
+		size_t start = text->count;
+
+		text_add(text, " (");
+		process_facts_text(text, tree->recording, process_led_by(tree, task));
+		text_add(text, "): ");
+		process_command_text(text, tree->catalog, process_led_by(tree, task));
+		output_protect_from(tree->output, start);
+	}
 	output_end_line(tree->output);
 }
 
@@ -131,6 +162,8 @@ static void begin_json(struct task_tree *tree, uint32_t id, bool is_first)
 	output_nanoseconds(tree->output, tree->times[id].on_cpu, "null");
 	text_add(text, ", \"name\": ");
 	text_add_json(text, catalog_last_task(tree->catalog, task)->name);
+	if (process_led_by(tree, task))
+		process_json_members(text, tree->recording, process_led_by(tree, task));
 	text_add(text, ", \"children\": [");
 	output_flush_if_full(tree->output);
 }
@@ -141,9 +174,10 @@ static void print_descendants(struct task_tree *tree, uint32_t root)
 
 	for (;;) {
 		if (tree->as_json)
-			begin_json(tree, id, id == root ? !root : above == NO_TASK);
+			begin_json(tree, id, id == root ? !tree->has_root : above == NO_TASK);
 		else
 			print_line(tree, id, above != NO_TASK && is_process(tree, above));
+		tree->has_root = true;
 		above = NO_TASK;
 		if (tree->nodes[id].first_child != NO_TASK) {
 			id = tree->nodes[id].first_child;
@@ -182,13 +216,20 @@ void graph_tasks_print(struct output *output, const struct recording *recording,
 	auto_free struct thread_times *times =
 		thread_times_collect(recording, options, THREAD_FIRST_TO_LAST);
 	auto_free struct task_node *nodes = xcalloc(catalog->tasks.count + 1, sizeof(*nodes));
-	struct task_tree tree = { output, catalog, times, nodes, fields, .as_json = as_json };
+	struct task_tree tree = { output,
+				  catalog,
+				  times,
+				  nodes,
+				  fields & ~FIELD_BIT(TASK_PROCESS),
+				  as_json,
+				  .recording = recording,
+				  .shows_processes = fields & FIELD_BIT(TASK_PROCESS) };
 
 	link_threads(&tree);
 	if (as_json)
 		text_add(&output->text, "{\"tasks\": [");
 	else
-		print_header(&output->text, fields);
+		print_header(&output->text, tree.fields);
 	catalog_for_each_thread(task, catalog) {
 		if (nodes[task->thread].parent == NO_TASK)
 			print_descendants(&tree, task->thread);

@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "views/fields.h"
+#include "views/text/causes/crash_text.h"
 #include "views/text/replay/replay_tree.h"
 #include "views/text/step_text.h"
 
@@ -165,5 +166,11 @@ struct error *replay_print(const struct replay_options *args, const char *direct
 	    keeps_bare_header(&analysis))
 		replay_columns_print_header(&printer->columns, &printer->output,
 					    args->view.shows_source);
+
+	size_t start = printer->output.text.count;
+
+	crashes_text(&printer->output.text, analysis.recording, &analysis.walk,
+		     args->view.filter.style.demangle);
+	output_protect_from(&printer->output, start);
 	return analysis_close(&analysis, output_close(&printer->output, NULL));
 }

@@ -4,6 +4,7 @@
 #include "trace/namesakes.h"
 #include "utils/log.h"
 #include "utils/suggest.h"
+#include "views/text/causes/report_causes.h"
 #include "views/text/cost_notice.h"
 #include "views/text/report/report_diff.h"
 #include "views/text/report/report_hint.h"
@@ -205,11 +206,17 @@ static struct error *report_on_functions(struct report *report, const char *dire
 
 static struct error *report_on_tasks(struct report *report, const char *directory)
 {
+	struct view_options view = report->args->view;
 	struct analysis analysis;
-	struct error *err = analysis_open(&analysis, directory, &report->args->view);
+
+	view.lists_every_process = true;
+
+	struct error *err = analysis_open(&analysis, directory, &view);
 
 	if (err)
 		return err;
+	analysis.may_show_none =
+		!analysis.recording->record_count && analysis.recording->catalog.processes.count;
 	report_tasks_print(&report->output, report->format, &report->layout, analysis.recording,
 			   &analysis.walk);
 	cost_notice(&analysis, &report->output);
@@ -263,8 +270,11 @@ struct error *report_print(const struct report_options *args, const char *direct
 		if (args->fields && (args->averages_total || args->averages_self))
 			log_notice("-f chooses the fields, in place of --avg-total or --avg-self");
 		output_open(&report.output, output, report.format == TABLE_HTML);
-		err = args->by_task ? report_on_tasks(&report, directory)
-				    : report_on_functions(&report, directory);
+		if (report_is_of_causes(args))
+			err = report_causes_print(&report.output, report.format, args, directory);
+		else
+			err = args->by_task ? report_on_tasks(&report, directory)
+					    : report_on_functions(&report, directory);
 		err = output_close(&report.output, err);
 	}
 	vec_free(&report.layout.keys);

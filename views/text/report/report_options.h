@@ -22,5 +22,6 @@ struct report_options {
 	const char *other_directory; /* --diff */
 	struct diff_policy diff;
 	const char *histogram; /* a function's name */
+	bool of_locks, of_wakeups, of_crashes;
 	bool averages_total, averages_self, by_task;
 };

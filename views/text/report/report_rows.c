@@ -20,6 +20,7 @@ const struct column report_columns[REPORT_FIELD_COUNT] = {
 	{ "p50", "p50", CELL_DURATION, 10 },
 	{ "p90", "p90", CELL_DURATION, 10 },
 	{ "p99", "p99", CELL_DURATION, 10 },
+	{ "p99.9", "p99.9", CELL_DURATION, 10 },
 	{ "on-cpu", "On CPU", CELL_DURATION, 10 },
 	{ "off-cpu", "Off CPU", CELL_DURATION, 10 },
 	{ "cpu-count", "CPU Count", CELL_CENTERED, 9 },
@@ -113,9 +114,9 @@ struct statistics_options report_layout_needs(const struct report_layout *layout
 					    .wants_sums_only = !(used & ~sums) };
 }
 
-static uint64_t percentile(struct function_statistics *statistics, unsigned percent)
+static uint64_t percentile(struct function_statistics *statistics, unsigned permille)
 {
-	uint64_t value = distribution_percentile(&statistics->details->totals, percent);
+	uint64_t value = distribution_permille(&statistics->details->totals, permille);
 
 	return MAX(MIN(value, statistics->details->total.max), statistics->details->total.min);
 }
@@ -174,11 +175,13 @@ uint64_t report_row_value(const struct report_row *row, enum report_field field)
 	case REPORT_SELF_MAX_TIME:
 		return one->details->self.max_time;
 	case REPORT_P50:
-		return percentile(one, 50);
+		return percentile(one, 500);
 	case REPORT_P90:
-		return percentile(one, 90);
+		return percentile(one, 900);
 	case REPORT_P99:
-		return percentile(one, 99);
+		return percentile(one, 990);
+	case REPORT_P999:
+		return percentile(one, 999);
 	case REPORT_ON_CPU:
 		return one->outermost_total - one->details->off_cpu;
 	case REPORT_OFF_CPU:

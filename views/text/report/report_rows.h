@@ -29,6 +29,7 @@ enum report_field {
 	REPORT_P50,
 	REPORT_P90,
 	REPORT_P99,
+	REPORT_P999,
 	REPORT_ON_CPU,
 	REPORT_OFF_CPU,
 	REPORT_CPU_COUNT,
@@ -38,7 +39,9 @@ enum report_field {
 	REPORT_NAME = REPORT_FIELD_COUNT, /* a sort key only */
 };
 
-#define REPORT_PERCENTILES (FIELD_BIT(REPORT_P50) | FIELD_BIT(REPORT_P90) | FIELD_BIT(REPORT_P99))
+#define REPORT_PERCENTILES                                                                         \
+	(FIELD_BIT(REPORT_P50) | FIELD_BIT(REPORT_P90) | FIELD_BIT(REPORT_P99) |                   \
+	 FIELD_BIT(REPORT_P999))
 #define REPORT_CPUS                                                                                \
 	(FIELD_BIT(REPORT_CPU_COUNT) | FIELD_BIT(REPORT_CPU_MASK) | FIELD_BIT(REPORT_CPU_LIST))
 

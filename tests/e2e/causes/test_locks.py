@@ -1,0 +1,242 @@
+"""Who held the lock, and who ended a wait: record --locks and --wakeups, and the flows."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support.attaching import running
+from support.contention import PRELUDE, WAITS
+from support.kernel import lacks_tracefs
+from support.perfetto import decode
+
+
+def locks_of(recording, *options):
+    return json.loads(recording.view("report", "--locks", "--format=json", *options))["locks"]
+
+
+def named(locks, name):
+    [lock] = [lock for lock in locks if lock["name"] == name]
+    return lock
+
+
+def wakers_of(recording, *options):
+    rows = json.loads(recording.view("report", "--wakeups", "--format=json", *options))["wakeups"]
+    return {(row["longest"]["name"], row["longest"]["waker"].get("name")) for row in rows}
+
+
+def line_of(program, text):
+    lines = program.with_suffix(".c").read_text().splitlines()
+    return f"prog.c:{1 + next(i for i, line in enumerate(lines) if text in line)}"
+
+
+def test_the_function_that_held_a_lock_while_others_waited_comes_first(cc, calltrail):
+    program = cc(WAITS, "-g")
+    trace = calltrail.record_unchanged(program, options="--locks")
+    locks = locks_of(trace)
+    table = named(locks, "table_lock")
+    culprit = table["holders"][0]
+    assert (table["kind"], table["holds"], culprit["name"], culprit["holds"]) == (
+        "mutex", 52, "compact", 1)
+    assert 10e6 < culprit["others_waited_ns"] <= min(table["waited_ns"], culprit["held_ns"])
+    assert table["waiters"][0]["name"] == "lock_table"
+
+    [config] = [lock for lock in locks if lock["kind"] == "rwlock"]
+    assert config["name"] is None and config["holders"][0]["name"] == "reload"
+    assert config["first_used_in"] == {"name": "reload", "source": line_of(program, "/* first */")}
+    assert named(locks, "has_work")["signallers"][0]["name"] == "produce"
+    assert {lock["kind"] for lock in locks[:2]} == {"mutex", "rwlock"}
+    assert locks[0]["waited_ns"] >= locks[1]["waited_ns"]
+
+    # The wait on the condition has given the mutex up.
+    queue = named(locks, "queue_lock")
+    assert queue["holds"] == 2 and queue["held_ns"] < named(locks, "has_work")["waited_ns"]
+    assert re.search(r"mutex table_lock\n.*  held by compact \[prog.c:\d+\]\n",
+                     trace.view("report", "--locks"))
+    assert "lock-" not in trace.view("replay")
+
+
+@pytest.mark.parametrize("options", ["-t 5ms", "-F lookup", "-D 1", "-P lookup --no-libcall"])
+def test_a_recordings_filters_hide_no_holder(plain_cc, calltrail, options):
+    locks = locks_of(calltrail.record("--locks", *options.split(), plain_cc(WAITS, "-g")))
+    [config] = [lock for lock in locks if lock["kind"] == "rwlock"]
+    assert named(locks, "table_lock")["holds"] == 52
+    assert config["holders"][0]["name"] == "reload" and config["holders"][0]["others_waited_ns"]
+
+
+def test_a_views_filters_choose_the_waits_and_keep_their_holders(plain_cc, calltrail):
+    trace = calltrail.record("--locks", plain_cc(WAITS, "-g"))
+    [lock] = locks_of(trace, "-F", "lookup")
+    assert (lock["name"], lock["holds"], lock["holders"][0]["name"]) == ("table_lock", 51, "compact")
+    first = locks_of(trace, "--tid", lock["pid"])
+    assert named(first, "table_lock")["holders"][0]["name"] == "compact"
+    assert wakers_of(trace, "-F", "consume") == {("consume", "produce")}
+
+
+def test_why_names_who_held_the_lock(plain_cc, calltrail):
+    trace = calltrail.record("--locks", plain_cc(WAITS, "-g"))
+    text = trace.view("why", "lookup", "-t", "10ms")
+    assert re.search(r"waited .* for mutex table_lock, held by compact .* in thread", text)
+
+
+def test_the_guards_of_the_cxx_library_are_passed_over(cc, calltrail):
+    program = cc(PRELUDE + """
+        #include <mutex>
+        #include <thread>
+        namespace db { std::mutex guard; }
+        KEEP void rebuild() { std::lock_guard<std::mutex> held(db::guard); turn = 1; await_sleep(2); }
+        KEEP void query() { { std::unique_lock<std::mutex> held(db::guard); } NO_TAIL_CALL; }
+        int main() { std::thread other(rebuild); AWAIT(1); turn = 2; query(); other.join(); }
+    """, "-g", cxx=True)
+    lock = named(locks_of(calltrail.record("--locks", program)), "db::guard")
+    assert (lock["holders"][0]["name"], lock["waiters"][0]["name"]) == ("rebuild", "query")
+
+
+def test_a_lock_that_is_never_released_has_its_holder(plain_cc, calltrail):
+    program = plain_cc(PRELUDE + """
+        pthread_mutex_t stuck = PTHREAD_MUTEX_INITIALIZER;
+        void *hog(void *unused) { pthread_mutex_lock(&stuck); turn = 1; await_sleep(2); _exit(0); }
+        int main(void)
+        {
+            pthread_t thread;
+            pthread_create(&thread, NULL, hog, NULL);
+            AWAIT(1); turn = 2;
+            return pthread_mutex_lock(&stuck);
+        }
+    """)
+    lock = named(locks_of(calltrail.record("--locks", program)), "stuck")
+    assert [(user["name"], user["unfinished"]) for user in lock["holders"] + lock["waiters"]] == [
+        ("hog", True), ("main", True)]
+    assert lock["holders"][0]["others_waited_ns"] == lock["waited_ns"] > 10e6
+
+
+def test_results_cancellation_and_recursion_are_as_untraced(cc, calltrail):
+    program = cc(PRELUDE + r"""
+        pthread_mutex_t plain = PTHREAD_MUTEX_INITIALIZER;
+        pthread_mutex_t nested = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+        pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+        pthread_spinlock_t spin;
+        void clean(void *lock) { printf("%d\n", pthread_mutex_unlock(lock)); }
+        void *idle(void *unused)
+        {
+            pthread_mutex_lock(&plain);
+            pthread_cleanup_push(clean, &plain);
+            for (turn = 1;;)
+                pthread_cond_wait(&never, &plain);
+            pthread_cleanup_pop(0);
+        }
+        int main(void)
+        {
+            struct timespec past = { 1 };
+            pthread_t thread;
+
+            pthread_spin_init(&spin, 0);
+            pthread_spin_lock(&spin), pthread_spin_unlock(&spin);
+            pthread_mutex_lock(&nested), pthread_mutex_lock(&nested);
+            pthread_mutex_unlock(&nested), pthread_mutex_unlock(&nested);
+            printf("%d\n", pthread_mutex_trylock(&plain));
+            printf("%d\n", pthread_mutex_trylock(&plain));
+            printf("%d\n", pthread_mutex_timedlock(&plain, &past));
+            printf("%d\n", pthread_cond_timedwait(&never, &plain, &past));
+            pthread_mutex_unlock(&plain);
+            pthread_create(&thread, NULL, idle, NULL);
+            AWAIT(1);
+            pthread_cancel(thread);
+            return pthread_join(thread, NULL);
+        }
+    """)
+    locks = locks_of(calltrail.record_unchanged(program, options="--locks"))
+    assert [named(locks, name)["holds"] for name in ("nested", "spin", "plain")] == [1, 1, 3]
+    assert not any(user.get("unfinished") for user in named(locks, "plain")["holders"])
+
+
+def test_a_lock_in_shared_memory_is_one_lock_in_all_processes(plain_cc, calltrail):
+    program = plain_cc(PRELUDE + """
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        void child(pthread_mutex_t *lock) { pthread_mutex_lock(lock); pthread_mutex_unlock(lock); }
+        void parent(pthread_mutex_t *lock)
+        {
+            pthread_mutex_lock(lock);
+            if (!fork())
+                child(lock), _exit(0);
+            usleep(300000);
+            pthread_mutex_unlock(lock);
+        }
+        int main(void)
+        {
+            pthread_mutex_t *lock = mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+            pthread_mutexattr_t shared;
+
+            pthread_mutexattr_init(&shared);
+            pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+            pthread_mutex_init(lock, &shared);
+            parent(lock);
+            return wait(NULL) < 0;
+        }
+    """)
+    [lock] = [lock for lock in locks_of(calltrail.record("--locks", program)) if lock.get("shared")]
+    assert {user["name"] for user in lock["holders"]} == {"parent", "child"}
+
+
+def test_locks_of_an_attached_process(plain_cc, calltrail):
+    program = plain_cc(PRELUDE + """
+        pthread_mutex_t busy = PTHREAD_MUTEX_INITIALIZER;
+        void hold(void) { pthread_mutex_lock(&busy); usleep(1000); pthread_mutex_unlock(&busy); }
+        void *loop(void *unused) { for (;;) hold(); }
+        int main(void)
+        {
+            pthread_t thread;
+            pthread_create(&thread, NULL, loop, NULL);
+            puts("ready"), fflush(stdout), loop(NULL);
+        }
+    """)
+    with running(program) as process:
+        trace = calltrail.record("-p", process.pid, "--locks", "--duration", "200ms")
+        assert re.search(r"SigCgt:\s*0+[13]00000000\n", Path(f"/proc/{process.pid}/status").read_text())
+    assert named(locks_of(trace), "busy")["holders"][0]["name"] == "hold"
+
+
+def test_each_wait_for_a_lock_leads_to_the_call_that_ended_it(plain_cc, calltrail):
+    trace = calltrail.record("--locks", "--no-sched", plain_cc(WAITS, "-g"))
+    assert wakers_of(trace) >= {
+        ("lock_table", "unlock_table"), ("read_config", "reload"), ("consume", "produce")}
+
+    events = json.loads(trace.view("dump", "--format=chrome"))["traceEvents"]
+
+    def call_at(flow):
+        calls = []
+        for event in events:
+            if event["ph"] in "BE" and event["tid"] == flow["tid"] and event["ts"] <= flow["ts"]:
+                calls = calls + [event["name"]] if event["ph"] == "B" else calls[:-1]
+        return calls[-1]
+
+    starts = {event["id"]: event for event in events if event["ph"] == "s"}
+    arrows = [(call_at(starts[end["id"]]), call_at(end)) for end in events if end["ph"] == "f"]
+    assert set(arrows) == {
+        ("pthread_mutex_unlock", "pthread_mutex_lock"), ("pthread_cond_signal", "pthread_cond_wait"),
+        ("pthread_rwlock_unlock", "pthread_rwlock_rdlock")}
+    trace.view("dump", "-o", "waits.pftrace")
+    phases = [packet["event"]["legacy"]["phase"] for packet in decode(Path("waits.pftrace"))["packet"]
+              if "legacy" in packet.get("event", {})]
+    assert bytes(phases) == b"sf" * len(arrows)
+
+
+def test_the_scheduler_tells_who_ended_any_sleep(plain_cc, calltrail):
+    if lacks_tracefs():
+        pytest.skip("tracing the scheduler needs root and tracefs")
+    trace = calltrail.record("--wakeups", plain_cc(WAITS, "-g"))
+    if "pid namespace" in trace.result.stderr:
+        pytest.skip("the tracepoint has the thread ids of another pid namespace")
+    assert wakers_of(trace) >= {("receive", "answer"), ("consume", "produce"), ("answer", None)}
+    assert re.search(r"answer .* <- a timer or a device", trace.view("report", "--wakeups"))
+    assert "scheduler" in trace.view("dump", "--format=chrome")
+
+
+def test_a_recording_without_locks_says_how_to_get_them(plain_cc, calltrail):
+    trace = calltrail.record(plain_cc("int main(void) { return 0; }"))
+    for view in ("--locks", "--wakeups"):
+        result = calltrail("report", "-d", trace.path, view)
+        assert result.status == 1 and "--locks" in result.stderr
+    assert "need times" in calltrail("record", "--locks", "--count", "true").stderr
