@@ -32,27 +32,27 @@ WAITS = PRELUDE + r"""
     pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
     pthread_rwlock_t *config;
     int work, ends[2];
-    KEEP void lock_table(void) { pthread_mutex_lock(&table_lock); NO_TAIL_CALL; }
-    KEEP void unlock_table(void) { pthread_mutex_unlock(&table_lock); NO_TAIL_CALL; }
-    KEEP void lookup(void) { lock_table(); unlock_table(); NO_TAIL_CALL; }
-    KEEP void compact(void) { lock_table(); turn = 1; await_sleep(2); unlock_table(); NO_TAIL_CALL; }
+    KEEP void lock_table(void) { pthread_mutex_lock(&table_lock); NO_TAIL_CALL(); }
+    KEEP void unlock_table(void) { pthread_mutex_unlock(&table_lock); NO_TAIL_CALL(); }
+    KEEP void lookup(void) { lock_table(); unlock_table(); NO_TAIL_CALL(); }
+    KEEP void compact(void) { lock_table(); turn = 1; await_sleep(2); unlock_table(); NO_TAIL_CALL(); }
     KEEP void read_config(void)
     {
-        pthread_rwlock_rdlock(config); pthread_rwlock_unlock(config); NO_TAIL_CALL;
+        pthread_rwlock_rdlock(config); pthread_rwlock_unlock(config); NO_TAIL_CALL();
     }
     KEEP void reload(void)
     {
         pthread_rwlock_wrlock(config); /* first */
-        turn = 3; await_sleep(4); pthread_rwlock_unlock(config); NO_TAIL_CALL;
+        turn = 3; await_sleep(4); pthread_rwlock_unlock(config); NO_TAIL_CALL();
     }
     KEEP void consume(void)
     {
         pthread_mutex_lock(&queue_lock);
         for (turn = 5; !work;)
             pthread_cond_wait(&has_work, &queue_lock);
-        pthread_mutex_unlock(&queue_lock); NO_TAIL_CALL;
+        pthread_mutex_unlock(&queue_lock); NO_TAIL_CALL();
     }
-    KEEP void produce(void) { await_sleep(5); work = 1; pthread_cond_signal(&has_work); NO_TAIL_CALL; }
+    KEEP void produce(void) { await_sleep(5); work = 1; pthread_cond_signal(&has_work); NO_TAIL_CALL(); }
     KEEP void receive(void) { char byte; turn = 6; CHECK(read(ends[0], &byte, 1) == 1); }
     KEEP void answer(void) { await_sleep(6); CHECK(write(ends[1], "x", 1) == 1); }
     KEEP void *background(void *unused) { compact(); reload(); produce(); answer(); return unused; }

@@ -21,12 +21,12 @@ CRASHES = r"""
     volatile int never;
     static inline __attribute__((always_inline)) void store(void) { *wild = 1; /* store */ }
     KEEP int compare(const void *a, const void *b) { store(); return 0; }
-    KEEP void sort(void) { int pair[2] = { 0 }; qsort(pair, 2, sizeof(int), compare); NO_TAIL_CALL; }
+    KEEP void sort(void) { int pair[2] = { 0 }; qsort(pair, 2, sizeof(int), compare); NO_TAIL_CALL(); }
     KEEP void *in_thread(void *unused) { sort(); return unused; }
     KEEP void check(void) { assert(never); /* check */ }
-    KEEP void call_null(void) { nowhere(); NO_TAIL_CALL; }
+    KEEP void call_null(void) { nowhere(); NO_TAIL_CALL(); }
     KEEP int recurse(int n) { volatile char room[256]; room[0] = n; return never ? 0 : recurse(n) + room[0]; }
-    KEEP void give_up(int number) { CHECK(write(1, "handled\n", 8) == 8); signal(number, SIG_DFL); raise(number); NO_TAIL_CALL; }
+    KEEP void give_up(int number) { CHECK(write(1, "handled\n", 8) == 8); signal(number, SIG_DFL); raise(number); NO_TAIL_CALL(); }
     KEEP void give_up_by_abort(int number) { abort(); }
     KEEP void leave(int number) { _exit(7); }
     void handle(void (*handler)(int), size_t stack_size)

@@ -86,7 +86,7 @@ def test_the_guards_of_the_cxx_library_are_passed_over(cc, calltrail):
         #include <thread>
         namespace db { std::mutex guard; }
         KEEP void rebuild() { std::lock_guard<std::mutex> held(db::guard); turn = 1; await_sleep(2); }
-        KEEP void query() { { std::unique_lock<std::mutex> held(db::guard); } NO_TAIL_CALL; }
+        KEEP void query() { { std::unique_lock<std::mutex> held(db::guard); } NO_TAIL_CALL(); }
         int main() { std::thread other(rebuild); AWAIT(1); turn = 2; query(); other.join(); }
     """, "-g", cxx=True)
     lock = named(locks_of(calltrail.record("--locks", program)), "db::guard")

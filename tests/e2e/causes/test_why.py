@@ -1,5 +1,6 @@
 """Why is it sometimes slow? Most recordings here are staged, so that their times are known."""
 
+import itertools
 import json
 import os
 import re
@@ -12,12 +13,15 @@ from support.staged import stage
 from support.tracer import CALLTRAIL
 
 
+serials = itertools.count()
+
+
 def requests(*kinds):
     """A thread that makes these calls, each given as its lines."""
     lines = [line for kind in kinds for line in kind.strip("\n").splitlines()]
     margin = min(len(line) - len(line.lstrip()) for line in lines if line.strip())
     return stage("thread 100 shop\n  main 1us\n" + "".join(
-        f"    {line[margin:]}\n" for line in lines if line.strip()))
+        f"    {line[margin:]}\n" for line in lines if line.strip()), name=f"requests{next(serials)}")
 
 
 def why(recording, *words):

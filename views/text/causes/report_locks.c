@@ -219,8 +219,7 @@ struct error *report_locks_print(struct output *output, enum table_format format
 				 const struct walk_options *options, enum demangle_style style)
 {
 	if (!catalog_fact(&recording->catalog, LOCKS_FACT))
-		return error_new("%s has no locks; `record --locks` records them",
-				 recording->directory);
+		return error_new("the recording has no locks; `record --locks` records them");
 
 	auto_cleanup(wait_findings_free) struct wait_findings findings;
 	struct lock_report report = {

@@ -73,9 +73,8 @@ struct error *report_wakeups_need_events(const struct recording *recording)
 	if (catalog_fact(&recording->catalog, LOCKS_FACT) ||
 	    catalog_fact(&recording->catalog, WAKEUPS_FACT))
 		return NULL;
-	return error_new("%s does not say who woke a thread; record with --locks or, as root, "
-			 "--wakeups",
-			 recording->directory);
+	return error_new("the recording does not say who woke a thread; record with --locks or, "
+			 "as root, --wakeups");
 }
 
 struct error *report_wakeups_print(struct output *output, enum table_format format,
