@@ -3,10 +3,10 @@
  *
  * Each is one value that can be shown, and then a hidden one whose data is varints:
  *
- *	calltrail:lock-*		the lock's address; then action kind place shared_key
- *(wire/lock.h) linux:waking	the tid that this thread wakes; then zeros linux:woken	the waker's
- *name; then its tid, wake_context, and the ns since this thread went to sleep and since it was
- *woken. It follows the switch in
+ * - calltrail:lock-*: the lock's address; then action, kind, place and shared_key (wire/lock.h).
+ * - linux:waking: the tid that this thread wakes; then zeros.
+ * - linux:woken, which follows the switch in: the waker's name; then its tid, the wake_context,
+ *   and the ns since this thread went to sleep and since it was woken.
  */
 #pragma once
 
@@ -20,6 +20,7 @@ enum wake_context {
 	WAKE_BY_THREAD,
 	WAKE_IN_SOFT_INTERRUPT, /* which the running thread may have caused, as on loopback */
 	WAKE_IN_INTERRUPT,
+	WAKE_UNSEEN, /* some kernels report only the wakings that a traced thread does */
 };
 
 #define SYNC_NUMBERS 4

@@ -64,7 +64,7 @@ static void read_woken(struct collector *collector, const struct value *name,
 	if (!*known && name->data_size)
 		*known = (uint64_t)xstrndup(name->data, name->data_size);
 	out->waker = (uint32_t)numbers[0];
-	out->kind = (uint8_t)MIN(numbers[1], WAKE_IN_INTERRUPT);
+	out->kind = (uint8_t)MIN(numbers[1], WAKE_UNSEEN);
 	out->slept_at = out->time - MIN(numbers[2], out->time);
 	out->woken_at = out->time - MIN(numbers[3], out->time);
 }

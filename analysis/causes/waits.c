@@ -404,7 +404,9 @@ static void take_woken(struct follower *follower, const struct sync_step *step)
 	const uint64_t *name = map_find(&follower->findings->stream.waker_names, step->waker);
 	const struct sync_step *waking = found ? (const struct sync_step *)*found : NULL;
 
-	if (step->kind == WAKE_IN_INTERRUPT) {
+	if (step->kind == WAKE_UNSEEN) {
+		wait.waker.kind = WAKER_OUTSIDE;
+	} else if (step->kind == WAKE_IN_INTERRUPT) {
 		wait.waker.kind = WAKER_INTERRUPT;
 	} else if (waking && waking->time + LONGEST_FREE_REQUEST_NS >= step->woken_at &&
 		   recording_task(follower->recording, waking->task)->tid == step->waker) {

@@ -43,6 +43,7 @@ enum waker_kind {
 	WAKER_SOFT_INTERRUPT, /* that ran in the waker's thread, and may be none of its doing */
 	WAKER_INTERRUPT,      /* a timer or a device */
 	WAKER_UNTRACED,       /* a thread that is not in the recording */
+	WAKER_OUTSIDE,        /* one of the last two */
 };
 
 struct ended_wait {

@@ -124,13 +124,15 @@ static const char *take_waking(struct wakeups *wakeups, const struct perf_record
 static const char *take_switch_in(struct wakeups *wakeups, struct sleeper *sleeper, uint64_t time,
 				  struct bytes *payload)
 {
-	const struct sleeper was = *sleeper;
+	struct sleeper was = *sleeper;
 
 	*sleeper = (struct sleeper){};
-	if (!was.slept_at || !was.woken_at || was.woken_at + SAME_WAKING_NS < was.slept_at)
+	if (!was.slept_at || wakeups->has_foreign_ids)
 		return NULL;
+	if (was.woken_at + SAME_WAKING_NS < was.slept_at)
+		was = (struct sleeper){ was.slept_at, time, .context = WAKE_UNSEEN };
 
-	const char *name = was.context == WAKE_IN_INTERRUPT ? "" : name_of(wakeups, was.waker);
+	const char *name = was.context >= WAKE_IN_INTERRUPT ? "" : name_of(wakeups, was.waker);
 
 	sync_event_make(
 		payload,

@@ -7,10 +7,10 @@
 /* `text` must last. `directory` is -d, or NULL. */
 static inline void run_view(const char *directory, const char *text)
 {
-	static const struct command *const commands[] = { &replay_command,    &report_command,
-							  &graph_command,     &info_command,
-							  &dump_command,      &tui_command,
-							  &symbolize_command, NULL };
+	static const struct command *const commands[] = {
+		&replay_command, &report_command,    &graph_command, &info_command, &dump_command,
+		&tui_command,    &symbolize_command, &why_command,   NULL
+	};
 	static const struct option_spec no_options[] = { {} };
 	static const struct grammar grammar = { commands, &replay_command, no_options };
 	/* Arguments are parsed once, for what hangs on them is never freed. */
@@ -101,6 +101,11 @@ static inline void view_somehow(const char *directory, uint8_t choice)
 		"graph leaf --srcline --no-sched",
 		"info --symbols",
 		"info --task --format=json",
+		"why",
+		"why nest --format=json",
+		"report --locks",
+		"report --wakeups",
+		"report --crash",
 		"symbolize 0 1010 401010 555555555100",
 	};
 	const char *view = views[choice % ARRAY_SIZE(views)];

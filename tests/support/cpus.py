@@ -36,7 +36,9 @@ NOT_UNDER_QEMU_USER = {
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell",
-        "time_namespace"],
+        "time_namespace", "test_the_scheduler_tells"],
+    "qemu-user has signal handlers of its own, and ends a crashed program itself": [
+        "test_crashes.py", "and_its_crash"],
     "qemu-user has no seccomp": [
         "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call",
         "test_sandboxes.py"],

@@ -7,7 +7,7 @@ import os
 import socket
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Sequence
 
 from .process import Process, Word, run, wait_until
 from .tracer import BUILD, ROOT
@@ -21,6 +21,7 @@ AS_NOBODY: list[Word] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-g
 class Service:
     pids: Callable[[], list[int]]  # those worth attaching to
     request: list[Word]  # a command that does some work, and fails if any of it fails
+    client: Sequence[Word] = ()  # a command that takes a test's own requests
 
 
 def free_port() -> int:
@@ -68,19 +69,21 @@ def nginx(folder: Path) -> Iterator[Service]:
 
 
 @contextlib.contextmanager
-def postgresql(folder: Path) -> Iterator[Service]:
+def postgresql(folder: Path, *options: Word) -> Iterator[Service]:
     port, data = free_port(), folder / "data"
     [programs] = [Path("/", path.relative_to(SERVICES_ROOT))
                   for path in SERVICES_ROOT.glob("usr/lib/postgresql/*/bin")]
     run(*INSIDE, *AS_NOBODY, programs / "initdb", "--no-sync", "-A", "trust", data).checked()
     with Process(*INSIDE, *AS_NOBODY, programs / "postgres", "-D", data, "-h", "127.0.0.1",
                  "-p", port, "-k", "", "-F", "-c", "shared_buffers=16MB",
-                 "-c", "dynamic_shared_memory_type=mmap") as server:
+                 "-c", "dynamic_shared_memory_type=mmap", *options) as server:
         wait_until(lambda: "ready to accept" in server.stderr, "PostgreSQL")
-        bench = [*INSIDE, programs / "pgbench", "-h", "127.0.0.1", "-p", port, "-U", "nobody"]
+        address: list[Word] = ["-h", "127.0.0.1", "-p", port, "-U", "nobody"]
+        bench = [*INSIDE, programs / "pgbench", *address]
         run(*bench, "-i", "postgres").checked()
         try:
-            yield Service(lambda: family_of(server.pid), [*bench, "-c", 4, "-T", 3, "postgres"])
+            yield Service(lambda: family_of(server.pid), [*bench, "-c", 4, "-T", 3, "postgres"],
+                          [*INSIDE, programs / "psql", *address, "postgres"])
             if "terminated by signal" in server.stderr:
                 raise AssertionError(server.stderr)
         finally:

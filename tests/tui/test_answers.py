@@ -14,7 +14,7 @@ def test_why_explains_the_selected_function_and_leads_to_its_slowest_call(tui, s
 
 
 def test_a_wait_leads_to_the_call_that_ended_it(tui, plain_cc, calltrail):
-    terminal = tui(calltrail.record("--locks", plain_cc(WAITS, "-g")))
+    terminal = tui(calltrail.record("--locks", plain_cc(WAITS, "-g")), size=(120, 30))
     terminal.type("/pthread_cond_wait")
     terminal.press("Enter")
     terminal.expect_selection("pthread_cond_wait")

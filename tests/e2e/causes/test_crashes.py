@@ -41,7 +41,7 @@ CRASHES = r"""
         switch (words[1][0]) {
         case 'a': check(); break;
         case 'n': call_null(); break;
-        case 'r': return recurse(1);
+        case 'r': recurse(1); break;
         case 't': pthread_create(&thread, NULL, in_thread, NULL), pthread_join(thread, NULL); break;
         case 'h': handle(give_up, 1 << 17); break;
         case 's': handle(give_up_by_abort, 14000); break;

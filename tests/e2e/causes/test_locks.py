@@ -230,7 +230,9 @@ def test_the_scheduler_tells_who_ended_any_sleep(plain_cc, calltrail):
     if "pid namespace" in trace.result.stderr:
         pytest.skip("the tracepoint has the thread ids of another pid namespace")
     assert wakers_of(trace) >= {("receive", "answer"), ("consume", "produce"), ("answer", None)}
-    assert re.search(r"answer .* <- a timer or a device", trace.view("report", "--wakeups"))
+    assert re.search(r"answer .* <- a timer(,| or) a device", trace.view("report", "--wakeups"))
+    rows = json.loads(trace.view("report", "--wakeups", "--format=json", "-F", "answer"))["wakeups"]
+    assert {"interrupt", "outside"} & {row["longest"]["waker"]["kind"] for row in rows}
     assert "scheduler" in trace.view("dump", "--format=chrome")
 
 

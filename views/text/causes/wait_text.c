@@ -80,6 +80,7 @@ void waker_text(struct bytes *text, const struct wait_naming *naming, const stru
 		[WAKER_SOFT_INTERRUPT] = "a software interrupt in ",
 		[WAKER_INTERRUPT] = "a timer or a device",
 		[WAKER_UNTRACED] = "the untraced thread ",
+		[WAKER_OUTSIDE] = "a timer, a device or an untraced process",
 	};
 
 	text_add(text, others[wait->waker.kind]);
@@ -115,8 +116,8 @@ void wait_text(struct bytes *text, struct wait_naming *naming, const struct ende
 
 void wait_json(struct bytes *text, struct wait_naming *naming, const struct ended_wait *wait)
 {
-	static const char *const kinds[] = { "unknown",        "timeout",   "call",
-					     "soft-interrupt", "interrupt", "untraced" };
+	static const char *const kinds[] = { "unknown",   "timeout",  "call",   "soft-interrupt",
+					     "interrupt", "untraced", "outside" };
 	auto_vec struct bytes lock = {};
 
 	text_add_char(text, '{');
