@@ -1,4 +1,5 @@
 -- Lists the time spent waiting for each lock, by the function that asked for it.
+-- To see who held the lock meanwhile, use `record --locks` and `report --locks`.
 --
 -- uftrace-option: -A '^(pthread_(mutex_(timed)?lock|rwlock_(rd|wr)lock|spin_lock)|sem_wait)$@arg1/x'
 

@@ -214,12 +214,8 @@ struct chunk_events {
 	uint64_t time, events;
 };
 
-struct window_starts {
-	uint64_t *items;
-	size_t count, capacity;
-};
-
-static void plan_windows(const struct catalog *catalog, struct window_starts *out)
+static void plan_windows(const struct catalog *catalog, struct time_span span,
+			 struct time_spans *out)
 {
 	auto_vec VEC(struct chunk_events) chunks = {};
 	uint64_t events = 0;
@@ -228,10 +224,13 @@ static void plan_windows(const struct catalog *catalog, struct window_starts *ou
 		vec_for_each(chunk, &task->chunks)
 			vec_push(&chunks, { chunk->index.first_time, chunk->index.events });
 	sort_by_leading_key(chunks.items, chunks.count, sizeof(*chunks.items));
-	vec_push(out, 0);
+	vec_push(out, span);
 	vec_for_each(chunk, &chunks) {
-		if (events >= EVENTS_IN_WINDOW && chunk->time > vec_last(out) + 1) {
-			vec_push(out, chunk->time);
+		if (chunk->time < span.from || (span.until && chunk->time > span.until))
+			continue;
+		if (events >= EVENTS_IN_WINDOW && chunk->time > vec_last(out).from + 1) {
+			vec_last(out).until = chunk->time - 1;
+			vec_push(out, { chunk->time, span.until });
 			events = 0;
 		}
 		events += chunk->events;
@@ -283,7 +282,7 @@ void sync_stream_read(struct sync_stream *stream, const struct recording *record
 		      const struct walk_options *options, sync_visitor *visit, void *context)
 {
 	auto_free uint8_t *actions = list_actions(&recording->catalog);
-	auto_vec struct window_starts starts = {};
+	auto_vec struct time_spans windows = {};
 	auto_cleanup(map_free) struct map selected = {};
 	bool filters = options->rules && !filter_rules_keep_all(options->rules), goes_on = true;
 	const struct delivery delivery = { options, filters ? &selected : NULL, visit, context };
@@ -298,13 +297,16 @@ void sync_stream_read(struct sync_stream *stream, const struct recording *record
 		vec_resize(&collectors[i].paths, 1);
 		contexts[i] = &collectors[i];
 	}
-	plan_windows(&recording->catalog, &starts);
-	for (watcher.count = starts.count; goes_on && watcher.index < starts.count;
+	for (size_t i = 0; i < (stream->spans ? stream->spans->count : 1); i++)
+		plan_windows(&recording->catalog,
+			     stream->spans ? stream->spans->items[i] : (struct time_span){},
+			     &windows);
+	for (watcher.count = windows.count; goes_on && watcher.index < windows.count;
 	     watcher.index++) {
-		const uint64_t *start = &starts.items[watcher.index];
+		const struct time_span *span = &windows.items[watcher.index];
 		const struct walk_options window = {
-			.from = *start,
-			.until = start == &vec_last(&starts) ? 0 : start[1] - 1,
+			.from = span->from,
+			.until = span->until,
 			.outside_events = true,
 			.wants_sync_events = true,
 			.plain_loop = pass_plain_calls,
@@ -312,6 +314,9 @@ void sync_stream_read(struct sync_stream *stream, const struct recording *record
 			.losses = options->losses,
 		};
 
+		if (watcher.index && span[-1].until + 1 < span->from)
+			visit(context,
+			      &(struct sync_step){ .time = span->from, .action = SYNC_SKIP });
 		walk_in_parallel(recording, &window, collect, contexts, count);
 		if (filters)
 			select_in_window(recording, *options, &window, &selected);

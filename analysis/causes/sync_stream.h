@@ -14,13 +14,13 @@
 enum {
 	SYNC_WAKING = LOCK_ACTIONS,
 	SYNC_WOKEN,
+	SYNC_SKIP, /* a span begins, and the events before it were not read */
 };
 
 struct sync_step {
 	uint64_t time;
 	union {
-		uint64_t object; /* a lock's address, or its key if it is shared; or the tid to wake
-				  */
+		uint64_t object;   /* a lock's address or shared key, or the tid to wake */
 		uint64_t slept_at; /* SYNC_WOKEN */
 	};
 	union {
@@ -42,8 +42,18 @@ struct call_path {
 	uint32_t parent, function, depth;
 };
 
+struct time_span {
+	uint64_t from, until; /* inclusive; `until` is 0 for no limit */
+};
+
+struct time_spans {
+	struct time_span *items;
+	size_t count, capacity;
+};
+
 /* Zero is ready. */
 struct sync_stream {
+	const struct time_spans *spans; /* the only ones to read, in order and apart; or NULL */
 	VEC(struct call_path) paths;
 	struct map path_ids;
 	struct map waker_names; /* by tid: a raw text */

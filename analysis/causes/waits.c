@@ -26,6 +26,7 @@ struct lock_state {
 	VEC(struct waiter) waiters;
 	struct sync_step release;   /* the last one that anybody was waiting for */
 	struct code_point released; /* where that one had been taken */
+	bool is_hold_unseen;        /* or `released` is only the place of the release */
 	uint64_t charged_until;
 	uint64_t unclaimed; /* time waited since then, with no holder in sight */
 };
@@ -240,6 +241,8 @@ static void tell_wait(struct follower *follower, uint32_t lock, const struct wai
 		wait.waker.kind = WAKER_TIMEOUT;
 	else if (waiter->signal.time)
 		name_waker(follower, &waiter->signal, &wait);
+	wait.waker.is_hold_unseen =
+		waiter->signal.time && follower->states.items[lock].is_hold_unseen;
 	if (waiter->signal.time && waiter->signal.action == LOCK_RELEASE)
 		wait.waker.holder =
 			user_of(follower, lock, false, follower->states.items[lock].released,
@@ -357,6 +360,7 @@ static void take_release(struct follower *follower, uint32_t lock, const struct 
 		return;
 	if (state->waiters.count) {
 		state->release = *step;
+		state->is_hold_unseen = !hold;
 		state->released = hold ? hold->point : point_of(step);
 	}
 	if (hold) {
@@ -438,11 +442,21 @@ static void take_lock_step(struct follower *follower, const struct sync_step *st
 		take_signal(follower, lock, step);
 }
 
+static void forget_holders_and_waiters(struct follower *follower)
+{
+	vec_for_each(state, &follower->states)
+		state->holds.count = state->waiters.count = 0;
+	memset(follower->threads, 0,
+	       follower->recording->catalog.tasks.count * sizeof(*follower->threads));
+}
+
 static bool take_step(void *context, const struct sync_step *step)
 {
 	struct follower *follower = context;
 
-	if (step->action == SYNC_WAKING)
+	if (step->action == SYNC_SKIP)
+		forget_holders_and_waiters(follower);
+	else if (step->action == SYNC_WAKING)
 		take_waking(follower, step);
 	else if (step->action == SYNC_WOKEN)
 		take_woken(follower, step);
@@ -506,8 +520,9 @@ void waits_follow(const struct recording *recording, const struct walk_options *
 	struct follower follower = { recording, search, out, .threads = threads };
 	auto_cleanup(map_free) struct map ends = {};
 
-	*out = (struct wait_findings){};
+	*out = (struct wait_findings){ .stream.spans = search.spans };
 	sync_stream_read(&out->stream, recording, options, take_step, &follower);
+	out->stream.spans = NULL;
 	list_process_ends(&recording->catalog, &ends);
 	for (uint32_t lock = 0; lock < out->locks.count; lock++)
 		finish_lock(&follower, lock, &ends);

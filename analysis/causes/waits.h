@@ -64,6 +64,7 @@ struct ended_wait {
 		uint32_t function;       /* of its innermost traced call, or NO_FUNCTION */
 		uint64_t call_time;      /* when that began */
 		bool is_selected;
+		bool is_hold_unseen; /* it had taken the lock before the events that were read */
 	} waker;
 };
 
@@ -79,7 +80,8 @@ typedef void wait_visitor(void *context, const struct ended_wait *wait);
 struct wait_search {
 	wait_visitor *visit; /* or NULL */
 	void *context;
-	uint64_t until; /* it stops there; or 0 */
+	uint64_t until;                 /* it stops there; or 0 */
+	const struct time_spans *spans; /* as in struct sync_stream. With them, sums are partial */
 };
 
 void waits_follow(const struct recording *recording, const struct walk_options *options,

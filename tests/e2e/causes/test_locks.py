@@ -78,6 +78,13 @@ def test_why_names_who_held_the_lock(plain_cc, calltrail):
     trace = calltrail.record("--locks", plain_cc(WAITS, "-g"))
     text = trace.view("why", "lookup", "-t", "10ms")
     assert re.search(r"waited .* for mutex table_lock, held by compact .* in thread", text)
+    assert re.search(r"for rwlock first taken in reload .*, held by reload",
+                     trace.view("why", "read_config"))
+
+
+def test_why_names_a_holder_that_took_the_lock_long_before(plain_cc, calltrail):
+    trace = calltrail.record("--locks", plain_cc(WAITS.replace("turn = 1;", "usleep(200000); turn = 1;")))
+    assert "held by compact " in trace.view("why", "lookup", "--top", 1, "-r", "100ms~")
 
 
 def test_the_guards_of_the_cxx_library_are_passed_over(cc, calltrail):

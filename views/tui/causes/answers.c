@@ -129,10 +129,11 @@ static void find_waker(struct answer *answer)
 	struct wait_naming naming = { recording, &findings, .style = style_of(answer) };
 	auto_vec struct bytes raw = {};
 
-	waits_follow(recording, &(struct walk_options){ .watcher = answer->options.watcher },
-		     (struct wait_search){ keep_longest_wait, answer,
-					   focus->time + focus->duration + WAIT_OVERHANG_NS },
-		     &findings);
+	waits_follow(
+		recording, &(struct walk_options){ .watcher = answer->options.watcher },
+		(struct wait_search){ keep_longest_wait, answer,
+				      .until = focus->time + focus->duration + WAIT_OVERHANG_NS },
+		&findings);
 	if (!answer->wait.end)
 		return text_add(&answer->text, "no wait ended in this call");
 	text_printf(&raw, "thread %u ", recording_task(recording, focus->task)->tid);
