@@ -18,7 +18,7 @@ INHERITED = ("DEBUGINFOD_URLS", "GLIBC_TUNABLES", "LD_PRELOAD", "MAKEFLAGS", "MA
 
 
 def pytest_configure():
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # Under nohup or a shell's "&" these are ignored, which the tested programs would inherit.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:

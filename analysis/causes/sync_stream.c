@@ -7,6 +7,15 @@
 #define EVENTS_IN_WINDOW (1 << 20)
 #define WATCHED_STEPS 1000 /* of a window */
 
+#define REMEMBERED_PAYLOADS 512
+
+/* The same few locks are used in the same few places, and parsing is a third of the work. */
+struct parsed_payload {
+	uint8_t bytes[40];
+	size_t size; /* 0 if it is too long to remember */
+	uint64_t object, numbers[SYNC_NUMBERS];
+};
+
 struct local_path {
 	struct call_path path;
 	uint32_t shared; /* its id in the stream */
@@ -15,13 +24,14 @@ struct local_path {
 /* One thread's share. A frame's mark is the id of its path, or of a caller's. */
 struct collector {
 	const struct recording *recording;
-	const uint8_t
-		*actions; /* by event type: SYNC_WAKING, SYNC_WOKEN, 0 for a lock's, or NO_ACTION */
+	/* By event type: SYNC_WAKING, SYNC_WOKEN, 0 for a lock's, or NO_ACTION. */
+	const uint8_t *actions;
 	VEC(struct sync_step) steps;
 	VEC(size_t) run_starts; /* time goes forward within a run */
 	VEC(struct local_path) paths;
 	size_t shared_count; /* of paths */
 	struct map path_ids, waker_names;
+	struct parsed_payload *payloads;
 };
 
 #define NO_ACTION UINT8_MAX
@@ -56,13 +66,41 @@ static uint32_t path_of(struct collector *collector, const struct step *step)
 	return id;
 }
 
-static void read_woken(struct collector *collector, const struct value *name,
+/* NULL if it is damaged. */
+static const struct parsed_payload *parse_payload(struct collector *collector,
+						  const struct step *step)
+{
+	const size_t size = step->payload_size;
+	uint64_t head, tail, numbers[SYNC_NUMBERS];
+	struct value shown;
+
+	if (size < sizeof(head))
+		return NULL;
+	memcpy(&head, step->payload, sizeof(head));
+	memcpy(&tail, step->payload + size - sizeof(tail), sizeof(tail));
+
+	uint64_t hash = (head ^ __builtin_bswap64(tail * 0xff51afd7ed558ccd)) * 0x9e3779b97f4a7c15;
+	struct parsed_payload *parsed = &collector->payloads[(hash >> 48) % REMEMBERED_PAYLOADS];
+
+	if (parsed->size == size && !memcmp(parsed->bytes, step->payload, size))
+		return parsed;
+	if (!sync_event_read(cursor_over(step->payload, size), &shown, numbers))
+		return NULL;
+	parsed->size = size <= sizeof(parsed->bytes) ? size : 0;
+	parsed->object = shown.bits;
+	memcpy(parsed->bytes, step->payload, parsed->size);
+	memcpy(parsed->numbers, numbers, sizeof(numbers));
+	return parsed;
+}
+
+static void read_woken(struct collector *collector, struct cursor payload,
 		       const uint64_t numbers[SYNC_NUMBERS], struct sync_step *out)
 {
 	uint64_t *known = map_insert(&collector->waker_names, (uint32_t)numbers[0]);
+	struct value name;
 
-	if (!*known && name->data_size)
-		*known = (uint64_t)xstrndup(name->data, name->data_size);
+	if (!*known && value_next(&payload, &name) && name.data_size)
+		*known = (uint64_t)xstrndup(name.data, name.data_size);
 	out->waker = (uint32_t)numbers[0];
 	out->kind = (uint8_t)MIN(numbers[1], WAKE_UNSEEN);
 	out->slept_at = out->time - MIN(numbers[2], out->time);
@@ -73,17 +111,20 @@ static __attribute__((noinline)) void collect_event(struct collector *collector,
 						    const struct step *step)
 {
 	uint8_t action = collector->actions[step->id];
-	uint64_t numbers[SYNC_NUMBERS];
-	struct value shown;
+	const struct parsed_payload *parsed =
+		action == NO_ACTION ? NULL : parse_payload(collector, step);
 
-	if (action == NO_ACTION ||
-	    !sync_event_read(cursor_over(step->payload, step->payload_size), &shown, numbers) ||
-	    (!action && (numbers[0] >= LOCK_ACTIONS || numbers[1] >= LOCK_KINDS)))
+	if (!parsed)
+		return;
+
+	const uint64_t *numbers = parsed->numbers;
+
+	if (!action && (numbers[0] >= LOCK_ACTIONS || numbers[1] >= LOCK_KINDS))
 		return;
 
 	struct sync_step found = {
 		.time = step->time,
-		.object = numbers[3] ?: shown.bits,
+		.object = numbers[3] ?: parsed->object,
 		.call_time = step->depth ? vec_last(&step->maker->shown).entry_time : 0,
 		.task = step->task->id,
 		.path = path_of(collector, step),
@@ -96,7 +137,8 @@ static __attribute__((noinline)) void collect_event(struct collector *collector,
 	};
 
 	if (action == SYNC_WOKEN)
-		read_woken(collector, &shown, numbers, &found);
+		read_woken(collector, cursor_over(step->payload, step->payload_size), numbers,
+			   &found);
 	if (!collector->steps.count || vec_last(&collector->steps).time > found.time)
 		vec_push(&collector->run_starts, collector->steps.count);
 	vec_push(&collector->steps, found);
@@ -294,6 +336,8 @@ void sync_stream_read(struct sync_stream *stream, const struct recording *record
 	vec_resize(&stream->paths, 1);
 	for (size_t i = 0; i < count; i++) {
 		collectors[i] = (struct collector){ recording, actions, .shared_count = 1 };
+		collectors[i].payloads =
+			xcalloc(REMEMBERED_PAYLOADS, sizeof(struct parsed_payload));
 		vec_resize(&collectors[i].paths, 1);
 		contexts[i] = &collectors[i];
 	}
@@ -331,6 +375,7 @@ void sync_stream_read(struct sync_stream *stream, const struct recording *record
 		vec_free(&collectors[i].run_starts);
 		vec_free(&collectors[i].paths);
 		map_free(&collectors[i].path_ids);
+		free(collectors[i].payloads);
 	}
 }
 

@@ -138,8 +138,7 @@ enum store_entry_type {
 	STORE_PROCESS_END,
 	/* id module address start $symbol: an instruction in the function that begins at `start` */
 	STORE_PLACE,
-	/* place line $file $name: its statement, then each call that inlined it. The last has no
-	 * name */
+	/* place line $file $name: its statement, then each inlining call. The last has no name */
 	STORE_PLACE_LINE,
 	/*
 	 * time pid tid signal code sender has_address address count, and for each frame,

@@ -161,9 +161,8 @@ def test_a_debugger_finds_the_same_in_the_core_dump(plain_cc, calltrail, case):
     program = plain_cc(CRASHES, "-g")
 
     def core_after(*command):
-        # The tests run with a hard limit of 0.
         if run("prlimit", "--core=unlimited", "true").status:
-            pytest.skip("only root can raise the limit on core dumps again")
+            pytest.skip("the hard limit on core dumps is too low")
         run("prlimit", "--core=unlimited", *command, program, case)
         [core] = Path().glob("core*")
         said = run("gdb", "-nx", "-batch", "-ex", "p $_siginfo.si_code", "-ex", "info symbol $pc",
