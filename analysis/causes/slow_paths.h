@@ -33,7 +33,7 @@ static inline double slow_path_extra(const struct slow_path *path)
 }
 
 /* All of a node's time. */
-struct slow_path slow_path_whole(const struct compared_tree *tree, uint32_t node);
+struct slow_path slow_path_whole(const struct compared_tree *tree, uint32_t id);
 
 /* How often a node is called within one call of the root, on average. */
 double slow_path_calls(const struct compared_tree *tree, uint32_t node, enum call_group group);

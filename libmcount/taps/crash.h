@@ -28,5 +28,5 @@ void crash_see_system_call(uint64_t number);
 /* At the entry of a function with one of the taps from TAP_SIGACTION to TAP_OPEN_AT. */
 void crash_observe(const struct arch_hook *hook, struct arch_registers *registers);
 
-/* Runs as sigaction(). */
-int crash_set_action(int number, const void *wanted, void *previous, const struct arch_hook *hook);
+/* Runs as sigaction(). `untyped` is libc's struct sigaction. */
+int crash_set_action(int number, const void *untyped, void *previous, const struct arch_hook *hook);

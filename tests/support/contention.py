@@ -35,7 +35,10 @@ WAITS = PRELUDE + r"""
     KEEP void lock_table(void) { pthread_mutex_lock(&table_lock); NO_TAIL_CALL(); }
     KEEP void unlock_table(void) { pthread_mutex_unlock(&table_lock); NO_TAIL_CALL(); }
     KEEP void lookup(void) { lock_table(); unlock_table(); NO_TAIL_CALL(); }
-    KEEP void compact(void) { lock_table(); turn = 1; await_sleep(2); unlock_table(); NO_TAIL_CALL(); }
+    KEEP void compact(void)
+    {
+        lock_table(); turn = 1; await_sleep(2); unlock_table(); NO_TAIL_CALL();
+    }
     KEEP void read_config(void)
     {
         pthread_rwlock_rdlock(config); pthread_rwlock_unlock(config); NO_TAIL_CALL();
@@ -52,7 +55,10 @@ WAITS = PRELUDE + r"""
             pthread_cond_wait(&has_work, &queue_lock);
         pthread_mutex_unlock(&queue_lock); NO_TAIL_CALL();
     }
-    KEEP void produce(void) { await_sleep(5); work = 1; pthread_cond_signal(&has_work); NO_TAIL_CALL(); }
+    KEEP void produce(void)
+    {
+        await_sleep(5); work = 1; pthread_cond_signal(&has_work); NO_TAIL_CALL();
+    }
     KEEP void receive(void) { char byte; turn = 6; CHECK(read(ends[0], &byte, 1) == 1); }
     KEEP void answer(void) { await_sleep(6); CHECK(write(ends[1], "x", 1) == 1); }
     KEEP void *background(void *unused) { compact(); reload(); produce(); answer(); return unused; }

@@ -21,18 +21,26 @@ CRASHES = r"""
     volatile int never;
     static inline __attribute__((always_inline)) void store(void) { *wild = 1; /* store */ }
     KEEP int compare(const void *a, const void *b) { store(); return 0; }
-    KEEP void sort(void) { int pair[2] = { 0 }; qsort(pair, 2, sizeof(int), compare); NO_TAIL_CALL(); }
+    KEEP void sort(void) { int pair[2] = { 0 }; qsort(pair, 2, 4, compare); NO_TAIL_CALL(); }
     KEEP void *in_thread(void *unused) { sort(); return unused; }
     KEEP void check(void) { assert(never); /* check */ }
     KEEP void call_null(void) { nowhere(); NO_TAIL_CALL(); }
-    KEEP int recurse(int n) { volatile char room[256]; room[0] = n; return never ? 0 : recurse(n) + room[0]; }
-    KEEP void give_up(int number) { CHECK(write(1, "handled\n", 8) == 8); signal(number, SIG_DFL); raise(number); NO_TAIL_CALL(); }
+    KEEP int recurse(int n)
+    {
+        volatile char room[256]; room[0] = n; return never ? 0 : recurse(n) + room[0];
+    }
+    KEEP void give_up(int number)
+    {
+        CHECK(write(1, "handled\n", 8) == 8);
+        signal(number, SIG_DFL); raise(number); NO_TAIL_CALL();
+    }
     KEEP void give_up_by_abort(int number) { abort(); }
     KEEP void leave(int number) { _exit(7); }
     void handle(void (*handler)(int), size_t stack_size)
     {
         sigaltstack(&(stack_t){ .ss_sp = malloc(stack_size), .ss_size = stack_size }, NULL);
-        sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK | SA_NODEFER }, NULL);
+        sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = handler,
+                                                .sa_flags = SA_ONSTACK | SA_NODEFER }, NULL);
     }
     int main(int count, char **words)
     {
@@ -78,7 +86,8 @@ def test_replay_ends_with_the_fault_and_the_native_stack(cc, calltrail, options)
     ending = trace.view("replay").partition("crashed with SIGSEGV")[2]
     assert "nothing is mapped" in ending and "fault address: 0x18\n" in ending
     assert re.search(rf"in: +store at \S*prog.c:{line_of(program, '/* store */')}\n", ending)
-    assert re.search(r"#\d+ +sort at \S*prog.c:\d+ \(prog\+0x", ending) and "libmcount" not in ending
+    assert re.search(r"#\d+ +sort at \S*prog.c:\d+ \(prog\+0x", ending)
+    assert "libmcount" not in ending
 
 
 @pytest.mark.parametrize("case, status, stack, location, address", [

@@ -68,7 +68,8 @@ def test_a_recordings_filters_hide_no_holder(plain_cc, calltrail, options):
 def test_a_views_filters_choose_the_waits_and_keep_their_holders(plain_cc, calltrail):
     trace = calltrail.record("--locks", plain_cc(WAITS, "-g"))
     [lock] = locks_of(trace, "-F", "lookup")
-    assert (lock["name"], lock["holds"], lock["holders"][0]["name"]) == ("table_lock", 51, "compact")
+    assert (lock["name"], lock["holds"], lock["holders"][0]["name"]) == (
+        "table_lock", 51, "compact")
     first = locks_of(trace, "--tid", lock["pid"])
     assert named(first, "table_lock")["holders"][0]["name"] == "compact"
     assert wakers_of(trace, "-F", "consume") == {("consume", "produce")}
@@ -83,7 +84,8 @@ def test_why_names_who_held_the_lock(plain_cc, calltrail):
 
 
 def test_why_names_a_holder_that_took_the_lock_long_before(plain_cc, calltrail):
-    trace = calltrail.record("--locks", plain_cc(WAITS.replace("turn = 1;", "usleep(200000); turn = 1;")))
+    program = plain_cc(WAITS.replace("turn = 1;", "usleep(200000); turn = 1;"))
+    trace = calltrail.record("--locks", program)
     assert "held by compact " in trace.view("why", "lookup", "--top", 1, "-r", "100ms~")
 
 
@@ -92,7 +94,10 @@ def test_the_guards_of_the_cxx_library_are_passed_over(cc, calltrail):
         #include <mutex>
         #include <thread>
         namespace db { std::mutex guard; }
-        KEEP void rebuild() { std::lock_guard<std::mutex> held(db::guard); turn = 1; await_sleep(2); }
+        KEEP void rebuild()
+        {
+            std::lock_guard<std::mutex> held(db::guard); turn = 1; await_sleep(2);
+        }
         KEEP void query() { { std::unique_lock<std::mutex> held(db::guard); } NO_TAIL_CALL(); }
         int main() { std::thread other(rebuild); AWAIT(1); turn = 2; query(); other.join(); }
     """, "-g", cxx=True)
@@ -201,7 +206,8 @@ def test_locks_of_an_attached_process(plain_cc, calltrail):
     """)
     with running(program) as process:
         trace = calltrail.record("-p", process.pid, "--locks", "--duration", "200ms")
-        assert re.search(r"SigCgt:\s*0+[13]00000000\n", Path(f"/proc/{process.pid}/status").read_text())
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        assert re.search(r"SigCgt:\s*0+[13]00000000\n", status)
     assert named(locks_of(trace), "busy")["holders"][0]["name"] == "hold"
 
 
@@ -222,10 +228,12 @@ def test_each_wait_for_a_lock_leads_to_the_call_that_ended_it(plain_cc, calltrai
     starts = {event["id"]: event for event in events if event["ph"] == "s"}
     arrows = [(call_at(starts[end["id"]]), call_at(end)) for end in events if end["ph"] == "f"]
     assert set(arrows) == {
-        ("pthread_mutex_unlock", "pthread_mutex_lock"), ("pthread_cond_signal", "pthread_cond_wait"),
+        ("pthread_mutex_unlock", "pthread_mutex_lock"),
+        ("pthread_cond_signal", "pthread_cond_wait"),
         ("pthread_rwlock_unlock", "pthread_rwlock_rdlock")}
     trace.view("dump", "-o", "waits.pftrace")
-    phases = [packet["event"]["legacy"]["phase"] for packet in decode(Path("waits.pftrace"))["packet"]
+    phases = [packet["event"]["legacy"]["phase"]
+              for packet in decode(Path("waits.pftrace"))["packet"]
               if "legacy" in packet.get("event", {})]
     assert bytes(phases) == b"sf" * len(arrows)
 

@@ -69,7 +69,8 @@ def test_each_process_has_its_command_parent_start_and_status(plain_cc, calltrai
               if event["name"] == "process_labels"]
     trace.view("dump", "-o", "family.pftrace")
     tracks = [packet.get("track", {}) for packet in decode(Path("family.pftrace"))["packet"]]
-    assert sorted(track["process"]["label"] for track in tracks if "process" in track) == sorted(labels)
+    assert sorted(track["process"]["label"] for track in tracks if "process" in track) == (
+        sorted(labels))
     assert len(labels) == 4 and labels[1].startswith(shown)
 
 

@@ -21,7 +21,8 @@ def requests(*kinds):
     lines = [line for kind in kinds for line in kind.strip("\n").splitlines()]
     margin = min(len(line) - len(line.lstrip()) for line in lines if line.strip())
     return stage("thread 100 shop\n  main 1us\n" + "".join(
-        f"    {line[margin:]}\n" for line in lines if line.strip()), name=f"requests{next(serials)}")
+        f"    {line[margin:]}\n" for line in lines if line.strip()),
+        name=f"requests{next(serials)}")
 
 
 def why(recording, *words):
@@ -98,7 +99,8 @@ def test_the_filters_apply():
 
 
 def test_each_listed_command_replays_its_call():
-    [first, *_] = why(requests(USUAL.format(50), REFILL.format(1), USUAL.format(49)), "serve")["slowest"]
+    recording = requests(USUAL.format(50), REFILL.format(1), USUAL.format(49))
+    [first, *_] = why(recording, "serve")["slowest"]
     replay = run(CALLTRAIL, *shlex.split(first["replay"])[1:]).checked().stdout
     assert first["call"] == 'serve("scan")' and replay.count("read_disk() {") == 1
     assert replay.count("parse()") == 1

@@ -18,7 +18,7 @@ const char *lock_kind_name(enum lock_kind kind);
 char *lock_global_name(struct wait_naming *naming, const struct lock_row *lock);
 
 /* "mutex table_lock", or "mutex first taken in open_db [db.c:12]" */
-void lock_text(struct bytes *text, struct wait_naming *naming, uint32_t lock);
+void lock_text(struct bytes *text, struct wait_naming *naming, uint32_t id);
 
 /* "lookup [db.c:40]" */
 void site_text(struct bytes *text, const struct wait_naming *naming, struct code_site site);
