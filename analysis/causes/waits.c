@@ -3,7 +3,7 @@
 #include "trace/process.h"
 #include "utils/clock.h"
 
-/* A request that took so long has waited, even if no holder was seen. */
+/* A request that took so long has waited, if there may be a holder that was not seen. */
 #define LONGEST_FREE_REQUEST_NS (100 * NS_PER_US)
 
 struct hold {
@@ -27,6 +27,7 @@ struct lock_state {
 	struct sync_step release;   /* the last one that anybody was waiting for */
 	struct code_point released; /* where that one had been taken */
 	bool is_hold_unseen;        /* or `released` is only the place of the release */
+	uint32_t last_releaser;     /* a task, from 1 */
 	uint64_t charged_until;
 	uint64_t unclaimed; /* time waited since then, with no holder in sight */
 };
@@ -270,6 +271,13 @@ static bool remove_waiter(struct follower *follower, uint32_t lock, uint32_t tas
 	return false;
 }
 
+/* If not, a slow request was only pre-empted. A release is written down before it takes effect. */
+static bool may_have_unseen_holder(const struct lock_state *state, const struct sync_step *end)
+{
+	return end->is_shared || end->action == LOCK_GIVE_UP || !lock_has_holders(end->kind) ||
+	       (state->last_releaser && state->last_releaser != end->task + 1);
+}
+
 /* Returns whether the request is selected. */
 static bool end_request(struct follower *follower, uint32_t lock, const struct sync_step *step)
 {
@@ -288,9 +296,10 @@ static bool end_request(struct follower *follower, uint32_t lock, const struct s
 	else if (state->release.time >= waiter.request.time && state->release.task != step->task)
 		waiter.signal = state->release;
 
-	bool has_waited = waiter.is_contended || step->kind == LOCK_CONDITION ||
-			  (waiter.signal.time && step->kind != LOCK_FOR_READING) ||
-			  length >= LONGEST_FREE_REQUEST_NS;
+	bool has_waited =
+		waiter.is_contended || step->kind == LOCK_CONDITION ||
+		(waiter.signal.time && step->kind != LOCK_FOR_READING) ||
+		(length >= LONGEST_FREE_REQUEST_NS && may_have_unseen_holder(state, step));
 
 	if (!has_waited || !waiter.request.is_selected)
 		return waiter.request.is_selected;
@@ -358,6 +367,7 @@ static void take_release(struct follower *follower, uint32_t lock, const struct 
 
 	if (hold && --hold->levels)
 		return;
+	state->last_releaser = step->task + 1;
 	if (state->waiters.count) {
 		state->release = *step;
 		state->is_hold_unseen = !hold;

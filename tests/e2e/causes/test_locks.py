@@ -123,6 +123,26 @@ def test_a_lock_that_is_never_released_has_its_holder(plain_cc, calltrail):
     assert lock["holders"][0]["others_waited_ns"] == lock["waited_ns"] > 10e6
 
 
+def test_a_delay_in_taking_a_free_lock_is_no_wait(plain_cc, calltrail):
+    program = plain_cc(PRELUDE + """
+        #include <signal.h>
+        #include <sys/mman.h>
+        union { pthread_mutex_t lock; char page[65536]; } alone __attribute__((aligned(65536)));
+        void delay(int number) { usleep(5000); mprotect(&alone, sizeof(alone), 3); turn++; }
+        int main(void)
+        {
+            signal(SIGSEGV, delay);
+            for (int i = 0; i < 2; i++) {
+                mprotect(&alone, sizeof(alone), PROT_READ);
+                pthread_mutex_lock(&alone.lock), pthread_mutex_unlock(&alone.lock);
+            }
+            return turn != 2;
+        }
+    """)
+    lock = named(locks_of(calltrail.record("--locks", program)), "alone")
+    assert (lock["holds"], lock["waited_ns"]) == (2, 0)
+
+
 def test_results_cancellation_and_recursion_are_as_untraced(cc, calltrail):
     program = cc(PRELUDE + r"""
         pthread_mutex_t plain = PTHREAD_MUTEX_INITIALIZER;
