@@ -12,6 +12,7 @@
 #include "libmcount/sites.h"
 #include "libmcount/start.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/crash.h"
 #include "libmcount/thread_storage.h"
 
 static _Alignas(64) uint8_t order_stack[128 << 10];
@@ -147,6 +148,7 @@ static enum order_result begin(const struct order *order)
 	goroutines_forget();
 	blocks_set_duration(order->duration_ns);
 	stream_pause(false);
+	crash_watch(false);
 	return ORDER_DONE;
 }
 
@@ -154,6 +156,7 @@ static enum order_result withdraw(bool leaves)
 {
 	if (!loader_is_idle())
 		return ORDER_TOO_EARLY;
+	crash_stop_watching();
 	for (struct process_module *module = modules_first(); module; module = module->next) {
 		if (module->is_changed) {
 			list_flag(module);

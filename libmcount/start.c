@@ -11,6 +11,7 @@
 #include "libmcount/module.h"
 #include "libmcount/session.h"
 #include "libmcount/stream.h"
+#include "libmcount/taps/crash.h"
 
 /* The kernel's auxiliary vector follows the environment. */
 static uint64_t auxiliary_value(char **environment, uint64_t type)
@@ -59,6 +60,7 @@ static bool join_and_patch(const char *invitation, long socket, uint64_t vdso,
 			arch_set_signal_handler(number, report_signal);
 	go_keep_signals(welcome.signals, report_signal);
 	loader_start(executable ?: "", welcome.has_threads);
+	crash_watch(true);
 	return true;
 }
 

@@ -50,5 +50,6 @@ struct recorder_config {
 	bool only_samples;       /* nothing is put into the program */
 	bool takes_children;     /* that the processes of `pids` have already */
 	bool culls, is_forced, nests_library_calls, estimates_returns;
+	bool records_locks, omits_commands;
 	bool leaves_output; /* the caller prints nothing, so its input and output can be closed */
 };

@@ -65,6 +65,9 @@ static void explain_silence(const struct run *run)
 static struct error *start(const struct run *run, const struct ids *pids)
 {
 	struct recorder *recorder = run->recorder;
+
+	recorder->tracees.runtime_path = run->launch.runtime;
+
 	struct error *err = recorder_start(recorder, &run->launch, pids);
 
 	if (err)

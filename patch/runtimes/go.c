@@ -122,4 +122,5 @@ const struct runtime go_runtime = {
 	.is_in = is_in,
 	.refusal = refusal,
 	.amend_survey = leave_out_cgo,
+	.owns_signals = true,
 };

@@ -56,6 +56,7 @@ struct runtime {
 	const char *(*refusal)(const struct elf_file *file); /* to patch it: a reason, or NULL */
 	bool walks_own_stack; /* so no call from that module gets a slot */
 	bool is_sanitizer;    /* so no call at all does, unless its TAP_SANITIZER_WALK is hooked */
+	bool owns_signals;    /* see PLAN_OWNS_SIGNALS */
 
 	/* For every module. */
 	const struct runtime_call *calls;
@@ -67,4 +68,5 @@ struct runtime {
 };
 
 extern const struct runtime cxx_runtime, glibc_runtime, go_runtime, instrumentation_runtime,
-	libc_runtime, libunwind_runtime, musl_runtime, ocaml_runtime, sanitizers_runtime;
+	libc_runtime, libunwind_runtime, musl_runtime, ocaml_runtime, posix_runtime,
+	sanitizers_runtime;

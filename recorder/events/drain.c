@@ -249,11 +249,15 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 			return NEEDS_RECORDER;
 		thread->may_run_goroutine = false;
 	}
-	if (thread->ticket && event_kind_of(word) != EVENT_NOTE)
+
+	bool makes_record =
+		event_kind_of(word) != EVENT_NOTE || (word & EVENT_ID_MASK) == NOTE_LOCK;
+
+	if (thread->ticket && makes_record)
 		inherit_frames(thread, MIN(time, until));
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);
-	if (event_kind_of(word) != EVENT_NOTE || thread->current->output->has_begun)
+	if (makes_record || thread->current->output->has_begun)
 		close_kernel_calls(thread, thread->last_time);
 	thread->last_word = word;
 	if (word == event_word(EVENT_NOTE, NOTE_LATE)) {

@@ -121,6 +121,8 @@ struct error *dump_write(const struct dump_options *args, const char *directory,
 	if (err)
 		return err;
 	view.shows_source |= formats[format].needs_source;
+	view.lists_every_process =
+		formats[format].run == export_perfetto || formats[format].run == export_chrome;
 	if (args->other_directory && (err = analysis_open(&base, directory, &view)))
 		return err;
 	err = analysis_open(&analysis, args->other_directory ?: directory, &view);

@@ -26,5 +26,6 @@ struct report_options {
 	struct growth_limit limit; /* --fail-above */
 	enum grouping grouping;    /* --by */
 	const char *histogram;     /* a function's name */
+	bool of_locks, of_wakeups, of_crashes;
 	bool averages_total, averages_self, by_task;
 };
