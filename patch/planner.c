@@ -211,6 +211,25 @@ static void add_taps(struct choosing *choosing)
 			path_base(module->path));
 }
 
+/* It also moves the patches of Go's functions to the others. */
+static void add_go_taps(struct choosing *choosing)
+{
+	const struct planner *planner = choosing->planner;
+
+	go_program_tap(choosing->module->go, planner->modes.counting != COUNT_ALWAYS,
+		       &choosing->of_go);
+	vec_for_each(patch, &choosing->of_go) {
+		if (patch->tap == TAP_EXIT_STATUS && planner->taps_exit)
+			patch->tap = TAP_EXIT;
+		vec_push(&choosing->patches, *patch);
+	}
+	vec_free(&choosing->of_go);
+	if (planner->taps_locks)
+		tell_gap(planner, 1,
+			 "--locks does not see the locks of Go; a wait for one is shown as "
+			 "go:parked beneath the function of the package sync");
+}
+
 static int compare_patches(const void *a, const void *b)
 {
 	return COMPARE(((const struct plan_patch *)a)->address,
@@ -263,11 +282,7 @@ void planner_choose(struct planner *planner, struct module_file *module)
 	add_taps(&choosing);
 	check_unwinder(&choosing);
 	if (module->go)
-		go_program_tap(module->go, planner->modes.counting != COUNT_ALWAYS,
-			       &choosing.of_go);
-	vec_for_each(patch, &choosing.of_go)
-		vec_push(&choosing.patches, *patch);
-	vec_free(&choosing.of_go);
+		add_go_taps(&choosing);
 	vec_sort(&choosing.patches, compare_patches);
 	bytes_add(&module->own_patches, choosing.patches.items,
 		  choosing.patches.count * sizeof(struct plan_patch));

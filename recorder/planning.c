@@ -22,6 +22,8 @@ static struct capture_programs plan_capture(void *tracees, struct hooked_functio
 			.aliases = &aliases,
 			.module_path = function->module->path,
 			.is_library_call = function->library,
+			.is_go = !function->library && function->module->go &&
+				 go_program_holds(function->module->go, function->address),
 			.defining_file = destination.module ? destination.module->file : NULL,
 			.defining_address = destination.address,
 		});

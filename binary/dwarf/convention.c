@@ -163,3 +163,57 @@ struct place convention_rust_result(const struct type *type)
 		return convention_result(&(struct convention){}, type);
 	return place_scalars(&scalars);
 }
+
+/* Each scalar takes a register of its own. False if the value goes on the stack. */
+static bool place_go_parts(struct abi_call *call, const struct type *type, uint64_t offset,
+			   struct place *place)
+{
+	const struct arch_go_code *go = ARCH_HOST.go;
+	struct piece piece = { .at = offset, .size = type->size };
+	bool fits = true;
+
+	if (!type->size)
+		return true;
+	if (type->kind == TYPE_STRUCT) {
+		for (size_t i = 0; fits && i < type->member_count; i++)
+			fits = place_go_parts(call, type->members[i].type,
+					      offset + type->members[i].offset, place);
+		return fits;
+	}
+	if (type->kind == TYPE_COMPLEX)
+		return place_go_parts(call, type->element, offset, place) &&
+		       place_go_parts(call, type->element, offset + type->element->size, place);
+	if (type->kind == TYPE_ARRAY)
+		return type->size == type->element->size &&
+		       place_go_parts(call, type->element, offset, place);
+	if (type->kind == TYPE_FLOAT ? call->vectors == go->float_register_count
+				     : call->generals == go->integer_register_count)
+		return false;
+	piece.kind = type->kind == TYPE_FLOAT ? PIECE_VECTOR : PIECE_GENERAL;
+	piece.number = type->kind == TYPE_FLOAT ? call->vectors++
+						: go->integer_registers[call->generals++];
+	place_add(place, piece);
+	return true;
+}
+
+struct place convention_go_value(struct convention *convention, const struct type *type)
+{
+	struct abi_call call = convention->call;
+	struct abi_type unused;
+	struct place place = {};
+
+	convention->is_lost |= !ARCH_HOST.go || !describe(type, &unused);
+	if (convention->is_lost)
+		return place;
+	if (type->size && place_go_parts(&call, type, 0, &place)) {
+		convention->call = call;
+		return place;
+	}
+
+	struct piece piece = abi_stack_word(1, type->size);
+
+	convention->call.stack = align_up(convention->call.stack, MAX(type->alignment, 1));
+	piece.value += (int64_t)convention->call.stack;
+	convention->call.stack += type->size;
+	return (struct place){ .count = 1, .pieces = { piece } };
+}

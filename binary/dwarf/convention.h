@@ -1,4 +1,5 @@
-/* convention: where a value of a type is passed or returned, by the rules of C, C++ and Rust. */
+/* convention: where a value of a type is passed or returned, by the rules of C, C++, Rust and Go.
+ */
 #pragma once
 
 #include "arch/abi.h"
@@ -16,3 +17,7 @@ struct place convention_argument(struct convention *convention, const struct typ
 
 /* Rust promises nothing. This covers only the shapes that its compilers have all treated alike. */
 struct place convention_rust_result(const struct type *type);
+
+/* Go's arguments take these in their order. Then `generals` and `vectors` start anew for results.
+ */
+struct place convention_go_value(struct convention *convention, const struct type *type);

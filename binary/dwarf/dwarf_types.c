@@ -9,6 +9,13 @@ enum {
 	POINTER_SIZE = 8,
 };
 
+#define GO_KIND_ATTRIBUTE 0x2900
+
+enum go_kind {
+	GO_KIND_SLICE = 23,
+	GO_KIND_STRING = 24,
+};
+
 struct members {
 	struct member *items;
 	size_t count, capacity;
@@ -187,6 +194,41 @@ static bool is_packed(const struct type *type)
 	return type->size % MAX(type->alignment, 1);
 }
 
+static void read_go_slice(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
+{
+	Dwarf_Die array, pointer, element;
+
+	type->go_form = GO_SLICE;
+	if (dwarf_child(die, &array) || !die_type(&array, &pointer) ||
+	    !die_type(&pointer, &element))
+		return;
+
+	/* A struct may hold a slice of its own kind. */
+	if (dwarf_tag(&element) == DW_TAG_structure_type &&
+	    strcmp(dwarf_diename(&element) ?: "", "string") != 0)
+		return;
+	type->slice_element = dwarf_types_read(types, &element);
+	if (type->slice_element->kind == TYPE_INTEGER && type->slice_element->size == 1 &&
+	    !type->slice_element->is_signed)
+		type->text = (struct text_layout){ TEXT_SLICE, .length_offset = POINTER_SIZE };
+}
+
+static void recognise_go(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
+{
+	uint64_t kind = 0;
+
+	if (!die_number(die, GO_KIND_ATTRIBUTE, &kind) || !type->name)
+		return;
+	if (kind == GO_KIND_STRING)
+		type->text = (struct text_layout){ TEXT_SLICE, .length_offset = POINTER_SIZE };
+	else if (kind == GO_KIND_SLICE)
+		read_go_slice(types, die, type);
+	else if (!strcmp(type->name, "runtime.iface"))
+		type->go_form = GO_INTERFACE;
+	else if (!strcmp(type->name, "runtime.eface"))
+		type->go_form = GO_EMPTY_INTERFACE;
+}
+
 static void read_struct(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
 {
 	struct members members = {};
@@ -209,6 +251,7 @@ static void read_struct(struct dwarf_types *types, Dwarf_Die *die, struct type *
 		type->alignment = 1;
 	type->needs_address |= dwarf_class_needs_address(die);
 	dwarf_class_recognise_text(die, type);
+	recognise_go(types, die, type);
 }
 
 static void read_by_tag(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
@@ -225,6 +268,10 @@ static void read_by_tag(struct dwarf_types *types, Dwarf_Die *die, struct type *
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
 		read_pointer(types, die, type);
+		break;
+	case DW_TAG_subroutine_type: /* only Go has values of such a type */
+		if (type->size == POINTER_SIZE)
+			read_pointer(types, die, type);
 		break;
 	case DW_TAG_ptr_to_member_type:
 		read_member_pointer(die, type);
@@ -337,10 +384,29 @@ const struct type *dwarf_types_pointee_of(struct dwarf_types *types, Dwarf_Die *
 	/* A FILE is a handle, although glibc's headers show its insides. */
 	if (target->name && !strcmp(target->name, "_IO_FILE"))
 		return NULL;
+	/* So are Go's maps and channels, whose structs have names such as hchan<int>. */
+	if (dwarf_hasattr(&pointer, GO_KIND_ATTRIBUTE) && target->name && strchr(target->name, '<'))
+		return NULL;
 	for (size_t i = 0; i < target->member_count; i++)
 		if (!target->members[i].is_artificial)
 			return target;
 	return target->text.form ? target : NULL;
+}
+
+const struct type *dwarf_types_join(struct dwarf_types *types, const struct member *members,
+				    size_t count)
+{
+	struct type *type = new_type(types);
+	struct members own = {};
+
+	type->kind = TYPE_STRUCT;
+	for (size_t i = 0; i < count; i++) {
+		vec_push(&own, members[i]);
+		type->size = MAX(type->size, members[i].offset + members[i].type->size);
+	}
+	type->members = own.items;
+	type->member_count = own.count;
+	return type;
 }
 
 void dwarf_types_free(struct dwarf_types *types)

@@ -22,4 +22,8 @@ const struct type *dwarf_types_pointee_of(struct dwarf_types *types, Dwarf_Die *
 /* The type that an entry itself describes. */
 const struct type *dwarf_types_read(struct dwarf_types *types, Dwarf_Die *entry);
 
+/* A struct without a name. */
+const struct type *dwarf_types_join(struct dwarf_types *types, const struct member *members,
+				    size_t count);
+
 void dwarf_types_free(struct dwarf_types *types);

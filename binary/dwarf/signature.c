@@ -2,6 +2,7 @@
 
 #include "binary/dwarf/convention.h"
 #include "binary/dwarf/dwarf_types.h"
+#include "binary/dwarf/go_signature.h"
 #include "binary/dwarf/location.h"
 #include "binary/dwarf/result_use.h"
 
@@ -22,6 +23,7 @@ enum language {
 	LANGUAGE_C,
 	LANGUAGE_CXX,
 	LANGUAGE_RUST,
+	LANGUAGE_GO,
 	LANGUAGE_ASSEMBLY,
 };
 
@@ -86,6 +88,8 @@ static enum language language_of(Dwarf_Die *unit)
 		return LANGUAGE_CXX;
 	case DW_LANG_Rust:
 		return LANGUAGE_RUST;
+	case DW_LANG_Go:
+		return LANGUAGE_GO;
 	case DW_LANG_Mips_Assembler:
 		return LANGUAGE_ASSEMBLY;
 	default:
@@ -385,6 +389,15 @@ static void place_values(struct study *study)
 		result->place = (struct place){};
 }
 
+static void read_go(struct study *study)
+{
+	auto_vec struct entries entries = {};
+
+	list_in_declared_order(&study->die, &entries);
+	go_signature_read(&study->signatures->types, &study->die, study->address, entries.items,
+			  entries.count, study->signature);
+}
+
 bool signatures_find(struct signatures *signatures, uint64_t address, struct signature *out)
 {
 	struct study study = { .signatures = signatures, .address = address, .signature = out };
@@ -397,10 +410,14 @@ bool signatures_find(struct signatures *signatures, uint64_t address, struct sig
 		return false;
 	out->result.type = dwarf_types_of(&signatures->types, &study.die);
 	out->result.pointee = dwarf_types_pointee_of(&signatures->types, &study.die);
-	read_parameters(&study);
-	study.is_optimised = looks_optimised(&study);
-	resolve_slots(&study);
-	place_values(&study);
+	if (study.language == LANGUAGE_GO) {
+		read_go(&study);
+	} else {
+		read_parameters(&study);
+		study.is_optimised = looks_optimised(&study);
+		resolve_slots(&study);
+		place_values(&study);
+	}
 	vec_free(&study.locations);
 	return true;
 }

@@ -41,6 +41,14 @@ struct text_layout {
 		TEXT_SLICE, true, 0, 8                                                             \
 	}
 
+/* A struct of Go's that leads to other values. */
+enum go_form {
+	GO_PLAIN,
+	GO_SLICE,     /* a pointer to `slice_element`, a length and a capacity */
+	GO_INTERFACE, /* a pointer to a table whose second word is the type, and the value's */
+	GO_EMPTY_INTERFACE, /* a pointer to the type, and the value's */
+};
+
 struct member {
 	const char *name; /* NULL for an anonymous struct or union */
 	const struct type *type;
@@ -73,6 +81,8 @@ struct type {
 	const struct type *element;   /* of an array, vector or complex number */
 	const struct member *members; /* those of base classes too */
 	size_t member_count;
+	enum go_form go_form;
+	const struct type *slice_element; /* NULL if elements are not shown */
 	const struct enumerator *enumerators;
 	size_t enumerator_count;
 	enum enum_style enum_style;

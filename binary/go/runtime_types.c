@@ -72,8 +72,8 @@ bool go_runtime_types_read(const struct go_pointers *pointers, struct go_runtime
 	struct fields m =
 		find_struct(pointers, (struct known_field){ "morebuf", WORD, "divmod", 1 });
 
-	*out = (struct go_runtime_types){ offset_of(g, "m"), offset_of(g, "sched"),
+	*out = (struct go_runtime_types){ offset_of(g, "m"),    offset_of(g, "sched"),
 					  offset_of(g, "goid"), offset_of(g, "startpc"),
-					  offset_of(m, "tls") };
+					  offset_of(m, "tls"),  g.shift };
 	return out->g_m && out->g_sched && out->g_goid && out->g_startpc && out->m_tls;
 }

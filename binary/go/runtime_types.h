@@ -12,6 +12,7 @@
 struct go_runtime_types {
 	uint64_t g_m, g_sched, g_goid, g_startpc;
 	uint64_t m_tls;
+	unsigned offset_shift; /* of the offset in the description of any struct's field */
 };
 
 /* False if one of them cannot be found. */

@@ -76,6 +76,8 @@ static void enter(struct arch_registers *registers)
 	/* A function with a tap is never traced. */
 	if (!tap)
 		return write_entry(&moment, data.word);
+	if (tap == TAP_EXIT || tap == TAP_EXIT_STATUS)
+		return tap_observe(hook, registers);
 	if (tap != TAP_GO_VFORK)
 		return goroutines_follow_scheduler(&moment);
 	stream_expect_child(false);

@@ -144,6 +144,11 @@ struct survey_range go_program_code(const struct go_program *program)
 	return (struct survey_range){ program->table.start, program->table.end };
 }
 
+bool go_program_holds(const struct go_program *program, uint64_t address)
+{
+	return go_table_find(&program->table, address);
+}
+
 struct plan_go_layout go_program_layout(const struct go_program *program)
 {
 	return program->layout;

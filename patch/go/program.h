@@ -12,6 +12,8 @@ void go_program_close(struct go_program *program);
 /* Where the code of its functions lies. */
 struct survey_range go_program_code(const struct go_program *program);
 
+bool go_program_holds(const struct go_program *program, uint64_t address);
+
 /* All zero if the runtime is not understood. None of its functions can be traced then. */
 struct plan_go_layout go_program_layout(const struct go_program *program);
 

@@ -16,6 +16,7 @@ const struct go_tap go_taps[] = {
 	{ "runtime.asyncPreempt2", TAP_GO_PREEMPTION_ENDS, GO_AT_EXIT, .is_needed = true },
 	{ "runtime.goexit1", TAP_GO_ENDS, .is_needed = true },
 	{ "runtime.coroexit", .tap = TAP_GO_ENDS },
+	{ "runtime.exit", TAP_EXIT_STATUS, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
 	{ "syscall.rawVforkSyscall", TAP_GO_VFORK, .is_assembly = true },
 	{ ".Syscall6", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },
 	{ "syscall.Syscall", TAP_GO_SYSTEM_CALL, GO_BEFORE_SYSTEM_CALL, .is_assembly = true },

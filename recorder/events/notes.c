@@ -121,9 +121,9 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 		return process_log_end(&tracees->process_log, thread->process->pid,
 				       W_EXITCODE((uint8_t)sp, 0), thread->last_time);
 	case NOTE_LOCK:
-		if (!lock_notes_take(&tracees->lock_notes, &tracees->places, &thread->output,
-				     traced_process_host_pid(thread->process), thread->last_time,
-				     payload))
+		if (!lock_notes_take(
+			    &tracees->lock_notes, &tracees->places, thread->current->output,
+			    traced_process_host_pid(thread->process), thread->last_time, payload))
 			break;
 		return;
 	case NOTE_CRASH_MEMORY:

@@ -275,8 +275,10 @@ static void add_spec(struct planning *planning, const struct arg_spec *spec, boo
 		spec->format_given ? NULL : signature_of(planning), vec_last(&plan->types));
 	bool is_numbered = spec->source == ARG_INTEGER && !type_is_float(value.type);
 
-	if (spec->source != ARG_RETURN && !spec->register_count && !spec->stack_word &&
-	    clone_changes_parameters(planning->function->symbol))
+	if (planning->function->is_go)
+		spec_adapt_to_go(spec, signature_of(planning), &value);
+	else if (spec->source != ARG_RETURN && !spec->register_count && !spec->stack_word &&
+		 clone_changes_parameters(planning->function->symbol))
 		place_in_clone(planning, spec, &value);
 	capture_program_add_value(&plan->programs[spec->source == ARG_RETURN], &value,
 				  is_numbered ? (uint8_t)spec->number : 0, is_hidden);

@@ -46,7 +46,7 @@ struct traced_function {
 	const char *name;            /* as shown */
 	const struct words *aliases; /* its other names, or NULL */
 	const char *module_path;
-	bool is_library_call;
+	bool is_library_call, is_go;
 	struct elf_file *defining_file; /* of a library call, or NULL */
 	uint64_t defining_address;      /* 0 if unknown, as for an ifunc */
 };

@@ -9,7 +9,8 @@ struct known_module {
 	struct symbols symbols;
 	struct signatures *signatures;
 	struct source_lines *lines;
-	bool tried_signatures, tried_lines;
+	struct go_dynamic_types *go_types;
+	bool tried_signatures, tried_lines, tried_go_types;
 	VEC(char *) call_sites;
 	struct map call_site_by_address; /* the position in `call_sites`, from 1 */
 };
@@ -46,6 +47,16 @@ struct signatures *known_signatures(struct known_modules *modules, struct elf_fi
 	if (module->signatures)
 		known_symbols(modules, file);
 	return module->signatures;
+}
+
+struct go_dynamic_types *known_go_types(struct known_modules *modules, struct elf_file *file)
+{
+	struct known_module *module = module_of(modules, file);
+
+	if (!module->tried_go_types)
+		module->go_types = go_dynamic_types_open(file, known_symbols(modules, file));
+	module->tried_go_types = true;
+	return module->go_types;
 }
 
 static char *name_within(const struct known_modules *modules, const struct symbol *symbol,
@@ -110,6 +121,7 @@ void known_modules_free(struct known_modules *modules)
 		vec_free(&module->call_sites);
 		map_free(&module->call_site_by_address);
 		source_lines_close(module->lines);
+		go_dynamic_types_close(module->go_types);
 		signatures_close(module->signatures);
 		symbols_free(&module->symbols);
 		free(module);

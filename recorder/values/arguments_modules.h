@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/signature.h"
+#include "binary/go/dynamic_types.h"
 #include "binary/names/demangle.h"
 #include "utils/map.h"
 
@@ -18,6 +19,9 @@ const struct symbols *known_symbols(struct known_modules *modules, struct elf_fi
 
 /* NULL without DWARF. */
 struct signatures *known_signatures(struct known_modules *modules, struct elf_file *file);
+
+/* NULL unless it is a Go program with symbols. */
+struct go_dynamic_types *known_go_types(struct known_modules *modules, struct elf_file *file);
 
 /* Addresses are the file's own, and names are as shown. */
 

@@ -1,6 +1,8 @@
 #include "recorder/values/arguments_program.h"
 
+#include "binary/go/dynamic_types.h"
 #include "binary/process/unwind.h"
+
 enum {
 	WORD = 8,
 	MOST_MEMBERS = 24,
@@ -272,6 +274,52 @@ static void fill_array(struct capture_program *program, const struct part *part,
 			   (struct member){ .type = element, .offset = i * element->size }, field);
 }
 
+static void add_part_at(struct capture_program *program, const struct object *object,
+			struct member member, struct field *field)
+{
+	add_field(program, &(struct part){ object, member, .depth = 1 });
+	field->member_count++;
+}
+
+static void fill_go_slice(struct capture_program *program, const struct part *part,
+			  struct field *field)
+{
+	const struct type *element = field->type->slice_element;
+
+	if (!fetch_into(program, part, 2 * WORD, FIELD_SLICE, field) || !element ||
+	    part->depth > 1 || (!type_is_scalar(element) && !element->text.form))
+		return;
+
+	struct object elements =
+		object_at_pointer(program, field->at, MOST_ELEMENTS * element->size);
+
+	for (uint64_t i = 0; i < MOST_ELEMENTS; i++)
+		add_part_at(program, &elements,
+			    (struct member){ .type = element, .offset = i * element->size }, field);
+}
+
+/* Only the type says what the value holds, so all that it may hold is copied. */
+static void fill_go_interface(struct capture_program *program, const struct part *part,
+			      struct field *field)
+{
+	static const struct type pointer = { TYPE_POINTER, .size = WORD };
+	static const struct type string = { TYPE_STRUCT, .size = 2 * WORD,
+					    .text = { TEXT_SLICE, .length_offset = WORD } };
+
+	if (!fetch_into(program, part, 2 * WORD, FIELD_INTERFACE, field))
+		return;
+
+	bool has_table = field->type->go_form == GO_INTERFACE;
+	const struct object type = { NULL, field->at, has_table ? NOWHERE : field->at, NOWHERE };
+	const struct object value = { NULL, (uint16_t)(field->at + WORD), NOWHERE, NOWHERE };
+
+	add_part_at(program, &type, (struct member){ .type = &pointer, .offset = has_table * WORD },
+		    field);
+	for (uint64_t at = 0; at < GO_VALUE_HEAD_SIZE; at += string.size)
+		add_part_at(program, &value, (struct member){ .type = &string, .offset = at },
+			    field);
+}
+
 static void fill_field(struct capture_program *program, const struct part *part,
 		       struct field *field)
 {
@@ -284,6 +332,10 @@ static void fill_field(struct capture_program *program, const struct part *part,
 		fill_text(program, part, &type->text, field);
 	else if (type->kind == TYPE_STRING && !part->is_in_union)
 		fill_text(program, part, &c_string, field);
+	else if (type->go_form == GO_SLICE)
+		fill_go_slice(program, part, field);
+	else if (type->go_form)
+		fill_go_interface(program, part, field);
 	else if (type_is_scalar(type) || type->format)
 		fill_scalar(program, part, field);
 	else if (!type->element)

@@ -17,6 +17,10 @@ enum field_kind {
 	FIELD_STRING,   /* a capture_text at `text`, from the pointer at `pointer` */
 	FIELD_LETTERS,  /* an array of `size` characters at `at` */
 	FIELD_COMPOUND, /* `member_count` members follow */
+
+	/* Go's, with their own bytes at `at`. */
+	FIELD_SLICE,     /* its members are its first elements, however many it has */
+	FIELD_INTERFACE, /* its members are its type, and its value's head as two strings */
 };
 
 struct field {

@@ -137,3 +137,46 @@ struct parameter spec_parameter(const struct arg_spec *spec, const struct type *
 
 	return declared ? *declared : value;
 }
+
+static const struct parameter *declared_in_go(const struct arg_spec *spec,
+					      const struct signature *signature)
+{
+	unsigned number = 0;
+
+	if (spec->source == ARG_RETURN)
+		return signature->result.type->kind == TYPE_VOID ? NULL : &signature->result;
+	vec_for_each(parameter, &signature->parameters)
+		if (type_is_float(parameter->type) == (spec->source == ARG_FLOAT) &&
+		    ++number == spec->number)
+			return parameter;
+	return NULL;
+}
+
+void spec_adapt_to_go(const struct arg_spec *spec, const struct signature *signature,
+		      struct parameter *value)
+{
+	static const struct type string = { TYPE_STRUCT, .size = 2 * WORD,
+					    .text = { TEXT_SLICE, .length_offset = WORD } };
+	const struct parameter *declared = signature ? declared_in_go(spec, signature) : NULL;
+	const struct arch_go_code *go = ARCH_HOST.go;
+	unsigned first = spec->source == ARG_RETURN ? 0 : spec->number - 1;
+
+	if (spec->register_count || spec->stack_word || !go)
+		return;
+	if (spec->format == 's' || spec->format == 'S')
+		*value = (struct parameter){ .type = &string };
+	if (declared && !spec->format_given) {
+		*value = *declared;
+	} else if (declared) {
+		value->place = declared->place;
+		if (value->place.count == 1 && value->place.pieces->kind == PIECE_GENERAL)
+			value->place.pieces->size = WORD;
+	} else if (!type_is_float(value->type)) {
+		value->place.count = 0;
+		for (unsigned i = 0;
+		     i * WORD < value->type->size && first + i < go->integer_register_count; i++)
+			place_add(&value->place,
+				  (struct piece){ PIECE_GENERAL, go->integer_registers[first + i],
+						  (uint64_t)i * WORD, .size = WORD });
+	}
+}

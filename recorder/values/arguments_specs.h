@@ -13,3 +13,10 @@ struct error *specs_check_registers(const struct item *item);
  */
 struct parameter spec_parameter(const struct arg_spec *spec, const struct type *enumeration,
 				const struct signature *signature, struct type *storage);
+
+/*
+ * For a Go function, changes what spec_parameter() has given. With its `signature`, argN is its Nth
+ * parameter that is no float. Without, it is the Nth register, and a string takes two.
+ */
+void spec_adapt_to_go(const struct arg_spec *spec, const struct signature *signature,
+		      struct parameter *value);

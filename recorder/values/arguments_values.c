@@ -158,6 +158,86 @@ static void read_letters(const struct capture_output *output, const struct field
 static void append_fields(const struct capture_output *output, const struct field *field,
 			  size_t count, struct bytes *payload);
 
+static void read_nil(struct value *value)
+{
+	value->type = VALUE_ENUM;
+	value->label = "nil";
+}
+
+static void make_struct(struct value *value, const char *name, const struct bytes *members)
+{
+	value->type = VALUE_STRUCT;
+	value->type_name = name;
+	value->data = members->items;
+	value->data_size = members->count;
+}
+
+/* The length is given unless every element is. */
+static void read_go_slice(const struct capture_output *output, const struct field *field,
+			  struct value *value, struct bytes *scratch)
+{
+	uint64_t length = capture_output_number(output, field->at + WORD, WORD);
+	size_t shown = field->member_count && was_read(output, field + 1)
+			       ? MIN(length, field->member_count)
+			       : 0;
+
+	if (!capture_output_number(output, field->at, WORD))
+		return read_nil(value);
+	if (shown < length)
+		value_append(scratch,
+			     &(struct value){ VALUE_SIGNED, .bits = length, .name = "len" });
+	append_fields(output, field + 1, shown, scratch);
+	make_struct(value, field->type->name, scratch);
+	value->is_cut = shown < length;
+}
+
+static void append_go_part(const struct capture_output *output, const struct field *halves,
+			   const struct go_part *part, struct bytes *payload)
+{
+	static const enum value_type types[] = {
+		[GO_PART_SIGNED] = VALUE_SIGNED,
+		[GO_PART_UNSIGNED] = VALUE_DECIMAL,
+		[GO_PART_BOOL] = VALUE_BOOL,
+		[GO_PART_FLOAT] = VALUE_FLOAT,
+	};
+	const struct field *half = &halves[part->offset / (2 * WORD)];
+	size_t at = half->at + part->offset % (2U * WORD);
+	struct value value = { .name = part->name };
+
+	if (half->kind != FIELD_STRING || !was_read(output, half)) {
+		value.type = VALUE_UNKNOWN;
+	} else if (part->kind == GO_PART_STRING) {
+		read_string(output, half, &value);
+		value.bits = 0;
+	} else if ((value.type = types[part->kind]) == VALUE_FLOAT) {
+		value.data = output->bytes + at;
+		value.data_size = part->size;
+	} else {
+		value.size = part->size % WORD;
+		value.bits = capture_output_number(output, at, MIN(part->size, WORD));
+	}
+	value_append(payload, &value);
+}
+
+static void read_go_interface(const struct capture_output *output, const struct field *field,
+			      struct value *value, struct bytes *scratch)
+{
+	uint64_t address = field[1].kind ? capture_output_number(output, field[1].at, WORD) : 0,
+		 bias;
+	struct elf_file *file =
+		address ? output->sink->find_module(output->sink->context, address, &bias) : NULL;
+	struct go_dynamic_types *types = file ? known_go_types(output->modules, file) : NULL;
+	const struct go_dynamic_type *type =
+		types ? go_dynamic_types_find(types, address - bias) : NULL;
+
+	if (!capture_output_number(output, field->at, WORD))
+		return read_nil(value);
+	for (size_t i = 0; type && i < type->part_count; i++)
+		append_go_part(output, field + 2, &type->parts[i], scratch);
+	make_struct(value, type ? type->name : NULL, scratch);
+	value->is_cut = !type || type->has_more;
+}
+
 static void read_field(const struct capture_output *output, const struct field *field,
 		       struct value *value, struct bytes *scratch)
 {
@@ -175,11 +255,14 @@ static void read_field(const struct capture_output *output, const struct field *
 		break;
 	case FIELD_COMPOUND:
 		append_fields(output, field + 1, field->descendants, scratch);
-		value->type = VALUE_STRUCT;
-		value->type_name = field->type->element ? NULL : field->type->name;
-		value->data = scratch->items;
-		value->data_size = scratch->count;
+		make_struct(value, field->type->element ? NULL : field->type->name, scratch);
 		value->is_cut = field->is_cut;
+		break;
+	case FIELD_SLICE:
+		read_go_slice(output, field, value, scratch);
+		break;
+	case FIELD_INTERFACE:
+		read_go_interface(output, field, value, scratch);
 		break;
 	}
 }
