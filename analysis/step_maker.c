@@ -141,7 +141,7 @@ static bool is_muted(const struct step_maker *maker, enum event_role role)
 {
 	const struct walk_options *options = maker->walker->options;
 
-	if (role == EVENT_SWITCH_IN && maker->off_cpu.is_muted)
+	if (role == EVENT_LOOKUP || (role == EVENT_SWITCH_IN && maker->off_cpu.is_muted))
 		return true;
 	return options->no_events || (options->no_switches && event_is_switch(role)) ||
 	       (options->no_preemptions && role == EVENT_PREEMPTED);
@@ -276,8 +276,11 @@ static void end_stretch(struct step_maker *maker, uint64_t time, bool is_switch_
 	maker->step.times =
 		(struct call_times){ .total = length, .self = length, .off_cpu = length };
 	if (maker->frames.count) {
-		vec_last(&maker->frames).callee_time += length;
-		vec_last(&maker->frames).off_cpu += length;
+		struct timed_frame *frame = &vec_last(&maker->frames);
+
+		/* A lookup is the tracer's own cost, and is always taken out. */
+		frame->callee_time += length;
+		*(maker->off_cpu.is_lookup ? &frame->removed : &frame->off_cpu) += length;
 	}
 	if (maker->off_cpu.is_shown && !is_switch_in) {
 		struct record end = { .time = time,
@@ -305,6 +308,7 @@ static void note_event(struct step_maker *maker, const struct record *event, enu
 	}
 	if (event_leaves_cpu(role)) {
 		maker->off_cpu.is_open = true;
+		maker->off_cpu.is_lookup = role == EVENT_LOOKUP;
 		maker->off_cpu.frame = (struct walk_frame){
 			.entry_time = event->time,
 			.function = recording_stand_in_for(recording, role),

@@ -69,7 +69,7 @@ struct step_maker {
 	VEC(struct spanning_frame) spanning_frames;
 
 	struct {
-		bool is_open, is_shown, is_muted;
+		bool is_open, is_shown, is_muted, is_lookup;
 		struct walk_frame frame;
 	} off_cpu;
 	struct stated_frame stated;

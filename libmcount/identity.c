@@ -32,6 +32,17 @@ uint32_t identity_tid(void)
 	return tid > 0 ? (uint32_t)tid : tid_offset ? word_at(tid_offset) : 0;
 }
 
+uint32_t identity_tid_at(uint64_t thread_pointer)
+{
+	identity_tid();
+
+	const uint32_t *place = (const uint32_t *)(thread_pointer + (uint64_t)tid_offset);
+
+	return tid_offset && kernel_readable_size(place, sizeof(*place), false) == sizeof(*place)
+		       ? *place
+		       : 0;
+}
+
 uint32_t identity_pid(void)
 {
 	long pid = kernel_call(SYS_getpid);

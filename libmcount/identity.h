@@ -12,5 +12,8 @@ void identity_start(void);
 uint32_t identity_tid(void);
 uint32_t identity_pid(void);
 
+/* That of another thread, by its thread pointer. 0 if there is no way to know. */
+uint32_t identity_tid_at(uint64_t thread_pointer);
+
 /* To be called by the first thread of a forked child. */
 void identity_note_fork(void);

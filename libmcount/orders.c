@@ -7,6 +7,7 @@
 #include "libmcount/loader.h"
 #include "libmcount/own_memory.h"
 #include "libmcount/patch/changes.h"
+#include "libmcount/python/python.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/stream.h"
@@ -158,6 +159,8 @@ static enum order_result carry_out(struct order *order)
 		return join(order);
 	case ORDER_PREPARE:
 		return prepare();
+	case ORDER_PYTHON:
+		return python_start_switching() ? ORDER_DONE : ORDER_FAILED;
 	case ORDER_BEGIN:
 		return begin(order);
 	case ORDER_UNPATCH:

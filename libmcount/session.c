@@ -7,6 +7,7 @@
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/module.h"
+#include "libmcount/python/python.h"
 #include "libmcount/scope.h"
 #include "libmcount/stream.h"
 #include "libmcount/taps/memory_limits.h"
@@ -25,6 +26,12 @@ static void make_first_hook(void)
 	arch_hook_pages[0] = &hook;
 }
 
+static void stop_tracing(void)
+{
+	modules_turn_off();
+	python_stop();
+}
+
 bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 {
 	kernel_forbid(welcome->forbidden);
@@ -38,12 +45,13 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 
 	has_session = true;
 	kernel_call(SYS_close, descriptor);
-	if (!is_open || !stream_start(welcome, modules_turn_off))
+	if (!is_open || !stream_start(welcome, stop_tracing))
 		return false;
 	arch_start();
 	modules_note_vdso(vdso);
 	dispatch_start();
 	scope_start(welcome);
+	python_begin_session();
 	arch_short_ticks = &blocks_pool()->short_ticks;
 	make_first_hook();
 	arch_is_untimed = welcome->is_untimed;
@@ -63,6 +71,6 @@ void session_close(void)
 	call_cost_stop();
 	stream_pause(true);
 	stream_rewind();
-	modules_turn_off();
+	stop_tracing();
 	blocks_close();
 }

@@ -39,6 +39,8 @@ const char *function_table_find_source(struct function_table *table,
 	struct module_file *module = function->module;
 	const char *path;
 
+	if (function->interpreted)
+		return (*line = function->interpreted->line) ? function->interpreted->path : NULL;
 	if (function->library || !module)
 		return NULL;
 	vec_resize(&table->sources, MAX(table->sources.count, module->number + 1));
@@ -56,7 +58,7 @@ void hooked_function_other_symbols(const struct hooked_function *function, struc
 {
 	auto_vec struct symbol_names all = {};
 
-	if (!function->library && function->module->has_symbols)
+	if (!function->library && !function->interpreted && function->module->has_symbols)
 		module_file_names_at(function->module, function->address, &all);
 	vec_for_each(symbol, &all)
 		if (strcmp(*symbol, function->symbol) != 0 && out->count < MOST_ALIASES)
@@ -89,7 +91,9 @@ static void resolve(struct function_table *table, const struct hooked_function *
 		.name = name ?: function->symbol,
 		.aliases = aliases.items,
 		.alias_count = aliases.count,
-		.module_path = function->module ? function->module->path : function->library,
+		.module_path = function->interpreted ? function->interpreted->path
+			       : function->module    ? function->module->path
+						     : function->library,
 		.source_file = id && filter_rules_need_source(table->rules)
 				       ? function_table_find_source(table, function, &line)
 				       : NULL,
@@ -111,6 +115,7 @@ uint32_t function_table_add(struct function_table *table, const struct hooked_fu
 		return 0;
 	vec_push(&table->functions, *function);
 	table->has_numbers |= function->numbers != NULL;
+	table->has_interpreted |= function->interpreted != NULL;
 	resolve(table, function, id);
 	return id;
 }

@@ -10,6 +10,23 @@
 #include "trace/filter/filter_rules.h"
 #include "utils/words.h"
 
+/* Which of an interpreted function's values are recorded. */
+struct value_choice {
+	uint64_t shown, hidden; /* bit N - 1: the Nth argument. A hidden one is for a condition */
+	bool shows_result;
+	bool wants_events; /* such as those of read= */
+	char formats[65];  /* as in a spec, or 0: for the result, and for each argument */
+};
+
+/* What a function of an interpreted program has in place of an address. */
+struct interpreted_function {
+	const char *path;                     /* of its source file, or a name in brackets */
+	unsigned line;                        /* or 0 */
+	struct value_choice *values;          /* or NULL */
+	uint8_t timed_cost, untimed_cost;     /* of a call, in those of a native one */
+	bool can_switch_off, is_switched_off; /* for the budget */
+};
+
 struct hooked_function {
 	struct module_file *module; /* NULL for a function of the kernel's */
 	const char *symbol;         /* mangled, or "" */
@@ -20,6 +37,7 @@ struct hooked_function {
 	const struct plain_numbers *numbers; /* of that plan, or NULL */
 	uint64_t address;
 	uint32_t size;
+	struct interpreted_function *interpreted; /* or NULL. `module` is then the interpreter's */
 	bool has_failed;
 	bool can_count;     /* its stub can count its calls in place of timing them */
 	uint8_t untimed_as; /* 1 + the enum store_culling that it is marked with, or 0 */
@@ -29,7 +47,7 @@ struct function_table {
 	VEC(struct hooked_function) functions; /* id 0 is no function */
 	struct filter_rules *rules;            /* the caller's */
 	enum demangle_style style;
-	bool has_numbers;
+	bool has_numbers, has_interpreted;
 	VEC(struct source_lines *) sources; /* by module */
 	struct words kernel_names;
 };

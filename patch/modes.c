@@ -79,7 +79,7 @@ static void give_counter(const struct hook_modes *modes, struct plan_patch *patc
 		patch->flags |= PATCH_COUNTED;
 }
 
-static bool has_counter(const struct hook_modes *modes, uint32_t id)
+bool modes_has_counter(const struct hook_modes *modes, uint32_t id)
 {
 	return modes->counting && (id + 1) * modes_counters_per_function(modes) <= MOST_COUNTERS &&
 	       (modes->counting == COUNT_ALWAYS || id < POOL_CULLABLE_IDS);
@@ -103,7 +103,7 @@ static void apply(struct hook_modes *modes, struct function_table *table,
 		patch->flags |= PATCH_RETRACTS;
 	if (modes->hides && may_skip(rules, rule))
 		patch->stub_parts |= STUB_HIDES;
-	if (has_counter(modes, patch->id) && !rule->flags)
+	if (modes_has_counter(modes, patch->id) && !rule->flags)
 		give_counter(modes, patch);
 	table->functions.items[patch->id].can_count = patch->stub_parts & STUB_COUNTS;
 	if (patch->stub_parts && ARCH_HOST.flags_use && patch->form != FORM_IMPORT &&

@@ -27,6 +27,8 @@ static inline unsigned modes_counters_per_function(const struct hook_modes *mode
 	return 1 + modes->counts_hidden;
 }
 
+bool modes_has_counter(const struct hook_modes *modes, uint32_t id);
+
 /* Whether the filter has -F, -N or a depth, and nothing that hooks could not follow. */
 bool modes_can_hide(const struct filter_rules *rules);
 

@@ -40,7 +40,12 @@ struct error *module_files_open(struct module_files *files, const char *open_pat
 		.number = (uint32_t)files->all.count,
 		.is_executable = is_executable,
 		.symbol_directory = files->symbol_directory,
+		.python = python_build_of(file),
 	};
+
+	auto_free char *real_path = is_executable ? realpath(open_path, NULL) : NULL;
+
+	(*out)->is_interpreter = is_executable && python_is_interpreter(file, real_path ?: path);
 	vec_push(&files->all, *out);
 	return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "patch/runtimes/python.h"
 #include "patch/scan/survey.h"
 #include "utils/bytes.h"
 #include "utils/map.h"
@@ -28,6 +29,8 @@ struct module_file {
 	struct stat status;
 	uint32_t number; /* in plans */
 	bool is_executable;
+	bool is_interpreter; /* an executable whose own functions are not the user's program */
+	struct python_build python;
 
 	const char *symbol_directory;
 	struct frames *frames;

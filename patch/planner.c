@@ -159,8 +159,16 @@ static int compare_patches(const void *a, const void *b)
 
 static bool traces_imports(const struct planner *planner, const struct module_file *module)
 {
-	return planner->traces_library_calls &&
+	return planner->traces_library_calls && (!module->is_interpreter || module->traced_count) &&
 	       (module->is_executable || planner->nests_library_calls);
+}
+
+/* Under an interpreter, -l means its program's libraries and the modules that -P has chosen. */
+static bool traces_imports_among(const struct planner *planner, const struct module_file *module,
+				 const struct module_list *loaded)
+{
+	return traces_imports(planner, module) &&
+	       (!loaded->count || !loaded->items[0]->is_interpreter || module->traced_count);
 }
 
 static void tell_of_plain_functions(const struct planner *planner, struct module_file *module)
@@ -302,7 +310,7 @@ static bool plan_import(struct planner *planner, struct module_file *module,
 	patch->tap = tap_of_import(import->name);
 	if (patch->tap)
 		return true;
-	if (!traces_imports(planner, module) || import_is_plumbing(import->name) ||
+	if (!traces_imports_among(planner, module, loaded) || import_is_plumbing(import->name) ||
 	    !selection_keeps_import(planner->selection, module, import->name))
 		return false;
 
@@ -359,7 +367,7 @@ static void add_imports(struct planner *planner, struct module_file *module,
 		if (map_find(&called, import->slot))
 			*map_insert(&called, import->slot) = true;
 	}
-	if (traces_imports(planner, module))
+	if (traces_imports_among(planner, module, loaded))
 		tell_of_thunks(planner, module, &imports, &called);
 	map_free(&called);
 

@@ -79,9 +79,15 @@ static bool calls_tracer(const struct module_file *module)
 	return false;
 }
 
+static bool is_chosen_by_default(const struct selection *selection,
+				 const struct module_file *module)
+{
+	return module->is_executable && !module->is_interpreter && !selection->has_patch_option;
+}
+
 bool selection_concerns(struct selection *selection, struct module_file *module)
 {
-	bool concerns = module->is_executable && !selection->has_patch_option;
+	bool concerns = is_chosen_by_default(selection, module);
 
 	for (size_t i = 0; i < selection->items.count; i++) {
 		struct selector *selector = &selection->selectors.items[i];
@@ -167,7 +173,7 @@ void selection_visit(struct selection *selection, struct module_file *module,
 	const struct symbols *symbols = module_file_symbols(module);
 	struct names names = { .module = module };
 	auto_vec VEC(size_t) relevant = {};
-	bool has_default = module->is_executable && !selection->has_patch_option;
+	bool has_default = is_chosen_by_default(selection, module);
 	bool takes_all = has_default && !is_instrumented(survey);
 	size_t next_symbol = 0;
 
@@ -201,6 +207,13 @@ void selection_visit(struct selection *selection, struct module_file *module,
 	vec_free(&names.shown);
 }
 
+/* A -P for all functions means the native ones, unless it names a source file. */
+static bool item_concerns_interpreted(const struct item *item, const struct selector *selector)
+{
+	return !selector->patches || !item->pattern.matches_all ||
+	       (item->module && strstr(item->module, ".py"));
+}
+
 bool selection_keeps_import(struct selection *selection, const struct module_file *module,
 			    const char *symbol)
 {
@@ -223,6 +236,38 @@ bool selection_keeps_import(struct selection *selection, const struct module_fil
 		}
 	}
 	return keeps;
+}
+
+enum interpreted_choice selection_judge_interpreted(struct selection *selection, const char *name,
+						    const char *path)
+{
+	enum interpreted_choice choice = INTERPRETED_AS_USUAL;
+
+	for (size_t i = 0; i < selection->items.count; i++) {
+		const struct item *item = &selection->items.items[i];
+		struct selector *selector = &selection->selectors.items[i];
+
+		if (!item_concerns_interpreted(item, selector) ||
+		    !module_matches(item->module, path, false))
+			continue;
+		selector->has_met_module = true;
+		if (pattern_matches(&item->pattern, name)) {
+			selector->has_matched = true;
+			choice = selector->patches ? INTERPRETED_CHOSEN : INTERPRETED_SPARED;
+		} else if (!selector->has_matched) {
+			suggestions_offer(&selector->near, name);
+		}
+	}
+	return choice;
+}
+
+bool selection_concerns_interpreted(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->items.count; i++)
+		if (item_concerns_interpreted(&selection->items.items[i],
+					      &selection->selectors.items[i]))
+			return true;
+	return false;
 }
 
 bool selection_spells_out(const struct selection *selection, const char *name)

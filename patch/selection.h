@@ -42,6 +42,17 @@ void selection_visit(struct selection *selection, struct module_file *module,
 bool selection_keeps_import(struct selection *selection, const struct module_file *module,
 			    const char *symbol);
 
+enum interpreted_choice {
+	INTERPRETED_AS_USUAL,
+	INTERPRETED_CHOSEN, /* it is shown even if it is a library's */
+	INTERPRETED_SPARED,
+};
+
+/* For a function of an interpreted program, and its source file. */
+enum interpreted_choice selection_judge_interpreted(struct selection *selection, const char *name,
+						    const char *path);
+bool selection_concerns_interpreted(const struct selection *selection);
+
 /* Whether a -P spells out this name, as it is shown. */
 bool selection_spells_out(const struct selection *selection, const char *name);
 

@@ -51,7 +51,7 @@ void hook_choice_make(struct recorder *recorder)
 
 	modes->counting = counting_of(recorder);
 	modes->hides = can_filter_inside(config) && modes_can_hide(recorder->pipeline.table.rules);
-	modes->counts_hidden = modes->hides && config->overhead_percent;
+	modes->counts_hidden = config->overhead_percent;
 	modes->retracts = can_filter_inside(config) && can_retract(recorder) && !modes->counting;
 	tracees->has_retractions = modes->retracts;
 	tracees->counters.wants_load = config->overhead_percent;

@@ -15,7 +15,7 @@ static bool is_named(const struct recorder *recorder, uint32_t id)
 
 	if (function_table_rule(table, id)->flags)
 		return true;
-	if (!recorder->selection.items.count && !function->capture)
+	if (!recorder->selection.items.count && !function->capture && !function->interpreted)
 		return false;
 	vec_push(&names, function_table_label(table, function));
 	function_table_aliases(table, function, &names);
@@ -38,6 +38,14 @@ static void describe(void *context, uint32_t id, struct budget_function *out)
 	out->last_step = !function->can_count || is_named(recorder, id) ? BUDGET_TIMED
 			 : recorder->overhead.cannot_unpatch            ? BUDGET_COUNTED
 									: BUDGET_UNPATCHED;
+	if (!function->interpreted)
+		return;
+	out->cost_factor = function->interpreted->timed_cost +
+			   (function->interpreted->values ? CAPTURE_COST_FACTOR : 0);
+	out->untimed_factor = function->interpreted->untimed_cost;
+	if (out->last_step != BUDGET_TIMED)
+		out->last_step =
+			function->interpreted->can_switch_off ? BUDGET_UNPATCHED : BUDGET_COUNTED;
 }
 
 void overhead_start(struct recorder *recorder)
@@ -67,6 +75,9 @@ bool overhead_restore_named(struct recorder *recorder)
 		has_restored |= function->step != BUDGET_TIMED;
 		function->step = function->last_step = BUDGET_TIMED;
 		cull_set_counted(recorder->tracees.pool.header, id, false);
+		if (recorder->pipeline.table.functions.items[id].interpreted)
+			recorder->pipeline.table.functions.items[id].interpreted->is_switched_off =
+				false;
 	}
 	return has_restored;
 }
@@ -95,6 +106,9 @@ void overhead_tell(struct recorder *recorder)
 			percent, counts[BUDGET_UNPATCHED]);
 	if (budget->excess_ns > budget->allowed_ns / 4)
 		log_notice("tracing added more than %g%% of CPU time: functions that the options "
-			   "name, and a few that cannot be switched off, stay traced",
-			   percent);
+			   "name, and a few that cannot be switched off, stay traced%s",
+			   percent,
+			   recorder->pipeline.table.has_interpreted
+				   ? "; before 3.12, Python reports every call or none"
+				   : "");
 }

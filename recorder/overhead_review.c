@@ -31,7 +31,8 @@ static bool unpatch_everywhere(struct recorder *recorder, const struct function_
 	error_free(err);
 	recorder->overhead.cannot_unpatch = true;
 	vec_for_each(function, &recorder->overhead.budget.functions)
-		function->last_step = MIN(function->last_step, BUDGET_COUNTED);
+		if (!function->untimed_factor) /* an interpreted one has no patch */
+			function->last_step = MIN(function->last_step, BUDGET_COUNTED);
 	return false;
 }
 
@@ -44,8 +45,15 @@ static void make_moves(struct recorder *recorder, const struct budget_moves *mov
 
 	vec_for_each(move, moves) {
 		cull_set_counted(tracees->pool.header, move->id, true);
-		if (move->step == BUDGET_UNPATCHED &&
-		    can_unpatch_alone(&pipeline->table.functions.items[move->id]))
+
+		struct interpreted_function *interpreted =
+			pipeline->table.functions.items[move->id].interpreted;
+
+		/* The program asks about it again, and then has Python stop reporting it. */
+		if (interpreted)
+			interpreted->is_switched_off = move->step == BUDGET_UNPATCHED;
+		else if (move->step == BUDGET_UNPATCHED &&
+			 can_unpatch_alone(&pipeline->table.functions.items[move->id]))
 			vec_push(&to_unpatch, move->id);
 		else if (move->step == BUDGET_UNPATCHED)
 			keep_counting(&functions[move->id]);

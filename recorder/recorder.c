@@ -123,8 +123,9 @@ static void connect_parts(struct recorder *recorder)
 	tracees->signals = &config->signals;
 	tracees->is_attached = config->pid;
 	tracees->closes_unseen = config->estimates_returns;
-	recorder->requests = (struct requests){ tracees, &recorder->planner, &recorder->files,
-						.shell_library = NULL };
+	recorder->requests =
+		(struct requests){ tracees, &recorder->planner, &recorder->files,
+				   .python = { tracees, &recorder->planner, .files = {} } };
 	recorder_follow_rules(recorder);
 	timebase_start(&tracees->timebase, recording_clock_id(config->clock),
 		       config->clock == CLOCK_CHOICE_NONE);

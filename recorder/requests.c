@@ -111,6 +111,8 @@ static void answer_with_plans(struct requests *requests, const struct block_head
 		const struct bytes *plan =
 			planner_plan(requests->planner, newcomer->module, &listing.loaded);
 
+		python_note_module(newcomer->module, tracees->notices);
+
 		/* Before the program has the plan. */
 		if (!requests->planner->modes.hides)
 			shared_store(&tracees->pool.header->hide_key, 0);
@@ -183,6 +185,9 @@ static bool answer(struct requests *requests, struct conversation *conversation,
 	}
 	while (type == REQUEST_FAILURES && cursor_copy(&request, &failure, sizeof(failure)))
 		take_failure(requests, &failure);
+	if (type == REQUEST_PYTHON)
+		python_requests_answer(&requests->python, requests->files, header, request,
+				       &conversation->reply);
 	if (type == REQUEST_ATTACH) {
 		const struct image *image = lifetimes_find_image(requests->tracees, header->image);
 
@@ -277,5 +282,6 @@ void requests_free(struct requests *requests)
 		end_conversation(requests, requests->conversations.items);
 	vec_free(&requests->conversations);
 	vec_free(&requests->to_attach);
+	python_functions_free(&requests->python);
 	vec_free(&requests->rehearsed);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "patch/planner.h"
-#include "recorder/events/tracees.h"
+#include "recorder/python/python_requests.h"
 
 struct conversation {
 	uint32_t block;
@@ -24,6 +24,7 @@ struct requests {
 	VEC(struct conversation) conversations;
 	VEC(struct attach_request) to_attach;    /* for the caller to take */
 	const struct module_file *shell_library; /* see thin_shell.h; or NULL */
+	struct python_functions python;
 
 	/* A list of modules is kept and answered with no plans, so that nobody waits for those. */
 	bool rehearses;

@@ -19,7 +19,7 @@
  *				stack. It directly follows the entry, and is never stored
  *	linux:sched-in, linux:sched-out, linux:sched-out (pre-empted)
  *				cpu: VALUE_SIGNED, hidden
- *	calltrail:wait, calltrail:wait-end
+ *	calltrail:wait, calltrail:lookup, calltrail:wait-end
  *	calltrail:counts	see trace/counts.h
  *	linux:task-name		comm: VALUE_STRING
  *	linux:task-new, linux:task-exit
@@ -35,7 +35,8 @@ enum event_role {
 	EVENT_CALLSITE,
 	EVENT_SWITCH_OUT,
 	EVENT_PREEMPTED,
-	EVENT_WAIT, /* for the recorder. A switch in ends it */
+	EVENT_WAIT,   /* for the recorder. A switch in ends it */
+	EVENT_LOOKUP, /* likewise, for the id of an interpreted function. No view shows it */
 	EVENT_SWITCH_IN,
 	EVENT_TASK_NAME,
 	EVENT_TASK_NEW,
@@ -51,6 +52,7 @@ enum event_role {
 #define EVENT_NAME_PREEMPTED "linux:sched-out (pre-empted)"
 #define EVENT_NAME_SWITCH_IN "linux:sched-in"
 #define EVENT_NAME_WAIT "calltrail:wait"
+#define EVENT_NAME_LOOKUP "calltrail:lookup"
 #define EVENT_NAME_WAIT_END "calltrail:wait-end"
 #define EVENT_NAME_COUNTS "calltrail:counts"
 #define EVENT_NAME_TASK_NAME "linux:task-name"
@@ -61,7 +63,8 @@ enum event_role {
 
 static inline bool event_leaves_cpu(enum event_role role)
 {
-	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_WAIT;
+	return role == EVENT_SWITCH_OUT || role == EVENT_PREEMPTED || role == EVENT_WAIT ||
+	       role == EVENT_LOOKUP;
 }
 
 static inline bool event_is_switch(enum event_role role)

@@ -114,7 +114,7 @@ static inline bool recording_is_stand_in(const struct recording *recording, uint
 static inline uint32_t recording_stand_in_for(const struct recording *recording,
 					      enum event_role role)
 {
-	if (role == EVENT_WAIT)
+	if (role == EVENT_WAIT || role == EVENT_LOOKUP)
 		return recording->waited;
 	return role == EVENT_PREEMPTED ? recording->preempted : recording->switched_out;
 }

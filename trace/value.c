@@ -251,6 +251,9 @@ static void add_value(struct bytes *text, const struct value *value, unsigned ne
 		add_quoted(text, '"', value->data, value->data_size, value->is_cut);
 		text_add(text, value->type == VALUE_STD_STRING ? "s" : "");
 		break;
+	case VALUE_LITERAL:
+		text_add_escaped_bytes(text, value->data, value->data_size);
+		break;
 	case VALUE_POINTER:
 		if (value->label) {
 			text_add_char(text, '&');

@@ -32,6 +32,7 @@ enum value_type {
 	VALUE_DECIMAL,    /* unsigned, and never hex */
 	VALUE_DIFFERENCE, /* signed, always with its sign */
 	VALUE_BARE_HEX,   /* without 0x */
+	VALUE_LITERAL,    /* `data` is a text that is shown as it is, such as None */
 	VALUE_TYPE_COUNT
 };
 

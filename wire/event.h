@@ -60,6 +60,19 @@ enum event_kind {
 	EVENT_INLINE_RETURN, /* likewise */
 	EVENT_NOTE,          /* the id is an event_note */
 	EVENT_PENDING,       /* the id counts the cells of an event that is being written */
+
+	/*
+	 * Of an interpreter's own functions. Many may share one sp, which lies within the frame of
+	 * the interpreter's loop, so only their order tells how they nest.
+	 */
+	EVENT_INTERPRETED_CALL = 14,
+	EVENT_INTERPRETED_RETURN,
+};
+
+/* Flags of those two. */
+enum interpreted_flags {
+	INTERPRETED_SWITCHES = 0x10000000, /* it is resumed, or suspended */
+	INTERPRETED_ABRUPTLY = 0x40000000, /* it is found in progress, or unwound */
 };
 
 enum event_note {
@@ -75,6 +88,8 @@ enum event_note {
 	NOTE_WAIT,      /* it waited for a block from now on, until the time in sp */
 	NOTE_LOST,      /* sp events are missing from now on */
 	NOTE_COUNTERS,  /* sp is a block of counters, plus the number of its page times 2^32 */
+
+	NOTE_LOOKUP = 32, /* it begins to ask about an interpreted function, or with sp 0 is done */
 };
 
 /* Why libmcount was taken out of the environment of an exec. */

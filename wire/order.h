@@ -28,6 +28,7 @@ struct runtime_mark {
 enum order_type {
 	ORDER_JOIN = 1, /* takes the pool, by `socket` or else by `invitation` */
 	ORDER_PREPARE,  /* gets plans and makes stubs; lists the changes and the moves */
+	ORDER_PYTHON,   /* starts a thread that sets or removes Python's hooks, as the pool says */
 
 	/* These need all other threads stopped. */
 	ORDER_BEGIN,    /* lets events flow, and makes slots for the frames in `input` */

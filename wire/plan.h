@@ -14,6 +14,8 @@ enum request_type {
 	REQUEST_FAILURES,  /* struct plan_failure */
 	REQUEST_LEAVE,     /* a uint64_t: the status with which the process is about to exit */
 	REQUEST_ATTACH,    /* nothing: the process has threads, and is to be patched from outside */
+
+	REQUEST_PYTHON = 16, /* see wire/python.h */
 };
 
 enum listed_state {
@@ -144,7 +146,13 @@ enum tap {
 	TAP_SANITIZER_WALK,
 	TAP_SANITIZER_UNWIND,
 	TAP_RETURNS_ZERO, /* it returns 0 at once, like setjmp: both events are written on entry */
-	TAP_LATE_SLOT,    /* see libmcount/taps/late_slot.h */
+	TAP_PYTHON_RUNS,  /* this and the next five: see libmcount/python/python.h */
+	TAP_PYTHON_SET_PROFILE,
+	TAP_PYTHON_SET_PROFILE_OF,
+	TAP_PYTHON_ENSURE_STATE,
+	TAP_PYTHON_NEW_STATE,
+	TAP_PYTHON_NEW_INTERPRETER,
+	TAP_LATE_SLOT, /* see libmcount/taps/late_slot.h */
 	TAP_INSERT_SLOT,
 };
 

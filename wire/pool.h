@@ -143,6 +143,7 @@ struct pool {
 	 */
 	uint32_t culled_count;
 	uint32_t has_deferred_modules; /* some process went on without its plans */
+	uint32_t python_switches;      /* how many threads of ORDER_PYTHON have done their work */
 	uint64_t forbidden, refused;   /* by any process's filter, and left out for that reason */
 	uint64_t counters[POOL_COUNTERS];
 	struct cost_sums cost;

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#define THREAD_CLONE_FLAGS 0x3d0f00 /* as pthread_create() passes them */
+
 #define MOST_STEPS 100000
 #define MOST_PENDING_BRANCHES 32
 
@@ -72,6 +74,8 @@ const struct sandbox_use sandbox_uses[] = {
 	USE(perf_event_open, 0),
 	USE(faccessat, 0),
 	USE(memfd_create, 0),
+	USE_WITH(clone, 0, THREAD_CLONE_FLAGS, NEEDED_FOR_A_THREAD),
+	USE(clone3, NEEDED_FOR_A_THREAD),
 	USE(pwrite64, 0),
 	USE(mlock, 0),
 	USE(mlock2, 0),

@@ -18,6 +18,7 @@ enum sandbox_need {
 	NEEDED_TO_LOAD = 2,   /* by dlopen() */
 	NEEDED_TO_BORROW = 4, /* for any call in a borrowed thread */
 	NEEDED_TO_TRACE = 8,  /* without it, some calls or their ends are missing */
+	NEEDED_FOR_A_THREAD = 64,
 };
 
 /* A system call, with the one argument that filters are known to look at. */

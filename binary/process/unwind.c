@@ -70,6 +70,23 @@ static bool follow_frame_pointer(struct unwind_state *state)
 	return true;
 }
 
+/* Most versions keep no frame pointer there on x86-64, and only align the stack for their call. */
+static enum unwind_outcome leave_python_trampoline(struct unwind_state *state,
+						   struct address_space *space, uint64_t address)
+{
+	uint64_t *registers = state->registers, sp = registers[ARCH_STACK_REGISTER];
+	const char *name = address_space_find(space, address).symbol;
+
+	if (!ARCH_CALL_PUSHES || state->is_interrupted || registers[ARCH_FRAME_REGISTER] == sp ||
+	    !name || !text_starts_with(name, PYTHON_TRAMPOLINE_PREFIX))
+		return UNWIND_NO_RULE;
+	state->pc_place = sp + WORD;
+	registers[ARCH_STACK_REGISTER] = sp + 2 * WORD;
+	return state->read(state->context, sp + WORD, WORD, &registers[ARCH_PC_COLUMN])
+		       ? UNWIND_MOVED
+		       : UNWIND_ENDED;
+}
+
 /* For a CPU on which a signal handler returns into the vDSO, which has no CFI for that. */
 static enum unwind_outcome leave_signal(struct unwind_state *state, struct cursor code)
 {
@@ -110,6 +127,8 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 				.is_guessed = memory->has_guessed });
 	if (file)
 		outcome = unwind_rules_step(code_file_unwind_rules(file), address - bias, state);
+	else
+		outcome = leave_python_trampoline(state, space, address);
 	if (file && outcome == UNWIND_NO_RULE)
 		outcome = leave_signal(state,
 				       elf_file_bytes(code_file_elf(file),

@@ -11,6 +11,9 @@
 #include "binary/process/address_space.h"
 #include "utils/map.h"
 
+/* How `python -X perf` names the code through which it calls each function. */
+#define PYTHON_TRAMPOLINE_PREFIX "py::"
+
 struct sampled_thread {
 	uint64_t registers[ARCH_SAMPLED_COUNT]; /* in the order of ARCH_SAMPLED_MASK */
 	struct cursor stack;                    /* from the stack pointer up */

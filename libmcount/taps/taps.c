@@ -8,6 +8,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
+#include "libmcount/python/python.h"
 #include "libmcount/request.h"
 #include "libmcount/scope.h"
 #include "libmcount/sites.h"
@@ -224,6 +225,8 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_FIND_OBJECT:
 		*third = (uint64_t)hook;
 		return;
+	case TAP_PYTHON_RUNS ... TAP_PYTHON_NEW_INTERPRETER:
+		return python_observe(hook, registers);
 	case TAP_ANNOUNCE_CALL:
 		return on_announcement(hook->module, EVENT_INLINE_CALL, first, sp);
 	case TAP_ANNOUNCE_RETURN:
@@ -240,6 +243,9 @@ uint64_t tap_target(const struct arch_hook *hook)
 		return (uint64_t)memory_limits_lock_all;
 	case TAP_SANITIZER_WALK:
 		return (uint64_t)sanitizer_walk_frames;
+	case TAP_PYTHON_ENSURE_STATE:
+	case TAP_PYTHON_NEW_STATE:
+		return python_tap_target(hook);
 	case TAP_STEP_GNU:
 		return (uint64_t)unwind_cursors_step_gnu;
 	case TAP_STEP_LLVM:

@@ -73,4 +73,4 @@ struct runtime {
 };
 
 extern const struct runtime cxx_runtime, glibc_runtime, go_runtime, instrumentation_runtime,
-	libunwind_runtime, musl_runtime, ocaml_runtime, sanitizers_runtime;
+	libunwind_runtime, musl_runtime, ocaml_runtime, python_runtime, sanitizers_runtime;

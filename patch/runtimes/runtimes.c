@@ -4,8 +4,8 @@
 
 /* libunwind comes first: the symbols that it has loaded also show the C++ runtime's taps. */
 const struct runtime *const runtimes[] = {
-	&libunwind_runtime, &cxx_runtime,   &sanitizers_runtime,      &glibc_runtime, &go_runtime,
-	&musl_runtime,      &ocaml_runtime, &instrumentation_runtime, NULL,
+	&libunwind_runtime, &cxx_runtime,   &sanitizers_runtime,      &glibc_runtime,  &go_runtime,
+	&musl_runtime,      &ocaml_runtime, &instrumentation_runtime, &python_runtime, NULL,
 };
 
 const char *runtimes_refusal(const struct elf_file *file, enum refusal kind)

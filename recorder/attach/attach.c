@@ -4,6 +4,7 @@
 
 #include "recorder/attach/initial_frames.h"
 #include "recorder/attach/inject.h"
+#include "recorder/attach/python_switch.h"
 #include "recorder/attach/rewrite.h"
 #include "recorder/attach/safe_thread.h"
 #include "recorder/hook_choice.h"
@@ -252,6 +253,8 @@ struct error *attach_process(struct recorder *recorder, pid_t pid, const char *r
 	err = patch(recorder, &target, true);
 	if (err)
 		error_free(withdraw(recorder, &target, ORDER_LEAVE));
+	else
+		python_switch(recorder, &target);
 	return err;
 }
 
@@ -326,8 +329,10 @@ static void leave(struct recorder *recorder, pid_t pid)
 	auto_cleanup(target_close) struct target target;
 	struct error *err = open_target(recorder, &target, pid);
 
-	if (!err && target.run_order)
+	if (!err && target.run_order) {
+		python_switch(recorder, &target);
 		err = withdraw(recorder, &target, ORDER_LEAVE);
+	}
 	if (err && !is_ending(&target, pid))
 		log_notice("process %d keeps its patches, which are switched off: %s", pid,
 			   err->message);
@@ -394,6 +399,8 @@ struct error *attach_replan(struct recorder *recorder, pid_t pid)
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	err = patch(recorder, &target, false);
+	if (!err)
+		python_switch(recorder, &target);
 	notices_gap(&recorder->notices, 1,
 		    "process %d ran untraced for %.1f ms, while it was patched anew", pid,
 		    (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_MS);

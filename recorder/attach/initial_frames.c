@@ -9,7 +9,8 @@
 static bool is_shown(const struct image_map *map)
 {
 	return map && map->module->has_survey &&
-	       (map->module->is_executable || map->module->traced_count);
+	       ((map->module->is_executable && !map->module->is_interpreter) ||
+		map->module->traced_count);
 }
 
 static bool find_function(struct initial_frame *frame, uint64_t address, uint8_t *flags)

@@ -66,7 +66,8 @@ static void add_function(struct review *review, const struct budget_function *fu
 {
 	uint64_t untimed = calls->counted + calls->hidden;
 	double timed_ns = (double)calls->timed * function->cost_factor * call_ns * TIMED_COST;
-	double untimed_ns = (double)untimed * call_ns * COUNTED_COST;
+	double untimed_ns =
+		(double)untimed * (function->untimed_factor ?: 1) * call_ns * COUNTED_COST;
 
 	review->inside_ns += timed_ns * TIMED_COST_INSIDE / TIMED_COST + untimed_ns;
 

@@ -15,10 +15,11 @@ enum budget_step {
 };
 
 struct budget_function {
-	uint8_t step;        /* enum budget_step */
-	uint8_t cost_factor; /* of a timed call, for what it captures */
-	uint8_t last_step;   /* that it can take */
-	bool is_known;       /* the two above have been asked for */
+	uint8_t step;           /* enum budget_step */
+	uint8_t cost_factor;    /* of a timed call, for what it captures */
+	uint8_t last_step;      /* that it can take */
+	uint8_t untimed_factor; /* of a counted or hidden call; 0 means 1 */
+	bool is_known;          /* the three above have been asked for */
 };
 
 struct budget_move {

@@ -40,7 +40,8 @@ void counters_tally_timed(struct traced_thread *thread, const struct event *cell
 
 		if (id < id_count)
 			thread->counters.timed.items[id] +=
-				kind != EVENT_RETURN && kind < EVENT_NOTE;
+				(kind != EVENT_RETURN && kind < EVENT_NOTE) ||
+				kind == EVENT_INTERPRETED_CALL;
 	}
 }
 

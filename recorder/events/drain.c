@@ -2,6 +2,7 @@
 
 #include "recorder/events/fast_path.h"
 #include "recorder/events/notes.h"
+#include "recorder/python/mixed_sample.h"
 
 #define LOOK_AHEAD 4
 #define MOST_HOLES 256
@@ -68,6 +69,25 @@ static size_t read_payload(const struct event *event, size_t room, struct payloa
 	return cells;
 }
 
+static void take_call_or_return(struct traced_thread *thread, uint32_t word,
+				const struct payload *payload)
+{
+	const struct payload *values = payload->data ? payload : NULL;
+
+	if (thread->tracees->pipeline->table.has_interpreted)
+		interpreted_frames_take(&thread->nesting, &thread->held, word, payload->sp,
+					thread->last_time, values);
+	else
+		nesting_event(&thread->nesting, word, payload->sp, thread->last_time, values);
+}
+
+static bool is_of_function(const struct function_table *table, enum event_kind kind, uint32_t id)
+{
+	return function_table_has(table, id) &&
+	       (table->functions.items[id].interpreted ? event_is_interpreted(kind)
+						       : kind > EVENT_NONE && kind < EVENT_NOTE);
+}
+
 /* Returns how many cells it takes. NOTE_LATE and NOTE_BLOCK_END are the caller's. */
 static size_t take_event(struct traced_thread *thread, const struct event *event, uint32_t word,
 			 size_t room)
@@ -79,13 +99,11 @@ static size_t take_event(struct traced_thread *thread, const struct event *event
 	uint32_t id = word & EVENT_ID_MASK;
 
 	if (cells && kind == EVENT_RETURN && !id)
-		nesting_event(&thread->nesting, word, payload.sp, thread->last_time, NULL);
+		take_call_or_return(thread, word, &(struct payload){ .sp = payload.sp });
 	else if (cells && kind == EVENT_NOTE)
 		notes_take(thread, id, payload.sp, &payload);
-	else if (cells && kind > EVENT_NONE && kind < EVENT_NOTE &&
-		 function_table_has(&tracees->pipeline->table, id))
-		nesting_event(&thread->nesting, word, payload.sp, thread->last_time,
-			      payload.data ? &payload : NULL);
+	else if (cells && is_of_function(&tracees->pipeline->table, kind, id))
+		take_call_or_return(thread, word, &payload);
 	else
 		tracees->nonsense_count++;
 	return MAX(cells, 1);
@@ -176,10 +194,25 @@ static void close_kernel_calls(struct traced_thread *thread, uint64_t time)
 		kernel_queue_close_calls(thread->queue, time, add_to_output, &thread->output);
 }
 
+static void add_from_kernel(void *context, const struct record *record)
+{
+	struct traced_thread *thread = context;
+	struct catalog_writer *catalog = &thread->tracees->pipeline->catalog;
+	auto_vec struct bytes payload = {};
+	struct record copy = *record;
+
+	if (catalog->table->has_interpreted && record->kind == RECORD_EVENT &&
+	    mixed_sample_make(record, &thread->nesting.open, catalog, &payload)) {
+		copy.payload = payload.items;
+		copy.payload_size = (uint32_t)payload.count;
+	}
+	thread_output_add(&thread->output, &copy);
+}
+
 static void take_item(struct traced_thread *thread)
 {
 	traced_thread_advance(thread, kernel_queue_deliver(thread->queue, thread->last_time,
-							   add_to_output, &thread->output));
+							   add_from_kernel, thread));
 }
 
 static struct fork_note *fork_note_of(const struct traced_thread *thread)
@@ -327,7 +360,8 @@ static size_t drain(struct traced_thread *thread, uint64_t until, bool is_worker
 			thread->queue ? kernel_queue_due(thread->queue) : KERNEL_QUEUE_NOTHING_DUE;
 		uint64_t limit = MIN(until, MAX(due, thread->last_time));
 
-		if (!thread->queue || !kernel_queue_needs_closing(thread->queue))
+		if (!thread->held.word &&
+		    (!thread->queue || !kernel_queue_needs_closing(thread->queue)))
 			take_by_fast_path(thread, limit);
 		outcome = thread->cell < BLOCK_CELLS ? take_slowly(thread, limit, is_worker)
 						     : BLOCK_IS_DONE;

@@ -94,6 +94,11 @@ ALWAYS_INLINE bool write_run(struct event_span *span, struct nesting *nesting,
 			top--;
 			task_run_advance(&run, time);
 			task_run_return(&run);
+		} else if (unlikely(interpreted_frames_returns(top, word))) {
+			event += values.cells;
+			top--;
+			task_run_advance(&run, time);
+			task_run_return(&run);
 		} else {
 			uint32_t stored = likely(id < id_count) ? catalog_known_id(stored_ids, id)
 								: NOT_STORED;
@@ -186,8 +191,11 @@ static bool filter_calls(struct event_span *span, struct nesting *nesting,
 		uint32_t whole_word = word;
 
 		word &= ~(uint32_t)EVENT_HAS_PAYLOAD;
-		if ((word & ~EVENT_ID_MASK) == EVENT_RETURN_WORD) {
-			bool is_alone = nesting_returns_alone(top, word, sp);
+
+		bool is_interpreted = interpreted_frames_returns(top, word);
+
+		if ((word & ~EVENT_ID_MASK) == EVENT_RETURN_WORD || is_interpreted) {
+			bool is_alone = nesting_returns_alone(top, word, sp) || is_interpreted;
 
 			if (unlikely(!is_alone) &&
 			    !(goes_on = nesting_returns_from_chain(top, word, sp)))
@@ -234,7 +242,7 @@ static bool store_next_function(const struct event_span *span, struct pipeline *
 	uint32_t word = shared_load(&span->next->word), id = word & EVENT_ID_MASK;
 	enum event_kind kind = event_kind_of(word);
 
-	if ((kind != EVENT_CALL && kind != EVENT_TAIL_CALL) ||
+	if ((kind != EVENT_CALL && kind != EVENT_TAIL_CALL && kind != EVENT_INTERPRETED_CALL) ||
 	    id >= pipeline->catalog.stored_ids.count || !function_table_has(&pipeline->table, id) ||
 	    catalog_known_id(pipeline->catalog.stored_ids.items, id) != NOT_STORED)
 		return false;
@@ -246,7 +254,8 @@ static bool is_call_or_return(const struct event *event)
 {
 	enum event_kind kind = event_kind_of(shared_load(&event->word));
 
-	return kind == EVENT_CALL || kind == EVENT_RETURN || kind == EVENT_TAIL_CALL;
+	return kind == EVENT_CALL || kind == EVENT_RETURN || kind == EVENT_TAIL_CALL ||
+	       event_is_interpreted(kind);
 }
 
 void fast_path_run(struct event_span *span, struct nesting *nesting,

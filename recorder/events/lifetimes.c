@@ -235,6 +235,7 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 		counters_end_process(tracees, process, thread->last_time);
 		end_process(tracees, process);
 	}
+	vec_free(&thread->held.payload);
 	free(thread->exec_path);
 	free(thread);
 }

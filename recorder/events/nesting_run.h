@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "recorder/events/nesting.h"
+#include "recorder/events/interpreted_frames.h"
 
 /* Returns the innermost frame, with room for `room` more above it. */
 static inline struct open_frame *nesting_reserve(struct nesting *nesting, size_t room)
@@ -39,6 +39,8 @@ static inline bool nesting_try_call(const struct nesting *nesting, struct open_f
 		       (nesting_has_one_stack(nesting) &&
 			(top->sp == SENTINEL_SP || (top->reach && distance < FAR_FROM_FRAMES - 1)));
 	}
+	if (event_is_interpreted(event_kind_of(word)))
+		return interpreted_frames_try_call(top, word, sp, nesting_has_one_stack(nesting));
 	top[1] = (struct open_frame){ sp, id, CALL_REACH, FRAME_SHARES_RETURN,
 				      (uint8_t)(top->chain + 1) };
 	return kind == EVENT_TAIL_CALL_WORD && sp == top->sp && top->chain < LONGEST_TAIL_CHAIN &&

@@ -56,6 +56,17 @@ static void take_wait(struct traced_thread *thread, uint64_t end_ticks)
 		thread->queue->no_switches_before = end;
 }
 
+/* Likewise. The recorder reads on while it answers, so the start has a note of its own. */
+static void take_lookup(struct traced_thread *thread, bool begins)
+{
+	if (thread->queue)
+		thread->queue->no_switches_before = begins ? UINT64_MAX : thread->last_time;
+	if (!thread->tracees->timebase.is_untimed && thread->output.has_begun)
+		add_event(thread,
+			  catalog_event_id(&thread->tracees->pipeline->catalog,
+					   begins ? EVENT_NAME_LOOKUP : EVENT_NAME_WAIT_END));
+}
+
 static void take_loss(struct traced_thread *thread, uint64_t count)
 {
 	nesting_lose_events(&thread->nesting, thread->last_time);
@@ -87,6 +98,8 @@ void notes_take(struct traced_thread *thread, enum event_note note, uint64_t sp,
 		return remember_exec(thread, payload, sp);
 	case NOTE_WAIT:
 		return take_wait(thread, sp);
+	case NOTE_LOOKUP:
+		return take_lookup(thread, sp);
 	case NOTE_LOST:
 		return take_loss(thread, sp);
 	case NOTE_SIGNAL:

@@ -14,6 +14,7 @@ enum frame_flags {
 	FRAME_ANNOUNCED = 1 << 2,     /* its sp is one above that of the calls which it makes */
 	FRAME_BRIEF = 1 << 3,         /* it is over by the time of the next call */
 	FRAME_ADOPTED = 1 << 4,       /* found open on attaching: its return may carry any id */
+	FRAME_INTERPRETED = 1 << 7,   /* see interpreted_frames.h */
 };
 
 struct open_frame {

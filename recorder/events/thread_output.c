@@ -1,6 +1,7 @@
 #include "recorder/events/thread_output.h"
 
 #include "recorder/events/untimed.h"
+#include "recorder/python/python_values.h"
 #include "trace/counts.h"
 
 struct decoding {
@@ -196,7 +197,16 @@ void thread_output_frame(struct thread_output *output, enum record_kind kind, ui
 {
 	const struct capture_plan *plan = output->pipeline->table.functions.items[id].capture;
 	struct decoding decoding = { output, { time, id, .kind = kind, .cause = cause } };
+	const struct interpreted_function *interpreted =
+		output->pipeline->table.functions.items[id].interpreted;
 
+	if (payload && interpreted && interpreted->values) {
+		auto_vec struct bytes values = {};
+
+		python_values_decode(cursor_over(payload->data, payload->size), interpreted->values,
+				     &values);
+		return add_call(&decoding, values.items, values.count);
+	}
 	if (!payload || !plan)
 		return thread_output_add(output, &decoding.record);
 	arguments_decode(output->pipeline->arguments, &output->history,

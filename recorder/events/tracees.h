@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recorder/events/counters.h"
-#include "recorder/events/nesting.h"
+#include "recorder/events/interpreted_frames.h"
 #include "recorder/events/shared_pool.h"
 #include "recorder/events/signal_triggers.h"
 #include "recorder/events/timebase.h"
@@ -35,6 +35,7 @@ struct hole {
 struct traced_thread {
 	struct nesting nesting; /* first, for its catch_up */
 	struct thread_output output;
+	struct held_event held;
 	struct kernel_queue *queue; /* or NULL */
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */

@@ -1,10 +1,16 @@
 #include "recorder/kernel/sample_decoder.h"
 
+#include "binary/process/process.h"
+#include "patch/runtimes/python.h"
+#include "recorder/kernel/unnamed_code.h"
+#include "recorder/python/mixed_sample.h"
 #include "trace/sample.h"
+#include "utils/text.h"
 
 struct sampled_process {
 	struct unwinder unwinder;
 	size_t thread_count;
+	struct unnamed_code unnamed;
 	struct range anonymous[2]; /* the last two mappings of code, if they were no file's */
 };
 
@@ -15,14 +21,19 @@ struct sample_decoder {
 	struct map processes; /* by pid */
 	struct unwound_frames frames;
 	struct bytes encoded;
+	struct notices *notices;
+	struct bytes places;     /* struct frame_place, for each of `encoded` */
+	struct map holds_python; /* by code_file: 1 + whether it does */
 };
 
-struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
-					  struct kernel_symbols *symbols, const char *directory)
+struct sample_decoder *sample_decoder_new(struct notices *notices, struct kernel_symbols *symbols,
+					  const char *directory)
 {
 	struct sample_decoder *decoder = xmalloc(sizeof(*decoder));
 
-	*decoder = (struct sample_decoder){ catalog, symbols, .files = code_files_new(directory) };
+	*decoder =
+		(struct sample_decoder){ notices->catalog, symbols,
+					 .files = code_files_new(directory), .notices = notices };
 	return decoder;
 }
 
@@ -35,6 +46,20 @@ static void process_free(struct sampled_process *process)
 	free(process);
 }
 
+static void process_end(const struct sample_decoder *decoder, struct sampled_process *process)
+{
+	if (process)
+		unnamed_code_finish(&process->unnamed, process->unwinder.space, decoder->notices);
+	process_free(process);
+}
+
+void sample_decoder_finish(struct sample_decoder *decoder)
+{
+	map_for_each(entry, &decoder->processes)
+		process_end(decoder, (struct sampled_process *)entry->value);
+	map_free(&decoder->processes);
+}
+
 void sample_decoder_free(struct sample_decoder *decoder)
 {
 	if (!decoder)
@@ -45,6 +70,8 @@ void sample_decoder_free(struct sample_decoder *decoder)
 	code_files_free(decoder->files);
 	vec_free(&decoder->frames);
 	vec_free(&decoder->encoded);
+	vec_free(&decoder->places);
+	map_free(&decoder->holds_python);
 	free(decoder);
 }
 
@@ -67,7 +94,8 @@ static struct sampled_process *begin_process(struct sample_decoder *decoder, uin
 	if (parent)
 		vec_for_each(range, &parent->unwinder.stubs)
 			ranges_put(&process->unwinder.stubs, *range);
-	process_free(find_process(decoder, pid));
+	process->unnamed.advice = parent ? parent->unnamed.advice : NULL;
+	process_end(decoder, find_process(decoder, pid));
 	*map_insert(&decoder->processes, pid) = (uint64_t)process;
 	return process;
 }
@@ -78,6 +106,12 @@ void sample_decoder_adopt(struct sample_decoder *decoder, uint32_t pid)
 
 	process->thread_count = SIZE_MAX / 2; /* they cannot be counted while they run */
 	error_free(address_space_read(process->unwinder.space));
+
+	auto_cleanup(process_maps_free) struct process_maps maps;
+
+	error_free(process_maps_read((pid_t)pid, &maps));
+	vec_for_each(range, &maps.ranges)
+		unnamed_code_note_file(&process->unnamed, range->path);
 }
 
 size_t sample_decoder_process_count(const struct sample_decoder *decoder)
@@ -98,6 +132,7 @@ static void follow_map(struct sampled_process *process, const struct mapped_rang
 	process->anonymous[1] =
 		(struct range){ range->start, .end = range->inode ? 0 : range->end };
 	address_space_map(unwinder->space, range);
+	unnamed_code_note_file(&process->unnamed, range->path);
 }
 
 void sample_decoder_follow(struct sample_decoder *decoder, const struct perf_record *record)
@@ -111,7 +146,7 @@ void sample_decoder_follow(struct sample_decoder *decoder, const struct perf_rec
 	} else if (record->kind == PERF_FORK && process) {
 		process->thread_count++;
 	} else if (record->kind == PERF_EXIT && process && !--process->thread_count) {
-		process_free(process);
+		process_end(decoder, process);
 		map_remove(&decoder->processes, record->pid);
 	} else if (record->kind == PERF_MAP && process) {
 		follow_map(process, &record->range);
@@ -123,11 +158,32 @@ void sample_decoder_follow(struct sample_decoder *decoder, const struct perf_rec
 	}
 }
 
-static void add_frame(struct sample_decoder *decoder, const struct named_code *code, bool is_traced)
+static bool is_of_interpreter(struct sample_decoder *decoder, const struct named_code *code)
 {
-	sample_add_frame(
-		&decoder->encoded,
-		(struct sample_frame){ catalog_sampled_id(decoder->catalog, code), is_traced });
+	if (!code->file)
+		return text_starts_with(code->symbol, PYTHON_TRAMPOLINE_PREFIX);
+
+	uint64_t *known = map_insert(&decoder->holds_python, (uint64_t)code->file);
+
+	*known = *known ?: 1U + python_build_of(code_file_elf(code->file)).is_known;
+	return *known - 1;
+}
+
+static void add_placed_frame(struct sample_decoder *decoder, struct sample_frame frame,
+			     struct frame_place place)
+{
+	sample_add_frame(&decoder->encoded, frame);
+	bytes_add(&decoder->places, &place, sizeof(place));
+}
+
+/* `sp` may be 0. */
+static void add_frame(struct sample_decoder *decoder, const struct named_code *code, bool is_traced,
+		      uint64_t sp)
+{
+	add_placed_frame(
+		decoder,
+		(struct sample_frame){ catalog_sampled_id(decoder->catalog, code), is_traced },
+		(struct frame_place){ sp, is_of_interpreter(decoder, code) });
 }
 
 static void add_kernel_frames(struct sample_decoder *decoder, struct cursor chain)
@@ -141,17 +197,19 @@ static void add_kernel_frames(struct sample_decoder *decoder, struct cursor chai
 			code = kernel_symbols_find(decoder->symbols, frame->address);
 		if (!code.symbol)
 			code = (struct named_code){ MODULE_KERNEL, .symbol = MODULE_UNKNOWN };
-		add_frame(decoder, &code, false);
+		add_frame(decoder, &code, false, 0);
 		if (!decoder->symbols)
 			break;
 	}
 }
 
-static void add_user_frames(struct sample_decoder *decoder, struct unwinder *unwinder,
+static void add_user_frames(struct sample_decoder *decoder, struct sampled_process *process,
 			    const struct sampled_thread *thread)
 {
+	struct unwinder *unwinder = &process->unwinder;
 	bool was_runtime = false;
 
+	process->unnamed.sample_count++;
 	decoder->frames.count = 0;
 	unwind_sample(unwinder, thread, &decoder->frames);
 	vec_for_each(frame, &decoder->frames) {
@@ -159,14 +217,21 @@ static void add_user_frames(struct sample_decoder *decoder, struct unwinder *unw
 
 		if (!frame->is_runtime)
 			code = address_space_find(unwinder->space, frame->address);
-		if (!code.module)
-			code = (struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN };
 		if (!code.symbol) {
 			code.symbol = "";
 			code.start = frame->address - code.bias;
 		}
-		if (!frame->is_runtime || !was_runtime)
-			add_frame(decoder, &code, frame->is_traced && !frame->is_runtime);
+		if (!code.module)
+			add_placed_frame(decoder,
+					 (struct sample_frame){
+						 unnamed_code_id(&process->unnamed,
+								 decoder->catalog, frame->address,
+								 frame == decoder->frames.items),
+						 frame->is_traced },
+					 (struct frame_place){ .sp = frame->sp });
+		else if (!frame->is_runtime || !was_runtime)
+			add_frame(decoder, &code, frame->is_traced && !frame->is_runtime,
+				  frame->sp);
 		was_runtime = frame->is_runtime;
 	}
 }
@@ -176,12 +241,14 @@ void sample_decoder_decode(struct sample_decoder *decoder, const struct perf_rec
 {
 	struct sampled_process *process = find_process(decoder, sample->pid);
 
-	decoder->encoded.count = 0;
+	decoder->encoded.count = decoder->places.count = 0;
 	add_kernel_frames(decoder, sample->data);
 	if (process && sample->has_user)
-		add_user_frames(decoder, &process->unwinder, &sample->user);
+		add_user_frames(decoder, process, &sample->user);
 	if (!decoder->encoded.count)
 		add_frame(decoder, &(struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN },
-			  false);
+			  false, 0);
 	sample_make_payload(&decoder->encoded, payload);
+	if (decoder->catalog->table->has_interpreted)
+		mixed_sample_add_places(&decoder->places, payload);
 }

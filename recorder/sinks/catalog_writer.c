@@ -98,6 +98,26 @@ uint32_t catalog_sampled_id(struct catalog_writer *catalog, const struct named_c
 	return (uint32_t)*id - 1;
 }
 
+uint32_t catalog_add_unnamed(struct catalog_writer *catalog)
+{
+	uint32_t module = store_module(catalog, MODULE_UNKNOWN, NULL);
+
+	catalog_entry(catalog, STORE_FUNCTION, FIELD_NUMBER(catalog->function_count),
+		      FIELD_NUMBER(module), FIELD_NUMBER(0), FIELD_NUMBER(0), FIELD_NUMBER(0),
+		      FIELD_TEXT(MODULE_UNKNOWN), FIELD_TEXT(""));
+	return catalog->function_count++;
+}
+
+void catalog_name_late(struct catalog_writer *catalog, uint32_t stored,
+		       const struct named_code *code)
+{
+	uint32_t module = store_module(catalog, code->module, NULL);
+
+	catalog_entry(catalog, STORE_LATE_NAME, FIELD_NUMBER(stored), FIELD_NUMBER(module),
+		      FIELD_NUMBER(code->start), FIELD_NUMBER(code->size),
+		      FIELD_TEXT(code->symbol));
+}
+
 uint32_t catalog_kernel_function(struct catalog_writer *catalog, const struct named_code *code)
 {
 	uint32_t stored = catalog_sampled_id(catalog, code);
@@ -120,7 +140,9 @@ void catalog_follow_table(struct catalog_writer *catalog)
 
 static uint32_t add_function(struct catalog_writer *catalog, const struct hooked_function *function)
 {
-	uint32_t module = catalog_module_id(catalog, function->module);
+	const struct interpreted_function *interpreted = function->interpreted;
+	uint32_t module = interpreted ? store_module(catalog, interpreted->path, NULL)
+				      : catalog_module_id(catalog, function->module);
 	uint32_t stored = catalog->function_count++;
 	auto_vec struct symbol_names aliases = {};
 
@@ -128,6 +150,9 @@ static uint32_t add_function(struct catalog_writer *catalog, const struct hooked
 		      FIELD_NUMBER(function->address), FIELD_NUMBER(function->size),
 		      FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
 		      FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
+	if (interpreted && interpreted->line)
+		catalog_entry(catalog, STORE_SOURCE, FIELD_NUMBER(stored),
+			      FIELD_NUMBER(interpreted->line), FIELD_TEXT(interpreted->path));
 	hooked_function_other_symbols(function, &aliases);
 	vec_for_each(symbol, &aliases)
 		catalog_entry(catalog, STORE_ALIAS, FIELD_NUMBER(stored), FIELD_TEXT(*symbol));
@@ -170,7 +195,7 @@ void catalog_add_sources(struct catalog_writer *catalog)
 		uint32_t stored = catalog->stored_ids.items[id];
 		unsigned line;
 
-		if (stored == NOT_STORED || !function->module)
+		if (stored == NOT_STORED || !function->module || function->interpreted)
 			continue;
 		if (function->module != checked)
 			is_readable = module_file_is_unchanged(checked = function->module);

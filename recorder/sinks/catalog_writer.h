@@ -44,7 +44,13 @@ uint32_t catalog_module_id(struct catalog_writer *catalog, const struct module_f
 uint32_t catalog_event_id(struct catalog_writer *catalog, const char *name);
 uint32_t catalog_sampled_id(struct catalog_writer *catalog, const struct named_code *code);
 
-/* The same for a function of the kernel's, but it returns the table's id, for the filter. */
+/* A new function that is shown as unknown, until the second of these names it. */
+uint32_t catalog_add_unnamed(struct catalog_writer *catalog);
+void catalog_name_late(struct catalog_writer *catalog, uint32_t stored,
+		       const struct named_code *code);
+
+/* As catalog_sampled_id(), for a function of the kernel's, but it returns the table's id, for the
+ * filter. */
 uint32_t catalog_kernel_function(struct catalog_writer *catalog, const struct named_code *code);
 
 /* Makes room in `stored_ids` for all that the table has. To be called before workers start. */

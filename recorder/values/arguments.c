@@ -3,6 +3,7 @@
 #include "binary/elf/debug_file.h"
 #include "binary/elf/linkage.h"
 #include "binary/names/clone_names.h"
+#include "patch/function_table.h"
 #include "patch/runtimes/libc_types.h"
 #include "patch/runtimes/signatures.h"
 #include "recorder/values/arguments_events.h"
@@ -56,6 +57,7 @@ struct planning {
 	struct arguments *arguments;
 	const struct traced_function *function;
 	struct capture_plan *plan;
+	struct value_choice *choice; /* in place of that */
 	struct actions actions;
 	bool is_automatic[ENDS];
 	bool sought_signature, has_signature;
@@ -301,6 +303,22 @@ static void add_parameters(struct planning *planning, const struct signature *si
 	}
 }
 
+/* Values describe themselves there, and lie in no register. */
+static void choose_values(struct value_choice *choice, const struct arg_specs *specs,
+			  bool is_automatic, int end)
+{
+	if (end == AT_RETURN)
+		choice->shows_result = specs->count || is_automatic;
+	else if (!specs->count && is_automatic)
+		choice->shown = UINT64_MAX;
+	vec_for_each(spec, specs) {
+		if (spec->number >= sizeof(choice->formats))
+			continue;
+		choice->shown |= spec->number ? 1ULL << (spec->number - 1) : 0;
+		choice->formats[spec->number] = spec->format_given ? spec->format : '\0';
+	}
+}
+
 /* Returns whether anything is known of this end, be it only that it has no values. */
 static bool add_values(struct planning *planning, int end)
 {
@@ -309,6 +327,10 @@ static bool add_values(struct planning *planning, int end)
 
 	items_merge_specs(&planning->arguments->all, function->name, function->module_path,
 			  function->is_library_call, end == AT_RETURN, &specs);
+	if (planning->choice) {
+		choose_values(planning->choice, &specs, planning->is_automatic[end], end);
+		return true;
+	}
 	vec_for_each(spec, &specs)
 		add_spec(planning, spec, false);
 	if (specs.count || !planning->is_automatic[end])
@@ -456,6 +478,26 @@ const struct capture_plan *arguments_plan(struct arguments *arguments,
 	}
 	vec_push(&arguments->plans, plan);
 	return plan;
+}
+
+void arguments_choose(struct arguments *arguments, const struct traced_function *function,
+		      struct value_choice *out)
+{
+	struct planning planning = { .arguments = arguments, .function = function, .choice = out };
+
+	*out = (struct value_choice){};
+	read_triggers(&planning);
+	for (int end = 0; end < ENDS; end++)
+		plan_values(&planning, end);
+	if (planning.actions.flags & ACTION_CONDITION)
+		out->hidden = 1ULL << (planning.actions.condition.argument - 1) & ~out->shown;
+	out->wants_events = (planning.actions.flags & (ACTION_READ | ACTION_CALLSITE)) ||
+			    arguments->watches.of_cpu || arguments->watches.variables.count;
+}
+
+size_t arguments_string_size(const struct arguments *arguments)
+{
+	return arguments->string_size;
 }
 
 struct cursor capture_plan_program(const struct capture_plan *plan, bool of_return)

@@ -57,6 +57,15 @@ struct capture_plan;
 const struct capture_plan *arguments_plan(struct arguments *arguments,
 					  const struct traced_function *given);
 
+struct value_choice;
+
+/* In place of a plan, for an interpreted function. It has a name and a module's path only. */
+void arguments_choose(struct arguments *arguments, const struct traced_function *function,
+		      struct value_choice *out);
+
+/* The most bytes of a string that are captured. */
+size_t arguments_string_size(const struct arguments *arguments);
+
 /* The program for the entry or the return, which may be empty. */
 struct cursor capture_plan_program(const struct capture_plan *plan, bool of_return);
 

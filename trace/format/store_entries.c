@@ -196,6 +196,26 @@ static void read_alias(struct cursor *fields, struct catalog *catalog)
 			 xstrdup(symbol));
 }
 
+/* A live view has named its functions already, and keeps those names. */
+static void read_late_name(struct cursor *fields, struct catalog *catalog)
+{
+	uint32_t id = read_reference(fields, catalog->functions.count);
+	uint32_t module = read_reference(fields, catalog->modules.count);
+	uint64_t address = cursor_varint(fields);
+	uint64_t size = cursor_varint(fields);
+	const char *symbol = cursor_string(fields);
+
+	if (fields->failed || catalog->functions.items[id].name)
+		return;
+
+	struct function *function = &catalog->functions.items[id];
+
+	function->symbol = text_pool_add(&catalog->symbols, symbol);
+	function->module = module;
+	function->address = address;
+	function->size = size;
+}
+
 /* Records name functions by id, so no view needs STORE_UNMAP. */
 static void (*const readers[])(struct cursor *fields, struct catalog *catalog) = {
 	[STORE_INFO] = read_info,
@@ -211,6 +231,7 @@ static void (*const readers[])(struct cursor *fields, struct catalog *catalog) =
 	[STORE_GAP] = read_gap,
 	[STORE_CULLED] = read_culled,
 	[STORE_ALIAS] = read_alias,
+	[STORE_LATE_NAME] = read_late_name,
 };
 
 bool store_entries_read(struct cursor entries, struct catalog *catalog)

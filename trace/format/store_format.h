@@ -128,6 +128,8 @@ enum store_entry_type {
 	STORE_CULLED,
 	/* function $symbol: another name at its address, or an ifunc that resolves to it */
 	STORE_ALIAS,
+	/* function module address size $name: these replace what the function was defined with */
+	STORE_LATE_NAME = 40,
 };
 
 /* A later entry for the same function replaces an earlier one. */

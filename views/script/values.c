@@ -45,6 +45,7 @@ static void convert(const struct value *value, struct script_value *out)
 	case VALUE_STRING:
 	case VALUE_STD_STRING:
 	case VALUE_RAW_STRUCT:
+	case VALUE_LITERAL:
 		out->kind = SCRIPT_TEXT;
 		break;
 	default:

@@ -154,6 +154,12 @@ static void print_call(struct slow_calls *view, uint32_t task, const struct fram
 	};
 
 	name_callers(&view->threads.items[task], frame, &call.callers);
+
+	/* An interpreted function has no stack of its own to unwind. */
+	for (const struct frame *caller = frame; view->files && !frame->stack_size &&
+						 caller-- > view->threads.items[task].frames.items;)
+		vec_push(&call.callers,
+			 xstrdup(recording_function(recording, caller->function)->name));
 	(view->as_json ? print_json : print_text)(view, &call);
 	words_free(&call.callers);
 }

@@ -1,0 +1,241 @@
+#include "libmcount/python/profile.h"
+
+#include "libmcount/python/frames.h"
+
+/* How far the loop's frame lies above ours, at most, where the thread state does not tell. */
+#define LOOP_ABOVE_CALL 192
+#define LOOP_ABOVE_BUILTIN 96
+
+#define USES_TRACING_AT 48   /* in a thread state of 3.9 */
+#define OWN_FRAME_AT 24      /* in a frame object of 3.11 */
+#define FRAME_SUSPENDED (-1) /* the state of a frame of 3.10 */
+#define YIELD_VALUE 86       /* the opcode of 3.11 */
+
+/* PyTrace_CALL and its kin. */
+enum what {
+	WHAT_CALL = 0,
+	WHAT_RETURN = 3,
+	WHAT_C_CALL,
+	WHAT_C_EXCEPTION,
+	WHAT_C_RETURN,
+};
+
+static bool is_installed;
+
+/* The program's functions. Each has a wrapper of its own, so a thread needs no state. */
+static py_profiler *wrapped[8];
+
+static const uint8_t *instruction_of(const struct py_frame *frame)
+{
+	return py_field(const uint8_t *, frame, python.layout.frame.instruction);
+}
+
+static inline bool is_resumed(const struct py_frame *frame)
+{
+	if (python.setup.minor_version <= 10)
+		return py_field(int, frame, python.layout.frame.instruction) >= 0;
+
+	const struct py_object *code = py_frame_code(frame);
+
+	return !py_code_is_at_start(code, instruction_of(frame) - (const uint8_t *)code -
+						  python.layout.code.instructions);
+}
+
+static inline bool is_yielding(const struct py_frame *frame)
+{
+	if (python.setup.minor_version == 9)
+		return py_field(void *, frame, python.layout.frame.state);
+	if (python.setup.minor_version == 10)
+		return py_field(int8_t, frame, python.layout.frame.state) == FRAME_SUSPENDED;
+	return *instruction_of(frame) == YIELD_VALUE;
+}
+
+static inline enum python_outcome enter(const struct py_frame *frame, uint64_t sp)
+{
+	return python_enter(frame, is_resumed(frame) ? INTERPRETED_SWITCHES : 0,
+			    python.layout.thread.loop ? py_thread_loop(python.thread_get())
+						      : sp + LOOP_ABOVE_CALL);
+}
+
+static inline enum python_outcome leave(const struct py_frame *frame, uint64_t sp,
+					struct py_object *result)
+{
+	uint32_t how = !result              ? INTERPRETED_ABRUPTLY
+		       : is_yielding(frame) ? INTERPRETED_SWITCHES
+					    : 0;
+
+	return python_leave(frame, how, sp + LOOP_ABOVE_CALL, result);
+}
+
+/*
+ * The program's function runs outside the call that it hears of. If it fails at a start, the call
+ * is not made. It hears of a built-in's end only if some function was there at the start, which our
+ * mark remembers.
+ */
+static inline __attribute__((always_inline)) int take(py_profiler *next, struct py_object *object,
+						      struct py_object *frame_object, int what,
+						      struct py_object *argument)
+{
+	const struct py_frame *frame =
+		python.setup.minor_version == 11
+			? py_field(struct py_frame *, frame_object, OWN_FRAME_AT)
+			: (const struct py_frame *)frame_object;
+	uint64_t sp = (uint64_t)__builtin_frame_address(0);
+	bool is_start = what == WHAT_CALL || what == WHAT_C_CALL, passes_on = next && !is_start;
+	int result = next && is_start ? next(object, frame_object, what, argument) : 0;
+	enum python_outcome outcome = PYTHON_GO_ON;
+
+	if (what == WHAT_CALL && !result)
+		outcome = enter(frame, sp);
+	else if (what == WHAT_RETURN)
+		outcome = leave(frame, sp, argument);
+	else if (what == WHAT_C_CALL && !result)
+		outcome = python_enter_builtin(frame, argument, sp + LOOP_ABOVE_BUILTIN, !next);
+	else if (what == WHAT_C_RETURN || what == WHAT_C_EXCEPTION)
+		passes_on &= !python_leave_builtin(frame, argument,
+						   what == WHAT_C_RETURN ? 0 : INTERPRETED_ABRUPTLY,
+						   sp + LOOP_ABOVE_BUILTIN);
+	if (passes_on)
+		result = next(object, frame_object, what, argument);
+	if (unlikely(outcome == PYTHON_STOPPED))
+		python_profile_remove();
+	else if (next) /* one that fails takes itself out, and us with it */
+		python_profile_add_thread(python.thread_get());
+	return result;
+}
+
+static int take_alone(struct py_object *object, struct py_object *frame, int what,
+		      struct py_object *argument)
+{
+	return take(NULL, object, frame, what, argument);
+}
+
+static __attribute__((noinline)) int take_shared(struct py_object *object, struct py_object *frame,
+						 int what, struct py_object *argument, size_t index)
+{
+	return take(wrapped[index], object, frame, what, argument);
+}
+
+#define WRAPPER(index)                                                                             \
+	static int wrapper_##index(struct py_object *object, struct py_object *frame, int what,    \
+				   struct py_object *argument)                                     \
+	{                                                                                          \
+		return take_shared(object, frame, what, argument, index);                          \
+	}
+
+WRAPPER(0)
+WRAPPER(1)
+WRAPPER(2)
+WRAPPER(3)
+WRAPPER(4)
+WRAPPER(5)
+WRAPPER(6)
+WRAPPER(7)
+
+static py_profiler *const wrappers[ARRAY_SIZE(wrapped)] = {
+	wrapper_0, wrapper_1, wrapper_2, wrapper_3, wrapper_4, wrapper_5, wrapper_6, wrapper_7,
+};
+
+static py_profiler *unwrap(py_profiler *profiler)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
+		if (profiler == wrappers[i])
+			return wrapped[i];
+	return profiler == take_alone ? NULL : profiler;
+}
+
+py_profiler *python_profile_wrap(const struct py_thread *thread, py_profiler *profiler)
+{
+	profiler = unwrap(profiler);
+	if (!is_installed || !thread || !py_thread_is_of_main_interpreter(thread))
+		return profiler;
+	if (!profiler)
+		return take_alone;
+	for (size_t i = 0; i < ARRAY_SIZE(wrapped); i++)
+		if ((wrapped[i] = wrapped[i] ?: profiler) == profiler)
+			return wrappers[i];
+	python_tell_gap(PYTHON_GAP_PROFILERS);
+	return profiler;
+}
+
+/* As PyEval_SetProfile() would, which also raises an audit event. */
+void python_profile_add_thread(struct py_thread *thread)
+{
+	py_profiler **place = &py_field(py_profiler *, thread, python.layout.thread.profiler);
+	py_profiler *profiler = python_profile_wrap(thread, *place);
+
+	if (profiler == *place)
+		return;
+	*place = profiler;
+
+	bool uses = !py_field(int, thread, python.layout.thread.tracing) &&
+		    (profiler || py_field(void *, thread, python.layout.thread.tracer));
+
+	if (python.setup.minor_version == 9)
+		py_field(int, thread, USES_TRACING_AT) = uses;
+	else if (python.setup.minor_version == 10)
+		*(int *)py_thread_loop(thread) = uses;
+	else
+		*(uint8_t *)py_thread_loop(thread) = uses ? UINT8_MAX : 0;
+}
+
+static void update_threads(void)
+{
+	for (struct py_thread *each = python.thread_head(python.interpreter_main()); each;
+	     each = python.thread_next(each))
+		python_profile_add_thread(each);
+}
+
+static struct py_object *run_and_update(size_t index, struct py_object *self, void *arguments);
+
+#define UPDATING(index)                                                                            \
+	static struct py_object *updating_##index(struct py_object *self, void *arguments,         \
+						  long count)                                      \
+	{                                                                                          \
+		(void)count;                                                                       \
+		return run_and_update(index, self, arguments);                                     \
+	}
+
+UPDATING(0)
+UPDATING(1)
+UPDATING(2)
+
+/* A tap would miss these wherever the compiler has inlined what they call. */
+static struct python_diversion diversions[] = {
+	{ "setprofile", .replacement = updating_0 },
+	{ "start_new_thread", .replacement = updating_1 },
+	{ "start_new", .replacement = updating_2 },
+};
+
+/* A new thread has its state by now, and waits for the GIL. */
+static struct py_object *run_and_update(size_t index, struct py_object *self, void *arguments)
+{
+	struct py_object *result = diversions[index].original(self, arguments, 0);
+
+	if (index)
+		update_threads();
+	else
+		python_profile_add_thread(python.thread_get());
+	return result;
+}
+
+void python_profile_prepare(void)
+{
+	is_installed = false;
+}
+
+void python_profile_install(void)
+{
+	is_installed = true;
+	for (size_t i = 0; i < ARRAY_SIZE(diversions); i++)
+		python_divert(&diversions[i], python_find_module(i ? "_thread" : "sys"));
+	update_threads();
+}
+
+void python_profile_remove(void)
+{
+	for (size_t i = 0; is_installed && i < ARRAY_SIZE(diversions); i++)
+		python_undivert(&diversions[i]);
+	is_installed = false;
+	update_threads();
+}
