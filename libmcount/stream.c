@@ -424,18 +424,6 @@ void stream_write(uint32_t word, uint64_t sp)
 		finish(&draft, stream_now());
 }
 
-void stream_write_quickly(uint32_t word, uint64_t sp)
-{
-	volatile uint64_t *place = arch_cursor;
-	uint64_t cursor = place ? *place : 0;
-
-	if (unlikely(!cells_left(cursor) || !arch_swap_if_same(place, cursor, cursor + EVENT_SIZE)))
-		return stream_write(word, sp);
-	fill((struct event *)cursor, arch_is_untimed ? 0 : arch_ticks(), sp, word);
-	if (unlikely(*place != cursor + EVENT_SIZE))
-		stream_report_late((const struct event *)cursor);
-}
-
 void stream_note_lookup(bool begins)
 {
 	if (thread.own)

@@ -36,9 +36,6 @@ void stream_write(uint32_t word, uint64_t sp);
 void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size);
 void stream_report_late(const struct event *event);
 
-/* The same as stream_write(), but by the fast handlers' way where that is open. */
-void stream_write_quickly(uint32_t word, uint64_t sp);
-
 /* Writes a NOTE_LOOKUP, if the thread has written anything before. */
 void stream_note_lookup(bool begins);
 

@@ -38,7 +38,11 @@ test-timing: all
 $(BUILD)/services/packages: UNPACK = $(@D) '?essential' mount nginx apache2-utils postgresql \
 	openssh-server openssh-client
 
-test-slow: all $(if $(shell grep -s '^ID=debian' /etc/os-release),$(BUILD)/services/packages)
+# conda-forge's Pythons come without CPython's own tests.
+$(BUILD)/python-tests/packages: UNPACK = --release=sid $(@D) libpython3.14-testsuite
+
+test-slow: all $(if $(shell grep -s '^ID=debian' /etc/os-release),$(BUILD)/services/packages \
+	$(BUILD)/python-tests/packages)
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
 
 # What a command allocates for its whole life is never freed, so leaks are not looked for.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support import pythons
 from support.compiler import FLAVOURS, Compiler
 from support.cpus import IS_EMULATED, needs_a_system, reason_to_skip
 from support.tracer import Tracer, copy_calltrail
@@ -63,6 +64,19 @@ def plain_cc(tmp_path):
 @pytest.fixture
 def calltrail():
     return Tracer()
+
+
+@pytest.fixture(params=["debian", *(pytest.param(version, marks=pytest.mark.slow)
+                                    for version in pythons.VERSIONS)])
+def python(request):
+    """An interpreter to trace; the slow tests run once with each version."""
+    if IS_EMULATED:
+        pytest.skip("the installed Pythons are for another CPU")
+    if request.param == "debian":
+        return pythons.DEBIAN
+    if not pythons.conda_python(request.param).exists():
+        pytest.skip(pythons.NO_CONDA)
+    return pythons.conda_python(request.param)
 
 
 @pytest.fixture

@@ -27,22 +27,22 @@ static const struct python_layout layouts[] = {
 	[11 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 152, 44, 64, 72, 56, 8 },
 				  .frame = { 48, 32, 8, 72, 0, 0, 56, 0 },
 				  .code = { 48, 56, 64, 80, 72, 112, 128, 168, 184 }, 24 },
-	[12 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 136, 0, 0, 0, 56, 0 },
+	[12 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 136, 0, 64, 0, 56, 0 },
 				  .frame = { 8, 0, 24, 72, 16, 70, 0, 0 },
 				  .code = { 48, 52, 60, 80, 68, 112, 128, 176, 192 }, 24 },
-	[13 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 152, 0, 0, 0, 0, 72 },
+	[13 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 152, 0, 80, 0, 0, 72 },
 				  .frame = { 8, 0, 24, 72, 16, 70, 0, 0 },
 				  .code = { 48, 52, 60, 80, 68, 112, 128, 184, 200 }, 24 },
-	[14 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 152, 0, 0, 0, 0, 72 },
+	[14 - OLDEST_VERSION] = { PLAIN_HEADER, .thread = { 152, 0, 80, 0, 0, 72 },
 				  .frame = { 8, 0, 24, 80, 16, 74, 0, 0 },
 				  .code = { 48, 52, 60, 80, 68, 112, 128, 192, 208 }, 32 },
 };
 
 static const struct python_layout free_threaded_layouts[ARRAY_SIZE(layouts)] = {
-	[13 - OLDEST_VERSION] = { FREE_THREADED_HEADER, .thread = { 152, 0, 0, 0, 0, 72 },
+	[13 - OLDEST_VERSION] = { FREE_THREADED_HEADER, .thread = { 152, 0, 80, 0, 0, 72 },
 				  .frame = { 8, 0, 24, 72, 16, 70, 0, 0 },
 				  .code = { 64, 68, 76, 96, 84, 128, 144, 200, 216 }, 40 },
-	[14 - OLDEST_VERSION] = { FREE_THREADED_HEADER, .thread = { 152, 0, 0, 0, 0, 72 },
+	[14 - OLDEST_VERSION] = { FREE_THREADED_HEADER, .thread = { 152, 0, 80, 0, 0, 72 },
 				  .frame = { 8, 0, 24, 80, 16, 78, 0, 0 },
 				  .code = { 64, 68, 76, 96, 84, 128, 144, 208, 232 }, 48 },
 };
@@ -59,7 +59,12 @@ static const struct symbol {
 } symbols[] = {
 	SYMBOL(stop_the_world, "_PyEval_StopTheWorld"),
 	SYMBOL(start_the_world, "_PyEval_StartTheWorld"),
-#define OPTIONAL_SYMBOLS 2
+	SYMBOL(dict_add_watcher, "PyDict_AddWatcher"),
+	SYMBOL(dict_clear_watcher, "PyDict_ClearWatcher"),
+	SYMBOL(dict_watch, "PyDict_Watch"),
+	SYMBOL(dict_unwatch, "PyDict_Unwatch"),
+	SYMBOL(opcode_stack_effect, "PyCompile_OpcodeStackEffect"),
+#define OPTIONAL_SYMBOLS 7
 	SYMBOL(none, "_Py_NoneStruct"),
 	SYMBOL(true_object, "_Py_TrueStruct"),
 	SYMBOL(bool_type, "PyBool_Type"),
@@ -105,8 +110,6 @@ static const struct symbol {
 	SYMBOL(long_as_byte_array, "_PyLong_AsByteArray"),
 	SYMBOL(request_code_extra_index, "_PyEval_RequestCodeExtraIndex"),
 	SYMBOL(request_code_extra_index, "PyUnstable_Eval_RequestCodeExtraIndex"),
-	SYMBOL(code_get_extra, "_PyCode_GetExtra"),
-	SYMBOL(code_get_extra, "PyUnstable_Code_GetExtra"),
 	SYMBOL(code_set_extra, "_PyCode_SetExtra"),
 	SYMBOL(code_set_extra, "PyUnstable_Code_SetExtra"),
 };

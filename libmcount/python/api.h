@@ -62,7 +62,13 @@ struct python {
 	struct py_thread *(*thread_get)(void), *(*thread_head)(void *interpreter);
 	struct py_thread *(*thread_next)(struct py_thread *thread);
 	void *(*interpreter_main)(void);
+
+	/* Some versions lack these. */
 	void (*stop_the_world)(void *interpreter), (*start_the_world)(void *interpreter);
+	int (*dict_add_watcher)(void *callback), (*dict_clear_watcher)(int watcher);
+	int (*dict_watch)(int watcher, struct py_object *dict);
+	int (*dict_unwatch)(int watcher, struct py_object *dict);
+	int (*opcode_stack_effect)(int opcode, int argument);
 
 	void (*inc_ref)(struct py_object *object), (*dec_ref)(struct py_object *object);
 	struct py_object *(*err_occurred)(void);
@@ -84,7 +90,6 @@ struct python {
 	int (*long_as_byte_array)(struct py_object *number, uint8_t *out, size_t size,
 				  int is_little_endian, int is_signed, int raises);
 	long (*request_code_extra_index)(void (*free_extra)(void *));
-	int (*code_get_extra)(struct py_object *code, long index, void **out);
 	int (*code_set_extra)(struct py_object *code, long index, void *extra);
 };
 

@@ -17,13 +17,7 @@
 /* Under a budget, the hidden calls of a function are counted once it has had so many. */
 #define HIDDEN_CALLS_TO_COUNT 256
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-/* Besides the flags of a verdict. */
-enum entry_flags {
-	ENTRY_IS_BUILTIN = 1 << 8,
-	ENTRY_IS_MARKED = 1 << 9,
-};
+#define ENTRY_IS_BUILTIN (1 << 8) /* besides the flags of a verdict */
 
 struct entry {
 	const struct py_frame *frame; /* for a built-in, that of its caller */
@@ -43,9 +37,6 @@ struct stack {
 
 static struct stack *all_stacks, *free_stacks, *waiting_stacks;
 static uint32_t last_run, run; /* 0 while no reports are wanted */
-
-/* The interpreter's own start is left out, even with -l. */
-static bool has_program_begun;
 
 static __thread struct {
 	struct stack *stack;
@@ -126,6 +117,23 @@ static bool make_room(struct stack *stack, size_t count)
 	return true;
 }
 
+/* As the fast handlers do it (wire/event.h). */
+static inline void write_event(uint32_t word, uint64_t sp)
+{
+	volatile uint64_t *place = arch_cursor;
+	uint64_t cursor = likely(place) ? *place : 0;
+	struct event *event = (struct event *)cursor;
+
+	if (unlikely(cursor % BLOCK_SIZE < BLOCK_HEADER_SIZE ||
+		     !arch_swap_if_same(place, cursor, cursor + EVENT_SIZE)))
+		return stream_write(word, sp);
+	event->sp_high = (uint32_t)(sp >> 16);
+	event->time_and_sp = (arch_ticks() & EVENT_FIELD_MASK) | sp << 48;
+	shared_store(&event->word, word);
+	if (unlikely(*place != cursor + EVENT_SIZE))
+		stream_report_late(event);
+}
+
 static bool is_counted(const struct python_function *function)
 {
 	uint32_t id = function->verdict.id;
@@ -171,20 +179,18 @@ static void pass_untimed(struct stack *stack, const struct call *call, bool is_h
 		python_frames_stop();
 }
 
-ALWAYS_INLINE bool is_shown(const struct call *call)
+/* The interpreter's own start is left out, even with -l. */
+static bool is_shown(const struct call *call)
 {
-	if (likely(call->function->verdict.flags & PYTHON_IS_PROGRAM)) {
-		if (unlikely(!has_program_begun))
-			has_program_begun = true;
+	if (call->function->verdict.flags & PYTHON_IS_PROGRAM)
 		return true;
-	}
 	return python.setup.shows_library_inside
-		       ? has_program_begun
+		       ? python_functions.has_met_program || python.setup.is_attached
 		       : python.setup.shows_library_calls && call->is_from_program;
 }
 
 /* Returns the id, if the call's end needs an event too. */
-ALWAYS_INLINE uint32_t report_entry(struct stack *stack, const struct call *call)
+static uint32_t report_entry(struct stack *stack, const struct call *call)
 {
 	const struct python_verdict *verdict = &call->function->verdict;
 	bool shows = is_shown(call);
@@ -206,12 +212,12 @@ ALWAYS_INLINE uint32_t report_entry(struct stack *stack, const struct call *call
 	if (unlikely(verdict->arguments) && !call->how)
 		python_write_call(word, call->sp, call->frame, verdict->arguments);
 	else if (likely(!stack->waits_for))
-		stream_write_quickly(word, call->sp);
+		write_event(word, call->sp);
 	return verdict->id;
 }
 
 /* There must be room. */
-ALWAYS_INLINE void push(struct stack *stack, const struct call *call)
+static void push(struct stack *stack, const struct call *call)
 {
 	uint32_t id = report_entry(stack, call);
 
@@ -225,7 +231,7 @@ ALWAYS_INLINE void push(struct stack *stack, const struct call *call)
 	};
 }
 
-ALWAYS_INLINE void pop(struct stack *stack, uint32_t how, struct py_object *result)
+static void pop(struct stack *stack, uint32_t how, struct py_object *result)
 {
 	const struct entry *entry = stack->top--;
 	uint32_t word = event_word(EVENT_INTERPRETED_RETURN, entry->id) | how;
@@ -233,7 +239,7 @@ ALWAYS_INLINE void pop(struct stack *stack, uint32_t how, struct py_object *resu
 	if (unlikely(entry->flags & PYTHON_KEEPS_RESULT) && entry->id && !how && result)
 		python_write_return(word, entry->sp, result);
 	else if (entry->id)
-		stream_write_quickly(word, entry->sp);
+		write_event(word, entry->sp);
 }
 
 /* From 3.12 on, the chain also has a frame for each loop, which lies on the C stack. */
@@ -335,12 +341,12 @@ static struct stack *begin_stack(const struct py_frame *outer, uint64_t sp)
 	return thread.stack;
 }
 
-ALWAYS_INLINE struct stack *own_stack(const struct py_frame *outer, uint64_t sp)
+static struct stack *own_stack(const struct py_frame *outer, uint64_t sp)
 {
 	return likely(thread.run == run && thread.stack) ? thread.stack : begin_stack(outer, sp);
 }
 
-ALWAYS_INLINE void give_back_if_empty(struct stack *stack)
+static void give_back_if_empty(struct stack *stack)
 {
 	if (unlikely(stack->top == stack->first)) {
 		thread.stack = NULL;
@@ -366,8 +372,11 @@ static void place_call(struct stack *stack, struct call *call)
 	}
 }
 
-enum python_outcome python_enter(const struct py_frame *frame, uint32_t how, uint64_t sp)
+static __attribute__((noinline)) enum python_outcome enter_slowly(const struct py_frame *frame,
+								  uint32_t how, uint64_t sp)
 {
+	sp = sp ?: py_thread_loop(python.thread_get());
+
 	const struct py_frame *previous = py_frame_previous(frame);
 	struct stack *stack = own_stack(previous, sp);
 
@@ -390,6 +399,28 @@ enum python_outcome python_enter(const struct py_frame *frame, uint32_t how, uin
 	return PYTHON_GO_ON;
 }
 
+/* It serves a program's function that is timed and has no values by itself. */
+enum python_outcome python_enter(const struct py_frame *frame, uint32_t how, uint64_t sp)
+{
+	struct stack *stack = thread.stack;
+	struct py_object *code = py_frame_code(frame);
+	const struct python_function *function = python_function_known(code);
+
+	if (unlikely(thread.run != run || !stack || !function))
+		return enter_slowly(frame, how, sp);
+
+	struct entry *top = stack->top;
+
+	if (unlikely(py_frame_previous(frame) != top->frame || !top->sp || top + 1 == stack->end ||
+		     !function->is_plain))
+		return enter_slowly(frame, how, sp);
+	sp = python.layout.frame.owner || !sp ? top->sp : sp;
+	top[1] = (struct entry){ frame, code, sp, function->verdict.id, function->verdict.flags };
+	stack->top = top + 1;
+	write_event(event_word(EVENT_INTERPRETED_CALL, function->verdict.id) | how, sp);
+	return PYTHON_GO_ON;
+}
+
 /* Makes the list end with the frame itself. False if that does not belong there. */
 static bool reach_frame(struct stack *stack, const struct py_frame *frame, uint64_t sp)
 {
@@ -402,13 +433,13 @@ static bool reach_frame(struct stack *stack, const struct py_frame *frame, uint6
 	return stack->top->frame == frame;
 }
 
-ALWAYS_INLINE bool ends_with(const struct stack *stack, const struct py_frame *frame)
+static bool ends_with(const struct stack *stack, const struct py_frame *frame)
 {
 	return stack->top->frame == frame && !(stack->top->flags & ENTRY_IS_BUILTIN);
 }
 
-enum python_outcome python_leave(const struct py_frame *frame, uint32_t how, uint64_t sp,
-				 struct py_object *result)
+static __attribute__((noinline)) enum python_outcome
+leave_slowly(const struct py_frame *frame, uint32_t how, uint64_t sp, struct py_object *result)
 {
 	struct stack *stack = own_stack(frame, sp);
 	enum python_outcome outcome = PYTHON_GO_ON;
@@ -427,8 +458,27 @@ enum python_outcome python_leave(const struct py_frame *frame, uint32_t how, uin
 	return outcome;
 }
 
+enum python_outcome python_leave(const struct py_frame *frame, uint32_t how, uint64_t sp,
+				 struct py_object *result)
+{
+	struct stack *stack = thread.stack;
+
+	if (unlikely(thread.run != run || !stack))
+		return leave_slowly(frame, how, sp, result);
+
+	struct entry *top = stack->top;
+
+	if (unlikely(top->frame != frame || top - 1 == stack->first ||
+		     (top->flags & (ENTRY_IS_BUILTIN | PYTHON_KEEPS_RESULT))))
+		return leave_slowly(frame, how, sp, result);
+	stack->top = top - 1;
+	if (top->id)
+		write_event(event_word(EVENT_INTERPRETED_RETURN, top->id) | how, top->sp);
+	return PYTHON_GO_ON;
+}
+
 enum python_outcome python_enter_builtin(const struct py_frame *frame, struct py_object *callable,
-					 uint64_t sp, bool is_marked)
+					 uint64_t sp)
 {
 	struct stack *stack = own_stack(frame, sp);
 
@@ -446,34 +496,25 @@ enum python_outcome python_enter_builtin(const struct py_frame *frame, struct py
 	}
 	call.function = python_builtin_look_up(callable);
 
-	/* Before 3.12 every call's end is reported, and must find its entry. */
-	if (python.layout.frame.owner && (call.function->verdict.flags & PYTHON_IS_IGNORED))
+	if (call.function->verdict.flags & PYTHON_IS_IGNORED)
 		return PYTHON_UNWANTED;
-	if (likely(stack->top + 1 < stack->end) || make_room(stack, 1)) {
+	if (likely(stack->top + 1 < stack->end) || make_room(stack, 1))
 		push(stack, &call);
-		stack->top->flags |= is_marked ? ENTRY_IS_MARKED : 0;
-	}
 	return PYTHON_GO_ON;
 }
 
-bool python_leave_builtin(const struct py_frame *frame, struct py_object *callable, uint32_t how,
+void python_leave_builtin(const struct py_frame *frame, struct py_object *callable, uint32_t how,
 			  uint64_t sp)
 {
 	struct stack *stack = own_stack(frame, sp);
 
 	if (unlikely(!stack))
-		return false;
+		return;
 	if (unlikely(stack->top->frame != frame))
 		put_right(stack, frame, sp, INTERPRETED_SWITCHES);
-
-	const struct entry *top = stack->top;
-	bool is_marked = top->flags & ENTRY_IS_MARKED;
-
-	if (top->frame != frame || top->code != py_definition_of(callable))
-		return false;
-	pop(stack, how, NULL);
+	if (stack->top->frame == frame && stack->top->code == py_definition_of(callable))
+		pop(stack, how, NULL);
 	give_back_if_empty(stack);
-	return is_marked;
 }
 
 /* Makes the thread's list for it, and adds what is shown of that to the request. */
@@ -528,7 +569,6 @@ void python_frames_start(void)
 		stack->top = stack->first;
 		put_stack(stack, &free_stacks);
 	}
-	has_program_begun = python.setup.is_attached;
 	shared_store(&run, ++last_run);
 	adopt_threads();
 }

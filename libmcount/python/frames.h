@@ -24,17 +24,15 @@ void python_frames_start(void);
 void python_frames_stop(void);
 bool python_frames_are_wanted(void);
 
-/* `how` is 0 or INTERPRETED_SWITCHES. */
+/* `how` is 0 or INTERPRETED_SWITCHES. In 3.11, `sp` may be 0 if the caller has the same loop. */
 enum python_outcome python_enter(const struct py_frame *frame, uint32_t how, uint64_t sp);
 
 /* `how` may also be INTERPRETED_ABRUPTLY. `result` is read only if it is 0. */
 enum python_outcome python_leave(const struct py_frame *frame, uint32_t how, uint64_t sp,
 				 struct py_object *result);
 
-/* `frame` calls a built-in function or a method descriptor. The mark is kept for the caller. */
+/* `frame` calls a built-in function or a method descriptor. */
 enum python_outcome python_enter_builtin(const struct py_frame *frame, struct py_object *callable,
-					 uint64_t sp, bool is_marked);
-
-/* Returns the mark, or false if the call's start was not reported. */
-bool python_leave_builtin(const struct py_frame *frame, struct py_object *callable, uint32_t how,
+					 uint64_t sp);
+void python_leave_builtin(const struct py_frame *frame, struct py_object *callable, uint32_t how,
 			  uint64_t sp);

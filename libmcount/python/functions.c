@@ -7,6 +7,7 @@
 #include "libmcount/stream.h"
 
 #define BUCKET_BITS 13
+#define EXTRAS_BEFORE_3_11 144
 #define LONGEST_HASHED 1024
 
 /* A recorder that has not answered in time is not waited for again so soon. */
@@ -37,6 +38,9 @@ bool python_functions_start(void)
 	python_lock();
 	buckets = buckets ?: python_allocate(sizeof(void *) << BUCKET_BITS);
 	python_unlock();
+	python_functions.extras_at = python.layout.code.first_traceable
+					     ? python.layout.code.first_traceable + 8U
+					     : EXTRAS_BEFORE_3_11;
 	python_functions.extra_index = python.request_code_extra_index(NULL);
 	return buckets && python_functions.extra_index >= 0;
 }
@@ -97,6 +101,9 @@ static bool is_current(const struct python_function *function)
 static void set_verdict(struct python_function *function, struct python_verdict verdict)
 {
 	function->verdict = verdict;
+	function->is_plain = (verdict.flags & ~PYTHON_KEEPS_RESULT) == PYTHON_IS_PROGRAM &&
+			     verdict.id && !verdict.arguments;
+	python_functions.has_met_program |= verdict.flags & PYTHON_IS_PROGRAM;
 	shared_store(&function->generation, python_functions.generation);
 }
 

@@ -13,14 +13,19 @@ struct python_function {
 	struct python_verdict verdict;
 	uint32_t generation; /* of the verdict. Its release store comes last */
 	uint32_t culls_seen; /* the pool's `culled_count` at that time */
+	bool is_plain;       /* each of its calls is timed, and has no arguments to record */
 	uint32_t hidden_calls;
+	uint32_t python_calls; /* that it has made. This and the next are for call_sites */
+	uint64_t unsettled_sites;
 	uint64_t key;
 	struct python_function *next;
 };
 
 extern struct python_functions {
 	long extra_index;
+	size_t extras_at; /* co_extra, in a code object */
 	uint32_t generation;
+	bool has_met_program;
 } python_functions __attribute__((visibility("hidden")));
 
 /* For a new interpreter. False if it has no room for us in its code objects. */
@@ -36,11 +41,13 @@ struct python_function *python_builtin_look_up(struct py_object *callable);
 /* NULL unless the code has been looked up in this generation. */
 static inline struct python_function *python_function_known(struct py_object *code)
 {
-	void *extra;
-
-	python.code_get_extra(code, python_functions.extra_index, &extra);
-
-	struct python_function *function = extra;
+	const struct {
+		long count;
+		struct python_function *items[];
+	} *extras = py_field(const void *, code, python_functions.extras_at);
+	struct python_function *function = extras && python_functions.extra_index < extras->count
+						   ? extras->items[python_functions.extra_index]
+						   : NULL;
 
 	return likely(function && shared_load(&function->generation) == python_functions.generation)
 		       ? function

@@ -1,7 +1,8 @@
 #include "libmcount/python/monitoring.h"
 
+#include "libmcount/python/call_sites.h"
 #include "libmcount/python/frames.h"
-#include "libmcount/python/functions.h"
+#include "libmcount/python/profile.h"
 
 #define NO_TOOL (-1)
 #define METHOD_TAKES_ONE 0x8
@@ -13,7 +14,7 @@
 #define LOOP_ABOVE_ARGUMENTS 128
 
 static int tool = NO_TOOL;
-static bool is_busy, has_disabled;
+static bool is_busy, has_disabled, must_restart;
 static struct py_object *monitoring, *disable;
 
 typedef struct py_object *callback(struct py_object *self, struct py_object *const *arguments,
@@ -35,13 +36,21 @@ static inline uint64_t loop_above(struct py_object *const *arguments)
 	return (uint64_t)arguments + LOOP_ABOVE_ARGUMENTS;
 }
 
+/* In the code. It is an int of one digit. */
+static inline uint32_t offset_of(struct py_object *const *arguments)
+{
+	return py_member(uint32_t, arguments[1], 1);
+}
+
 /* None is immortal. Events that belong to no instruction cannot be disabled. */
 static inline struct py_object *answer(enum python_outcome outcome, bool may_disable)
 {
 	if (likely(outcome == PYTHON_GO_ON))
 		return python.none;
-	if (outcome == PYTHON_STOPPED)
+	if (outcome == PYTHON_STOPPED) {
 		python_monitoring_remove();
+		python_profile_remove();
+	}
 	if (outcome == PYTHON_STOPPED || !may_disable)
 		return python.none;
 	has_disabled = true;
@@ -51,6 +60,8 @@ static inline struct py_object *answer(enum python_outcome outcome, bool may_dis
 
 CALLBACK(on_start)
 {
+	if (unlikely(must_restart))
+		python_monitoring_restart();
 	return answer(python_enter(current_frame(), 0, loop_above(arguments)), true);
 }
 
@@ -62,9 +73,7 @@ CALLBACK(on_resume)
 
 CALLBACK(on_throw)
 {
-	int overflows;
-	bool is_first = py_code_is_at_start(arguments[0],
-					    python.long_as_long_long(arguments[1], &overflows));
+	bool is_first = py_code_is_at_start(arguments[0], offset_of(arguments));
 
 	return answer(python_enter(current_frame(), is_first ? 0 : INTERPRETED_SWITCHES,
 				   loop_above(arguments)),
@@ -101,7 +110,7 @@ static inline struct py_object *builtin_of(struct py_object *callable)
 
 CALLBACK(on_call)
 {
-	const struct python_function *caller =
+	struct python_function *caller =
 		python_function_known(arguments[0]) ?: python_function_look_up(current_frame());
 	uint32_t flags = caller->verdict.flags;
 	struct py_object *builtin = builtin_of(arguments[2]);
@@ -110,9 +119,12 @@ CALLBACK(on_call)
 	    caller->generation == python_functions.generation)
 		return answer(PYTHON_UNWANTED, true);
 	if (builtin)
-		return answer(python_enter_builtin(current_frame(), builtin, loop_above(arguments),
-						   false),
+		return answer(python_enter_builtin(current_frame(), builtin, loop_above(arguments)),
 			      true);
+
+	if (py_type_of(arguments[2]) == python.function_type &&
+	    python_site_is_settled(caller, offset_of(arguments), arguments[2]))
+		return answer(PYTHON_UNWANTED, true);
 
 	/* Only the budget may risk that this place calls a built-in another time. */
 	return answer((flags & PYTHON_IS_IGNORED) && caller->verdict.id ? PYTHON_UNWANTED
@@ -190,6 +202,7 @@ bool python_monitoring_prepare(void)
 	static const struct py_method_definition definition = { "calltrail", return_none,
 								.flags = METHOD_TAKES_VECTOR };
 
+	python_sites_prepare();
 	tool = NO_TOOL;
 	is_busy = has_disabled = false;
 	if (!(monitoring = python.sys_get_object("monitoring")))
@@ -221,8 +234,18 @@ static void give_up_tool(void)
 	for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
 		succeeds(python.call_method(monitoring, "register_callback", "ilO", tool,
 					    hook->event, python.none));
+	python_sites_stop();
 	succeeds(python.call_method(monitoring, "free_tool_id", "i", tool));
 	tool = NO_TOOL;
+}
+
+/* A free-threaded build would stop the world, which is not safe in the middle of that change. */
+static void restart_after_change(void)
+{
+	if (python.setup.is_free_threaded || python.err_occurred())
+		must_restart = true;
+	else
+		python_monitoring_restart();
 }
 
 /* Before 3.14, a tool may give its id back and keep its events. */
@@ -243,6 +266,7 @@ static bool take_tool(int id)
 							hook->event, hook->object));
 	}
 	python_monitoring_restart();
+	python_sites_start(restart_after_change);
 	if (is_whole && succeeds(python.call_method(monitoring, "set_events", "il", id, events)))
 		return true;
 	give_up_tool();
@@ -340,6 +364,7 @@ void python_monitoring_remove(void)
 
 void python_monitoring_restart(void)
 {
+	must_restart = false;
 	if (shared_exchange(&has_disabled, false))
 		succeeds(python.call_method(monitoring, "restart_events", NULL));
 }

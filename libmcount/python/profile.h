@@ -2,7 +2,8 @@
  * profile: hears of calls as each thread's profile function, up to 3.11.
  *
  * The program's own profile function runs from within ours, and gets the events that it would get
- * alone. Its object stays in place, so sys.getprofile() shows nothing of us.
+ * alone. Its object stays in place, so sys.getprofile() shows nothing of us. From 3.12 on,
+ * that is all that this file does.
  */
 #pragma once
 

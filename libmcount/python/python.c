@@ -89,7 +89,7 @@ static void switch_off(void)
 	python_frames_stop();
 	if (is_prepared && uses_monitoring())
 		python_monitoring_remove();
-	else if (is_prepared)
+	if (is_prepared)
 		python_profile_remove();
 }
 
@@ -103,10 +103,10 @@ static void switch_on(void)
 	python_functions_forget();
 	tell_start();
 	python_frames_start();
-	if (!uses_monitoring())
-		python_profile_install();
-	else if (!python_monitoring_install())
+	if (uses_monitoring() && !python_monitoring_install())
 		python_frames_stop();
+	else
+		python_profile_install();
 }
 
 static void see_code_run(void)

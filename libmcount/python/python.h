@@ -3,7 +3,7 @@
  *
  * That needs the GIL. A program that has just started reaches TAP_PYTHON_RUNS with it. In one that
  * may sleep for ever, a short-lived thread of ours waits for it. The other taps keep our profile
- * function in every thread, up to 3.11.
+ * function in every thread.
  */
 #pragma once
 

@@ -103,33 +103,35 @@ static bool is_in(const struct elf_file *file, const struct symbols *symbols)
 	return python_build_of(file).is_known;
 }
 
-/* Whichever of them the compiler has inlined, another runs before the program's first line. */
+/* Whichever of the first three the compiler has inlined, another runs before the program's first
+ * line. */
 static const struct runtime_tap taps[] = {
 	{ "PyEval_EvalCode", .tap = TAP_PYTHON_RUNS },
 	{ "PyImport_ImportModule", .tap = TAP_PYTHON_RUNS },
 	{ "PyRun_SimpleStringFlags", .tap = TAP_PYTHON_RUNS },
+	{ "PyEval_SetProfile", .tap = TAP_PYTHON_SET_PROFILE },
+	{ "PyEval_SetProfileAllThreads", .tap = TAP_PYTHON_SET_PROFILE },
+	{ "_PyEval_SetProfile", .tap = TAP_PYTHON_SET_PROFILE_OF },
 	{ "Py_NewInterpreter", .tap = TAP_PYTHON_NEW_INTERPRETER },
 	{ "Py_NewInterpreterFromConfig", .tap = TAP_PYTHON_NEW_INTERPRETER },
 	{ "_Py_NewInterpreter", .tap = TAP_PYTHON_NEW_INTERPRETER },
 	{},
 };
 
-static void find_profile_taps(struct tap_search *search)
+static void find_thread_taps(struct tap_search *search)
 {
-	static const struct runtime_tap profile_taps[] = {
-		{ "PyEval_SetProfile", .tap = TAP_PYTHON_SET_PROFILE },
-		{ "_PyEval_SetProfile", .tap = TAP_PYTHON_SET_PROFILE_OF },
+	static const struct runtime_tap thread_taps[] = {
 		{ "PyGILState_Ensure", .tap = TAP_PYTHON_ENSURE_STATE },
 		{ "PyThreadState_New", .tap = TAP_PYTHON_NEW_STATE },
 		{},
 	};
 
 	if (python_build_of(search->file).minor < FIRST_WITH_MONITORING)
-		tap_search_add_all(search, profile_taps);
+		tap_search_add_all(search, thread_taps);
 }
 
 const struct runtime python_runtime = {
 	.is_in = is_in,
 	.taps = taps,
-	.find_other_taps = find_profile_taps,
+	.find_other_taps = find_thread_taps,
 };

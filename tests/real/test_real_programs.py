@@ -128,14 +128,15 @@ def test_libc_shows_what_a_library_call_does(plain_cc, calltrail):
     assert re.search(r"^ {6}\w*puts\n(?: {8}.*\n)* {8,}\w*malloc$", trace.tree(), re.M)
 
 
-def test_python_over_libpython_names_the_pattern(plain_cc, calltrail):
+def test_python_over_libpython_shows_python_until_p_asks_for_more(plain_cc, calltrail):
     version = run(PYTHON, "-c", "import sys; print('%d.%d' % sys.version_info[:2], end='')").stdout
     program = plain_cc("""
         int Py_BytesMain(int, char **);
         int main(int argc, char **argv) { return Py_BytesMain(argc, argv); }
     """, f"-lpython{version}")
     command = (program, "-I", "-c", "print(sum(range(100)))")
-    assert "@libpython" in calltrail.record_unchanged(*command).result.stderr
+    assert calltrail.record_unchanged(*command).calls() == {
+        "__main__.<module>": 1, "builtins.sum": 1, "builtins.print": 1}
     assert total(calltrail.record_unchanged(*command, options="-P .@libpython")) > 100_000
 
 
