@@ -95,6 +95,16 @@ static char find_operand(struct cursor words, const char **value)
 	return !**value || !strcmp(*value, "-") ? 'c' : '\0';
 }
 
+/* Such as pytest or gunicorn, which lies beside the interpreter and runs the code that is here. */
+static bool is_installed_command(const char *interpreter, const char *script)
+{
+	size_t length = (size_t)(path_base(script) - script);
+
+	return *script == '/' && text_starts_with(path_base(interpreter), "python") &&
+	       path_base(interpreter) == interpreter + length &&
+	       !memcmp(interpreter, script, length);
+}
+
 void program_files_note_start(struct program_files *files, struct cursor texts,
 			      const char *directory, bool is_embedded)
 {
@@ -109,6 +119,8 @@ void program_files_note_start(struct program_files *files, struct cursor texts,
 		add_folder_of(&files->standard_folders, encodings);
 	}
 	add_script(files, script);
+	if (!option && is_installed_command(cursor_string(&texts), value))
+		add_folder(&files->folders, directory);
 	if (is_embedded)
 		return add_folder(&files->folders, "/");
 	if (option == 'm')

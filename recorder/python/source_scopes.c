@@ -95,7 +95,7 @@ void source_scopes_add(const char *source, unsigned line, const char *name, stru
 
 		/* In the statement of a def, a lambda or a comprehension is most often in its body.
 		 */
-		if (scope.name && (reading.line <= line || *name == '<'))
+		if (scope.name && ((reading.line <= line && *reading.at) || *name == '<'))
 			vec_push(&scopes, scope);
 	}
 	vec_for_each(scope, &scopes) {

@@ -194,9 +194,10 @@ static inline bool take_exit(struct replay_tree *tree, const struct step *step)
 		return print_waiting(tree);
 	}
 	/* A call that began before the range shows its whole length, where that is known. */
-	line.cells.duration = printer->recording->conventions.replay.clips_durations
-				      ? step->times.total
-				      : step->time - step->frame->entry_time;
+	line.cells.duration =
+		printer->recording->conventions.replay.clips_durations
+			? step->times.total
+			: step->time - step->frame->entry_time - step->times.total_removed;
 	if (tree->has_waiting && tree->waiting_task.id == step->task->id) {
 		tree->has_waiting = false;
 		tree->waiting.cells.duration = line.cells.duration;

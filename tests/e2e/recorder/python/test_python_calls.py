@@ -113,6 +113,12 @@ def test_a_venv_in_the_scripts_folder_is_library(python, calltrail):
     trace = calltrail.record("env/bin/python", "-I", script("import other\nother.outer()"))
     assert trace.counts("other.outer", "other.inner") == [1, 0]
 
+    script("import other\ndef serve(): other.outer()", "site_code.py")
+    command = script(f"#!{Path.cwd()}/env/bin/python\nimport sys\nsys.path.append('.')\n"
+                     "import site_code\nsite_code.serve()", "env/bin/server")
+    command.chmod(0o755)
+    assert calltrail.record("--no-libcall", command).counts("site_code.serve") == [1]
+
 
 def test_a_resumption_is_no_call_and_an_exception_unwinds(python, calltrail):
     trace = calltrail.record(python, script("""
