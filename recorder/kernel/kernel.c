@@ -132,7 +132,7 @@ static void start_sampling(struct kernel *kernel)
 	if (tell_gap(kernel, "time in the kernel is not sampled", refusal))
 		load_symbols(kernel);
 	catalog_add_fact(kernel->catalog, SAMPLE_PERIOD_FACT, "%" PRIu64, period);
-	kernel->decoder = sample_decoder_new(kernel->notices, kernel->symbols,
+	kernel->decoder = sample_decoder_new(kernel->catalog, kernel->symbols,
 					     kernel->target.symbol_directory);
 	if (kernel->target.is_running)
 		sample_decoder_adopt(kernel->decoder, kernel->target.pid);
@@ -381,8 +381,12 @@ void kernel_stop(struct kernel *kernel)
 
 	close_sources(kernel);
 	kernel_threads_finish(&kernel->threads);
-	if (kernel->decoder)
-		sample_decoder_finish(kernel->decoder);
+
+	const char *advice = kernel->decoder ? sample_decoder_finish(kernel->decoder) : NULL;
+
+	if (advice)
+		notices_gap(kernel->notices, 1,
+			    "many samples are in generated code that has no name; %s", advice);
 	if (kernel->places_probes)
 		event_choice_report_unmatched(&kernel->choice, false);
 	tell_losses(kernel, losses);

@@ -21,19 +21,17 @@ struct sample_decoder {
 	struct map processes; /* by pid */
 	struct unwound_frames frames;
 	struct bytes encoded;
-	struct notices *notices;
+	const char *advice;      /* of the last process that has ended with many unnamed samples */
 	struct bytes places;     /* struct frame_place, for each of `encoded` */
 	struct map holds_python; /* by code_file: 1 + whether it does */
 };
 
-struct sample_decoder *sample_decoder_new(struct notices *notices, struct kernel_symbols *symbols,
-					  const char *directory)
+struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
+					  struct kernel_symbols *symbols, const char *directory)
 {
 	struct sample_decoder *decoder = xmalloc(sizeof(*decoder));
 
-	*decoder =
-		(struct sample_decoder){ notices->catalog, symbols,
-					 .files = code_files_new(directory), .notices = notices };
+	*decoder = (struct sample_decoder){ catalog, symbols, .files = code_files_new(directory) };
 	return decoder;
 }
 
@@ -43,21 +41,25 @@ static void process_free(struct sampled_process *process)
 		return;
 	address_space_free(process->unwinder.space);
 	unwinder_free(&process->unwinder);
+	unnamed_code_free(&process->unnamed);
 	free(process);
 }
 
-static void process_end(const struct sample_decoder *decoder, struct sampled_process *process)
+static void process_end(struct sample_decoder *decoder, struct sampled_process *process)
 {
 	if (process)
-		unnamed_code_finish(&process->unnamed, process->unwinder.space, decoder->notices);
+		decoder->advice = unnamed_code_finish(&process->unnamed, process->unwinder.space,
+						      decoder->catalog)
+					  ?: decoder->advice;
 	process_free(process);
 }
 
-void sample_decoder_finish(struct sample_decoder *decoder)
+const char *sample_decoder_finish(struct sample_decoder *decoder)
 {
 	map_for_each(entry, &decoder->processes)
 		process_end(decoder, (struct sampled_process *)entry->value);
 	map_free(&decoder->processes);
+	return decoder->advice;
 }
 
 void sample_decoder_free(struct sample_decoder *decoder)
@@ -249,6 +251,6 @@ void sample_decoder_decode(struct sample_decoder *decoder, const struct perf_rec
 		add_frame(decoder, &(struct named_code){ MODULE_UNKNOWN, .symbol = MODULE_UNKNOWN },
 			  false, 0);
 	sample_make_payload(&decoder->encoded, payload);
-	if (decoder->catalog->table->has_interpreted)
+	if (decoder->catalog->table && decoder->catalog->table->has_interpreted)
 		mixed_sample_add_places(&decoder->places, payload);
 }

@@ -4,16 +4,19 @@
 
 #include "binary/process/kernel_symbols.h"
 #include "recorder/kernel/perf_record.h"
-#include "recorder/notices.h"
+#include "recorder/sinks/catalog_writer.h"
 
 struct sample_decoder;
 
 /* `symbols` may be NULL, and stay the caller's. `directory` is --with-syms, or NULL. */
-struct sample_decoder *sample_decoder_new(struct notices *notices, struct kernel_symbols *symbols,
-					  const char *directory);
+struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
+					  struct kernel_symbols *symbols, const char *directory);
 
-/* It adds what it knows by now of code that had no name, so the sinks must still be open. */
-void sample_decoder_finish(struct sample_decoder *decoder);
+/*
+ * Adds what it knows by now of code that had no name, so the sinks must still be open. If many
+ * samples stay unnamed, it returns how to get their names. Otherwise NULL.
+ */
+const char *sample_decoder_finish(struct sample_decoder *decoder);
 void sample_decoder_free(struct sample_decoder *decoder);
 
 /* For a process that ran before the kernel began to report on it. */

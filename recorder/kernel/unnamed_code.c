@@ -42,8 +42,8 @@ uint32_t unnamed_code_id(struct unnamed_code *code, struct catalog_writer *catal
 	return (uint32_t)*id - 1;
 }
 
-void unnamed_code_finish(struct unnamed_code *code, struct address_space *space,
-			 struct notices *notices)
+const char *unnamed_code_finish(const struct unnamed_code *code, struct address_space *space,
+				struct catalog_writer *catalog)
 {
 	uint64_t unnamed = 0;
 
@@ -53,17 +53,18 @@ void unnamed_code_finish(struct unnamed_code *code, struct address_space *space,
 
 		/* A file that lies there now was mapped later. */
 		if (found.module && !found.file)
-			catalog_name_late(notices->catalog, (uint32_t)entry->value - 1, &found);
+			catalog_name_late(catalog, (uint32_t)entry->value - 1, &found);
 		else if (samples)
 			unnamed += *samples;
 	}
-	if (unnamed >= FEWEST_SAMPLES_TO_TELL &&
-	    unnamed * 100 >= code->sample_count * PERCENT_TO_TELL)
-		notices_gap(notices, unnamed,
-			    "many samples are in generated code that has no name; %s",
-			    code->advice
-				    ?: "calltrail reads /tmp/perf-PID.map, if the runtime can "
-				       "write that");
+	if (unnamed < FEWEST_SAMPLES_TO_TELL ||
+	    unnamed * 100 < code->sample_count * PERCENT_TO_TELL)
+		return NULL;
+	return code->advice ?: "calltrail reads /tmp/perf-PID.map, if the runtime can write that";
+}
+
+void unnamed_code_free(struct unnamed_code *code)
+{
 	map_free(&code->ids);
 	map_free(&code->leaf_counts);
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "binary/process/address_space.h"
-#include "recorder/notices.h"
+#include "recorder/sinks/catalog_writer.h"
 
 /* Zero is empty. */
 struct unnamed_code {
@@ -24,6 +24,8 @@ void unnamed_code_note_file(struct unnamed_code *code, const char *path);
 uint32_t unnamed_code_id(struct unnamed_code *code, struct catalog_writer *catalog,
 			 uint64_t address, bool is_leaf);
 
-/* When the process or the recording ends: names what it can, and frees the rest. */
-void unnamed_code_finish(struct unnamed_code *code, struct address_space *space,
-			 struct notices *notices);
+/* When the process or the recording ends: names what it can. Returns advice, or NULL. */
+const char *unnamed_code_finish(const struct unnamed_code *code, struct address_space *space,
+				struct catalog_writer *catalog);
+
+void unnamed_code_free(struct unnamed_code *code);

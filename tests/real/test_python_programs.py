@@ -18,7 +18,7 @@ from support.tracer import BUILD
 
 pytestmark = pytest.mark.slow
 
-SUITE_OF_3_14 = BUILD / "python-tests/root/usr/lib/python3.14/test"
+NEW_SUITE = BUILD / "python-tests/root/usr/lib/python3.14/test"
 
 
 @pytest.fixture(params=["debian", "3.14"])
@@ -32,17 +32,24 @@ def main_python(request):
 @pytest.mark.parametrize("modules", [
     "generators coroutines asyncgen yield_from contextlib exceptions", "threading",
     "sys_settrace sys_setprofile cprofile profile bdb",
-    "asyncio.test_tasks asyncio.test_futures asyncio.test_taskgroups asyncio.test_locks"])
+    "asyncio.test_futures asyncio.test_timeouts asyncio.test_locks asyncio.test_runners"])
 def test_cpythons_suite_has_the_same_results(main_python, calltrail, modules):
     def verdicts(result):
         return re.findall(r"^(?:Ran \d+ tests?|OK.*|FAILED.*|(?:FAIL|ERROR): .*)", result.stdout,
                           re.M)
 
-    if main_python != DEBIAN:
-        if not SUITE_OF_3_14.exists():
-            pytest.skip("make test-slow takes the suite of 3.14 from Debian unstable")
-        Path("test").symlink_to(SUITE_OF_3_14)
-    command = (main_python, "-m", "test", "-v", *(f"test_{name}" for name in modules.split()))
+    suite = Path(f"/usr/lib/{DEBIAN.resolve().name}/test") if main_python == DEBIAN else NEW_SUITE
+    if not suite.exists():
+        pytest.skip("make test-slow takes the suite of 3.14 from Debian unstable")
+    Path("test").symlink_to(suite)
+    # The header needs a build of the very same release as the suite.
+    runner = script("""
+        import importlib
+        regrtest = importlib.import_module("test.libregrtest.main")
+        regrtest.display_header = lambda *_: None
+        if __name__ == "__main__": regrtest.main()
+    """)
+    command = (main_python, runner, "-v", *(f"test_{name}" for name in modules.split()))
     untraced = run(*command, timeout=300)
     trace = calltrail.record(*command, status=None, timeout=600)
     assert verdicts(trace.result) == verdicts(untraced) != []
@@ -70,7 +77,7 @@ def test_counts_equal_cprofiles(python, calltrail):
     trace = calltrail.record("-l", "-F", "^measured$", python, program, env={"PYTHONHASHSEED": 0})
     theirs, ours = Counter(), Counter()
     for (file, _, name), row in pstats.Stats("profile").stats.items():
-        theirs[re.findall(r"(\w+)(?:' of .*|>)$", name)[0] if file == "~" else name] += row[1]
+        theirs[re.findall(r"(\w+)(?:'? of .*|>)$", name)[0] if file == "~" else name] += row[1]
     # cProfile counts each resumption as a call too.
     replay = trace.view("replay", "-f", "none", "--no-event")
     for name in re.findall(r"^ *([^\s(}/]+)\(\)", replay, re.M):
@@ -106,7 +113,8 @@ def test_coverage_measures_the_same(calltrail):
         if not (python := conda_python(version)).exists():
             pytest.skip(NO_CONDA)
         assert calltrail.record(python, "-m", "coverage", "run", program).counts("f") == [2]
-        assert re.search(r"main.py +5 +1 +80% +4", run(python, "-m", "coverage", "report", "-m").stdout)
+        report = run(python, "-m", "coverage", "report", "-m").stdout
+        assert re.search(r"main.py +5 +1 +80% +4", report)
 
 
 def test_a_web_server_under_load_survives_100_attaches(main_python):
