@@ -106,9 +106,6 @@ void overhead_tell(struct recorder *recorder)
 			percent, counts[BUDGET_UNPATCHED]);
 	if (budget->excess_ns > budget->allowed_ns / 4)
 		log_notice("tracing added more than %g%% of CPU time: functions that the options "
-			   "name, and a few that cannot be switched off, stay traced%s",
-			   percent,
-			   recorder->pipeline.table.has_interpreted
-				   ? "; before 3.12, Python reports every call or none"
-				   : "");
+			   "name, and a few that cannot be switched off, stay traced",
+			   percent);
 }

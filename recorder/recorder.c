@@ -125,7 +125,8 @@ static void connect_parts(struct recorder *recorder)
 	tracees->closes_unseen = config->estimates_returns;
 	recorder->requests =
 		(struct requests){ tracees, &recorder->planner, &recorder->files,
-				   .python = { tracees, &recorder->planner, .files = {} } };
+				   .python = { tracees, &recorder->planner,
+					       config->overhead_percent, .files = {} } };
 	recorder_follow_rules(recorder);
 	timebase_start(&tracees->timebase, recording_clock_id(config->clock),
 		       config->clock == CLOCK_CHOICE_NONE);

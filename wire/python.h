@@ -24,6 +24,8 @@ enum python_request {
 	PYTHON_TELL_FRAMES,
 	/* A uint64_t: an enum python_gap. */
 	PYTHON_TELL_GAP,
+	/* Nothing: no frame will report its end, and PYTHON_TELL_FRAMES follows some time. */
+	PYTHON_TELL_PAUSE,
 };
 
 #define PYTHON_ADDRESS_IS_SLOT (1ULL << 63) /* the symbol's address is stored there */
@@ -31,6 +33,9 @@ enum python_request {
 struct python_setup {
 	uint32_t minor_version; /* 0 if Python is not to be traced */
 	uint32_t string_size;
+	uint32_t budget_millionths; /* of the time, which untimed calls may take; or 0 for no limit
+				     */
+	uint32_t report_ns;         /* what such a call takes */
 	uint8_t is_free_threaded, is_attached;
 	uint8_t shows_library_calls, shows_library_inside;
 	uint8_t asks_of_each_function; /* otherwise a verdict on a library's file holds for all */
@@ -72,6 +77,7 @@ struct python_open_frame {
 enum python_gap {
 	PYTHON_GAP_NO_TOOL,
 	PYTHON_GAP_NO_THREAD,
+	PYTHON_GAP_NO_PAUSE,
 	PYTHON_GAP_SUBINTERPRETER,
 	PYTHON_GAP_PROFILERS,
 	PYTHON_GAP_STRANGE_BUILD,

@@ -4,6 +4,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/own_memory.h"
 #include "libmcount/request.h"
+#include "wire/sandbox.h"
 
 #define OLDEST_VERSION 9
 #define PLAIN_HEADER 16
@@ -118,6 +119,17 @@ struct setup_answer {
 	struct python_setup setup;
 	uint64_t addresses[ARRAY_SIZE(symbols)];
 };
+
+/* The thread inherits the mask, and so takes none of the program's signals. */
+bool python_start_thread(void (*run)(void *), void *argument)
+{
+	uint64_t mask = signals_hold();
+	bool has_started = !(kernel_forbidden() & sandbox_needed(NEEDED_FOR_A_THREAD)) &&
+			   python.start_new_thread(run, argument) != -1UL;
+
+	signals_restore(mask);
+	return has_started;
+}
 
 void python_begin_request(struct buffer *request, enum python_request type)
 {

@@ -201,7 +201,8 @@ void python_undivert(struct python_diversion *diversion);
 /* Adds a string to a request, with a NUL. */
 void python_add_string(struct buffer *request, struct py_object *string);
 
-/* These two need no GIL. */
+/* These three need no GIL. */
+bool python_start_thread(void (*run)(void *), void *argument);
 void python_begin_request(struct buffer *request, enum python_request type);
 void python_tell_gap(enum python_gap gap);
 

@@ -4,6 +4,7 @@
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/python/functions.h"
+#include "libmcount/python/pauses.h"
 #include "libmcount/python/values.h"
 #include "libmcount/request.h"
 #include "libmcount/stream.h"
@@ -173,9 +174,12 @@ static void count_call(const struct call *call, bool is_hidden)
 
 static void pass_untimed(struct stack *stack, const struct call *call, bool is_hidden)
 {
+	if (call->how == INTERPRETED_ABRUPTLY)
+		return;
 	if (!call->how && (!is_hidden || python.setup.counters_per_function > 1))
 		count_call(call, is_hidden);
-	if (++stack->untimed_calls % CALLS_BETWEEN_CHECKS == 0 && !blocks_have_reader())
+	if (++stack->untimed_calls % CALLS_BETWEEN_CHECKS == 0 && python_frames_are_wanted() &&
+	    (!blocks_have_reader() || python_pauses_spend(CALLS_BETWEEN_CHECKS)))
 		python_frames_stop();
 }
 
@@ -318,7 +322,7 @@ static void put_right(struct stack *stack, const struct py_frame *innermost, uin
 	}
 	while (stack->top >= entry)
 		pop(stack, INTERPRETED_SWITCHES, NULL);
-	for (; kept < count; kept++) {
+	for (; kept < count && python_frames_are_wanted(); kept++) {
 		struct call call = { chain[kept].frame, NULL, python_function_of(chain[kept].frame),
 				     sp, .how = how };
 

@@ -1,13 +1,12 @@
 #include "libmcount/python/python.h"
 
 #include "libmcount/blocks.h"
-#include "libmcount/kernel.h"
 #include "libmcount/python/frames.h"
 #include "libmcount/python/functions.h"
 #include "libmcount/python/monitoring.h"
+#include "libmcount/python/pauses.h"
 #include "libmcount/python/profile.h"
 #include "libmcount/request.h"
-#include "wire/sandbox.h"
 
 #define LONGEST_WORD 256 /* of the command line, as far as it matters */
 
@@ -93,6 +92,13 @@ static void switch_off(void)
 		python_profile_remove();
 }
 
+static void end_pause(void)
+{
+	python_profile_remove();
+	python_frames_start();
+	python_profile_install();
+}
+
 static void switch_on(void)
 {
 	if (shared_exchange(&switched_on_in, session) == session)
@@ -101,6 +107,7 @@ static void switch_on(void)
 	if (!is_prepared && !(is_prepared = prepare()))
 		return python_tell_gap(PYTHON_GAP_STRANGE_BUILD);
 	python_functions_forget();
+	python_pauses_start(end_pause);
 	tell_start();
 	python_frames_start();
 	if (uses_monitoring() && !python_monitoring_install())
@@ -185,7 +192,7 @@ static bool try_switching(void)
 
 	if (!is_busy && !blocks_have_reader()) {
 		switch_off();
-	} else if (!is_busy && python_frames_are_wanted()) {
+	} else if (!is_busy && switched_on_in == session) {
 		/* The selection has changed. */
 		python_functions_forget();
 		python_monitoring_restart();
@@ -222,12 +229,8 @@ bool python_start_switching(void)
 	if (!python.is_initialized())
 		return false;
 
-	/* The thread inherits the mask, and so takes none of the program's signals. */
-	uint64_t mask = signals_hold();
-	bool has_started = !(kernel_forbidden() & sandbox_needed(NEEDED_FOR_A_THREAD)) &&
-			   python.start_new_thread(switch_in_thread, NULL) != -1UL;
+	bool has_started = python_start_thread(switch_in_thread, NULL);
 
-	signals_restore(mask);
 	if (!has_started)
 		python_tell_gap(PYTHON_GAP_NO_THREAD);
 	return has_started;

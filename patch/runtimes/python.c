@@ -9,7 +9,6 @@
 
 #define OLDEST_MINOR 9
 #define NEWEST_MINOR 14
-#define FIRST_WITH_MONITORING 12
 #define RELEASE_CANDIDATE 0xc /* before that, a version's structures may still change */
 
 static bool exports(const struct elf_file *file, const char *name)

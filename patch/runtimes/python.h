@@ -3,6 +3,7 @@
 
 #include "binary/elf/elf_file.h"
 
+#define FIRST_WITH_MONITORING 12 /* the minor version */
 #define PYTHON_VERSIONS "3.9 to 3.14"
 
 struct python_build {

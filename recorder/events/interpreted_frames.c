@@ -194,3 +194,20 @@ void interpreted_frames_adopt(struct nesting *nesting, const struct open_frame *
 		}
 	}
 }
+
+void interpreted_frames_suspend(struct nesting *nesting, uint64_t time)
+{
+	auto_vec struct frame_list natives = {};
+	const struct open_frame *outermost = NULL;
+
+	for (const struct open_frame *frame = top_of(nesting); frame->sp != SENTINEL_SP; frame--)
+		outermost = is_interpreted(frame) ? frame : outermost;
+	while (outermost && top_of(nesting) >= outermost) {
+		struct open_frame frame = pop(nesting, FRAME_SUSPENDED, time, NULL);
+
+		if (!is_interpreted(&frame))
+			vec_push(&natives, frame);
+	}
+	while (natives.count)
+		push(nesting, natives.items[--natives.count], FRAME_RESUMED, time, NULL);
+}

@@ -32,6 +32,9 @@ void interpreted_frames_take(struct nesting *nesting, struct held_event *held, u
 void interpreted_frames_adopt(struct nesting *nesting, const struct open_frame *frames,
 			      size_t count, uint64_t time);
 
+/* Closes the interpreted frames of the present stack. The native ones go on. */
+void interpreted_frames_suspend(struct nesting *nesting, uint64_t time);
+
 static inline struct open_frame interpreted_frame(uint32_t id, uint64_t sp)
 {
 	return (struct open_frame){ sp, event_word(EVENT_INTERPRETED_RETURN, id), CALL_REACH,

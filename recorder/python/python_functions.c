@@ -10,12 +10,10 @@
 #define BUILTIN_PATH "[built-in]"
 #define LARGEST_SOURCE (16 << 20)
 #define FIRST_WITH_QUALIFIED_NAMES 11
-#define FIRST_WITH_MONITORING 12
 
 /* What a call costs, in the units of the budget. Most of it is the interpreter's report. */
-static const struct {
-	uint8_t timed, untimed;
-} monitoring_cost = { 2, 10 }, profile_cost = { 3, 16 };
+#define TIMED_COST 2
+#define UNTIMED_COST 10
 
 struct description {
 	char *name, *path;
@@ -155,11 +153,9 @@ static uint32_t add(struct python_functions *functions, struct python_asker aske
 	struct interpreted_function *interpreted = xmalloc(sizeof(*interpreted));
 
 	*interpreted = (struct interpreted_function){
-		keep(functions, description->path),
-		description->line,
-		choose_values(functions, description),
-		(is_monitored ? monitoring_cost : profile_cost).timed,
-		(is_monitored ? monitoring_cost : profile_cost).untimed,
+		keep(functions, description->path),    description->line,
+		choose_values(functions, description), TIMED_COST,
+		is_monitored ? UNTIMED_COST : 1, /* see libmcount/python/pauses.h */
 		.can_switch_off = is_monitored,
 	};
 	vec_push(&functions->all, interpreted);

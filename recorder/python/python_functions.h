@@ -10,10 +10,11 @@
 #include "recorder/python/program_files.h"
 #include "wire/python.h"
 
-/* Zero, with the first two members set, is a new one. */
+/* Zero, with the first three members set, is a new one. */
 struct python_functions {
 	struct tracees *tracees;
 	struct planner *planner;
+	double overhead_percent; /* or 0 */
 	struct program_files files;
 	struct map ids; /* by a hash of all that describes the function */
 	struct words texts;

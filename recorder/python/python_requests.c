@@ -5,6 +5,10 @@
 #include "recorder/events/rounds.h"
 #include "utils/text.h"
 
+/* What an untimed call adds with a profile function. 3.11 also loses its specialised code. */
+#define REPORT_NS 60
+#define REPORT_NS_OF_3_11 130
+
 void python_note_module(const struct module_file *module, struct notices *notices)
 {
 	struct python_build build = module->python;
@@ -50,9 +54,14 @@ static void answer_setup(const struct python_functions *functions, const struct 
 		return;
 
 	struct python_build build = module->python;
+	double percent = functions->overhead_percent;
 	const struct python_setup setup = {
 		.minor_version = build.is_known ? build.minor : 0,
 		.string_size = (uint32_t)arguments_string_size(tracees->pipeline->arguments),
+		.budget_millionths = build.minor < FIRST_WITH_MONITORING
+					     ? (uint32_t)(1e6 * percent / (100 + percent))
+					     : 0,
+		.report_ns = build.minor == 11 ? REPORT_NS_OF_3_11 : REPORT_NS,
 		.is_free_threaded = build.is_free_threaded,
 		.is_attached = tracees->is_attached,
 		.shows_library_calls = planner->traces_library_calls,
@@ -91,6 +100,13 @@ static struct traced_thread *thread_of(struct tracees *tracees, const struct blo
 	return lifetimes_expect_thread(tracees, &header, tracees->now);
 }
 
+static void advance_to_now(struct traced_thread *thread)
+{
+	const struct tracees *tracees = thread->tracees;
+
+	traced_thread_advance(thread, MAX(thread->last_time, MIN(tracees->now, tracees->deadline)));
+}
+
 static void open_frames(struct tracees *tracees, const struct block_header *asker,
 			struct cursor request)
 {
@@ -112,12 +128,33 @@ static void open_frames(struct tracees *tracees, const struct block_header *aske
 		struct traced_thread *thread = thread_of(tracees, asker, told.tid);
 
 		if (thread) {
-			traced_thread_advance(thread, thread->last_time);
+			advance_to_now(thread);
 			interpreted_frames_adopt(&thread->nesting, frames.items, frames.count,
 						 thread->last_time);
 		}
 		frames.count = 0;
 	}
+}
+
+static void suspend_frames(const struct python_functions *functions,
+			   const struct block_header *asker)
+{
+	struct tracees *tracees = functions->tracees;
+
+	drain_all(tracees);
+	vec_for_each(thread, &tracees->threads) {
+		if ((*thread)->process->image->number != asker->image ||
+		    (*thread)->process->pid != asker->pid)
+			continue;
+		advance_to_now(*thread);
+		interpreted_frames_suspend(&(*thread)->nesting, (*thread)->last_time);
+	}
+	notices_gap(
+		tracees->notices, 1,
+		"to add no more than %g%% of CPU time, Python was traced only part of the time, so "
+		"all its counts and times are partial: before 3.12 it reports every call or none; "
+		"--overhead=none traces every call",
+		functions->overhead_percent);
 }
 
 static void tell_gap(struct notices *notices, uint64_t gap)
@@ -129,6 +166,8 @@ static void tell_gap(struct notices *notices, uint64_t gap)
 		[PYTHON_GAP_NO_THREAD] =
 			"Python calls may be missing: the process cannot start the "
 			"thread that switches their tracing on",
+		[PYTHON_GAP_NO_PAUSE] = "--overhead may be exceeded: the process cannot start the "
+					"thread that a pause of Python's tracing needs",
 		[PYTHON_GAP_SUBINTERPRETER] = "Python calls in subinterpreters are not traced",
 		[PYTHON_GAP_PROFILERS] =
 			"Python calls are missing: the program has set more than 8 "
@@ -179,6 +218,8 @@ void python_requests_answer(struct python_functions *functions, struct module_fi
 		bytes_add(reply, &verdict, sizeof(verdict));
 	} else if (type == PYTHON_TELL_FRAMES) {
 		open_frames(functions->tracees, header, request);
+	} else if (type == PYTHON_TELL_PAUSE) {
+		suspend_frames(functions, header);
 	} else if (type == PYTHON_TELL_GAP) {
 		tell_gap(functions->tracees->notices, cursor_uint(&request, sizeof(uint64_t)));
 	}

@@ -32,7 +32,7 @@ def main_python(request):
 @pytest.mark.parametrize("modules", [
     "generators coroutines asyncgen yield_from contextlib exceptions", "threading",
     "sys_settrace sys_setprofile cprofile profile bdb",
-    "asyncio.test_futures asyncio.test_timeouts asyncio.test_locks asyncio.test_runners"])
+    "asyncio.test_queues asyncio.test_timeouts asyncio.test_locks asyncio.test_runners"])
 def test_cpythons_suite_has_the_same_results(main_python, calltrail, modules):
     def verdicts(result):
         return re.findall(r"^(?:Ran \d+ tests?|OK.*|FAILED.*|(?:FAIL|ERROR): .*)", result.stdout,

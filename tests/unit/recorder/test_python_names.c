@@ -52,3 +52,13 @@ TEST(the_program_is_under_the_script_but_not_in_a_library_there)
 
 	assert_string_equal(path, "/home/lib/x.py");
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(scopes_follow_indentation_outside_strings_and_brackets),
+		cmocka_unit_test(the_program_is_under_the_script_but_not_in_a_library_there),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -308,7 +308,20 @@ def test_an_unknown_version_runs_and_is_named(plain_cc, calltrail):
 
 
 @pytest.mark.timing
-def test_the_budget_stops_timing_the_hottest(python, calltrail):
-    trace = calltrail.record("--overhead=10", python, script(FIB % 32))
+def test_the_budget_is_kept(python, calltrail):
+    program = script("""
+        import time
+        def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+        def once():
+            start = time.thread_time()
+            fib(20)
+            return time.thread_time() - start
+        def main(): print(sorted(once() for _ in range(600))[300])
+        main()
+    """)
+    trace = calltrail.record("--overhead=10", python, program)
+    assert float(trace.result.stdout) < 1.7 * float(run(python, program).stdout)
     assert {"fib [counted]", "fib [unpatched]"} & set(trace.calls())
     assert without_marks(trace.calls())["main"] == 1
+    assert trace.counts("once") == [600] or "only part of the time" in trace.result.notices
+    assert not any("once;once" in path or "main;main" in path for path in trace.paths())
