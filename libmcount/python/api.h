@@ -155,10 +155,11 @@ static inline uint64_t py_thread_loop(const struct py_thread *thread)
 
 static inline struct py_frame *py_thread_frame(const struct py_thread *thread)
 {
-	bool is_in_loop = python.setup.minor_version == 11 || python.setup.minor_version == 12;
+	const void *holder = thread;
 
-	return py_field(struct py_frame *, is_in_loop ? py_thread_loop(thread) : (uint64_t)thread,
-			python.layout.thread.frame);
+	if (python.setup.minor_version == 11 || python.setup.minor_version == 12)
+		holder = py_field(const void *, thread, python.layout.thread.loop);
+	return py_field(struct py_frame *, holder, python.layout.thread.frame);
 }
 
 static inline bool py_thread_is_of_main_interpreter(const struct py_thread *thread)

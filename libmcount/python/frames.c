@@ -77,10 +77,12 @@ static struct stack *take_stack(const struct py_thread *owner)
 		link = &(*link)->next_idle;
 	link = *link ? link : &free_stacks;
 
-	struct stack *stack = *link ?: new_stack();
+	struct stack *stack = *link;
 
-	if (*link)
+	if (stack)
 		*link = stack->next_idle;
+	else
+		stack = new_stack();
 	python_unlock();
 	if (stack)
 		stack->waits_for = NULL;

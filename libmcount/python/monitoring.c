@@ -113,7 +113,8 @@ CALLBACK(on_call)
 	struct python_function *caller =
 		python_function_known(arguments[0]) ?: python_function_look_up(current_frame());
 	uint32_t flags = caller->verdict.flags;
-	struct py_object *builtin = builtin_of(arguments[2]);
+	bool is_function = py_type_of(arguments[2]) == python.function_type;
+	struct py_object *builtin = is_function ? NULL : builtin_of(arguments[2]);
 
 	if (!(flags & PYTHON_IS_PROGRAM) && !python.setup.shows_library_inside &&
 	    caller->generation == python_functions.generation)
@@ -122,8 +123,7 @@ CALLBACK(on_call)
 		return answer(python_enter_builtin(current_frame(), builtin, loop_above(arguments)),
 			      true);
 
-	if (py_type_of(arguments[2]) == python.function_type &&
-	    python_site_is_settled(caller, offset_of(arguments), arguments[2]))
+	if (is_function && python_site_is_settled(caller, offset_of(arguments), arguments[2]))
 		return answer(PYTHON_UNWANTED, true);
 
 	/* Only the budget may risk that this place calls a built-in another time. */

@@ -19,8 +19,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
         others = ["cProfile"] + ["viztracer"] * (not run(python, "-c", "import viztracer").status)
         files = {name: bench.folder / f"{label}-{name}" for name in ("none", "calltrail", *others)}
         fib = (python, WORKLOADS / "fib.py")
-        bench.seconds([*fib, files["none"]], bench.record(*fib, files["calltrail"]),
-                      *([*fib, files[name], name] for name in others))
+        bench.seconds((*fib, files["none"]), bench.record(*fib, files["calltrail"]),
+                      *((*fib, files[name], name) for name in others))
         best = {name: min(map(float, file.read_text().split())) for name, file in files.items()}
         added = {name: best[name] - best["none"] for name in (*others, "calltrail")}
         for name, nanoseconds in added.items():

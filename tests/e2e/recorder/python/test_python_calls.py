@@ -324,4 +324,5 @@ def test_the_budget_is_kept(python, calltrail):
     assert {"fib [counted]", "fib [unpatched]"} & set(trace.calls())
     assert without_marks(trace.calls())["main"] == 1
     assert trace.counts("once") == [600] or "only part of the time" in trace.result.notices
-    assert not any("once;once" in path or "main;main" in path for path in trace.paths())
+    assert all(path.split(";").count(name) <= 1
+               for path in trace.paths() for name in (MAIN, "main", "once"))
