@@ -226,9 +226,9 @@ void python_profile_add_thread(struct py_thread *thread)
 	if (python.setup.minor_version == 9)
 		py_field(int, thread, USES_TRACING_AT) = uses;
 	else if (python.setup.minor_version == 10)
-		*(int *)py_thread_loop(thread) = uses;
+		*py_field(int *, thread, python.layout.thread.loop) = uses;
 	else
-		*(uint8_t *)py_thread_loop(thread) = uses ? UINT8_MAX : 0;
+		*py_field(uint8_t *, thread, python.layout.thread.loop) = uses ? UINT8_MAX : 0;
 }
 
 /* From 3.12 on, a wrapper that is left takes itself out. */
