@@ -16,10 +16,8 @@ void dispatch_write_event(const struct arch_hook *hook, const struct arch_regist
 	bool is_return = event_kind_of(word) == EVENT_RETURN;
 	struct capture_code program = hook_program(hook, is_return);
 
-	if (!program.size) {
-		stream_write(word, sp);
-		return;
-	}
+	if (!program.size)
+		return stream_write(word, sp);
 
 	uint64_t time = is_return ? stream_now() : 0;
 	size_t room = capture_room(program.bytes, program.size);

@@ -420,7 +420,7 @@ static void finish(const struct draft *draft, uint64_t time)
 		stream_report_late(draft->event);
 }
 
-bool stream_write(uint32_t word, uint64_t sp)
+bool stream_try_write(uint32_t word, uint64_t sp)
 {
 	struct draft draft = { .cells = 1, .word = word, .sp = sp };
 
@@ -428,6 +428,12 @@ bool stream_write(uint32_t word, uint64_t sp)
 		return false;
 	finish(&draft, stream_now());
 	return true;
+}
+
+void stream_note_lookup(bool begins)
+{
+	if (this_thread->own)
+		stream_write(event_word(EVENT_NOTE, NOTE_LOOKUP), begins);
 }
 
 /* 0 if there is none, and none to wait for. */

@@ -33,9 +33,18 @@ uint64_t stream_now(void);
 void stream_count(uint32_t counter, uint64_t sp);
 
 /* False if the event was not written. */
-bool stream_write(uint32_t word, uint64_t sp);
+bool stream_try_write(uint32_t word, uint64_t sp);
+
+static inline void stream_write(uint32_t word, uint64_t sp)
+{
+	stream_try_write(word, sp);
+}
+
 void stream_write_note(enum event_note note, uint64_t sp, const void *payload, size_t size);
 void stream_report_late(const struct event *event);
+
+/* Writes a NOTE_LOOKUP, if the thread has written anything before. */
+void stream_note_lookup(bool begins);
 
 /* An event whose payload is written in place. */
 struct draft {

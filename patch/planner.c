@@ -238,8 +238,16 @@ static int compare_patches(const void *a, const void *b)
 
 static bool traces_imports(const struct planner *planner, const struct module_file *module)
 {
-	return planner->traces_library_calls &&
+	return planner->traces_library_calls && (!module->is_interpreter || module->traced_count) &&
 	       (module->is_executable || planner->nests_library_calls);
+}
+
+/* Under an interpreter, -l means its program's libraries and the modules that -P has chosen. */
+static bool traces_imports_among(const struct planner *planner, const struct module_file *module,
+				 const struct module_list *loaded)
+{
+	return traces_imports(planner, module) &&
+	       (!loaded->count || !loaded->items[0]->is_interpreter || module->traced_count);
 }
 
 static void tell_of_plain_functions(const struct planner *planner, struct module_file *module)
@@ -398,10 +406,10 @@ static bool traces_ifunc(const struct planner *planner, const struct module_file
 }
 
 static bool wants_import(struct planner *planner, const struct module_file *module,
-			 const char *name)
+			 const struct module_list *loaded, const char *name)
 {
 	return tap_of_import(name) ||
-	       (traces_imports(planner, module) && !import_is_plumbing(name) &&
+	       (traces_imports_among(planner, module, loaded) && !import_is_plumbing(name) &&
 		selection_keeps_import(planner->selection, module, name));
 }
 
@@ -447,13 +455,13 @@ static void add_import(struct planner *planner, struct module_file *module,
 
 /* A function whose own patch redirects its callers leaves none to redirect. */
 static void add_linked_calls(struct planner *planner, struct module_file *module,
-			     struct bytes *patches)
+			     const struct module_list *loaded, struct bytes *patches)
 {
 	vec_for_each(linked, &module->survey.linked_calls) {
 		const struct plan_patch *own = own_patch_at(module, linked->address);
 
 		if ((!own || own->form != FORM_CALLERS) &&
-		    wants_import(planner, module, linked->name))
+		    wants_import(planner, module, loaded, linked->name))
 			add_library_call(planner, module,
 					 &(struct library_call){ linked->owner,
 								 linked->name,
@@ -492,15 +500,15 @@ static void add_imports(struct planner *planner, struct module_file *module,
 	linkage_imports(module->file, &imports);
 	vec_for_each(import, &imports) {
 		if (map_find(&called, import->slot) && !*map_find(&called, import->slot) &&
-		    wants_import(planner, module, import->name))
+		    wants_import(planner, module, loaded, import->name))
 			add_import(planner, module, loaded, import, patches);
 		if (map_find(&called, import->slot))
 			*map_insert(&called, import->slot) = true;
 	}
-	if (traces_imports(planner, module))
+	if (traces_imports_among(planner, module, loaded))
 		tell_of_thunks(planner, module, &imports, &called);
 	map_free(&called);
-	add_linked_calls(planner, module, patches);
+	add_linked_calls(planner, module, loaded, patches);
 
 	struct plan_patch *all = (void *)patches->items;
 	size_t count = patches->count / sizeof(*all);

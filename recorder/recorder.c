@@ -129,8 +129,10 @@ static void connect_parts(struct recorder *recorder)
 	tracees->signals = &config->signals;
 	tracees->is_attached = config->pids.count;
 	tracees->closes_unseen = config->estimates_returns;
-	recorder->requests = (struct requests){ tracees, &recorder->planner, &recorder->files,
-						.shell_library = NULL };
+	recorder->requests =
+		(struct requests){ tracees, &recorder->planner, &recorder->files,
+				   .python = { tracees, &recorder->planner,
+					       config->overhead_percent, .files = {} } };
 	recorder_follow_rules(recorder);
 	timebase_start(&tracees->timebase, recording_clock_id(config->clock),
 		       config->clock == CLOCK_CHOICE_NONE);

@@ -122,7 +122,7 @@ static inline bool recording_is_waiting(const struct recording *recording, uint3
 static inline uint32_t recording_stand_in_for(const struct recording *recording,
 					      enum event_role role)
 {
-	if (role == EVENT_WAIT)
+	if (role == EVENT_WAIT || role == EVENT_LOOKUP)
 		return recording->waited;
 	if (role == EVENT_PARKED)
 		return recording->parked;

@@ -60,6 +60,19 @@ enum event_kind {
 	EVENT_INLINE_RETURN, /* likewise */
 	EVENT_NOTE,          /* the id is an event_note */
 	EVENT_PENDING,       /* the id counts the cells of an event that is being written */
+
+	/*
+	 * Of an interpreter's own functions. Many may share one sp, which lies within the frame of
+	 * the interpreter's loop, so only their order tells how they nest.
+	 */
+	EVENT_INTERPRETED_CALL = 14,
+	EVENT_INTERPRETED_RETURN,
+};
+
+/* Flags of those two. */
+enum interpreted_flags {
+	INTERPRETED_SWITCHES = 0x10000000, /* it is resumed, or suspended */
+	INTERPRETED_ABRUPTLY = 0x40000000, /* it is found in progress, or unwound */
 };
 
 enum event_note {
@@ -79,6 +92,7 @@ enum event_note {
 	NOTE_LOCK,         /* see wire/lock.h */
 	NOTE_CRASH_MEMORY, /* this and the next: see wire/crash.h */
 	NOTE_CRASH,
+	NOTE_LOOKUP, /* it begins to ask about an interpreted function, or with sp 0 is done */
 
 	/* Events between these are a goroutine's. See libmcount/go/goroutines.h. */
 	NOTE_GOROUTINE_RUNS,   /* sp is its id, or 0 for one that counts as a part of its thread */

@@ -98,7 +98,8 @@ static void note_running(struct thread_entry *entry, const uint64_t *goroutine)
 
 	if (entry->noted_goroutine != id)
 		entry->noted_goroutine =
-			stream_write(event_word(EVENT_NOTE, NOTE_GOROUTINE_RUNS), noted) ? id : 0;
+			stream_try_write(event_word(EVENT_NOTE, NOTE_GOROUTINE_RUNS), noted) ? id
+											     : 0;
 	entry->goroutine = has_unnoted_frames(id) ? 0 : entry->noted_goroutine;
 }
 

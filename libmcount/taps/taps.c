@@ -9,6 +9,7 @@
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
+#include "libmcount/python/python.h"
 #include "libmcount/request.h"
 #include "libmcount/scope.h"
 #include "libmcount/sites.h"
@@ -247,6 +248,8 @@ void tap_observe(const struct arch_hook *hook, struct arch_registers *registers)
 	case TAP_GO_SIGNAL:
 		*arch_argument(registers, 3) = (uint64_t)hook;
 		return;
+	case TAP_PYTHON_RUNS ... TAP_PYTHON_NEW_INTERPRETER:
+		return python_observe(hook, registers);
 	case TAP_ANNOUNCE_CALL:
 		return on_announcement(hook->module, EVENT_INLINE_CALL, first, sp);
 	case TAP_ANNOUNCE_RETURN:
@@ -269,6 +272,9 @@ uint64_t tap_target(const struct arch_hook *hook)
 		return (uint64_t)crash_set_action;
 	case TAP_SANITIZER_WALK:
 		return (uint64_t)sanitizer_walk_frames;
+	case TAP_PYTHON_ENSURE_STATE:
+	case TAP_PYTHON_NEW_STATE:
+		return python_tap_target(hook);
 	case TAP_STEP_GNU:
 		return (uint64_t)unwind_cursors_step_gnu;
 	case TAP_STEP_LLVM:

@@ -68,5 +68,5 @@ struct runtime {
 };
 
 extern const struct runtime cxx_runtime, glibc_runtime, go_runtime, instrumentation_runtime,
-	libc_runtime, libunwind_runtime, musl_runtime, ocaml_runtime, posix_runtime,
+	libc_runtime, libunwind_runtime, musl_runtime, ocaml_runtime, posix_runtime, python_runtime,
 	sanitizers_runtime;

@@ -9,7 +9,8 @@
 static bool is_shown(const struct image_map *map, uint64_t address)
 {
 	if (!map || !map->module->has_survey ||
-	    (!map->module->is_executable && !map->module->traced_count))
+	    ((!map->module->is_executable || map->module->is_interpreter) &&
+	     !map->module->traced_count))
 		return false;
 
 	const struct survey *survey = &map->module->survey;

@@ -248,6 +248,7 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 		end_process(tracees, process);
 	}
 	crash_memory_free(&thread->crash_memory);
+	vec_free(&thread->held.payload);
 	free(thread->exec_path);
 	free(thread);
 }

@@ -5,7 +5,7 @@
 #include "recorder/causes/lock_notes.h"
 #include "recorder/causes/processes.h"
 #include "recorder/events/counters.h"
-#include "recorder/events/nesting.h"
+#include "recorder/events/interpreted_frames.h"
 #include "recorder/events/shared_pool.h"
 #include "recorder/events/signal_triggers.h"
 #include "recorder/events/timebase.h"
@@ -42,7 +42,8 @@ struct traced_thread {
 	struct nesting *current; /* where its events go: `nesting`, or that of `goroutine` */
 	struct goroutine *goroutine;
 	bool runs_goroutines;
-	bool may_run_goroutine;     /* it is the turn of its next NOTE_GOROUTINE_RUNS */
+	bool may_run_goroutine; /* it is the turn of its next NOTE_GOROUTINE_RUNS */
+	struct held_event held;
 	struct kernel_queue *queue; /* or NULL */
 	uint64_t last_time;
 	uint32_t block, cell; /* the next to read */

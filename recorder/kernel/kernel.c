@@ -411,6 +411,12 @@ void kernel_stop(struct kernel *kernel)
 	kernel_threads_finish(&kernel->threads);
 	if (kernel->decoder)
 		sample_decoder_store_lines(kernel->decoder);
+
+	const char *advice = kernel->decoder ? sample_decoder_finish(kernel->decoder) : NULL;
+
+	if (advice)
+		notices_gap(kernel->notices, 1,
+			    "many samples are in generated code that has no name; %s", advice);
 	if (kernel->places_probes)
 		event_choice_report_unmatched(&kernel->choice, false);
 	tell_losses(kernel, losses);

@@ -11,6 +11,12 @@ struct sample_decoder;
 /* `symbols` may be NULL, and stay the caller's. `directory` is --with-syms, or NULL. */
 struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
 					  struct kernel_symbols *symbols, const char *directory);
+
+/*
+ * Adds what it knows by now of code that had no name, so the sinks must still be open. If many
+ * samples stay unnamed, it returns how to get their names. Otherwise NULL.
+ */
+const char *sample_decoder_finish(struct sample_decoder *decoder);
 void sample_decoder_free(struct sample_decoder *decoder);
 
 /* For a process that ran before the kernel began to report on it. */

@@ -36,7 +36,7 @@ NOT_UNDER_QEMU_USER = {
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell",
-        "time_namespace", "test_the_scheduler_tells"],
+        "time_namespace", "test_python_samples.py", "test_the_scheduler_tells"],
     "qemu-user has signal handlers of its own, and ends a crashed program itself": [
         "test_crashes.py", "and_its_crash"],
     "qemu-user has no seccomp": [

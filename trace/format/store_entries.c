@@ -191,6 +191,26 @@ static void read_alias(struct cursor *fields, struct catalog *catalog)
 			 xstrdup(symbol));
 }
 
+/* A live view has named its functions already, and keeps those names. */
+static void read_late_name(struct cursor *fields, struct catalog *catalog)
+{
+	uint32_t id = read_reference(fields, catalog->functions.count);
+	uint32_t module = read_reference(fields, catalog->modules.count);
+	uint64_t address = cursor_varint(fields);
+	uint64_t size = cursor_varint(fields);
+	const char *symbol = cursor_string(fields);
+
+	if (fields->failed || catalog->functions.items[id].name)
+		return;
+
+	struct function *function = &catalog->functions.items[id];
+
+	function->symbol = text_pool_add(&catalog->symbols, symbol);
+	function->module = module;
+	function->address = address;
+	function->size = size;
+}
+
 static void read_sampled_address(struct cursor *fields, struct catalog *catalog)
 {
 	sampled_addresses_read(&catalog->sampled, fields, catalog->functions.count);
@@ -216,6 +236,7 @@ static void (*const readers[])(struct cursor *fields, struct catalog *catalog) =
 	[STORE_GAP] = read_gap,
 	[STORE_CULLED] = read_culled,
 	[STORE_ALIAS] = read_alias,
+	[STORE_LATE_NAME] = read_late_name,
 	[STORE_SAMPLED_ADDRESS] = read_sampled_address,
 	[STORE_SAMPLED_LINES] = read_sampled_lines,
 };
