@@ -1,6 +1,7 @@
 #include "libmcount/python/profile.h"
 
 #include "libmcount/python/frames.h"
+#include "libmcount/thread_storage.h"
 
 /* How far the loop's frame lies above ours, at most, where the thread state does not tell. */
 #define LOOP_ABOVE_CALL 192
