@@ -124,6 +124,8 @@ __attribute__((constructor)) static void construct(int count, char **arguments, 
 {
 	if (loader_is_glibc() && !has_started)
 		start_once(count, arguments, environment, !find_first_library());
-	else if (&_dl_debug_addr && &__environ)
+	else if (!&_dl_debug_addr) /* glibc's loader, for a program that needs no library */
+		start_once(count, arguments, environment, true);
+	else if (&__environ)
 		start_loaded(__environ, __environ, true);
 }

@@ -227,16 +227,33 @@ static const ElfW(Dyn) * find_debug_entry(const ElfW(Dyn) * entry)
 	return entry && entry->d_tag ? entry : NULL;
 }
 
-void loader_note_loaded(void)
+static const ElfW(Dyn) * find_dynamic_section(const ElfW(Phdr) * headers, size_t count)
+{
+	uint64_t bias = 0, address = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (headers[i].p_type == PT_PHDR)
+			bias = (uint64_t)headers - headers[i].p_vaddr;
+		if (headers[i].p_type == PT_DYNAMIC)
+			address = headers[i].p_vaddr;
+	}
+	return address ? (const ElfW(Dyn) *)(bias + address) : NULL;
+}
+
+bool loader_note_loaded(const ElfW(Phdr) * headers, size_t count)
 {
 	is_loaded = true;
-	first_list = (const struct module_list *)(loader_is_glibc() ? &_r_debug : _dl_debug_addr);
+	if (loader_is_glibc() || &_dl_debug_addr)
+		first_list = (const struct module_list *)(loader_is_glibc() ? &_r_debug
+									    : _dl_debug_addr);
 
 	/* If the executable refers to _r_debug, that is a stale copy. */
-	const ElfW(Dyn) *entry = find_debug_entry(first_list->debug.r_map->l_ld);
+	const ElfW(Dyn) *entry = find_debug_entry(
+		first_list ? first_list->debug.r_map->l_ld : find_dynamic_section(headers, count));
 
 	if (entry && entry->d_un.d_ptr)
 		first_list = (const struct module_list *)entry->d_un.d_ptr;
+	return first_list;
 }
 
 bool loader_has_loaded_us(void)

@@ -6,10 +6,15 @@
  */
 #pragma once
 
+#include <link.h>
+
 #include "wire/order.h"
 
-/* One of these two comes first. The second is for a libmcount that the recorder has mapped. */
-void loader_note_loaded(void);
+/*
+ * One of these two comes first. This one takes the executable's headers, and is false if the loader
+ * has no lists. The other is for a libmcount that the recorder has mapped.
+ */
+bool loader_note_loaded(const ElfW(Phdr) * headers, size_t count);
 bool loader_note_program(const struct order_program *program); /* false if it is too early */
 
 /* Otherwise the loader, if there is one, knows nothing of libmcount. */

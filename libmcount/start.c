@@ -69,8 +69,9 @@ void start_loaded(char **environment, char **first_environment, bool is_first)
 	char invitation[INVITATION_SIZE + 1];
 
 	keep_import();
-	loader_note_loaded();
-	if (environment_take_invitation(environment, invitation) &&
+	if (loader_note_loaded((const Elf64_Phdr *)auxiliary_value(first_environment, AT_PHDR),
+			       auxiliary_value(first_environment, AT_PHNUM)) &&
+	    environment_take_invitation(environment, invitation) &&
 	    join_and_patch(invitation, -1, auxiliary_value(first_environment, AT_SYSINFO_EHDR),
 			   (const char *)auxiliary_value(first_environment, AT_EXECFN)) &&
 	    !is_first)

@@ -100,7 +100,8 @@ enum patch_form {
 	/*
 	 * Some instructions of the Go function at `companion` give way to a jump. Their copy has a
 	 * hook at `point` and, with PATCH_HOOKS_EXITS, one before each return and each tail call.
-	 * The patches of one function share its id.
+	 * The patches of one function share its id. One with an `island` is a hop, and that island
+	 * may lie in what another of them overwrites.
 	 */
 	FORM_GO,
 };

@@ -22,11 +22,38 @@ static uint64_t find_original(ucontext_t *context)
 	return modules_find_original(pc, &original, &pushed) ? original : 0;
 }
 
+static bool is_code_of(const struct process_module *module, uint64_t pc)
+{
+	const struct plan_range *range = plan_ranges(module->plan);
+
+	for (size_t i = 0; i < module->plan->range_count; i++, range++)
+		if (pc >= module->base + range->start &&
+		    pc + ARCH_HOST.jump_size <= module->base + range->end)
+			return true;
+	return false;
+}
+
+/* The runtime's tables say nothing true of an island, so a jump to a stub is taken at once. */
+static uint64_t skip_jump(const struct process_module *module, uint64_t pc)
+{
+	struct arch_instruction jump;
+	uint64_t original;
+	unsigned pushed;
+
+	return is_code_of(module, pc) &&
+			       ARCH_HOST.skim((const uint8_t *)pc, ARCH_HOST.jump_size, pc,
+					      &jump) &&
+			       jump.flow == FLOW_JUMP &&
+			       modules_find_original(jump.target, &original, &pushed)
+		       ? jump.target
+		       : pc;
+}
+
 /* SIGURG pre-empts a goroutine if the pc is a safe point, which no hook is. */
 void go_handle_signal(int number, siginfo_t *info, ucontext_t *context,
 		      const struct arch_hook *hook)
 {
-	uint64_t *pc = arch_go_hooks->saved_pc(context), own = *pc;
+	uint64_t *pc = arch_go_hooks->saved_pc(context), own = *pc = skip_jump(hook->module, *pc);
 	uint64_t original = number == SIGURG ? 0 : find_original(context);
 
 	if (kept_signals >> (number - 1) & 1)

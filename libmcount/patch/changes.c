@@ -101,20 +101,31 @@ static void list_edit(const struct patcher *patcher, const struct plan_edit *edi
 			 is_inner ? STAGE_ENTRY : STAGE_ISLAND);
 }
 
+static void add_hop(const struct patcher *patcher, size_t index, enum change_stage of_island)
+{
+	const struct plan_patch *patch = &patcher->patches[index];
+
+	add_jump(patcher, patch->island, stub_entry_of(patcher, index), true, of_island);
+
+	struct code_change *hop =
+		add_change(patcher, patch->address + patch->kept, ARCH_HOST.hop_size, STAGE_ENTRY);
+
+	ARCH_HOST.write_hop(hop->after, hop->address, (uint64_t)code_at(patcher, patch->island));
+}
+
+/* In Go's code, the jump that makes room for an island comes before that. */
 static void list_entry(const struct patcher *patcher, size_t index)
 {
 	const struct plan_patch *patch = &patcher->patches[index];
-	uint32_t start = patch->address + patch->kept;
+	bool is_go = patch->form == FORM_GO;
 	bool guards_others = patch->tap == TAP_GO_SIGNAL || patch->tap == TAP_GO_PREEMPTION_ENDS;
 
-	if (patch->form != FORM_HOP)
-		return add_jump(patcher, start, stub_entry_of(patcher, index), false,
-				guards_others ? STAGE_GUARD : STAGE_ENTRY);
-	add_jump(patcher, patch->island, stub_entry_of(patcher, index), true, STAGE_ISLAND);
-
-	struct code_change *hop = add_change(patcher, start, ARCH_HOST.hop_size, STAGE_ENTRY);
-
-	ARCH_HOST.write_hop(hop->after, hop->address, (uint64_t)code_at(patcher, patch->island));
+	if (patch->form == FORM_HOP || (is_go && patch->island))
+		return add_hop(patcher, index, is_go ? STAGE_BRANCH : STAGE_ISLAND);
+	add_jump(patcher, patch->address + patch->kept, stub_entry_of(patcher, index), false,
+		 guards_others ? STAGE_GUARD
+		 : is_go       ? STAGE_ISLAND
+			       : STAGE_ENTRY);
 }
 
 static void set_owner(const struct patcher *patcher, size_t first_change, size_t patch)

@@ -9,10 +9,22 @@ void patcher_fail(struct patcher *patcher, uint32_t id, enum failure_cause cause
 	buffer_add(patcher->failures, &failure, sizeof(failure));
 }
 
+static bool share_function(const struct plan_patch *a, const struct plan_patch *b)
+{
+	return a == b || (a->form == FORM_GO && b->form == FORM_GO && a->companion == b->companion);
+}
+
 void patcher_give_up(struct patcher *patcher, size_t index, enum failure_cause cause)
 {
-	patcher->module->states[index].is_skipped = true;
-	patcher_fail(patcher, patcher->patches[index].id, cause, 0);
+	const struct plan_patch *patches = patcher->patches, *patch = &patches[index];
+	size_t first = index;
+
+	while (first && share_function(&patches[first - 1], patch))
+		first--;
+	for (size_t i = first; i < patcher->plan->patch_count && share_function(&patches[i], patch);
+	     i++)
+		patcher->module->states[i].is_skipped = true;
+	patcher_fail(patcher, patch->id, cause, 0);
 }
 
 void patcher_check_code(struct patcher *patcher)

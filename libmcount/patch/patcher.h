@@ -18,7 +18,7 @@ struct patcher {
 /* Reports a failure of the function with this id, or of EVERY_PATCH. `error` is negative, or 0. */
 void patcher_fail(struct patcher *patcher, uint32_t id, enum failure_cause cause, long error);
 
-/* Skips one patch, and reports that. */
+/* Skips the patches of one function, and reports that. */
 void patcher_give_up(struct patcher *patcher, size_t index, enum failure_cause cause);
 
 /* Gives up each patch whose code, or that of one of its edits, is not what the recorder saw. */

@@ -195,7 +195,8 @@ static enum obstacle find_obstacle(struct go_program *program, const struct go_f
 		return OBSTACLE_GO_NO_GOROUTINE;
 	return body->obstacle
 		       ?: go_windows_choose(body,
-					    (struct go_wish){ body->entry, .hooks_exits = true },
+					    (struct go_wish){ body->entry, .hooks_exits = true,
+							      .may_hop = true },
 					    program->base, &program->decoder, &patches);
 }
 
@@ -225,7 +226,7 @@ void go_program_patch(struct go_program *program, uint64_t address, bool hooks_e
 {
 	const struct go_body *body = read_body(program, go_table_find(&program->table, address));
 
-	go_windows_choose(body, (struct go_wish){ body->entry, .hooks_exits = hooks_exits },
+	go_windows_choose(body, (struct go_wish){ body->entry, hooks_exits, .may_hop = true },
 			  program->base, &program->decoder, out);
 }
 

@@ -6,12 +6,15 @@
 /* Indexes of instructions. */
 struct window {
 	size_t first, end;
+	size_t overwritten; /* bytes: its own jump or hop, and the islands that it holds */
+	uint64_t island;    /* the offset to which it hops, or 0 */
 };
 
 struct choice {
 	const struct go_body *body;
 	struct go_wish wish;
-	VEC(struct window) windows;
+	VEC(struct window) windows; /* in their order */
+	uint64_t padding_at;        /* the offset from which that is free */
 };
 
 static size_t size_of(const struct go_body *body, struct window window)
@@ -21,17 +24,18 @@ static size_t size_of(const struct go_body *body, struct window window)
 	return last->offset + last->size - body->instructions.items[window.first].offset;
 }
 
-/* The jump may take the padding after the function. */
-static bool has_room(const struct go_body *body, struct window window)
+static uint64_t start_of(const struct go_body *body, struct window window)
 {
-	const struct go_instruction *instructions = body->instructions.items;
-	size_t size = size_of(body, window);
+	return body->instructions.items[window.first].offset;
+}
 
+/* The last may take the padding after the function. */
+static size_t room_in(const struct go_body *body, struct window window)
+{
 	if (window.end == body->instructions.count &&
-	    arch_flow_ends(instructions[window.end - 1].flow) && size < body->cpu->jump_size)
-		size = MIN(body->function->size - instructions[window.first].offset,
-			   ARCH_MAX_MOVED);
-	return size >= body->cpu->jump_size && size <= ARCH_MAX_MOVED;
+	    arch_flow_ends(vec_last(&body->instructions).flow))
+		return body->function->size - start_of(body, window);
+	return size_of(body, window);
 }
 
 static bool is_entered_at_start(const struct go_body *body, struct window window)
@@ -68,41 +72,154 @@ static bool can_move(const struct go_body *body, struct window window)
 	return true;
 }
 
-/* How many of the earlier windows stay, or SIZE_MAX if this one would take a part of one. */
-static size_t count_before(const struct choice *choice, struct window window)
+static bool is_hop(const struct go_body *body, const struct window *window)
 {
-	size_t count = choice->windows.count;
-
-	while (count && choice->windows.items[count - 1].first >= window.first)
-		count--;
-	return count && choice->windows.items[count - 1].end > window.first ? SIZE_MAX : count;
+	return window->overwritten < body->cpu->jump_size;
 }
 
-static bool try_window(struct choice *choice, struct window window)
+/* A new window may swallow others, unless they have a part in a hop. */
+static bool conflicts(const struct choice *choice, struct window window)
+{
+	vec_for_each(other, &choice->windows)
+		if (other->first < window.end && other->end > window.first &&
+		    (other->first < window.first || other->end > window.end || other->island ||
+		     other->overwritten > choice->body->cpu->jump_size))
+			return true;
+	return false;
+}
+
+/* Returns it, in its place among the others; or NULL. */
+static struct window *try_window(struct choice *choice, struct window window, size_t room)
 {
 	const struct go_body *body = choice->body;
-	size_t count = count_before(choice, window);
+	size_t kept = 0, place = 0;
 
-	if (count == SIZE_MAX || window.end > body->instructions.count || !has_room(body, window) ||
+	if (window.end > body->instructions.count || room_in(body, window) < room ||
+	    size_of(body, window) > ARCH_MAX_MOVED || conflicts(choice, window) ||
 	    !is_entered_at_start(body, window) || !can_move(body, window))
-		return false;
-	choice->windows.count = count;
-	vec_push(&choice->windows, window);
-	return true;
+		return NULL;
+	vec_for_each(other, &choice->windows) {
+		place += other->end <= window.first;
+		if (other->end <= window.first || other->first >= window.end)
+			choice->windows.items[kept++] = *other;
+	}
+	vec_resize(&choice->windows, kept + 1);
+	memmove(choice->windows.items + place + 1, choice->windows.items + place,
+		(kept - place) * sizeof(window));
+	choice->windows.items[place] = window;
+	return &choice->windows.items[place];
+}
+
+static struct window *find_around(struct choice *choice, size_t index, size_t most_after,
+				  size_t room)
+{
+	struct window *found = NULL;
+
+	for (size_t others = 0; !found && others < MOST_INSTRUCTIONS; others++)
+		for (size_t before = others - MIN(others, most_after);
+		     !found && before <= MIN(others, index); before++)
+			found = try_window(choice,
+					   (struct window){ index - before,
+							    index + 1 + others - before,
+							    .overwritten = room },
+					   room);
+	return found;
 }
 
 /* Takes the smallest window around an instruction. These must come in their order. */
 static bool cover(struct choice *choice, size_t index, size_t most_after)
 {
-	if (choice->windows.count && vec_last(&choice->windows).end > index)
-		return true;
-	for (size_t others = 0; others < MOST_INSTRUCTIONS; others++)
-		for (size_t before = others - MIN(others, most_after); before <= MIN(others, index);
-		     before++)
-			if (try_window(choice, (struct window){ index - before,
-								index + 1 + others - before }))
-				return true;
-	return false;
+	const struct arch_cpu *cpu = choice->body->cpu;
+
+	return (choice->windows.count && vec_last(&choice->windows).end > index) ||
+	       find_around(choice, index, most_after, cpu->jump_size) ||
+	       (choice->wish.may_hop && find_around(choice, index, most_after, cpu->hop_size));
+}
+
+static bool is_in_reach(const struct go_body *body, uint64_t hop, uint64_t island)
+{
+	uint64_t from = hop + body->cpu->hop_size;
+
+	return MAX(from, island) - MIN(from, island) <= body->cpu->short_reach;
+}
+
+/* These return an island's offset, or 0. */
+
+static uint64_t island_in_padding(struct choice *choice, uint64_t hop)
+{
+	const struct go_body *body = choice->body;
+	const struct window *last = &vec_last(&choice->windows);
+	uint64_t island = MAX(choice->padding_at, start_of(body, *last) + last->overwritten);
+
+	if (island + body->cpu->jump_size > body->function->size || !is_in_reach(body, hop, island))
+		return 0;
+	choice->padding_at = island + body->cpu->jump_size;
+	return island;
+}
+
+static uint64_t island_in_window(struct choice *choice, uint64_t hop)
+{
+	const struct go_body *body = choice->body;
+
+	vec_for_each(window, &choice->windows) {
+		uint64_t island = start_of(body, *window) + window->overwritten;
+
+		if (!is_hop(body, window) && is_in_reach(body, hop, island) &&
+		    window->overwritten + body->cpu->jump_size <= size_of(body, *window)) {
+			window->overwritten += body->cpu->jump_size;
+			return island;
+		}
+	}
+	return 0;
+}
+
+/* From the end, where Go puts the code that seldom runs. */
+static uint64_t island_in_new_window(struct choice *choice, uint64_t hop)
+{
+	const struct go_body *body = choice->body;
+	size_t jump_size = body->cpu->jump_size;
+
+	for (size_t first = body->instructions.count; first--;) {
+		struct window window = { first, first + 1, .overwritten = jump_size };
+
+		if (!is_in_reach(body, hop, start_of(body, window) + jump_size))
+			continue;
+		for (; window.end <= MIN(body->instructions.count, first + MOST_INSTRUCTIONS);
+		     window.end++)
+			if (size_of(body, window) >= 2 * jump_size && try_window(choice, window, 0))
+				return island_in_window(choice, hop);
+	}
+	return 0;
+}
+
+static struct window *find_hop_without_island(const struct choice *choice)
+{
+	vec_for_each(window, &choice->windows)
+		if (is_hop(choice->body, window) && !window->island)
+			return window;
+	return NULL;
+}
+
+static bool find_islands(struct choice *choice)
+{
+	const struct go_instruction *last = &vec_last(&choice->body->instructions);
+
+	/* A call that never returns may be followed by a filler that its return address needs. */
+	choice->padding_at = last->offset + last->size + !arch_flow_ends(last->flow);
+	for (struct window *window; (window = find_hop_without_island(choice));) {
+		uint64_t hop = start_of(choice->body, *window);
+
+		window->island = UINT64_MAX; /* so that no new window swallows it */
+
+		uint64_t island = island_in_padding(choice, hop)
+			?: island_in_window(choice, hop) ?: island_in_new_window(choice, hop);
+
+		if (!island)
+			return false;
+		vec_for_each(each, &choice->windows)
+			each->island = each->island == UINT64_MAX ? island : each->island;
+	}
+	return true;
 }
 
 /* A loop that began there would run the hook each time. */
@@ -157,12 +274,14 @@ static struct plan_patch patch_for(const struct choice *choice, struct window wi
 	bool has_point = point >= window.first && point < window.end + choice->wish.keeps_point;
 	struct plan_patch patch = {
 		.address = (uint32_t)(body->function->address + offset - base),
+		.island = window.island ? (uint32_t)(body->function->address + window.island - base)
+					: 0,
 		.companion = (uint32_t)(body->function->address - base),
-		.check = plan_check(body->code + offset, MAX(size, body->cpu->jump_size)),
+		.check = plan_check(body->code + offset, MAX(size, window.overwritten)),
 		.form = FORM_GO,
 		.flags = choice->wish.hooks_exits ? PATCH_HOOKS_EXITS : 0,
 		.moved = (uint8_t)size,
-		.overwritten = body->cpu->jump_size,
+		.overwritten = (uint8_t)window.overwritten,
 		.point = has_point ? (uint8_t)(instructions[point].offset - offset) : NO_POINT,
 	};
 
@@ -182,7 +301,7 @@ static enum obstacle cover_all(struct choice *choice)
 	for (size_t i = 0; choice->wish.hooks_exits && i < body->instructions.count; i++)
 		if (body->instructions.items[i].is_exit && !cover(choice, i, SIZE_MAX))
 			return OBSTACLE_GO_NO_ROOM_AT_EXIT;
-	return OBSTACLE_NONE;
+	return find_islands(choice) ? OBSTACLE_NONE : OBSTACLE_TOO_SHORT;
 }
 
 enum obstacle go_windows_choose(const struct go_body *body, struct go_wish wish, uint64_t base,

@@ -3,6 +3,8 @@
  *
  * A window holds no call, so that no return address changes, and no loop, so that the runtime can
  * always pre-empt the goroutine soon. Nothing outside it may lead into it, but to its start.
+ *
+ * One that is too short takes a hop to an island, in the padding or among the bytes of another.
  */
 #pragma once
 
@@ -12,7 +14,7 @@
 /* What a function's copies are to have hooks for. */
 struct go_wish {
 	size_t point; /* the index of an instruction, before which one runs */
-	bool hooks_exits;
+	bool hooks_exits, may_hop;
 	bool keeps_point; /* that instruction stays where it is */
 };
 
