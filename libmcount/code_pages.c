@@ -5,6 +5,7 @@
 #include "libmcount/freestanding.h"
 #include "libmcount/kernel.h"
 #include "libmcount/own_memory.h"
+#include "wire/order.h"
 
 #define LOWEST_ADDRESS 0x100000
 #define SEARCH_STEP (1 << 20)
@@ -99,7 +100,7 @@ void *code_pages_near(struct code_span code, struct code_span module, size_t siz
 /* A process that may not make its memory executable may still map a file so. */
 static bool seal_as_file(void *code, size_t size)
 {
-	long file = kernel_call(SYS_memfd_create, "calltrail-hooks", MFD_CLOEXEC);
+	long file = kernel_call(SYS_memfd_create, HOOK_FILE_NAME, MFD_CLOEXEC);
 
 	if (kernel_failed(file))
 		return false;

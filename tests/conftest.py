@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from support import go as toolchains
 from support import pythons
-from support.compiler import FLAVOURS, Compiler
+from support.compiler import CPU, FLAVOURS, Compiler
 from support.cpus import IS_EMULATED, needs_a_system, reason_to_skip
 from support.tracer import Tracer, copy_calltrail
 
@@ -77,6 +78,20 @@ def python(request):
     if not pythons.conda_python(request.param).exists():
         pytest.skip(pythons.NO_CONDA)
     return pythons.conda_python(request.param)
+
+
+@pytest.fixture(params=["system", *(pytest.param(version, marks=pytest.mark.slow)
+                                    for version in toolchains.VERSIONS)])
+def go(request):
+    """A Go toolchain; the slow tests run once with each version."""
+    if CPU != "x86_64":
+        pytest.skip("Go is traced on x86-64 only")
+    found = toolchains.find_go(request.param)
+    if not found:
+        pytest.skip("tools/install-deps takes this Go from conda-forge, if micromamba is at hand")
+    if found.minor_version < 18:
+        pytest.skip("this system's Go is older than 1.18")
+    return found
 
 
 @pytest.fixture

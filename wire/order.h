@@ -13,6 +13,9 @@
 
 #define RUNTIME_MAGIC "calltrail order"
 
+/* Of the memfd that holds stubs, where anonymous memory may not be executed. */
+#define HOOK_FILE_NAME "calltrail-hooks"
+
 /* libmcount's `e_entry` points at this struct, so the recorder finds it without symbols. */
 struct runtime_mark {
 	char magic[16];

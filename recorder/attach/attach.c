@@ -57,28 +57,33 @@ static struct error *halt_with_maps(struct target *target)
 	return err;
 }
 
-/* The taps that guard a Go program's other patches go last, once no thread is in those. */
-static void take_back_from_go(struct recorder *recorder, struct target *target,
-			      const struct order_outcome *outcome)
+static void take_back(struct target *target, const struct order_outcome *outcome)
 {
 	auto_cleanup(order_outcome_free) struct order_outcome first = {};
 
 	vec_for_each(change, &outcome->changes)
-		if (change->stage > STAGE_GUARD)
+		if (!target->is_go || change->stage > STAGE_GUARD)
 			vec_push(&first.changes, *change);
 	rewrite_take_back(target, &first);
-	for (int tries = 0; first.changes.count < outcome->changes.count && tries < MOST_TRIES;
-	     tries++) {
-		if (go_threads_have_left_hooks(target))
-			return rewrite_take_back(target, outcome);
-		halt_release(&target->halt);
+}
+
+/* The taps that guard a Go program's other patches go last, once no thread is in those. */
+static void take_back_guards(struct recorder *recorder, struct target *target,
+			     const struct order_outcome *outcome)
+{
+	bool is_done = !outcome->changes.count;
+
+	for (int tries = 0; !is_done && tries < MOST_TRIES; tries++) {
 		wait_and_work(recorder);
 
 		struct error *err = halt_all(&target->halt);
 
+		is_done = err || go_threads_have_left_hooks(target);
+		if (is_done && !err)
+			rewrite_take_back(target, outcome);
+		log_debug("attach", 2, "Go's threads have %sleft the hooks", is_done ? "" : "not ");
 		error_free(err);
-		if (err)
-			return;
+		halt_release(&target->halt);
 	}
 }
 
@@ -95,16 +100,16 @@ static struct error *revert(struct recorder *recorder, struct target *target, en
 		err = err
 			      ?: order_give_halted(target, (struct order){ .type = type }, input,
 						   &outcome);
-		if (!err && outcome.result == ORDER_DONE && target->is_go)
-			take_back_from_go(recorder, target, &outcome);
-		else if (!err && outcome.result == ORDER_DONE)
-			rewrite_take_back(target, &outcome);
+		if (!err && outcome.result == ORDER_DONE)
+			take_back(target, &outcome);
 		halt_release(&target->halt);
 		if (err || outcome.result == ORDER_DONE) {
 			catalog_add_fact(&recorder->pipeline.catalog,
 					 type == ORDER_UNPATCH ? "unpatch_pause_ns"
 							       : "detach_pause_ns",
 					 "%" PRIu64, clock_ns(CLOCK_MONOTONIC) - start);
+			if (!err && target->is_go && type != ORDER_UNPATCH)
+				take_back_guards(recorder, target, &outcome);
 			return err;
 		}
 		last = outcome.result;

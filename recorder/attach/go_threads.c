@@ -57,7 +57,7 @@ static bool may_be_in_hook(const struct target *target, uint64_t pc)
 {
 	const struct mapped_range *range = process_maps_find(&target->maps, pc);
 
-	return !range || !range->inode || strstr(range->path, "calltrail") ||
+	return !range || !range->inode || strstr(range->path, HOOK_FILE_NAME) ||
 	       strstr(range->path, RUNTIME_NAME);
 }
 

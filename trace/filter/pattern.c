@@ -20,9 +20,9 @@ static struct error *compile_regex(struct pattern *pattern)
 
 	struct error *err = regex_compile(text, (struct regex_options){}, &pattern->regex);
 
-	if (!err || !strstr(text, "operator"))
+	if (!err || (!strstr(text, "operator") && !strstr(text, ".(*")))
 		return err;
-	/* It is a name such as Matrix::operator[]. */
+	/* It is a name such as Matrix::operator[] or Go's os.(*File).Read. */
 	error_free(err);
 	pattern->syntax = PATTERN_EXACT;
 	return NULL;

@@ -96,13 +96,19 @@ void info_text_machine(struct bytes *text, const struct catalog *catalog)
 static void add_task_list(const struct fact_writer *writer)
 {
 	auto_vec struct bytes list = {};
-	size_t count = 0;
+	size_t count = 0, goroutines = 0;
 
 	catalog_for_each_thread(task, writer->catalog) {
-		text_printf(&list, "%s%u(%s)", count++ ? ", " : "", task->tid,
-			    catalog_last_task(writer->catalog, task)->name);
+		if (task->is_goroutine)
+			goroutines++;
+		else
+			text_printf(&list, "%s%u(%s)", count++ ? ", " : "", task->tid,
+				    catalog_last_task(writer->catalog, task)->name);
 	}
-	add_formatted(writer, "number of tasks", "%zu", count);
+	if (goroutines)
+		text_printf(&list, "%s%zu goroutine%s", count ? ", " : "", goroutines,
+			    goroutines == 1 ? "" : "s");
+	add_formatted(writer, "number of tasks", "%zu", count + goroutines);
 	add_line(writer, "task list", text_string(&list));
 }
 

@@ -1,0 +1,66 @@
+"""Attaching to a Go program under load."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.attaching import attached, code_of, running
+from support.process import wait_until
+
+
+def await_answers(more):
+    def answered():
+        return int(Path("answered").read_text()) if Path("answered").exists() else 0
+
+    goal = answered() + more
+    wait_until(lambda: answered() >= goal, "answers")
+
+
+def end(server):
+    os.kill(server.pid, signal.SIGTERM)
+    assert server.wait().checked().stderr == ""
+
+
+def test_an_attach_starts_in_the_frames_that_are_in_progress(go, calltrail):
+    with running(go.build("server")) as server:
+        await_answers(1)
+        original = code_of(server.pid)
+        with attached(server.pid, "-P", "^main\\.", "-U", "main.mix") as recording:
+            await_answers(20)
+        assert code_of(server.pid, original) == original
+        await_answers(5)
+        end(server)
+    assert any(path.endswith("main.client;main.digest") for path in recording.paths())
+    assert recording.calls("-F", "main.client")["main.digest"] >= 15
+    assert "main.serve" in recording.calls()
+
+
+def test_a_filter_can_change_while_goroutines_are_parked(go, calltrail):
+    with running(go.build("server")) as server:
+        with attached(server.pid, "-P", "^main\\.", "-U", "main.mix") as recording:
+            await_answers(10)
+            calltrail("live", "-p", server.pid, "-N", "main.digest").checked()
+            await_answers(10)
+        end(server)
+    assert recording.is_whole()
+    assert recording.calls()["main.serve"] > recording.calls()["main.digest"] / 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("link", ["", "-linkmode=external"])
+def test_a_server_survives_100_attaches(go, link):
+    go.run("build", "-o", "server", f"-ldflags={link} -s",
+           Path(__file__).parent / "programs/server/main.go", uses_cgo=bool(link))
+    modes = [[], ["-P", "."], ["--count"], ["-P", "^main\\.", "-t", "1ms"]]
+    with running("./server") as server:
+        await_answers(1)
+        original = code_of(server.pid)
+        for turn in range(100):
+            with attached(server.pid, *modes[turn % len(modes)]) as recording:
+                await_answers(2)
+            assert recording.is_whole()
+            (recording.path / "trace.ct").unlink()
+        assert code_of(server.pid, original) == original
+        end(server)
