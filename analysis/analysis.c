@@ -208,6 +208,12 @@ struct error *analysis_select(struct analysis *analysis, struct recording *recor
 	if (options->of_samples && !catalog_fact(&recording->catalog, SAMPLE_PERIOD_FACT))
 		return error_new("--samples: %s has none; `record --sample` takes them",
 				 recording->directory);
+	if (recording->has_only_samples && options->is_review)
+		filter = (struct filter_options){ .style = filter.style };
+	if (recording->has_only_samples && filter_options_select(&filter))
+		return error_new("filters select by traced calls, and %s has only samples; `graph "
+				 "FUNCTION` shows the samples below one function",
+				 recording->directory);
 	if (filter.only_kernel && !has_kernel_calls)
 		return error_new("--kernel-only: %s has no kernel functions that calltrail can "
 				 "read; `record -k` traces them",
@@ -334,6 +340,10 @@ struct error *analysis_close(struct analysis *analysis, struct error *err)
 {
 	if (!err && analysis->losses.undecidable_calls)
 		analysis_tell_undecidable(&analysis->losses);
+	else if (!err && analysis->losses.has_shown_none && !analysis->may_show_none &&
+		 analysis->recording->has_only_samples && !analysis->walk.of_samples)
+		log_notice("%s has no calls, only samples; --samples shows them",
+			   analysis->recording->directory);
 	else if (!err && analysis->losses.has_shown_none && !analysis->may_show_none)
 		log_notice("%s", analysis->recording->record_count ? "no call matches the options"
 								   : "there are no calls to show");

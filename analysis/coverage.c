@@ -88,9 +88,9 @@ static bool shows_whole_run(const struct analysis *analysis)
 {
 	const struct recording *recording = analysis->recording;
 
-	return !recording->has_no_times && !recording->is_cut_short &&
-	       !walk_is_filtered(&analysis->walk) && !analysis->losses.lost_records &&
-	       !catalog_fact(&recording->catalog, FILTERED_FACT);
+	return !recording->has_no_times && !recording->has_only_samples &&
+	       !recording->is_cut_short && !walk_is_filtered(&analysis->walk) &&
+	       !analysis->losses.lost_records && !catalog_fact(&recording->catalog, FILTERED_FACT);
 }
 
 /* Perf events that were refused leave a gap, and then there would be no samples either. */

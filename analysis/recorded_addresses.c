@@ -88,7 +88,7 @@ static struct code_file *open_module(const struct module *module, const char *di
 {
 	struct elf_file *file = NULL;
 
-	error_free(elf_file_open(module->path, &file));
+	error_free(elf_file_open_for_names(module->path, &file));
 	if (!file || !*module->build_id ||
 	    strcmp(elf_file_facts(file)->build_id, module->build_id) != 0) {
 		elf_file_close(file);

@@ -117,8 +117,12 @@ static inline void stub_measure(stub_generator *generate, unsigned parts,
 {
 	uint8_t scratch[LARGEST_STUB];
 
-	generate(&(struct stub_writer){
-		{ .out = scratch }, &(struct arch_stub){ .parts = parts }, shape, true });
+	/* No real offset is zero, for which an instruction has a shorter form. */
+	const struct arch_stub model = {
+		.parts = parts, .counters_at = 1, .hide_limit_at = 1, .plain_below_at = 1
+	};
+
+	generate(&(struct stub_writer){ { .out = scratch }, &model, shape, true });
 }
 
 /* The moved code is the caller's to write. */

@@ -13,6 +13,8 @@ static struct error *graph_run(void *untyped, struct invocation *invocation)
 						  : "graph takes one function");
 	if (options->by_task && options->other_directory)
 		return error_new("--task and --diff exclude each other");
+	if (!options->by_task)
+		view_options_suit_recording(&options->view, invocation_recording(invocation));
 	options->function = invocation->words[0];
 	return graph_print(options, invocation_recording(invocation), invocation->output);
 }

@@ -1,11 +1,13 @@
 /*
- * live: records a program and replays it, or with --count prints its report. The recording has no
- * name, and so is not kept.
+ * live: records a program and replays it, or prints a report of its counts or samples. The
+ * recording has no name, and so is not kept.
  */
 #include "cmds/follow.h"
 #include "cmds/record.h"
 #include "cmds/replay.h"
+#include "trace/counts.h"
 #include "trace/recording.h"
+#include "trace/sample.h"
 #include "utils/log.h"
 #include "views/text/report/report.h"
 
@@ -32,7 +34,9 @@ static void tell_ignored_options(const struct live_args *args)
 static struct error *show(struct live_args *args, const char *path, struct output_options output)
 {
 	args->report.view = args->replay.view;
-	if (recording_has_only_counts(path)) {
+	args->report.view.of_samples |= recording_has_fact(path, ONLY_SAMPLES_FACT);
+	if (recording_has_fact(path, ONLY_SAMPLES_FACT) ||
+	    recording_has_fact(path, ONLY_COUNTS_FACT)) {
 		args->report.format = args->replay.format;
 		return report_print(&args->report, path, output);
 	}

@@ -17,6 +17,8 @@ static struct error *report_run(void *args, struct invocation *invocation)
 	if (!limit->is_given && (limit->floor_ns || limit->floor_calls))
 		return error_new("--noise-floor needs --fail-above");
 	options->view.of_samples |= options->grouping == BY_LINE;
+	if (!options->by_task)
+		view_options_suit_recording(&options->view, invocation_recording(invocation));
 
 	struct error *err =
 		report_print(args, invocation_recording(invocation), invocation->output);

@@ -14,6 +14,7 @@ static struct error *tui_run(void *untyped, struct invocation *invocation)
 {
 	struct tui_options *options = untyped;
 
+	view_options_suit_recording(&options->view, invocation_recording(invocation));
 	options->parse_prompt = parse_prompt;
 	return tui_browse(options, invocation_recording(invocation), invocation->output,
 			  &invocation->exit_signal);

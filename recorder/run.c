@@ -244,7 +244,12 @@ struct error *recorder_run(const struct recorder_config *config, const struct ru
 	launch_guard_descriptors();
 
 	struct error *err = find_programs(&run);
+	struct recorder_config unfiltered = *config;
 
+	/* With no call traced, a filter would drop every sample. */
+	unfiltered.filter = (struct filter_options){ .style = config->filter.style };
+	if (run.refusal)
+		run.config = &unfiltered;
 	if (!err) {
 		run.launch = (struct launch){ &config->launch, &run.program, job->words,
 					      .runtime = NULL };

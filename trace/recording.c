@@ -1,5 +1,6 @@
 #include "trace/recording.h"
 
+#include "trace/sample.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -174,16 +175,16 @@ void recording_read_facts(struct recording *recording)
 {
 	recording->has_no_times = !strcmp(catalog_fact(&recording->catalog, "clock") ?: "", "none");
 	recording->has_only_counts = catalog_fact(&recording->catalog, ONLY_COUNTS_FACT);
+	recording->has_only_samples = catalog_fact(&recording->catalog, ONLY_SAMPLES_FACT);
 }
 
-bool recording_has_only_counts(const char *directory)
+bool recording_has_fact(const char *directory, const char *name)
 {
 	auto_recording struct recording *recording = xcalloc(1, sizeof(*recording));
 
 	recording->directory = xstrdup(directory);
 	error_free(read_store(recording));
-	recording_read_facts(recording);
-	return recording->has_only_counts;
+	return catalog_fact(&recording->catalog, name);
 }
 
 struct error *recording_open(const char *directory, const struct recording_options *options,

@@ -51,10 +51,11 @@ struct recording {
 	uint64_t default_time_filter_ns; /* applies when the user gives neither -t nor -r */
 	bool can_have_call_cost;         /* its tracer measures what tracing a call costs */
 	bool is_cut_short;
-	bool has_no_times;    /* --clock=none: times only order the records, coarsely */
-	bool has_only_counts; /* --count: there is no call tree */
-	char *cut_file;       /* uftrace's data: which of its files is cut short */
-	char *damage;         /* why the rest of the file was not read, or NULL */
+	bool has_no_times;     /* --clock=none: times only order the records, coarsely */
+	bool has_only_counts;  /* --count: there is no call tree */
+	bool has_only_samples; /* no function was traced */
+	char *cut_file;        /* uftrace's data: which of its files is cut short */
+	char *damage;          /* why the rest of the file was not read, or NULL */
 	uint64_t first_time, last_time, record_count;
 	uint64_t range_origin; /* the time from which -r counts */
 	VEC(struct idle_symbol) idle_symbols;
@@ -66,8 +67,8 @@ struct recording {
 /* Whether the directory holds a recording of either format. */
 bool recording_exists(const char *directory);
 
-/* Whether a recording was made with --count. This is quicker than opening it. */
-bool recording_has_only_counts(const char *directory);
+/* This is quicker than opening the recording. False if that cannot be read. */
+bool recording_has_fact(const char *directory, const char *name);
 
 /* Sets the fields that follow from the catalog's facts. recording_open() does so itself. */
 void recording_read_facts(struct recording *recording);

@@ -111,6 +111,8 @@ static void read_segment(struct elf_file *file, const GElf_Phdr *header, struct 
 								.flags = header->p_flags });
 		break;
 	case PT_DYNAMIC:
+		if (file->facts.is_32_bit)
+			break;
 		file->dynamic = bytes;
 		file->facts.dynamic = header->p_vaddr;
 		break;
@@ -177,13 +179,20 @@ static void read_dynamic(struct elf_file *file)
 	file->facts.needed_count = file->needed.count;
 }
 
-static struct error *check_identity(const char *path, const uint8_t *start, size_t size)
+enum elf_use {
+	USE_TO_TRACE,
+	USE_TO_NAME,  /* it may be a 32-bit file */
+	USE_TO_DEBUG, /* and need not be loadable */
+};
+
+static struct error *check_identity(const char *path, const uint8_t *start, size_t size,
+				    enum elf_use use)
 {
 	if (size >= 2 && !memcmp(start, "#!", 2))
 		return error_new("%s is not an ELF file but a script", path);
 	if (size < SELFMAG || memcmp(start, ELFMAG, SELFMAG) != 0)
 		return error_new("%s is not an ELF file", path);
-	if (size > EI_CLASS && start[EI_CLASS] == ELFCLASS32) {
+	if (use == USE_TO_TRACE && size > EI_CLASS && start[EI_CLASS] == ELFCLASS32) {
 		struct error *err =
 			error_new("%s is a 32-bit file: only 64-bit ones are supported", path);
 
@@ -211,7 +220,8 @@ static struct error *read_headers(struct elf_file *file, bool must_be_loadable)
 		return error_new("%s is neither a program nor a library", file->path);
 	file->image = cursor_over(image, size);
 	file->facts.entry = header.e_entry;
-	file->facts.cpu = arch_cpu_of(header.e_machine);
+	file->facts.is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
+	file->facts.cpu = file->facts.is_32_bit ? NULL : arch_cpu_of(header.e_machine);
 	file->facts.fixed_address = header.e_type == ET_EXEC;
 	read_sections(file);
 
@@ -236,7 +246,7 @@ static struct elf_file *file_new(const char *path)
 	return file;
 }
 
-static struct error *open_path(const char *path, bool must_be_loadable, struct elf_file **out)
+static struct error *open_path(const char *path, enum elf_use use, struct elf_file **out)
 {
 	/* Without O_NONBLOCK, a FIFO would wait for a writer. */
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -254,7 +264,7 @@ static struct error *open_path(const char *path, bool must_be_loadable, struct e
 	if (size < 0)
 		return error_errno("cannot read %s", path);
 
-	struct error *err = check_identity(path, start, (size_t)size);
+	struct error *err = check_identity(path, start, (size_t)size, use);
 
 	if (err)
 		return err;
@@ -262,7 +272,7 @@ static struct error *open_path(const char *path, bool must_be_loadable, struct e
 	auto_elf_file struct elf_file *file = file_new(path);
 
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	err = read_headers(file, must_be_loadable);
+	err = read_headers(file, use != USE_TO_DEBUG);
 	if (err)
 		return err;
 	elf_cntl(file->elf, ELF_C_FDDONE);
@@ -272,18 +282,23 @@ static struct error *open_path(const char *path, bool must_be_loadable, struct e
 
 struct error *elf_file_open(const char *path, struct elf_file **out)
 {
-	return open_path(path, true, out);
+	return open_path(path, USE_TO_TRACE, out);
+}
+
+struct error *elf_file_open_for_names(const char *path, struct elf_file **out)
+{
+	return open_path(path, USE_TO_NAME, out);
 }
 
 struct error *elf_file_open_debug(const char *path, struct elf_file **out)
 {
-	return open_path(path, false, out);
+	return open_path(path, USE_TO_DEBUG, out);
 }
 
 struct error *elf_file_open_image(const char *name, void *image, size_t size, struct elf_file **out)
 {
 	auto_elf_file struct elf_file *file = file_new(name);
-	struct error *err = check_identity(name, image, size);
+	struct error *err = check_identity(name, image, size, USE_TO_TRACE);
 
 	file->owned_image = image;
 	if (err)

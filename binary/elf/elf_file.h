@@ -44,6 +44,7 @@ struct elf_facts {
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
 	bool fixed_address;   /* ET_EXEC */
 	bool has_text_relocations;
+	bool is_32_bit; /* then it has no CPU, and no dynamic section */
 };
 
 /* The code of the error for a 32-bit file, and of no other. */
@@ -52,6 +53,9 @@ struct elf_facts {
 /* Errors name the cause: missing, a directory, not ELF, 32-bit, an object file, damaged. */
 struct error *elf_file_open(const char *path, struct elf_file **out);
 void elf_file_close(struct elf_file *file);
+
+/* The same, but a 32-bit file is accepted, for its symbols and source lines. */
+struct error *elf_file_open_for_names(const char *path, struct elf_file **out);
 
 /* The same for a file of debug information, which may have the type of an object file. */
 struct error *elf_file_open_debug(const char *path, struct elf_file **out);

@@ -35,6 +35,19 @@ static const char *without_version(struct symbols_storage *storage, const char *
 	return vec_last(&storage->copied_names);
 }
 
+static bool read_entry(const struct elf_file *file, struct cursor *table, Elf64_Sym *out)
+{
+	Elf32_Sym narrow;
+
+	if (!elf_file_facts(file)->is_32_bit)
+		return cursor_copy(table, out, sizeof(*out));
+	if (!cursor_copy(table, &narrow, sizeof(narrow)))
+		return false;
+	*out = (Elf64_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
+			    narrow.st_shndx, narrow.st_value, narrow.st_size };
+	return true;
+}
+
 static void add_table(struct symbols_storage *storage, const struct elf_file *file,
 		      struct cursor table, struct cursor strings)
 {
@@ -45,7 +58,7 @@ static void add_table(struct symbols_storage *storage, const struct elf_file *fi
 		strings.end--;
 	vec_reserve(&storage->symbols,
 		    storage->symbols.count + cursor_left(&table) / sizeof(entry));
-	while (cursor_copy(&table, &entry, sizeof(entry))) {
+	while (read_entry(file, &table, &entry)) {
 		unsigned type = ELF64_ST_TYPE(entry.st_info);
 		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 
@@ -69,9 +82,10 @@ static void add_table(struct symbols_storage *storage, const struct elf_file *fi
 	}
 }
 
-static void add_full_table(struct symbols_storage *storage, const struct elf_file *file)
+static void add_section(struct symbols_storage *storage, const struct elf_file *file,
+			const char *name)
 {
-	const struct elf_section *table = file ? elf_file_section(file, ".symtab") : NULL;
+	const struct elf_section *table = file ? elf_file_section(file, name) : NULL;
 
 	if (!table || table->link >= elf_file_facts(file)->section_count)
 		return;
@@ -137,8 +151,10 @@ void symbols_load(struct elf_file *file, const char *directory, struct symbols *
 		storage->debug_file = debug_file_find(file, directory, DEBUG_SYMBOLS);
 	if (is_stripped && !storage->debug_file)
 		storage->debug_file = debug_file_unpack_embedded(file);
-	add_full_table(storage, storage->debug_file ? storage->debug_file : file);
-	if (is_stripped)
+	add_section(storage, storage->debug_file ? storage->debug_file : file, ".symtab");
+	if (is_stripped && elf_file_facts(file)->is_32_bit)
+		add_section(storage, file, ".dynsym");
+	else if (is_stripped)
 		add_table(storage, file, linkage_symbol_table(file),
 			  elf_file_bytes(file, elf_file_dynamic(file, DT_STRTAB)));
 	finish(storage, out);
@@ -157,7 +173,7 @@ bool symbols_load_by_build_id(const char *path, const char *build_id, const char
 	struct symbols_storage *storage = xcalloc(1, sizeof(*storage));
 
 	storage->debug_file = file;
-	add_full_table(storage, file);
+	add_section(storage, file, ".symtab");
 	finish(storage, out);
 	return true;
 }

@@ -76,9 +76,9 @@ static struct elf_file *open_mapped(uint32_t pid, const struct mapped_range *ran
 
 	for (size_t i = 0; !file && i < ARRAY_SIZE(paths); i++)
 		if (!stat(paths[i], &status) && status.st_ino == range->inode)
-			error_free(elf_file_open(paths[i], &file));
+			error_free(elf_file_open_for_names(paths[i], &file));
 	if (!file) /* on an overlay, the two inode numbers may differ */
-		error_free(elf_file_open(inside, &file));
+		error_free(elf_file_open_for_names(inside, &file));
 	return file;
 }
 
@@ -91,6 +91,9 @@ static uint64_t find_file(struct address_space *space, const struct mapped_range
 	uint64_t identity = hash_bytes(range->path, length) ^ range->inode;
 	const uint64_t *known = map_find(&files->by_identity, identity);
 
+	/* A 32-bit process has another vDSO than ours. */
+	if (is_vdso && range->end <= UINT32_MAX)
+		return 0;
 	if (known)
 		return *known;
 	if (!is_vdso && (range->path[0] != '/' || range->path[1] == '/'))

@@ -54,17 +54,17 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
 	return !stack.failed;
 }
 
-static bool follow_frame_pointer(struct unwind_state *state)
+static bool follow_frame_pointer(struct unwind_state *state, size_t word)
 {
 	uint64_t *registers = state->registers;
 	uint64_t frame = registers[ARCH_FRAME_REGISTER];
 
 	if (frame < registers[ARCH_STACK_REGISTER])
 		return false;
-	registers[ARCH_STACK_REGISTER] = frame + 2 * WORD;
+	registers[ARCH_STACK_REGISTER] = frame + 2 * word;
 	state->is_interrupted = false;
-	if (!state->read(state->context, frame, WORD, &registers[ARCH_FRAME_REGISTER]) ||
-	    !state->read(state->context, frame + WORD, WORD, &registers[ARCH_PC_COLUMN]))
+	if (!state->read(state->context, frame, word, &registers[ARCH_FRAME_REGISTER]) ||
+	    !state->read(state->context, frame + word, word, &registers[ARCH_PC_COLUMN]))
 		return false;
 	registers[ARCH_PC_COLUMN] = arch_plain_address(registers[ARCH_PC_COLUMN]);
 	return true;
@@ -122,7 +122,19 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 	}
 	memory->is_in_slot = false;
 	memory->has_guessed |= outcome == UNWIND_NO_RULE;
-	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state) : outcome == UNWIND_MOVED;
+	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state, WORD)
+					 : outcome == UNWIND_MOVED;
+}
+
+/* The register may hold any value, so the chain ends where it leads to no file. */
+static bool take_32_bit_frame(struct unwind_state *state, struct unwound_frames *out)
+{
+	const struct memory *memory = state->context;
+	uint64_t *pc = &state->registers[ARCH_PC_COLUMN], bias;
+
+	vec_push(out, { *pc - !state->is_interrupted, .is_guessed = !state->is_interrupted });
+	return follow_frame_pointer(state, sizeof(uint32_t)) &&
+	       address_space_file(memory->unwinder->space, *pc, &bias);
 }
 
 void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *thread,
@@ -137,6 +149,8 @@ void unwind_sample(struct unwinder *unwinder, const struct sampled_thread *threa
 		state.registers[columns[i]] = thread->registers[i];
 	memory.stack_start = state.registers[ARCH_STACK_REGISTER];
 	for (size_t steps = 0; steps < MOST_FRAMES; steps++)
-		if (!take_frame(&state, out, first) || !state.registers[ARCH_PC_COLUMN])
+		if (!(thread->is_32_bit ? take_32_bit_frame(&state, out)
+					: take_frame(&state, out, first)) ||
+		    !state.registers[ARCH_PC_COLUMN])
 			break;
 }

@@ -14,6 +14,7 @@
 struct sampled_thread {
 	uint64_t registers[ARCH_SAMPLED_COUNT]; /* in the order of ARCH_SAMPLED_MASK */
 	struct cursor stack;                    /* from the stack pointer up */
+	bool is_32_bit;                         /* then only frame pointers are followed */
 };
 
 struct unwound_frame {

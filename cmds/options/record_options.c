@@ -182,6 +182,22 @@ static struct error *check_count(const struct record_args *args, bool is_shown_l
 	return NULL;
 }
 
+static struct error *check_only_samples(const struct recorder_config *config, bool is_shown_live)
+{
+	const struct capture_config *values = &config->arguments;
+
+	if (config->selection.count || filter_options_select(&config->filter) ||
+	    values->arguments.count || values->results.count || values->watches.count ||
+	    values->automatic)
+		return error_new("--sample-only traces no function, so there are no calls for -P, "
+				 "-F, -A and the like to select; --sample traces and samples");
+	if (config->only_counts || config->culls || config->clock == CLOCK_CHOICE_NONE ||
+	    is_shown_live)
+		return error_new("--sample-only traces no function, so it cannot go with --count, "
+				 "--cull, --clock=none or a live view");
+	return NULL;
+}
+
 static struct error *check(const struct record_args *args, bool is_shown_live)
 {
 	const struct recorder_config *config = &args->config;
@@ -192,11 +208,11 @@ static struct error *check(const struct record_args *args, bool is_shown_live)
 	if (config->takes_children && !config->pids.count)
 		return error_new("--children goes with -p; a program that calltrail starts has its "
 				 "children traced anyway");
-	if (config->only_samples &&
-	    (config->selection.count || config->only_counts || config->culls ||
-	     config->clock == CLOCK_CHOICE_NONE || is_shown_live))
-		return error_new("--sample-only traces no function, so it cannot go with -P, -U, "
-				 "--count, --cull, --clock=none or a live view");
+
+	struct error *err = config->only_samples ? check_only_samples(config, is_shown_live) : NULL;
+
+	if (err)
+		return err;
 	if (config->nests_library_calls && !args->script_nests_library_calls &&
 	    config->filter.no_library_calls)
 		return error_new("-l and --no-libcall exclude each other");

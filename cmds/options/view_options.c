@@ -1,5 +1,7 @@
 #include "cmds/options/view_options.h"
 
+#include "trace/recording.h"
+#include "trace/sample.h"
 #include <ctype.h>
 
 #include "utils/clock.h"
@@ -124,3 +126,9 @@ const struct option_spec view_option_table[] = {
 	OPTION_IGNORED("kernel-skip-out", 0, NULL),
 	{},
 };
+
+void view_options_suit_recording(struct view_options *options, const char *directory)
+{
+	options->of_samples =
+		options->of_samples || recording_has_fact(directory, ONLY_SAMPLES_FACT);
+}

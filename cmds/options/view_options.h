@@ -9,3 +9,6 @@ extern const struct option_spec compensation_option_table[];
 
 /* Fills a struct view_options. */
 extern const struct option_spec view_option_table[];
+
+/* Turns on --samples for a recording that has nothing else. */
+void view_options_suit_recording(struct view_options *options, const char *directory);

@@ -45,14 +45,22 @@ int unwinding_backtrace(unwind_visitor *visit, void *argument, const struct arch
 	return ((int (*)(unwind_visitor *, void *))hook->target)(visit_if_real, &backtrace);
 }
 
+/* The plan gives the unwinder's bounds, unless it has the module to itself. */
+static bool is_in_unwinder(uint64_t address, const struct arch_hook *hook)
+{
+	uint64_t offset = address - hook->module->base;
+
+	return hook->patch->companion
+		       ? offset - hook->patch->companion < (uint64_t)hook->patch->neighbour
+		       : offset < hook->module->plan->extent;
+}
+
 uint64_t unwinding_get_cfa(void *context, const struct arch_hook *hook)
 {
 	uint64_t caller = sites_true_address((uint64_t)__builtin_return_address(0));
 	uint64_t cfa = ((uint64_t(*)(void *))hook->target)(context);
 
-	if (caller - hook->module->base < hook->module->plan->extent)
-		return cfa;
-	return cfa & ~(uint64_t)SITE_RANK_MASK;
+	return is_in_unwinder(caller, hook) ? cfa : cfa & ~(uint64_t)SITE_RANK_MASK;
 }
 
 static const void *describe(uint64_t pc)

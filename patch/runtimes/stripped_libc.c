@@ -11,6 +11,8 @@
 #define LONGEST_PLAIN_WRAPPER 32
 #define LONGEST_FUNCTION 4096
 #define LEAST_UNWINDER_SIZE 256
+#define LONGEST_UNWINDER (16 << 10)
+#define LONGEST_GETTER 16
 
 struct search {
 	const struct elf_file *file;
@@ -229,8 +231,7 @@ static bool uses_constant(const struct search *search, const struct frame_entry 
 		       code.at, MIN(cursor_left(&code), entry->end - entry->start), value);
 }
 
-/* libgcc asks for an FDE, and looks for a signal's frame if there is none. Only memset() precedes.
- */
+/* libgcc asks for an FDE, after only memset(), and looks for a signal's frame if there is none. */
 static bool name_fde_search(struct search *search, const struct frame_entry *entry)
 {
 	if (!uses_constant(search, entry, search->cpu->signal_return_code))
@@ -245,6 +246,71 @@ static bool name_fde_search(struct search *search, const struct frame_entry *ent
 	return false;
 }
 
+/* How many of its calls lead to one of the functions. */
+static size_t count_calls(const struct search *search, const struct frame_entry *entry,
+			  const struct map *functions)
+{
+	size_t count = 0;
+
+	instructions_for_each(at, search->file, entry->start, entry->end - entry->start)
+		count += at.instruction.flow == FLOW_CALL &&
+			 map_find(functions, at.instruction.target);
+	return count;
+}
+
+static bool calls_pointer(const struct search *search, const struct frame_entry *entry)
+{
+	instructions_for_each(at, search->file, entry->start, entry->end - entry->start)
+		if (at.instruction.flow == FLOW_INDIRECT_CALL)
+			return true;
+	return false;
+}
+
+/* Each loads one field of a structure, so their code differs in one byte. */
+static bool are_getters(const struct search *search, const struct frame_entry *first,
+			const struct frame_entry *second)
+{
+	struct cursor one = elf_file_bytes(search->file, first->start);
+	struct cursor other = elf_file_bytes(search->file, second->start);
+	uint64_t size = first->end - first->start, differences = 0;
+
+	if (size > LONGEST_GETTER || size != second->end - second->start)
+		return false;
+	while (size--)
+		differences += cursor_uint(&one, 1) != cursor_uint(&other, 1);
+	return differences == 1;
+}
+
+/*
+ * These follow libgcc's reader of frames in its object file. Only _Unwind_Backtrace() calls a
+ * pointer, the reader, and just one of the reader's other callers. _Unwind_SetGR() lies between the
+ * first two getters.
+ */
+static void name_backtrace(struct search *search, const struct frame_entry *reader,
+			   const struct frame_entry *end)
+{
+	auto_cleanup(map_free) struct map readers = {}, callers = {};
+	const struct frame_entry *getter = NULL;
+
+	map_insert(&readers, reader->start);
+	for (const struct frame_entry *entry = reader + 1;
+	     entry < end && entry->start - reader->start < LONGEST_UNWINDER; entry++) {
+		if (!getter && entry - reader > 2 && are_getters(search, entry - 2, entry))
+			getter = entry;
+		if (!count_calls(search, entry, &readers))
+			continue;
+		if (getter && count_calls(search, entry, &callers) == 1 &&
+		    calls_pointer(search, entry)) {
+			add_name(search, reader->start, "uw_frame_state_for");
+			add_name(search, getter[-2].start, "_Unwind_GetCFA");
+			add_name(search, getter->start, "_Unwind_GetIP");
+			add_name(search, entry->start, "_Unwind_Backtrace");
+			return;
+		}
+		map_insert(&callers, entry->start);
+	}
+}
+
 /* Other unwinders pass dl_iterate_phdr() a function that looks for the tables' segment. */
 static void name_unwinder(struct search *search)
 {
@@ -256,7 +322,7 @@ static void name_unwinder(struct search *search)
 		const uint64_t *callee = map_find(&search->call_after, entry->start);
 
 		if (name_fde_search(search, entry))
-			return;
+			return name_backtrace(search, entry, entries + count);
 		if (callee && uses_constant(search, entry, PT_GNU_EH_FRAME))
 			lister = *callee;
 	}

@@ -55,7 +55,8 @@ static enum perf_kind decode_sample(struct cursor *body, struct perf_record *out
 	uint64_t filled = cursor_left(&room) ? cursor_uint(body, WORD) : 0;
 
 	out->user.stack = cursor_over(room.at, MIN(filled, cursor_left(&room)));
-	out->has_user = abi == PERF_SAMPLE_REGS_ABI_64;
+	out->user.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+	out->has_user = true;
 	return PERF_SAMPLE;
 }
 

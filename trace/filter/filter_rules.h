@@ -31,6 +31,12 @@ struct filter_options {
 	struct pattern_style style;
 };
 
+/* Whether any of them picks among traced calls. */
+static inline bool filter_options_select(const struct filter_options *options)
+{
+	return options->items.count || options->depth || options->time_ns || options->size;
+}
+
 enum filter_stage {
 	FILTER_RECORDING, /* ignores hide, which is for analysis */
 	FILTER_ANALYSIS,  /* ignores finish and snapshot */

@@ -35,8 +35,9 @@ static struct error *browse(const struct tui_options *args, const char *director
 
 	err = err ?: terminal_open(output_wants_color(output));
 	if (!err) {
-		bool starts_in_report =
-			args->starts_in_report || scene->model.recording->has_only_counts;
+		bool starts_in_report = args->starts_in_report ||
+					scene->model.recording->has_only_counts ||
+					scene->model.recording->has_only_samples;
 
 		browser_run(scene, starts_in_report ? TAB_REPORT : TAB_CALLS);
 		*ending_signal = terminal_close();

@@ -1,4 +1,5 @@
 // An ifunc symbol names its resolver, which runs during relocation; calls go to what it chose.
+// needs: glibc
 // calls: chosen=20 rejected=0
 #include "hazard.h"
 

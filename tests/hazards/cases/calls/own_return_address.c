@@ -1,4 +1,5 @@
 // Functions ask who called them, directly and after a tail call.
+// needs: loader
 // calls: who_called=20 forward=10 leaf=20
 // link: -rdynamic
 #include "hazard.h"

@@ -1,4 +1,5 @@
 // Two libraries take turns at one address: their calls must not be confused, nor stale patches used.
+// needs: glibc
 // calls: red_entry=20 red_inner=20 tan_entry=14 tan_inner=14
 // nests: red_entry>red_inner tan_entry>tan_inner
 // library: red tan

@@ -1,4 +1,5 @@
 // Two coroutines share one stack, which is copied out and in: their frames have the same addresses.
+// needs: glibc
 // calls: pause_here=20 left=1 right=1
 #include "hazard.h"
 #include <ucontext.h>

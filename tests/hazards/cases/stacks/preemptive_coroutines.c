@@ -1,4 +1,5 @@
 // A timer's handler switches coroutines, so one may be suspended anywhere in the tracer's code.
+// needs: glibc
 // calls: coroutine=2 leaf=600000
 #include "hazard.h"
 #include <sys/time.h>

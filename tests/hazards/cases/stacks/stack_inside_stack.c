@@ -1,4 +1,5 @@
 // Coroutine stacks are local arrays: one lies in main's frame, the other in that coroutine's.
+// needs: glibc
 // calls: outer=1 inner=1 drive=10 in_outer=10 in_inner=10 leaf=30
 // nests: main>drive outer>in_outer inner>in_inner drive>leaf in_outer>leaf in_inner>leaf
 #include "hazard.h"

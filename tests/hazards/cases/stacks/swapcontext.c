@@ -1,4 +1,5 @@
 // Coroutines on their own stacks interleave, so returns do not come in last-in first-out order.
+// needs: glibc
 // calls: coroutine=3 produce=30 yield=30 resume=33 leaf=30
 #include "hazard.h"
 #include <ucontext.h>

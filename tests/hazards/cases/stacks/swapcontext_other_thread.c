@@ -1,4 +1,5 @@
 // A coroutine's frames are entered on one thread and return on another, after the first has ended.
+// needs: glibc
 // calls: coroutine=1 step=5 yield=5 resume=6 leaf=5
 #include "hazard.h"
 #include <ucontext.h>

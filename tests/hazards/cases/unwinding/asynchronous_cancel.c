@@ -1,4 +1,5 @@
 // Threads are cancelled at any instruction, the tracer's included, and unwind from there.
+// needs: glibc
 // calls: worker=50 release=50
 // flags: -fexceptions -fasynchronous-unwind-tables
 #include "hazard.h"

@@ -1,4 +1,5 @@
 // backtrace() finds the real callers, in order, and no others.
+// needs: glibc
 // calls: outer=3 middle=3 inner=3
 // nests: main>outer outer>middle middle>inner
 // link: -rdynamic

@@ -1,4 +1,5 @@
 // Functions of C with cleanup attributes are left by pthread_exit, through a tail call.
+// needs: glibc
 // calls: worker=10 forward=10 quit=10 release=20
 // nests: worker>forward forward>quit
 // flags: -fexceptions

@@ -1,4 +1,5 @@
 // A profiler's walk up the frame pointers finds each frame, and the unwinder each caller.
+// needs: glibc
 // calls: descend=6 walk=1
 // flags: -fno-omit-frame-pointer
 #include "hazard.h"

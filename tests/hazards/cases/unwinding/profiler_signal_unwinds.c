@@ -1,4 +1,5 @@
 // A profiler's handler unwinds from wherever its signal lands, and must always reach main.
+// needs: glibc
 // calls: outer=1000000 leaf=1000000
 #include "hazard.h"
 #include <execinfo.h>

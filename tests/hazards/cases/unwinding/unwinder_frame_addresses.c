@@ -1,4 +1,5 @@
 // As LuaJIT does, the program finds its frames by the addresses that the unwinder gives them.
+// needs: glibc
 // calls: outer=1 inner=1 by_tail_call=1
 #include "hazard.h"
 #include <unwind.h>
