@@ -178,6 +178,7 @@ static void show_event(struct step_maker *maker, const struct record *event)
 		return show_counts(maker, event);
 	if (role == EVENT_SAMPLE && maker->walker->options->of_samples) {
 		describe(maker, event);
+		maker->walker->losses.has_shown_none &= !maker->is_in_range;
 		deliver(maker, STEP_SAMPLE);
 		return;
 	}

@@ -41,6 +41,10 @@ enum arch_trait {
 	TRAIT_READS_LINK = 1 << 10, /* other than to save it in the frame or to return */
 	TRAIT_SETS_LINK = 1 << 11,
 	TRAIT_READS_RETURN = 1 << 12, /* its only use is to read the return address */
+
+	/* Where `stack_growth` is given. */
+	TRAIT_POPS_FRAME = 1 << 13, /* pops the frame pointer */
+	TRAIT_SETS_STACK = 1 << 14, /* gives the stack pointer a value from elsewhere */
 };
 
 struct arch_instruction {

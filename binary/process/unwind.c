@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "binary/elf/unwind_rules.h"
+#include "binary/process/return_search.h"
 #include "utils/text.h"
 #include "wire/welcome.h"
 
@@ -114,6 +115,11 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 		outcome = leave_signal(state,
 				       elf_file_bytes(code_file_elf(file),
 						      state->registers[ARCH_PC_COLUMN] - bias));
+	memory->has_guessed |= outcome == UNWIND_NO_RULE;
+	if (file && !is_runtime && outcome == UNWIND_NO_RULE && return_search_step(space, state)) {
+		vec_last(out).is_guessed = true;
+		outcome = UNWIND_MOVED;
+	}
 	if (outcome == UNWIND_MOVED && !memory->is_in_slot) {
 		vec_last(out).sp = state->registers[ARCH_STACK_REGISTER] - ARCH_CALL_PUSHES;
 		vec_last(out).ends_signal = state->is_interrupted;
@@ -121,7 +127,6 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 		vec_last(out).return_address = state->registers[ARCH_PC_COLUMN];
 	}
 	memory->is_in_slot = false;
-	memory->has_guessed |= outcome == UNWIND_NO_RULE;
 	return outcome == UNWIND_NO_RULE ? follow_frame_pointer(state, WORD)
 					 : outcome == UNWIND_MOVED;
 }

@@ -1,8 +1,8 @@
 /*
  * unwind: the frames of a sampled thread, from its registers and a copy of the top of its stack.
  *
- * It follows .eh_frame, and frame pointers where there is none. A return slot of libmcount's keeps
- * its return address in the process, which is read once: it never changes.
+ * It follows .eh_frame or, where there is none, the code and then frame pointers. A return slot of
+ * libmcount's keeps its return address in the process, which is read once: it never changes.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct unwound_frame {
 	bool is_runtime;                       /* libmcount's own code */
 	bool is_interrupted;                   /* by a signal, unless it is the innermost */
 	bool ends_signal;                      /* it resumes such a frame, and is no call */
-	bool is_guessed;                       /* it was reached by way of a frame pointer */
+	bool is_guessed;                       /* it, or one within it, has no unwind table */
 	uint64_t return_place, return_address; /* 0 for the outermost */
 	uint64_t sp;                           /* at its entry */
 };

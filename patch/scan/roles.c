@@ -18,11 +18,19 @@ static bool is_unnamed_part(const struct scan *scan, const struct region *region
 		return true;
 	if (is_marked(scan, MARK_CALLED, region->start))
 		return false;
-	for (; count; count--, crossing++)
+
+	bool is_pinned = is_marked(scan, MARK_PINNED, region->start);
+
+	for (; count; count--, crossing++) {
+		unsigned source = scan->regions.items[crossing->region].flags;
+
+		/* A function that is called only by pointer has its own cold part jump back in. */
+		if (is_pinned && (source & REGION_FRAGMENT) && !(source & REGION_USES_RED_ZONE))
+			continue;
 		if (crossing->flow == FLOW_BRANCH || crossing->target != region->start ||
-		    (scan->regions.items[crossing->region].flags & REGION_USES_RED_ZONE))
-			return crossing->target != region->start ||
-			       !is_marked(scan, MARK_PINNED, region->start);
+		    (source & REGION_USES_RED_ZONE))
+			return crossing->target != region->start || !is_pinned;
+	}
 	return false;
 }
 

@@ -91,6 +91,8 @@ def check_case(source, build, calltrail, tmp_path, *options, link=(), selection=
         pytest.skip("this CPU or kernel lacks what the case needs")
     assert untraced.shell_status == expected_status(says), f"the case is broken: {untraced}"
 
+    if "-P" in says["options"]:
+        selection = ("-P", ".")
     trace = calltrail.record(*selection, *says["options"], *options, program,
                              status=untraced.shell_status, timeout=300 if IS_EMULATED else 60)
     assert trace.result.stdout == untraced.stdout

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from support.compiler import CC, CXX, FLAVOURS, MUSL_CC, musl_flags
-from support.cpus import IS_EMULATED
 from support.process import run
 from test_hazards import (SKIP_STATUS, check_case, compile_case, directives, every_case,
                           expected_calls, expected_status)
+from test_modes import QUICK_MODES, check_case_in_mode
 
 # As in test_hazards.BUILDS.
 BUILDS = {
@@ -19,31 +19,33 @@ BUILDS = {
     "static_musl": (MUSL_CC, None, f"-O2 {musl_flags()}", "-static"),
     "stripped_musl": (MUSL_CC, None, f"-Os {musl_flags()}", "-static"),
 }
-QUICK_CASES = ("every_general_register|fork_in_signal_handler|longjmp|posix_spawn|signal_storm|"
-               "short_lived_threads|thread_cancel|throw_through_frames|vfork_exec")
+QUICK = ("every_general_register-static|longjmp-static_musl|vfork_exec-stripped_musl|"
+         "throw_through_frames-stripped|unwinder_frame_addresses-(static|stripped)|"
+         "dlopen_runpath-musl|tail_calls-(static-count|musl-below_D)")
 
 
 def can_build(source, says, build):
     is_static, is_musl = build != "musl", "musl" in build
     return not (says["builds"] and "ubuntu" not in says["builds"]
+                or build != "static" and "landing_pads" in says["needs"]
                 or is_static and (says["library"] or "loader" in says["needs"])
                 or is_musl and (source.suffix == ".cpp" or "glibc" in says["needs"]))
 
 
-def matrix(*builds):
+def matrix(*builds, modes=None):
     for source, says in every_case():
         for build in builds:
-            marks = [] if re.fullmatch(QUICK_CASES, source.stem) else [pytest.mark.slow]
-            if can_build(source, says, build):
-                yield pytest.param(source, build, id=f"{source.stem}-{build}", marks=marks)
+            for rest in [(mode,) for mode in modes] if modes else [()]:
+                name = "-".join((source.stem, build, *rest))
+                marks = [] if re.fullmatch(QUICK, name) else [pytest.mark.slow]
+                if can_build(source, says, build):
+                    yield pytest.param(source, build, *rest, id=name, marks=marks)
 
 
 @pytest.fixture(autouse=True)
 def skip_without_tools(build):
     if "musl" in build and not shutil.which(MUSL_CC):
         pytest.skip(f"{MUSL_CC} is not installed")
-    if build != "musl" and IS_EMULATED:
-        pytest.skip("qemu-user has no ptrace")
 
 
 @pytest.mark.parametrize("source, build", matrix("static", "musl", "static_musl"))
@@ -51,10 +53,17 @@ def test_with_symbols(source, build, calltrail, tmp_path):
     check_case(source, BUILDS[build], calltrail, tmp_path, selection=())
 
 
+@pytest.mark.parametrize("source, build, mode", matrix("static", "musl", modes=QUICK_MODES))
+def test_in_mode(source, build, mode, calltrail, tmp_path):
+    check_case_in_mode(source, BUILDS[build], mode, calltrail, tmp_path, selection=())
+
+
 @pytest.mark.parametrize("source, build", matrix("stripped", "stripped_musl"))
 def test_without_symbols(source, build, calltrail, tmp_path):
     """All of libc is traced too, and its taps are found by their code."""
     says = directives(source)
+    # Beside -static-pie, these make gcc link the libraries after them dynamically.
+    says["link"] = [word for word in says["link"] if not word.startswith("-static-lib")]
     program = compile_case(source, says, BUILDS[build], tmp_path)
     addresses = {words[2]: int(words[0], 16)
                  for words in map(str.split, run("nm", program).stdout.splitlines())
@@ -67,7 +76,7 @@ def test_without_symbols(source, build, calltrail, tmp_path):
 
     trace = calltrail.record(program, status=untraced.shell_status, timeout=60)
     assert trace.result.stdout == untraced.stdout
-    assert "unwinder" not in trace.result.stderr
+    assert "unwinder" not in trace.result.stderr.replace(program.name, "")
 
     calls = trace.calls()
     found = {names: sum(calls[f"{program.name}+{address:#x}"]

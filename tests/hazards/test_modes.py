@@ -43,8 +43,7 @@ def pattern_for(groups):
     return ";".join(f"^{re.escape(name)}$" for names in groups for name in names.split("+"))
 
 
-@pytest.mark.parametrize("source, build, mode", matrix())
-def test_hazard_in_mode(source, build, mode, calltrail, tmp_path):
+def check_case_in_mode(source, build, mode, calltrail, tmp_path, selection=("-P", ".")):
     says = directives(source)
     program = compile_case(source, says, build, tmp_path)
     untraced = run(program)
@@ -59,7 +58,9 @@ def test_hazard_in_mode(source, build, mode, calltrail, tmp_path):
         if "{last}@" in word:
             word = ";".join(word.format(last=pattern_for([name])) for name in last.split("+"))
         options.append(word.format(all=pattern_for(expected), last=pattern_for([last])))
-    trace = calltrail.record("-P", ".", *says["options"], *options, program,
+    if "-P" in says["options"]:
+        selection = ("-P", ".")
+    trace = calltrail.record(*selection, *says["options"], *options, program,
                              status=untraced.shell_status, timeout=300 if IS_EMULATED else 60)
     assert trace.result.stdout == untraced.stdout
     assert "sense" not in trace.result.stderr
@@ -74,3 +75,8 @@ def test_hazard_in_mode(source, build, mode, calltrail, tmp_path):
             assert mode == "overhead" and 0 < found <= expected[names], names
         elif found or names not in says["spared"]:
             assert found == expected[names], names
+
+
+@pytest.mark.parametrize("source, build, mode", matrix())
+def test_hazard_in_mode(source, build, mode, calltrail, tmp_path):
+    check_case_in_mode(source, build, mode, calltrail, tmp_path)

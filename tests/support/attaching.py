@@ -26,7 +26,7 @@ def running(*command: Word) -> Iterator[Process]:
 
 @contextlib.contextmanager
 def attached(
-    pid: int, *options: Word, until_exit: bool = False, tool: Word = CALLTRAIL,
+    pid: int | str, *options: Word, until_exit: bool = False, tool: Word = CALLTRAIL,
     folder: Path = Path(),
 ) -> Iterator[Recording]:
     """Records during the block, and then detaches as Ctrl-C does. The recording is whole after."""

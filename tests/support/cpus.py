@@ -19,7 +19,6 @@ NOT_ON_AARCH64 = {
     "libunwind 1.6 stops at a signed return address, untraced too": r"test_unw_backtrace.*ubuntu",
     "only x86-64 has CET": r"marks_of_cet",
     "only x86-64 has an x87 stack": r"test_an_empty_x87_stack",
-    "musl-gcc builds for the host's CPU only": r"musl",
     "this CPU's patch is a single jump": r"through_an_island",
     "this CPU's instructions never span two pages": r"spans_two_pages",
     "only x86-64 can forbid reading the clock": r"PR_SET_TSC",
@@ -32,11 +31,13 @@ NOT_UNDER_QEMU_USER = {
         "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
         "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
         "an_attached_process", "at_the_attach", "outlive_the_recording",
-        "test_overhead.py", r"test_hazard_in_mode.*overhead",
+        "test_attach_libcs.py", "test_attach_families.py", r"test_libcs.py.*-(static|stripped)",
+        r"test_static_and_musl.py::.*static", "test_overhead.py",
+        r"test_hazard_in_mode.*overhead",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
         "test_samples.py", "test_scheduling.py", "test_kernel_events.py", "test_samples_tell",
-        "time_namespace"],
+        "test_only_samples.py", "time_namespace"],
     "qemu-user has no seccomp": [
         "process_vm_readv_is_forbidden", "sandboxed_by_seccomp", "test_a_refused_system_call",
         "test_sandboxes.py"],
@@ -55,7 +56,7 @@ NOT_UNDER_QEMU_USER = {
     "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
     "the namespace that starts aarch64 programs has one user": [
         "another_user", "cannot_read_libmcount", "test_an_unprivileged_user", "test_under_sudo",
-        r"confines_itself.*setuid"],
+        r"confines_itself.*setuid", "test_a_setuid_child"],
     "the host's rustc has no library for aarch64": ["test_rust_"],
 }
 

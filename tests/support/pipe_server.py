@@ -30,10 +30,14 @@ def server(cc: Compiler, *flags: Word, extra: str = "") -> Path:
     return cc(SERVER.replace("EXTRA", extra), *flags)
 
 
+def ask_without_waiting(requests: str, folder: Path = Path()) -> None:
+    (folder / "requests").write_text(requests)
+
+
 def ask(process: Process, requests: str, folder: Path = Path()) -> None:
     """Only new output counts as the answer: "ready" holds some of the letters too."""
     seen = len(process.stdout)
-    (folder / "requests").write_text(requests)
+    ask_without_waiting(requests, folder)
     wait_until(lambda: requests in process.stdout[seen:], f"the answer to {requests!r}")
 
 

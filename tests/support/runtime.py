@@ -6,7 +6,8 @@ from pathlib import Path
 from .compiler import CPU
 from .process import run
 
-IMPORTS = {"_r_debug", "__libc_single_threaded", "calltrail_relocated"}
+IMPORTS = {"_r_debug", "__libc_single_threaded", "calltrail_relocated", "_dl_debug_addr",
+           "__environ"}
 EXPORTS = {"__asan_default_options", "calltrail_relocated@CALLTRAIL"}
 OWN_IMPORTS = {"_setjmp"} if CPU == "aarch64" else set()
 MARKS = {"x86_64": "IBT, SHSTK", "aarch64": "BTI, PAC"}[CPU]

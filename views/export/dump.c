@@ -5,6 +5,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/diff/pairing.h"
+#include "trace/sample.h"
 #include "utils/file.h"
 #include "utils/log.h"
 #include "views/export/export.h"
@@ -120,6 +121,9 @@ struct error *dump_write(const struct dump_options *args, const char *directory,
 
 	if (err)
 		return err;
+	if (formats[format].product == PRODUCT_TEXT || formats[format].product == PRODUCT_BINARY)
+		view.of_samples =
+			view.of_samples || recording_has_fact(directory, ONLY_SAMPLES_FACT);
 	view.shows_source |= formats[format].needs_source;
 	if (args->other_directory && (err = analysis_open(&base, directory, &view)))
 		return err;

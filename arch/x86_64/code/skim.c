@@ -254,6 +254,15 @@ static inline void describe_opcode(const struct parts *parts, struct arch_instru
 	case 0x8f:
 	case 0x9d:
 		describe_pop(out);
+		out->traits |=
+			parts->opcode == 0x5d && !(parts->rex & REX_B) ? TRAIT_POPS_FRAME : 0;
+		break;
+	case 0x8b:
+	case 0x8d:
+		out->traits |= extension == RSP && !(parts->rex & REX_R) ? TRAIT_SETS_STACK : 0;
+		break;
+	case 0xc9:
+		out->traits |= TRAIT_SETS_STACK;
 		break;
 	case 0x81:
 	case 0x83:
@@ -264,6 +273,8 @@ static inline void describe_opcode(const struct parts *parts, struct arch_instru
 	case 0x89:
 		if (wide_and_low && parts->modrm == 0xe5)
 			out->traits |= TRAIT_MAKES_FRAME;
+		if (!parts->has_memory && (parts->modrm & 7) == RSP && !(parts->rex & REX_B))
+			out->traits |= TRAIT_SETS_STACK;
 		if (parts->has_memory)
 			out->saves = (1U << (extension | (parts->rex & REX_R) << 1)) & CALLEE_SAVED;
 		break;

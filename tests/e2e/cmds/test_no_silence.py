@@ -53,7 +53,8 @@ def test_record_names_what_it_ignores(plain_cc, calltrail, options, notice):
 
 
 @pytest.mark.parametrize("options, cause", [
-    ("-p 1 -p 2", "one process"), ("--duration 5 true", "5s"),
+    ("--children true", "goes with -p"), ("--duration 5 true", "5s"),
+    ("--sample-only -F main true", "no calls"), ("--sample-only --count true", "--count"),
 ])
 def test_record_refuses_what_it_would_get_wrong(calltrail, options, cause):
     result = calltrail("record", *options.split())

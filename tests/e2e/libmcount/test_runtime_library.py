@@ -6,20 +6,23 @@ from support.output import mentions
 from support.process import run
 from support.programs import CHAIN, SHAPE_LIBRARY
 from support.runtime import assert_fits_every_libc
-from support.tracer import LIBMCOUNT
+from support.tracer import LIBMCOUNT, ROOT
 
 
 def test_it_has_exactly_its_imports_exports_and_marks():
     assert_fits_every_libc(LIBMCOUNT)
 
 
-def test_a_musl_program_runs_and_is_named(plain_cc, calltrail):
-    program = plain_cc('int puts(const char *); int main(void) { puts("hello"); return 3; }',
-                       compiler="musl-gcc")
-    for command in ([program], ["sh", "-c", f"{program}; exit $?"]):
-        trace = calltrail.record_unchanged(*command, status=3)
-        assert len(trace.result.notices.splitlines()) == 1
-        assert mentions(trace.result.notices, "prog ran untraced", "musl")
+def test_its_thread_local_variables_fit_into_an_entry_of_the_thread_table(plain_cc):
+    room = plain_cc("""
+        #include <stdio.h>
+        #include "arch/thread_table.h"
+        int main(void) { printf("%d", THREAD_LOCAL_ROOM); }
+    """, f"-I{ROOT}")
+    segments = run("readelf", "-Wl", LIBMCOUNT).checked().stdout
+    [(initialised, size)] = re.findall(r"TLS +\w+ +\w+ +\w+ +(\w+) +(\w+)", segments)
+    assert int(initialised, 16) == 0
+    assert 0 < int(size, 16) <= int(run(room).checked().stdout)
 
 
 def test_a_child_that_fails_to_start_is_not_said_to_have_run(plain_cc, calltrail):

@@ -14,7 +14,7 @@ from support.compiler import Compiler
 from support.output import call_tree, mentions, parse_replay, tree
 from support.pipe_server import SERVER, ask, await_next_read, await_state, ends_well, server
 from support.process import Process, is_running, run, state_of, wait_until
-from support.programs import PAUSING, SHAPE_LIBRARY
+from support.programs import CHAIN, PAUSING, SHAPE_LIBRARY
 from support.tracer import Recording, copy_calltrail
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
@@ -332,11 +332,12 @@ def test_libraries_that_are_loaded_and_children_that_are_forked_are_traced_and_r
         assert loaded in library.read_bytes()
 
 
-def test_a_program_that_the_process_starts_is_named_as_untraced(plain_cc):
-    with running(server(plain_cc, extra='CHECK(system("true") == 0)')) as process:
+def test_a_program_that_the_process_starts_is_traced(plain_cc):
+    child = plain_cc(CHAIN, name="child")
+    with running(server(plain_cc, extra=f'CHECK(system("{child}") == 0)')) as process:
         with attached(process.pid) as trace:
             ask(process, "s")
-    assert mentions(trace.view("info"), "sh ran untraced.*attached")
+    assert trace.counts("handle", "a", "b") == [1, 1, 1]
 
 
 def test_a_program_that_was_replaced_on_disk_keeps_its_own_names(plain_cc):
@@ -414,12 +415,11 @@ def test_root_attaches_to_another_users_process_and_not_the_reverse(plain_cc, pu
 
 
 @pytest.mark.parametrize("kind, cause", [
-    ("static", "static.*dynamically"), ("debugged", "debugged.*detach"),
-    ("gone", "no process"), ("zombie", "has ended"),
+    ("debugged", "debugged.*detach"), ("gone", "no process"), ("zombie", "has ended"),
 ])
 def test_a_refusal_names_the_cause_and_touches_nothing(plain_cc, calltrail, tmp_path, kind, cause):
     calltrail("record", "true").checked()
-    program = server(plain_cc, *["-static"] * (kind == "static"))
+    program = server(plain_cc)
     with running(program) as process, contextlib.ExitStack() as others:
         if kind == "debugged":
             debugger = others.enter_context(Process(plain_cc(f"""
@@ -440,7 +440,7 @@ def test_a_refusal_names_the_cause_and_touches_nothing(plain_cc, calltrail, tmp_
         assert mentions(result.stderr, str(process.pid), cause)
         assert Recording(tmp_path / "calltrail.data").info()["exe image"].endswith("true")
         others.close()
-        if kind in ("static", "debugged"):
+        if kind == "debugged":
             assert "libmcount" not in Path(f"/proc/{process.pid}/maps").read_text()
             assert ends_well(process)
 

@@ -17,7 +17,7 @@ def edited(path, offset, data):
 
 
 def make_bad_program(kind, cc):
-    path = cc(CHAIN, *{"static": ["-static"], "static-pie": ["-static-pie"], "object": ["-c"],
+    path = cc(CHAIN, *{"object": ["-c"],
                        "no loader": ["-Wl,--dynamic-linker=/no/such/loader"]}.get(kind, []),
               name="suspect")
     path.chmod({"setuid": 0o4755, "setgid": 0o2755, "no permission": 0o644}.get(kind, 0o755))
@@ -49,8 +49,6 @@ NOT_TRACEABLE = {
     "object": "object|not .*(executable|program)",
     "no permission": "permission|not executable",
     "no loader": "/no/such/loader",
-    "static": "static",
-    "static-pie": "static",
     "setuid": "set-?u(ser-)?id",
     "setgid": "set-?g(roup-)?id",
 }
@@ -61,7 +59,7 @@ def test_record_names_the_cause_and_keeps_the_last_recording(plain_cc, calltrail
     calltrail("record", plain_cc(CHAIN)).checked()
     result = calltrail("record", make_bad_program(kind, plain_cc))
     assert result.status > 0
-    assert result.stdout == ("in b\n" if "static" in kind else "")
+    assert result.stdout == ""
     message = result.stderr.replace(str(tmp_path), "")
     assert mentions(message, "suspect", (NOT_A_PROGRAM | NOT_TRACEABLE)[kind])
     assert Recording(tmp_path / "calltrail.data").tree() == CHAIN_TREE

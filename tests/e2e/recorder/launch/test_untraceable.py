@@ -4,36 +4,6 @@ import pytest
 
 from support.output import mentions
 from support.process import run
-from support.programs import CHAIN, CHAIN_TREE
-
-STARTS = {
-    "exec": "execv(argv[1], argv + 1);",
-    "fork": "pid_t child = fork(); if (!child) execv(argv[1], argv + 1); return wait_for(child);",
-    "spawn": "pid_t child; posix_spawn(&child, argv[1], 0, 0, argv + 1, environ);"
-             "return wait_for(child);",
-    "system": "return system(argv[1]);",
-}
-
-
-@pytest.mark.parametrize("start", STARTS)
-def test_a_static_child_runs_and_is_named(cc, calltrail, start):
-    child = cc(CHAIN, "-static", name="monolith")
-    parent = cc(f"""
-        #include "hazard.h"
-        #include <spawn.h>
-        int main(int argc, char **argv) {{ leaf(1); {STARTS[start]} }}
-    """)
-    trace = calltrail.record_unchanged(parent, child)
-    assert trace.counts("leaf", "a") == [1, 0]
-    assert mentions(trace.result.stderr, "monolith.*static|static.*monolith")
-    assert mentions(trace.view("info"), "monolith.*static|static.*monolith")
-
-
-def test_tracing_goes_on_beyond_a_static_child(plain_cc, calltrail):
-    relay = plain_cc("#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v + 1); }",
-                     "-static", name="relay")
-    trace = calltrail.record_unchanged("env", relay, plain_cc(CHAIN))
-    assert trace.tree().endswith(CHAIN_TREE)
 
 
 def test_a_thin_executable_names_the_pattern_for_its_library(cc, calltrail):

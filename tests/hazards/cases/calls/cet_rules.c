@@ -1,5 +1,5 @@
 // CET, enforced by single-stepping: indirect branches land on endbr64 and returns match a shadow stack.
-// needs: glibc
+// needs: glibc landing_pads
 // calls: branch=3 leaf=6
 // builds: ubuntu clang
 // options: -U on_step
