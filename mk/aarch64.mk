@@ -7,7 +7,7 @@ AARCH64_PROGRAMS = bash coreutils dash grep
 AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzstd-dev zlib1g-dev \
 	liblzma-dev libiberty-dev libluajit-5.1-dev libncurses-dev libtraceevent-dev libpcre2-dev \
 	libcmocka-dev libsqlite3-dev libstdc++6 libc++-dev libc++abi-dev libclang-rt-dev \
-	libpython3-dev libunwind8 musl-dev util-linux $(AARCH64_PROGRAMS)
+	libpython3-dev libunwind8 util-linux $(AARCH64_PROGRAMS)
 AARCH64_GUEST_PACKAGES = linux-image-cloud-arm64 busybox-static libc-bin mount util-linux \
 	python3-pytest g++ gdb lld nodejs rustc systemtap-sdt-dev tmux libtraceevent1 \
 	libluajit-5.1-2 libpcre2-8-0 libunwind8 musl-tools ncurses-base $(AARCH64_PROGRAMS)

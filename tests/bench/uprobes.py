@@ -1,6 +1,7 @@
 """What a pair of kernel uprobes adds to a call of fib."""
 
 import re
+from pathlib import Path
 
 from support.process import run
 
@@ -14,9 +15,8 @@ class NoUprobes(Exception):
     """Says why they cannot be measured here."""
 
 
-def uprobes_add_ns(bench: Bench) -> float:
+def uprobes_add_ns(bench: Bench, fib: Path) -> float:
     """The probes only count, so a tracer that stores their events would add more."""
-    fib = bench.workload("fib")
     listing = run("objdump", "--file-offsets", "--disassemble=fib", fib).checked().stdout
     offset = re.findall(r"<fib> \(File Offset: (\w+)\):", listing)[0]
     probed: Command = [bench.workload("uprobes"), offset, fib]

@@ -9,7 +9,8 @@ from support.attaching import attached, running
 from support.compiler import CC, HAZARD_CASES
 from support.pipe_server import SERVER, ask, ends_well
 from support.process import Process, run, wait_until
-from test_hazards import check_case, compile_case, directives, expected_status
+from test_hazards import check_case, compile_case, directives, expected_calls, expected_status
+from test_libcs import BUILDS
 
 # Linked before libgcc_s, each takes over its functions. tcmalloc brings in the second.
 UNWINDERS = {"libgcc": None, "libunwind": "libunwind.so.8", "LLVM": "libunwind.so.1"}
@@ -39,10 +40,10 @@ def link_flags(unwinder):
     return flags
 
 
-def build_case(case, flags, folder):
+def build_case(case, flags, folder, build="ubuntu"):
     says = directives(UNWINDING / case)
     says["link"] += flags
-    program = compile_case(UNWINDING / case, says, "ubuntu", folder)
+    program = compile_case(UNWINDING / case, says, build, folder)
     untraced = run(program)
     if untraced.shell_status != expected_status(says):
         pytest.skip("with this unwinder, the case fails untraced too")
@@ -62,13 +63,11 @@ def test_at_launch(case, unwinder, calltrail, tmp_path):
         assert calltrail.record_unchanged(program, options="-P .").counts("main") == [1]
 
 
-@pytest.mark.parametrize("unwinder", UNWINDERS)
-@pytest.mark.parametrize("case", CASES)
-def test_in_an_attached_process(case, unwinder, tmp_path):
+def check_attached(case, flags, tmp_path, build="ubuntu"):
     Path("waiting_main.c").write_text(WAITING_MAIN)
     Path("go").touch()
     program, says, untraced = build_case(
-        case, [*link_flags(unwinder), "waiting_main.c", "-Wl,--wrap=main"], tmp_path)
+        case, [*flags, "waiting_main.c", "-Wl,--wrap=main"], tmp_path, build)
     Path("go").unlink()
     Path("waiting").unlink()
     with Process(program) as process:
@@ -78,6 +77,42 @@ def test_in_an_attached_process(case, unwinder, tmp_path):
         result = process.wait()
     assert (result.status, result.stdout) == (untraced.status, untraced.stdout)
     assert trace.counts("main") == [1]
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+@pytest.mark.parametrize("case", CASES)
+def test_in_an_attached_process(case, unwinder, tmp_path):
+    check_attached(case, link_flags(unwinder), tmp_path)
+
+
+def static_flags(unwinder):
+    if unwinder == "libgcc":
+        return []
+    archives = sorted(Path("/usr/lib").glob("llvm-*/lib/libunwind.a"))
+    if not archives:
+        pytest.skip("LLVM's libunwind.a is not installed")
+    return ["-Wl,--whole-archive", archives[-1], "-Wl,--no-whole-archive"]
+
+
+STATIC_CASES = [case for case in CASES if not directives(UNWINDING / case)["library"]
+                and "loader" not in directives(UNWINDING / case)["needs"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("symbols", [[], ["-s"]], ids=["named", "stripped"])
+@pytest.mark.parametrize("case", STATIC_CASES)
+def test_a_static_program_with_llvms_unwinder(case, symbols, calltrail, tmp_path):
+    program, says, untraced = build_case(case, [*static_flags("LLVM"), *symbols], tmp_path,
+                                         BUILDS["static"])
+    trace = calltrail.record_unchanged(program, status=untraced.shell_status)
+    assert sum(trace.calls().values()) >= sum(expected_calls(says).values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unwinder", ["libgcc", "LLVM"])
+@pytest.mark.parametrize("case", STATIC_CASES)
+def test_in_an_attached_static_process(case, unwinder, tmp_path):
+    check_attached(case, static_flags(unwinder), tmp_path, BUILDS["static"])
 
 
 OWN_BACKTRACE = r"""

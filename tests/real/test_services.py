@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from support import services
-from support.attaching import running
+from support.attaching import attached, running
+from support.libcs import linked
 from support.process import is_running, run, wait_until
 from support.redis import redis_server
 from support.tracer import Recording
@@ -75,14 +76,45 @@ def attach_often(calltrail, pids):
     assert attaches == ATTACHES and calls > 1000, refusals
 
 
-@pytest.mark.parametrize("service", [services.nginx, services.postgresql, services.sshd])
-def test_a_service_fails_no_request(service, calltrail, public_folder):
+def skip_without_services():
     if os.geteuid() != 0:
         pytest.skip("these servers change their user, which only root can let them do")
     if not services.SERVICES_ROOT.exists():
         pytest.skip("make test-slow unpacks these servers, on Debian")
+
+
+@pytest.mark.parametrize("service", [services.nginx, services.postgresql, services.sshd])
+def test_a_service_fails_no_request(service, calltrail, public_folder):
+    skip_without_services()
     with service(public_folder) as server, requests_made(server.request):
         attach_often(calltrail, server.pids)
+
+
+def backends_of(postmaster):
+    found = []
+    for pid in services.children_of(postmaster):
+        with contextlib.suppress(OSError):
+            found += [pid] * ("127.0.0.1" in Path(f"/proc/{pid}/cmdline").read_text())
+    return found
+
+
+def test_postgresql_is_traced_as_a_family(calltrail, public_folder):
+    skip_without_services()
+    with services.postgresql(public_folder) as server:
+        # `unshare` may come first. The postmaster is the one with several children.
+        [postmaster] = [pid for pid in server.pids() if len(services.children_of(pid)) > 1]
+        hint = calltrail("record", "-p", postmaster, "--duration", "10ms").stderr
+        assert "--children" in hint
+        with requests_made(server.request):
+            wait_until(lambda: len(backends_of(postmaster)) == 4, "pgbench's connections")
+            with attached(postmaster, "--children", "-P", "^PortalRun$") as under_way:
+                run(*server.request).checked()
+        assert under_way.is_whole() and under_way.counts("PortalRun") > [0]
+
+        # A transaction of pgbench's has three updates.
+        with attached(postmaster, "--children", "-P", "^transformUpdateTargetList$") as trace:
+            run(*server.request[:-3], "-n", "-t", 250, "postgres").checked()
+        assert trace.counts("transformUpdateTargetList") == [4 * 250 * 3]
 
 
 def test_redis_fails_no_request(calltrail, tmp_path):
@@ -96,6 +128,22 @@ def test_a_program_that_throws_under_tcmalloc_makes_no_mistake(plain_cc, calltra
     program = plain_cc(BUSY_THREADS, "-O2", "-Wl,--no-as-needed", "-l:libtcmalloc.so.4",
                        "-l:libunwind.so.8")
     with running("nice", "-n", 10, program) as process:
+        attach_often(calltrail, lambda: [process.pid])
+        os.kill(process.pid, signal.SIGTERM)
+        assert re.search(r"[1-9]\d* rounds", process.wait().checked().stdout)
+
+
+@pytest.mark.parametrize("linkage", ["static", "musl", "static_musl"])
+def test_a_static_or_musl_program_makes_no_mistake(plain_cc, calltrail, linkage):
+    program = linked(plain_cc, linkage, BUSY_THREADS.with_name("busy_libc.c"), "-O2")
+    with running("nice", "-n", 10, program) as process:
+        attach_often(calltrail, lambda: [process.pid])
+        os.kill(process.pid, signal.SIGTERM)
+        assert re.search(r"[1-9]\d* rounds", process.wait().checked().stdout)
+
+
+def test_a_static_program_that_throws_makes_no_mistake(plain_cc, calltrail):
+    with running("nice", "-n", 10, plain_cc(BUSY_THREADS, "-O2", "-static")) as process:
         attach_often(calltrail, lambda: [process.pid])
         os.kill(process.pid, signal.SIGTERM)
         assert re.search(r"[1-9]\d* rounds", process.wait().checked().stdout)

@@ -31,8 +31,9 @@ NOT_UNDER_QEMU_USER = {
         "test_attach.py", "test_attach_safety.py", "test_blocked_calls.py", "patched_from_outside",
         "test_killed_recorder.py", "test_stopped_recorder.py", "test_a_debugger",
         "an_attached_process", "at_the_attach", "outlive_the_recording",
-        "test_attach_libcs.py", "test_attach_families.py", r"test_libcs.py.*-(static|stripped)",
-        r"test_static_and_musl.py::.*static", "test_overhead.py",
+        "test_attach_libcs.py", "test_unwinders.py.*static",
+        "test_attach_families.py", r"test_libcs.py.*-(static|stripped)",
+        "test_static_and_musl.py", "test_overhead.py",
         r"test_hazard_in_mode.*overhead",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
@@ -56,7 +57,8 @@ NOT_UNDER_QEMU_USER = {
     "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
     "the namespace that starts aarch64 programs has one user": [
         "another_user", "cannot_read_libmcount", "test_an_unprivileged_user", "test_under_sudo",
-        r"confines_itself.*setuid", "test_a_setuid_child"],
+        r"confines_itself.*setuid"],
+    "the host's musl-gcc builds for the host's CPU only": ["musl"],
     "the host's rustc has no library for aarch64": ["test_rust_"],
 }
 

@@ -39,13 +39,16 @@ def await_port(port: int, server: Process) -> None:
         raise AssertionError(f"{error}\n{server.stderr}") from None
 
 
-def family_of(pid: int) -> list[int]:
-    """A process and its descendants."""
+def children_of(pid: int) -> list[int]:
     try:
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
     except OSError:
         return []
-    return [pid, *(member for child in children for member in family_of(int(child)))]
+
+
+def family_of(pid: int) -> list[int]:
+    """A process and its descendants."""
+    return [pid, *(member for child in children_of(pid) for member in family_of(child))]
 
 
 @contextlib.contextmanager

@@ -40,7 +40,7 @@ def cost_of_calls(
 
 def compare_with_uprobes(bench: Bench, we_add: float) -> Iterator[Figure]:
     try:
-        they_add = uprobes_add_ns(bench)
+        they_add = uprobes_add_ns(bench, bench.workload("fib"))
     except NoUprobes as reason:
         print(f"    kernel uprobes are not measured: {reason}")
         return

@@ -1,0 +1,56 @@
+"""what a call costs in a static or musl program, against one that uses glibc's shared library"""
+
+from pathlib import Path
+from typing import Callable, Iterator
+
+from support.compiler import Compiler
+from support.libcs import LINKAGES
+from support.tracer import WORKLOADS
+
+from ..frame import WORKLOAD_FLAGS, Bench, Figure, calls_in
+from ..uprobes import NoUprobes, uprobes_add_ns
+
+SIZE = 34
+ROUNDS = 7
+
+
+def fib_linked(linkage: str) -> Callable[[Bench], Path]:
+    compiler, flags = LINKAGES[linkage]
+    return lambda bench: Compiler(bench.folder)(
+        WORKLOADS / "fib.c", *f"{WORKLOAD_FLAGS['fib']} {flags}".split(), name=f"fib-{linkage}",
+        compiler=compiler)
+
+
+# Each builds a program that takes a size, and calls `fib`.
+PROGRAMS = {
+    "static glibc": fib_linked("static"),
+    "dynamic musl": fib_linked("musl"),
+    "static musl": fib_linked("static_musl"),
+}
+
+
+def added_ns(bench: Bench, *programs: Path) -> list[float]:
+    """What tracing adds to a call of each. A run of size 1 measures the start, which is left out."""
+    commands = [command for program in programs for size in (SIZE, 1)
+                for command in (bench.record(program, size), [program, size])]
+    seconds = iter(bench.seconds(*commands, rounds=ROUNDS))
+    added = []
+    for program, (traced, untraced, traced_start, untraced_start) in zip(
+            programs, zip(*[seconds] * 4)):
+        bench.times(bench.record(program, SIZE))
+        added.append((traced - untraced - (traced_start - untraced_start))
+                     / calls_in(bench.recording()) * 1e9)
+    return added
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    programs = {name: build(bench) for name, build in PROGRAMS.items()}
+    usual, *others = added_ns(bench, bench.workload("fib"), *programs.values())
+    yield Figure(f"fib {SIZE}, dynamic glibc: calltrail adds, a call", usual, "ns")
+    for (name, program), added in zip(programs.items(), others):
+        yield Figure(f"{name}: calltrail adds, a call", added, "ns")
+        yield Figure("  against dynamic glibc", added / usual, "x", at_most=1.2)
+        try:
+            yield Figure("  kernel uprobes that only count add", uprobes_add_ns(bench, program), "ns")
+        except NoUprobes as reason:
+            print(f"    kernel uprobes are not measured: {reason}")
