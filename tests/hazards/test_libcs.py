@@ -29,6 +29,7 @@ def can_build(source, says, build):
     return not (says["builds"] and "ubuntu" not in says["builds"]
                 or build != "static" and "landing_pads" in says["needs"]
                 or is_static and (says["library"] or "loader" in says["needs"])
+                or is_static and is_musl and "dlopen" in says["needs"]
                 or is_musl and (source.suffix == ".cpp" or "glibc" in says["needs"]))
 
 

@@ -1,4 +1,5 @@
 // The program overwrites its arguments and environment with a title, as servers do, and then forks.
+// needs: dlopen
 // calls: worker=2 leaf=2
 #include "hazard.h"
 

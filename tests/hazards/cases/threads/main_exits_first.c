@@ -1,4 +1,5 @@
 // The main thread ends, and the others go on: they start threads and load a library after it.
+// needs: dlopen
 // calls: main=1 survivor=1 latecomer=1 leaf=100000
 // nests: survivor>leaf latecomer>leaf
 // status: 5
