@@ -35,6 +35,16 @@ struct wrapper {
 	bool calls_first, calls_pointer;
 };
 
+/* A function's address may be an operand, or lie in the GOT. */
+static uint64_t code_referred_to(const struct elf_file *file,
+				 const struct arch_instruction *instruction)
+{
+	struct cursor slot = elf_file_bytes(file, instruction->target);
+
+	return instruction->traits & TRAIT_USES_TARGET ? cursor_uint(&slot, sizeof(uint64_t))
+						       : instruction_reference(file, instruction);
+}
+
 static void sweep_segment(struct search *search, const struct elf_segment *segment)
 {
 	struct instructions at =
@@ -59,8 +69,10 @@ static void sweep_segment(struct search *search, const struct elf_segment *segme
 		if (has_ended)
 			map_insert(&after_end, at.address);
 		has_ended = arch_flow_ends(instruction->flow);
-		if (instruction->flow == FLOW_JUMP || (instruction->traits & TRAIT_TAKES_TARGET))
-			vec_push(&jumps, instruction->target);
+		if (instruction->flow == FLOW_JUMP ||
+		    (instruction->flow == FLOW_NEXT &&
+		     instruction_reference(search->file, instruction)))
+			vec_push(&jumps, code_referred_to(search->file, instruction));
 		if (instruction->flow == FLOW_CALL)
 			vec_push(&search->starts, instruction->target);
 		if (instruction->flow == FLOW_CALL && taken)
