@@ -17,7 +17,7 @@ const void *frame_table_fill(struct arch_frame_table *table, uint64_t pc, uint64
 	/* Version 1, "zRS" (a signal frame), factors 1 and -8, absolute addresses. */
 	const uint8_t cie[24] = { 20, [8] = 1, 'z', 'R', 'S', 0, 1, 0x78, return_column, 1 };
 	const uint32_t header[] = { 44, sizeof(cie) + 4 };
-	const uint64_t range[] = { pc, 1 };
+	const uint64_t range[] = { pc - 1, 2 }; /* LLVM wants an entry to start before the pc */
 
 	/* The CFA is sp and a little, as for a slot. The return address is a constant. */
 	const uint8_t cfa_rule[] = { 0, DEF_CFA, sp, (uint8_t)(pushed + 4) };

@@ -117,7 +117,7 @@ static bool catches_exceptions(struct module_file *module)
 	return count;
 }
 
-/* No loader tells a static program's unwinder of slots, so a tap has to. */
+/* No loader tells a static program's unwinder of slots, so taps have to show it the way past. */
 static void check_unwinder(struct choosing *choosing)
 {
 	struct module_file *module = choosing->module;
@@ -125,7 +125,7 @@ static void check_unwinder(struct choosing *choosing)
 	if (!elf_file_is_static(module->file))
 		return;
 	vec_for_each(patch, &choosing->patches)
-		if (patch->tap == TAP_FIND_FDE || patch->tap == TAP_LIST_MODULES)
+		if (patch->tap == TAP_FIND_FDE || patch->tap == TAP_BACKTRACE)
 			return;
 	if (!catches_exceptions(module))
 		return;

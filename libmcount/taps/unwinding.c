@@ -1,5 +1,6 @@
 #include "libmcount/taps/unwinding.h"
 
+#include "libmcount/kernel.h"
 #include "libmcount/loader.h"
 #include "libmcount/module.h"
 #include "libmcount/own_frames.h"
@@ -90,23 +91,54 @@ const void *unwinding_find_fde(uint64_t pc, uint64_t bases[3], const struct arch
 	return fde;
 }
 
-int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hook *hook)
+static const void *made_up_index(void)
 {
 	const uint8_t absolute = 0, omitted = 0xff;
 
+	made_up.header =
+		(__typeof__(made_up.header)){ 1, absolute, omitted, omitted, &made_up.table };
+	return &made_up.header;
+}
+
+int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hook *hook)
+{
 	bool is_own = is_unknown_to_unwinders(pc);
 
 	if (!is_own && !describe(pc))
 		return ((int (*)(uint64_t, void *))hook->target)(pc, result);
-	made_up.header =
-		(__typeof__(made_up.header)){ 1, absolute, omitted, omitted, &made_up.table };
 
 	/* As in struct dl_find_object, which older headers lack. */
 	result[0] = result[3] = 0; /* flags and link map */
 	result[1] = pc;
 	result[2] = pc + 1;
-	result[4] = (uint64_t)(is_own ? own_frames_index() : &made_up.header);
+	result[4] = (uint64_t)(is_own ? own_frames_index() : made_up_index());
 	return 0;
+}
+
+/* Each unwinder keeps the address that it seeks in the first words of the visitor's argument. */
+static int visit_sought_stub(module_visitor *visit, void *argument)
+{
+	const uint64_t *words = argument;
+	size_t count = kernel_readable_size(argument, 3 * sizeof(*words), false) / sizeof(*words);
+	uint64_t original;
+	unsigned pushed;
+
+	while (count && !modules_find_original(words[count - 1], &original, &pushed))
+		count--;
+	if (!count)
+		return 0;
+
+	/* These unwinders take every address for the end of a call. */
+	arch_describe_frame(&made_up.table, words[count - 1], original + 1, pushed);
+
+	const Elf64_Phdr segments[] = {
+		{ PT_LOAD, .p_vaddr = words[count - 1], .p_memsz = 1 },
+		{ PT_GNU_EH_FRAME, .p_vaddr = (uint64_t)made_up_index(),
+		  .p_memsz = sizeof(made_up.header) },
+	};
+
+	return visit(&(struct dl_phdr_info){ 0, "", segments, .dlpi_phnum = ARRAY_SIZE(segments) },
+		     offsetof(struct dl_phdr_info, dlpi_adds), argument);
 }
 
 int unwinding_list_modules(module_visitor *visit, void *argument, const struct arch_hook *hook)
@@ -114,5 +146,5 @@ int unwinding_list_modules(module_visitor *visit, void *argument, const struct a
 	int result = ((int (*)(module_visitor *, void *))hook->target)(visit, argument);
 	struct dl_phdr_info own = own_frames_module();
 
-	return result ?: visit(&own, offsetof(struct dl_phdr_info, dlpi_adds), argument);
+	return result ?: visit(&own, offsetof(struct dl_phdr_info, dlpi_adds), argument) ?: visit_sought_stub(visit, argument);
 }

@@ -22,5 +22,8 @@ int unwinding_find_object(uint64_t pc, uint64_t result[5], const struct arch_hoo
 
 typedef int module_visitor(struct dl_phdr_info *module, size_t size, void *argument);
 
-/* Adds libmcount to the modules, where the recorder has mapped it. The two above cover it too. */
+/*
+ * Adds libmcount to the modules, where the recorder has mapped it, and a stub if an unwinder is
+ * looking for one. The two above cover libmcount too.
+ */
 int unwinding_list_modules(module_visitor *visit, void *argument, const struct arch_hook *hook);

@@ -77,7 +77,11 @@ static void sweep_segment(struct search *search, const struct elf_segment *segme
 			vec_push(&search->starts, instruction->target);
 		if (instruction->flow == FLOW_CALL && taken)
 			*map_insert(&search->call_after, taken) = instruction->target;
-		taken = instruction->flow != FLOW_NEXT ? 0 : instruction_reference(search->file, instruction) ?: taken;
+		if (instruction->flow != FLOW_NEXT)
+			taken = 0;
+		else if (instruction_reference(search->file, instruction) - segment->address <
+			 segment->file_size)
+			taken = instruction_reference(search->file, instruction);
 	}
 	vec_for_each(target, &jumps)
 		if (map_find(&after_end, *target))

@@ -85,13 +85,15 @@ def test_in_an_attached_process(case, unwinder, tmp_path):
     check_attached(case, link_flags(unwinder), tmp_path)
 
 
-def static_flags(unwinder):
+def static_flags(unwinder, case):
     if unwinder == "libgcc":
         return []
+    if case in ("asynchronous_cancel.c", "profiler_signal_unwinds.c"):
+        pytest.skip("from a timer's signal, LLVM loses a varying number of stacks, untraced too")
     archives = sorted(Path("/usr/lib").glob("llvm-*/lib/libunwind.a"))
     if not archives:
         pytest.skip("LLVM's libunwind.a is not installed")
-    return ["-Wl,--whole-archive", archives[-1], "-Wl,--no-whole-archive"]
+    return ["-Wl,--eh-frame-hdr,--whole-archive", archives[-1], "-Wl,--no-whole-archive"]
 
 
 STATIC_CASES = [case for case in CASES if not directives(UNWINDING / case)["library"]
@@ -102,9 +104,10 @@ STATIC_CASES = [case for case in CASES if not directives(UNWINDING / case)["libr
 @pytest.mark.parametrize("symbols", [[], ["-s"]], ids=["named", "stripped"])
 @pytest.mark.parametrize("case", STATIC_CASES)
 def test_a_static_program_with_llvms_unwinder(case, symbols, calltrail, tmp_path):
-    program, says, untraced = build_case(case, [*static_flags("LLVM"), *symbols], tmp_path,
+    program, says, untraced = build_case(case, [*static_flags("LLVM", case), *symbols], tmp_path,
                                          BUILDS["static"])
     trace = calltrail.record_unchanged(program, status=untraced.shell_status)
+    assert ("estimated" in trace.result.stderr) == bool(symbols)
     assert sum(trace.calls().values()) >= sum(expected_calls(says).values())
 
 
@@ -112,7 +115,7 @@ def test_a_static_program_with_llvms_unwinder(case, symbols, calltrail, tmp_path
 @pytest.mark.parametrize("unwinder", ["libgcc", "LLVM"])
 @pytest.mark.parametrize("case", STATIC_CASES)
 def test_in_an_attached_static_process(case, unwinder, tmp_path):
-    check_attached(case, static_flags(unwinder), tmp_path, BUILDS["static"])
+    check_attached(case, static_flags(unwinder, case), tmp_path, BUILDS["static"])
 
 
 OWN_BACKTRACE = r"""
