@@ -196,21 +196,21 @@ static void expect_first_part(const struct machine *machine, unsigned parts, con
 TEST(x86_counts_with_one_increment)
 {
 	expect_first_part(&x86, STUB_COUNTS,
-			  "mov qword ptr [rsp - 8], rax; cmp byte ptr [rip + 0x1000], 0; "
+			  "mov qword ptr [rsp - 0x20], rax; cmp byte ptr [rip + 0x1000], 0; "
 			  "je 0x1054; mov rax, qword ptr fs:[0x10]; test rax, rax; je 0x1064; "
 			  "mov rax, qword ptr [rax + 0x88]; test rax, rax; je 0x1064; "
-			  "inc qword ptr [rax + 0x110]; mov rax, qword ptr [rsp - 8]");
+			  "inc qword ptr [rax + 0x110]; mov rax, qword ptr [rsp - 0x20]");
 }
 
 TEST(x86_hides_with_one_comparison_and_can_keep_the_flags)
 {
 	expect_first_part(&x86, STUB_HIDES | STUB_KEEPS_FLAGS,
-			  "mov qword ptr [rsp - 8], rax; lahf; seto al; "
-			  "mov qword ptr [rsp - 0x10], rax; "
+			  "mov qword ptr [rsp - 0x20], rax; lahf; seto al; "
+			  "mov qword ptr [rsp - 0x28], rax; "
 			  "movabs rax, qword ptr [0x7f0012345678]; add rax, qword ptr fs:[0x18]; "
 			  "sub rax, rsp; cmp rax, 0x20000; jae 0x1051; "
-			  "mov rax, qword ptr [rsp - 0x10]; add al, 0x7f; sahf; "
-			  "mov rax, qword ptr [rsp - 8]");
+			  "mov rax, qword ptr [rsp - 0x28]; add al, 0x7f; sahf; "
+			  "mov rax, qword ptr [rsp - 0x20]");
 }
 
 TEST(a64_counts_with_an_exclusive_pair)
