@@ -19,7 +19,9 @@ LINKAGES = {
 }
 
 
-def linked(cc: Compiler, linkage: str, source: str | Path, *flags: Word, name: str = "prog") -> Path:
+def linked(
+    cc: Compiler, linkage: str, source: str | Path, *flags: Word, name: str = "prog"
+) -> Path:
     compiler, own_flags = LINKAGES[linkage]
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")

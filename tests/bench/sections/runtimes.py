@@ -30,7 +30,7 @@ PROGRAMS = {
 
 
 def added_ns(bench: Bench, *programs: Path) -> list[float]:
-    """What tracing adds to a call of each. A run of size 1 measures the start, which is left out."""
+    """What tracing adds to a call of each, less its start, which a run of size 1 measures."""
     commands = [command for program in programs for size in (SIZE, 1)
                 for command in (bench.record(program, size), [program, size])]
     seconds = iter(bench.seconds(*commands, rounds=ROUNDS))
@@ -51,6 +51,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}: calltrail adds, a call", added, "ns")
         yield Figure("  against dynamic glibc", added / usual, "x", at_most=1.2)
         try:
-            yield Figure("  kernel uprobes that only count add", uprobes_add_ns(bench, program), "ns")
+            yield Figure("  kernel uprobes that only count add", uprobes_add_ns(bench, program),
+                         "ns")
         except NoUprobes as reason:
             print(f"    kernel uprobes are not measured: {reason}")
