@@ -15,16 +15,18 @@ class NoUprobes(Exception):
     """Says why they cannot be measured here."""
 
 
-def uprobes_add_ns(bench: Bench, fib: Path) -> float:
+def uprobes_add_ns(bench: Bench, fib: Path, name: str = "fib") -> float:
     """The probes only count, so a tracer that stores their events would add more."""
-    listing = run("objdump", "--file-offsets", "--disassemble=fib", fib).checked().stdout
-    offset = re.findall(r"<fib> \(File Offset: (\w+)\):", listing)[0]
+    listing = run("objdump", "--file-offsets", f"--disassemble={name}", fib).checked().stdout
+    offset = re.findall(rf"<{name}> \(File Offset: (\w+)\):", listing)[0]
     probed: Command = [bench.workload("uprobes"), offset, fib]
 
     result = run(*probed, SIZE)
     if result.status == REFUSED:
         raise NoUprobes(result.stderr.strip())
-    entries, returns = map(int, result.checked().stdout.split()[-2:])
+    if result.status:
+        raise NoUprobes("the program failed under them, as Go's do when a stack is walked")
+    entries, returns = map(int, result.stdout.split()[-2:])
     if not entries or entries != returns:
         raise NoUprobes(f"the probes saw {entries} entries and {returns} returns")
 

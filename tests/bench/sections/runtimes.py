@@ -1,11 +1,14 @@
-"""what a call costs in a static or musl program, against one that uses glibc's shared library"""
+"""what a call costs in a static, musl or Go program, against one that uses glibc's shared library"""
 
+import re
 from pathlib import Path
 from typing import Callable, Iterator
 
 from support.compiler import Compiler
+from support.go import find_go
 from support.libcs import LINKAGES
-from support.tracer import WORKLOADS
+from support.process import run
+from support.tracer import CALLTRAIL, WORKLOADS
 
 from ..frame import WORKLOAD_FLAGS, Bench, Figure, calls_in
 from ..uprobes import NoUprobes, uprobes_add_ns
@@ -45,13 +48,19 @@ def added_ns(bench: Bench, *programs: Path) -> list[float]:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     programs = {name: build(bench) for name, build in PROGRAMS.items()}
+    if go := find_go("system"):
+        programs["Go"] = bench.folder / "fib-go"
+        go.run("build", "-o", programs["Go"], WORKLOADS / "fib.go")
+        listing = run(CALLTRAIL, "patches", go.root / "bin" / "gofmt").checked().stdout
+        patched, selected = map(int, re.findall(r"patchable: (\d+) of (\d+)", listing)[0])
+        yield Figure("gofmt: functions patched", 100 * patched / selected, "%", at_least=97)
     usual, *others = added_ns(bench, bench.workload("fib"), *programs.values())
     yield Figure(f"fib {SIZE}, dynamic glibc: calltrail adds, a call", usual, "ns")
     for (name, program), added in zip(programs.items(), others):
         yield Figure(f"{name}: calltrail adds, a call", added, "ns")
         yield Figure("  against dynamic glibc", added / usual, "x", at_most=1.2)
         try:
-            yield Figure("  kernel uprobes that only count add", uprobes_add_ns(bench, program),
-                         "ns")
+            yield Figure("  kernel uprobes that only count add",
+                         uprobes_add_ns(bench, program, "main.fib" if name == "Go" else "fib"), "ns")
         except NoUprobes as reason:
             print(f"    kernel uprobes are not measured: {reason}")

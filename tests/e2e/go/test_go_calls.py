@@ -193,3 +193,24 @@ def test_a_go_library_is_refused_and_runs(go, plain_cc, calltrail):
     trace = calltrail.record_unchanged(program, options="-P . -P .@libtwice")
     assert trace.counts("main", "twice") == [1, 1]
     assert mentions(trace.result.stderr, "libtwice.so is not traced: it is a Go library")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("uses_cgo", [False, True], ids=["pure", "cgo"])
+def test_a_deep_stack_is_collected_under_every_patch(go, calltrail, uses_cgo):
+    Path("gopher.go").write_text("package main\n" + 'import "C"\n' * uses_cgo + """
+        import ("fmt"; "runtime")
+        func depth(n int) int { if n == 0 { runtime.GC(); return 0 }; return depth(n - 1) + 1 }
+        func main() { c := make(chan int); go func() { c <- depth(100000) }(); fmt.Println(<-c) }
+    """)
+    go.run("build", "-gcflags=-l", "gopher.go", uses_cgo=uses_cgo)
+    for command in (["./gopher"], ["env", "./gopher"]):
+        trace = calltrail.record_unchanged(*command, options="-P .")
+        assert trace.counts("main.depth") == [100001]
+
+
+@pytest.mark.slow
+def test_go_for_aarch64_is_refused(go, calltrail, monkeypatch):
+    monkeypatch.setenv("GOARCH", "arm64")
+    listing = calltrail("patches", go.build("cases")).checked().stdout
+    assert "main.fib: it is a Go program, and those are traced on x86-64 only" in listing
