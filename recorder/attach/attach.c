@@ -162,9 +162,9 @@ static void ready_threads(struct patching *patching, const struct image *image,
 	auto_vec struct bytes stack = {};
 
 	vec_for_each(thread, &target->halt.threads) {
+		target_read_stack(target, thread, &stack);
+
 		/* libmcount notes a goroutine's frames when that makes its next call. */
-		if (!target->is_go)
-			target_read_stack(target, thread, &stack);
 		if (image && !target->is_go)
 			initial_frames_add_thread(&patching->initial, target, image, thread,
 						  &stack);

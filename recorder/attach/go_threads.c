@@ -1,19 +1,7 @@
 #include "recorder/attach/go_threads.h"
 
-#include <signal.h>
-
 #include "patch/runtimes/go.h"
 #include "utils/text.h"
-
-#define SIGNAL_STACK_SIZE (32 << 10)
-
-/* Go blocks every signal while it handles one, and no goroutine runs with this one blocked. */
-static bool may_be_in_handler(const struct halted_thread *thread)
-{
-	auto_free char *blocked = process_status(thread->tid, "SigBlk");
-
-	return blocked && strtoull(blocked, NULL, 16) >> (SIGURG - 1) & 1;
-}
 
 /* The pc at which the thread's handler of a signal will let it go on, or 0. */
 static uint64_t interrupted_pc(const struct target *target, const struct halted_thread *thread)
@@ -21,10 +9,8 @@ static uint64_t interrupted_pc(const struct target *target, const struct halted_
 	auto_vec struct bytes stack = {};
 	uint64_t pc = 0;
 
-	if (may_be_in_handler(thread))
-		target_read_stack(target, thread, &stack);
-	for (size_t at = 0; !pc && at + sizeof(pc) <= MIN(stack.count, SIGNAL_STACK_SIZE);
-	     at += sizeof(pc))
+	target_read_stack(target, thread, &stack);
+	for (size_t at = 0; !pc && at + sizeof(pc) <= stack.count; at += sizeof(pc))
 		if (arch_is_interrupted_pc(stack.items, at, stack.count))
 			memcpy(&pc, stack.items + at, sizeof(pc));
 	return pc;

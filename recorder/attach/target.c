@@ -15,6 +15,7 @@
 
 #define LONGEST_STACK (8 << 20)
 #define LONGEST_STACK_IN_HEAP (256 << 10)
+#define GO_SIGNAL_STACK_SIZE (32 << 10)
 #define ORDER_STACK_SIZE (96 << 10)
 #define REMOTE_CALL_TIMEOUT_NS (10 * NS_PER_SECOND)
 
@@ -312,6 +313,14 @@ uint64_t target_stack_room(const struct target *target, const struct halted_thre
 	return strcmp(range->path, "[stack]") ? sp - range->start : LONGEST_STACK;
 }
 
+/* Go blocks every signal while it handles one, and no goroutine runs with this one blocked. */
+static bool may_be_in_go_handler(const struct halted_thread *thread)
+{
+	auto_free char *blocked = process_status(thread->tid, "SigBlk");
+
+	return blocked && strtoull(blocked, NULL, 16) >> (SIGURG - 1) & 1;
+}
+
 void target_read_stack(const struct target *target, const struct halted_thread *thread,
 		       struct bytes *out)
 {
@@ -319,6 +328,8 @@ void target_read_stack(const struct target *target, const struct halted_thread *
 	const struct mapped_range *range = process_maps_find(&target->maps, sp);
 	uint64_t size = range ? range->end - sp : 0;
 
+	if (target->is_go)
+		size = may_be_in_go_handler(thread) ? MIN(size, GO_SIGNAL_STACK_SIZE) : 0;
 	out->count = 0;
 	vec_resize(out, size > LONGEST_STACK ? LONGEST_STACK_IN_HEAP : size);
 	if (!process_read(target->halt.memory, sp, out->items, out->count))

@@ -51,7 +51,7 @@ bool target_is_stack_taken(const struct target *target);
 /* How much stack there is for an order in this thread. */
 uint64_t target_stack_room(const struct target *target, const struct halted_thread *thread);
 
-/* The used part of a thread's stack, as far as it is worth reading. */
+/* The used part of a thread's stack, as far as it is worth reading. Of Go's, only a handler's. */
 void target_read_stack(const struct target *target, const struct halted_thread *thread,
 		       struct bytes *out);
 void target_unwind(struct target *target, const struct halted_thread *thread,

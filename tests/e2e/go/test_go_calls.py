@@ -44,7 +44,7 @@ def test_every_call_is_seen_and_the_runtime_is_not(go, calltrail, build):
     assert re.search(r"main\.relay\(\).*main\.go:\d+", trace.view("replay", "--srcline"))
 
 
-@pytest.mark.parametrize("options", ["", "--clock=none", "-t 1ns", "--num-thread 2", *(
+@pytest.mark.parametrize("options", ["", "--clock=none", "-D 200", "--num-thread 2", *(
     pytest.param(options, marks=pytest.mark.slow)
     for options in ("-a", "--ring 256M", "--no-sched", "-e", "--sample", "-F main.worker"))])
 def test_a_goroutine_is_whole_wherever_it_ran(go, calltrail, options):
