@@ -12,7 +12,7 @@
 bool environment_take_invitation(char **environment, char out[INVITATION_SIZE + 1]);
 
 /* The one to pass on to other programs. */
-void environment_set_invitation(const char *invitation);
+void environment_set_invitation(const char *value);
 
 /*
  * These return a changed copy, which lasts until the thread's next call; or NULL if the environment

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <link.h>
+#include <unistd.h>
 
 #include "utils/base.h"
 
@@ -14,7 +15,7 @@
 
 /* musl's counterpart of that. */
 extern struct r_debug *_dl_debug_addr __attribute__((weak));
-extern char **__environ __attribute__((weak));
+#pragma weak __environ
 
 /* glibc has it since 2.32. */
 extern char __libc_single_threaded __attribute__((weak));

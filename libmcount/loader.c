@@ -4,6 +4,7 @@
 #include "libmcount/freestanding.h"
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
+#include "libmcount/own_frames.h"
 #include "libmcount/patch/patch.h"
 #include "libmcount/request.h"
 #include "libmcount/sites.h"
@@ -18,7 +19,6 @@ struct module_list {
 
 static const struct module_list *first_list;
 static const char *executable_path = "";
-static bool is_loaded;
 
 /* A static program has no lists, so it gets one. */
 static struct link_map only_module;
@@ -226,7 +226,7 @@ static const ElfW(Dyn) * find_debug_entry(const ElfW(Dyn) * entry)
 
 void loader_note_loaded(void)
 {
-	is_loaded = true;
+	own_frames_note_loaded();
 	first_list = (const struct module_list *)(loader_is_glibc() ? &_r_debug : _dl_debug_addr);
 
 	/* If the executable refers to _r_debug, that is a stale copy. */
@@ -238,7 +238,7 @@ void loader_note_loaded(void)
 
 bool loader_has_loaded_us(void)
 {
-	return is_loaded;
+	return own_frames_are_known_to_loader();
 }
 
 bool loader_note_program(const struct order_program *program)

@@ -12,6 +12,18 @@ struct frame_index {
 	} rows[];
 };
 
+static bool is_loaded;
+
+void own_frames_note_loaded(void)
+{
+	is_loaded = true;
+}
+
+bool own_frames_are_known_to_loader(void)
+{
+	return is_loaded;
+}
+
 struct dl_phdr_info own_frames_module(void)
 {
 	uint64_t base = (uint64_t)&__ehdr_start;

@@ -5,6 +5,10 @@
 
 #include "utils/base.h"
 
+/* A loader that has loaded libmcount tells unwinders of it. */
+void own_frames_note_loaded(void);
+bool own_frames_are_known_to_loader(void);
+
 struct dl_phdr_info own_frames_module(void);
 
 /* Its .eh_frame_hdr. */

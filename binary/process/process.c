@@ -73,7 +73,7 @@ void process_list_descendants(pid_t pid, struct ids *out)
 	vec_for_each(each, &all)
 		vec_push(&parents, (int)process_status_number(*each, "PPid"));
 	for (size_t next = out->count;; pid = out->items[next++]) {
-		for (size_t i = 0; i < all.count; i++)
+		for (size_t i = 0; i < parents.count; i++)
 			if (parents.items[i] == pid) {
 				vec_push(out, all.items[i]);
 				parents.items[i] = -1;

@@ -1,7 +1,7 @@
 #include "libmcount/patch/changes.h"
 
 #include "libmcount/freestanding.h"
-#include "libmcount/loader.h"
+#include "libmcount/own_frames.h"
 
 static struct code_change *add_change(const struct patcher *patcher, uint32_t offset, size_t size,
 				      enum change_stage stage)
@@ -153,7 +153,7 @@ bool changes_list(struct patcher *patcher)
 static bool is_needed_for_slots(enum tap tap)
 {
 	if (tap == TAP_FIND_FDE || tap == TAP_FIND_OBJECT || tap == TAP_LIST_MODULES)
-		return !loader_has_loaded_us();
+		return !own_frames_are_known_to_loader();
 	return tap == TAP_STEP_GNU || tap == TAP_STEP_LLVM || tap == TAP_SANITIZER_UNWIND ||
 	       tap == TAP_SANITIZER_WALK;
 }

@@ -88,10 +88,9 @@ static struct linked_function *function_at(const struct division *division, uint
 {
 	size_t count = sort_count_up_to(division->functions.items, division->functions.count,
 					sizeof(struct linked_function), address);
+	struct linked_function *found = count ? &division->functions.items[count - 1] : NULL;
 
-	return count && division->functions.items[count - 1].address == address
-		       ? &division->functions.items[count - 1]
-		       : NULL;
+	return found && found->address == address ? found : NULL;
 }
 
 /* Libraries name no function of the program's, but for a few that it has replaced. */

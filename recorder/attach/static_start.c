@@ -60,7 +60,7 @@ static pid_t find_thread(const struct recorder *recorder, const struct attach_re
 void static_start_serve(struct recorder *recorder, const struct attach_request *request)
 {
 	pid_t tid = find_thread(recorder, request);
-	struct exec_watch watch;
+	struct exec_watch watch = {};
 	struct error *err =
 		tid ? exec_watch_begin(&watch, (pid_t)process_status_number(tid, "Tgid"), tid)
 		    : error_new("there is no such thread");
