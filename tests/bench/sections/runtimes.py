@@ -7,7 +7,7 @@ from support.compiler import Compiler
 from support.libcs import LINKAGES
 from support.tracer import WORKLOADS
 
-from ..frame import WORKLOAD_FLAGS, Bench, Figure, calls_in
+from ..frame import WORKLOAD_FLAGS, Bench, Command, Figure, calls_in
 from ..uprobes import NoUprobes, uprobes_add_ns
 
 SIZE = 34
@@ -31,8 +31,8 @@ PROGRAMS = {
 
 def added_ns(bench: Bench, *programs: Path) -> list[float]:
     """What tracing adds to a call of each, less its start, which a run of size 1 measures."""
-    commands = [command for program in programs for size in (SIZE, 1)
-                for command in (bench.record(program, size), [program, size])]
+    plain: list[Command] = [[program, size] for program in programs for size in (SIZE, 1)]
+    commands = [command for words in plain for command in (bench.record(*words), words)]
     seconds = iter(bench.seconds(*commands, rounds=ROUNDS))
     added = []
     for program, (traced, untraced, traced_start, untraced_start) in zip(
