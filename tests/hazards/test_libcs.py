@@ -20,7 +20,7 @@ BUILDS = {
     "stripped_musl": (MUSL_CC, None, f"-Os {musl_flags()}", "-static"),
 }
 QUICK = ("every_general_register-static|longjmp-static_musl|vfork_exec-stripped_musl|"
-         "throw_through_frames-stripped|unwinder_frame_addresses-(static|stripped)|"
+         "throw_in_threads-stripped|unwinder_frame_addresses-(static|stripped)|"
          "dlopen_runpath-musl|tail_calls-(static-count|musl-below_D)")
 
 
