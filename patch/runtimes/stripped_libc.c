@@ -22,7 +22,7 @@ struct search {
 
 	/* musl has no unwind tables, so the targets of calls count as starts too. */
 	VEC(uint64_t) starts;
-	struct map jumped_to;  /* code that nothing runs on into. It may be a function */
+	struct map after_end;  /* code that nothing runs on into. It may be a function */
 	struct map call_after; /* by an address that code takes: the target of the next call */
 	VEC(struct symbol) found;
 };
@@ -35,22 +35,10 @@ struct wrapper {
 	bool calls_first, calls_pointer;
 };
 
-/* A function's address may be an operand, or lie in the GOT. */
-static uint64_t code_referred_to(const struct elf_file *file,
-				 const struct arch_instruction *instruction)
-{
-	struct cursor slot = elf_file_bytes(file, instruction->target);
-
-	return instruction->traits & TRAIT_USES_TARGET ? cursor_uint(&slot, sizeof(uint64_t))
-						       : instruction_reference(file, instruction);
-}
-
 static void sweep_segment(struct search *search, const struct elf_segment *segment)
 {
 	struct instructions at =
 		instructions_in(search->file, segment->address, segment->file_size);
-	auto_cleanup(map_free) struct map after_end = {};
-	auto_vec VEC(uint64_t) jumps = {};
 	bool has_ended = false;
 	uint64_t taken = 0;
 
@@ -67,12 +55,8 @@ static void sweep_segment(struct search *search, const struct elf_segment *segme
 		if (instruction->traits & TRAIT_FILLER)
 			continue;
 		if (has_ended)
-			map_insert(&after_end, at.address);
+			map_insert(&search->after_end, at.address);
 		has_ended = arch_flow_ends(instruction->flow);
-		if (instruction->flow == FLOW_JUMP ||
-		    (instruction->flow == FLOW_NEXT &&
-		     instruction_reference(search->file, instruction)))
-			vec_push(&jumps, code_referred_to(search->file, instruction));
 		if (instruction->flow == FLOW_CALL)
 			vec_push(&search->starts, instruction->target);
 		if (instruction->flow == FLOW_CALL && taken)
@@ -83,9 +67,6 @@ static void sweep_segment(struct search *search, const struct elf_segment *segme
 			 segment->file_size)
 			taken = instruction_reference(search->file, instruction);
 	}
-	vec_for_each(target, &jumps)
-		if (map_find(&after_end, *target))
-			map_insert(&search->jumped_to, *target);
 }
 
 static void find_starts(struct search *search)
@@ -218,7 +199,7 @@ static void name_wrappers(struct search *search)
 		if ((name = name_at(search, *start,
 				    start == &vec_last(&search->starts) ? UINT64_MAX : start[1])))
 			add_name(search, *start, name);
-	map_for_each(start, &search->jumped_to)
+	map_for_each(start, &search->after_end)
 		if ((name = name_at(search, start->key, start->key + LONGEST_PLAIN_WRAPPER)) &&
 		    !strcmp(name, "execve") && !frames_find(search->frames, start->key, &around))
 			add_name(search, start->key, name);
@@ -371,6 +352,6 @@ void stripped_libc_name_functions(const struct elf_file *file, struct frames *fr
 	search.cpu->close_decoder(&search.decoder);
 	vec_free(&search.starts);
 	vec_free(&search.found);
-	map_free(&search.jumped_to);
+	map_free(&search.after_end);
 	map_free(&search.call_after);
 }
