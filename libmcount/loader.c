@@ -5,6 +5,7 @@
 #include "libmcount/go/callbacks.h"
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
+#include "libmcount/own_frames.h"
 #include "libmcount/patch/patch.h"
 #include "libmcount/request.h"
 #include "libmcount/sites.h"
@@ -19,7 +20,6 @@ struct module_list {
 
 static const struct module_list *first_list;
 static const char *executable_path = "";
-static bool is_loaded;
 
 /* A static program has no lists, so it gets one. */
 static struct link_map only_module;
@@ -242,7 +242,7 @@ static const ElfW(Dyn) * find_dynamic_section(const ElfW(Phdr) * headers, size_t
 
 bool loader_note_loaded(const ElfW(Phdr) * headers, size_t count)
 {
-	is_loaded = true;
+	own_frames_note_loaded();
 	if (loader_is_glibc() || &_dl_debug_addr)
 		first_list = (const struct module_list *)(loader_is_glibc() ? &_r_debug
 									    : _dl_debug_addr);
@@ -258,7 +258,7 @@ bool loader_note_loaded(const ElfW(Phdr) * headers, size_t count)
 
 bool loader_has_loaded_us(void)
 {
-	return is_loaded;
+	return own_frames_are_known_to_loader();
 }
 
 bool loader_note_program(const struct order_program *program)

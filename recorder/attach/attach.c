@@ -85,6 +85,10 @@ static void take_back_guards(struct recorder *recorder, struct target *target,
 		error_free(err);
 		halt_release(&target->halt);
 	}
+	if (!is_done)
+		log_notice("process %d keeps two of its patches, which trace nothing: its threads "
+			   "stayed in code that needs them",
+			   target->pid);
 }
 
 static struct error *revert(struct recorder *recorder, struct target *target, enum order_type type,

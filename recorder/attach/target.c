@@ -321,6 +321,23 @@ static bool may_be_in_go_handler(const struct halted_thread *thread)
 	return blocked && strtoull(blocked, NULL, 16) >> (SIGURG - 1) & 1;
 }
 
+/* A signal's frame holds the bounds of its stack. What lies beyond may be another thread's. */
+static size_t size_of_signal_stack(const struct bytes *stack, uint64_t sp)
+{
+	stack_t bounds;
+
+	for (size_t at = 0; at + sizeof(bounds) <= stack->count; at += sizeof(uint64_t)) {
+		memcpy(&bounds, stack->items + at, sizeof(bounds));
+
+		uint64_t used = sp - (uint64_t)bounds.ss_sp;
+
+		if (bounds.ss_size <= LONGEST_STACK && used < bounds.ss_size &&
+		    at < bounds.ss_size - used)
+			return MIN(bounds.ss_size - used, stack->count);
+	}
+	return 0;
+}
+
 void target_read_stack(const struct target *target, const struct halted_thread *thread,
 		       struct bytes *out)
 {
@@ -334,6 +351,8 @@ void target_read_stack(const struct target *target, const struct halted_thread *
 	vec_resize(out, size > LONGEST_STACK ? LONGEST_STACK_IN_HEAP : size);
 	if (!process_read(target->halt.memory, sp, out->items, out->count))
 		out->count = 0;
+	if (target->is_go)
+		out->count = size_of_signal_stack(out, sp);
 }
 
 void target_unwind(struct target *target, const struct halted_thread *thread,

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.go import VERSIONS
 from support.process import run
 
 pytestmark = pytest.mark.slow
@@ -26,7 +27,8 @@ def verdicts(output):
     return sorted(re.findall(r"(?m)^\s*--- (\w+: \S+)", output))
 
 
-@pytest.mark.parametrize("collector", ["100", "10"])
+@pytest.mark.parametrize("go, collector", [("system", 100), ("system", 10), (VERSIONS[-1], 10)],
+                         indirect=["go"])
 @pytest.mark.parametrize("package", ["sort", "sync", "encoding/json", "net/http/httptest"])
 def test_gos_own_tests_pass(go, calltrail, tmp_path, monkeypatch, package, collector):
     program = tmp_path / "tests"

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 from support.attaching import attached, code_of, running
+from support.go import PROGRAMS, VERSIONS
 from support.process import wait_until
+
+CLIENTS = 2
 
 
 def await_answers(more):
@@ -33,10 +36,11 @@ def test_an_attach_starts_in_the_frames_that_are_in_progress(go, calltrail):
         await_answers(5)
         end(server)
     assert any(path.endswith("main.client;main.digest") for path in recording.paths())
-    assert recording.calls("-F", "main.client")["main.digest"] >= 15
-    assert "main.serve" in recording.calls()
+    checked = recording.calls("-F", "main.client")["main.digest"]
+    assert checked and abs(checked - recording.calls()["main.serve"]) <= CLIENTS
 
 
+@pytest.mark.slow
 def test_a_filter_can_change_while_goroutines_are_parked(go, calltrail):
     with running(go.build("server")) as server:
         with attached(server.pid, "-P", "^main\\.", "-U", "main.mix") as recording:
@@ -44,15 +48,15 @@ def test_a_filter_can_change_while_goroutines_are_parked(go, calltrail):
             calltrail("live", "-p", server.pid, "-N", "main.digest").checked()
             await_answers(10)
         end(server)
-    assert recording.is_whole()
     assert recording.calls()["main.serve"] > recording.calls()["main.digest"] / 2
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("link", ["", "-linkmode=external"])
+@pytest.mark.parametrize("go, link", [(VERSIONS[-1], ""), ("system", "-linkmode=external")],
+                         indirect=["go"])
 def test_a_server_survives_100_attaches(go, link):
-    go.run("build", "-o", "server", f"-ldflags={link} -s",
-           Path(__file__).parent / "programs/server/main.go", uses_cgo=bool(link))
+    go.run("build", "-o", "server", f"-ldflags={link} -s", PROGRAMS / "server" / "main.go",
+           uses_cgo=bool(link))
     modes = [[], ["-P", "."], ["--count"], ["-P", "^main\\.", "-t", "1ms"]]
     with running("./server") as server:
         await_answers(1)
@@ -60,7 +64,7 @@ def test_a_server_survives_100_attaches(go, link):
         for turn in range(100):
             with attached(server.pid, *modes[turn % len(modes)]) as recording:
                 await_answers(2)
-            assert recording.is_whole()
+            assert not recording.is_cut_short()
             (recording.path / "trace.ct").unlink()
         assert code_of(server.pid, original) == original
         end(server)

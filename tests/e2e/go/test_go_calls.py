@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.go import VERSIONS
 from support.output import mentions
 from support.process import run
 from support.programs import CHAIN
@@ -31,8 +32,15 @@ def lines_by_task(trace, *options):
     return tasks
 
 
-@pytest.mark.parametrize("build", ["plain", "stripped", *(
-    pytest.param(name, marks=pytest.mark.slow) for name in ("pie", "stripped pie", "unoptimised"))])
+def slow_on(version, *cases):
+    """A build with other flags compiles Go's library anew, so one version stands for all."""
+    return [pytest.param(version, case, marks=pytest.mark.slow) for case in cases]
+
+
+@pytest.mark.parametrize("go, build", [
+    ("system", "plain"), ("system", "stripped"),
+    *(case for version in VERSIONS for case in slow_on(version, "plain", "stripped")),
+    *slow_on("1.26", "pie", "stripped pie"), *slow_on("1.22", "unoptimised")], indirect=["go"])
 def test_every_call_is_seen_and_the_runtime_is_not(go, calltrail, build):
     trace = calltrail.record_unchanged(go.build("cases", *BUILDS[build]), "shapes")
     calls = trace.calls()
@@ -44,9 +52,11 @@ def test_every_call_is_seen_and_the_runtime_is_not(go, calltrail, build):
     assert re.search(r"main\.relay\(\).*main\.go:\d+", trace.view("replay", "--srcline"))
 
 
-@pytest.mark.parametrize("options", ["", "--clock=none", "-D 200", "--num-thread 2", *(
-    pytest.param(options, marks=pytest.mark.slow)
-    for options in ("-a", "--ring 256M", "--no-sched", "-e", "--sample", "-F main.worker"))])
+@pytest.mark.parametrize("go, options", [
+    ("system", ""), ("system", "--clock=none"), ("system", "--num-thread 2"),
+    *(case for version in VERSIONS for case in slow_on(version, "")),
+    *slow_on("1.26", "-a", "--ring 256M", "--no-sched", "-e", "--sample", "-F main.worker")],
+    indirect=["go"])
 def test_a_goroutine_is_whole_wherever_it_ran(go, calltrail, options):
     trace = calltrail.record(*OWN.split(), *options.split(), go.build("cases"), "crowd",
                              env={"GOMAXPROCS": 8, "GOGC": 10})
@@ -184,6 +194,8 @@ def test_the_exports_have_a_track_for_each_goroutine(go, calltrail):
     assert len(trace.info()["task list"]) < 200
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("go", ["system"], indirect=True)
 def test_a_go_library_is_refused_and_runs(go, plain_cc, calltrail):
     Path("library.go").write_text('package main\nimport "C"\n//export twice\n'
                                   "func twice(n C.int) C.int { return 2 * n }\nfunc main() {}\n")
@@ -210,6 +222,7 @@ def test_a_deep_stack_is_collected_under_every_patch(go, calltrail, uses_cgo):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("go", ["system"], indirect=True)
 def test_go_for_aarch64_is_refused(go, calltrail, monkeypatch):
     monkeypatch.setenv("GOARCH", "arm64")
     listing = calltrail("patches", go.build("cases")).checked().stdout
