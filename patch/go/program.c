@@ -179,8 +179,10 @@ static enum obstacle find_obstacle(struct go_program *program, const struct go_f
 {
 	if (!program->layout.id_at)
 		return OBSTACLE_GO_UNKNOWN_RUNTIME;
-	if (function->is_assembly || function->is_special)
+	if (function->is_assembly || function->is_special) {
+		*is_of_runtime |= is_defined_by_runtime(program, function);
 		return OBSTACLE_GO_ASSEMBLY;
+	}
 	if (has_tap(program, function))
 		return OBSTACLE_GO_SCHEDULER;
 

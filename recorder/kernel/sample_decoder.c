@@ -27,6 +27,8 @@ struct sample_decoder {
 	const char *advice;       /* of the last process that has ended with many unnamed samples */
 	struct bytes places;      /* struct frame_place, for each of `encoded` */
 	struct map holds_python;  /* by code_file: 1 + whether it does */
+	struct map go_ids;        /* of the table's Go functions, by go_key() */
+	size_t ids_seen;
 };
 
 struct sample_decoder *sample_decoder_new(struct catalog_writer *catalog,
@@ -80,6 +82,7 @@ void sample_decoder_free(struct sample_decoder *decoder)
 	vec_free(&decoder->encoded);
 	vec_free(&decoder->places);
 	map_free(&decoder->holds_python);
+	map_free(&decoder->go_ids);
 	free(decoder);
 }
 
@@ -220,6 +223,31 @@ static void add_kernel_frames(struct sample_decoder *decoder, struct cursor chai
 	}
 }
 
+static uint64_t go_key(const char *symbol, uint64_t address)
+{
+	return hash_bytes(symbol, strlen(symbol)) ^ address;
+}
+
+/* No return address shows that of a Go function. */
+static bool is_timed_in_go(struct sample_decoder *decoder, const struct named_code *code)
+{
+	const struct function_table *table = decoder->catalog->table;
+
+	for (; table && decoder->ids_seen < table->functions.count; decoder->ids_seen++) {
+		const struct hooked_function *function = &table->functions.items[decoder->ids_seen];
+
+		if (function->module && map_find(&function->module->go_ids, function->address))
+			*map_insert(&decoder->go_ids, go_key(function->symbol, function->address)) =
+				decoder->ids_seen;
+	}
+
+	const uint64_t *id = decoder->go_ids.count
+				     ? map_find(&decoder->go_ids, go_key(code->symbol, code->start))
+				     : NULL;
+
+	return id && !table->functions.items[*id].untimed_as;
+}
+
 static void add_user_frames(struct sample_decoder *decoder, struct sampled_process *process,
 			    const struct sampled_thread *thread)
 {
@@ -238,6 +266,7 @@ static void add_user_frames(struct sample_decoder *decoder, struct sampled_proce
 			code.symbol = "";
 			code.start = frame->address - code.bias;
 		}
+		frame->is_traced |= is_timed_in_go(decoder, &code);
 		if (!code.module)
 			add_placed_frame(decoder,
 					 (struct sample_frame){

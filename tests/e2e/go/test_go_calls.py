@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.go import VERSIONS
+from support.kernel import lacks_perf
 from support.output import mentions
 from support.process import run
 from support.programs import CHAIN
@@ -144,6 +145,15 @@ def test_specs_take_gos_registers_without_dwarf(go, calltrail):
 def test_counts_are_exact(go, calltrail, mode):
     trace = calltrail.record_unchanged(go.build("cases"), "hot", options=mode)
     assert trace.rows()["main.fib"]["calls"] == 7049155
+
+
+def test_samples_lie_beneath_the_traced_calls(go, calltrail):
+    if lacks_perf():
+        pytest.skip("perf events are forbidden here")
+    trace = calltrail.record("--sample", *OWN.split(), go.build("cases"), "hot")
+    stacks = [line for line in trace.view("dump", "--samples", "--format=flame-graph").splitlines()
+              if "main.fib" in line]
+    assert stacks and all(line.count("main.main;") == 1 for line in stacks)
 
 
 def test_a_method_is_named_as_go_prints_it(go, calltrail):

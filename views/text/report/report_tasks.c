@@ -84,7 +84,8 @@ static const char *describe_process(struct bytes *text, const struct table *tabl
 	} else if (process && (task->pid == task->tid || table->format == TABLE_CSV)) {
 		process_columns_text(text, recording, process, table->format == TABLE_CSV);
 	} else if (process) {
-		text_printf(text, "  %31s(a thread of %u)", "", task->pid);
+		text_printf(text, "  %31s(a %s of %u)", "",
+			    task->is_goroutine ? "goroutine" : "thread", task->pid);
 	} else if (table->format == TABLE_CSV && table->heading_tail) {
 		text_add(text, ",,,,");
 	}
