@@ -26,11 +26,12 @@ HOT_AND_SLOW = f"""
 
 
 @pytest.mark.timing
-def test_cull_drops_what_is_hot_and_tiny_and_nothing_else(cc, calltrail):
+def test_cull_only_counts_what_is_hot_and_tiny_and_nothing_else(cc, calltrail):
     trace = calltrail.record_unchanged(cc(HOT_AND_SLOW), options="--cull")
     calls = trace.calls()
     assert (calls["slow"], calls["rare"]) == (ROUNDS, ROUNDS)
-    assert 1024 <= calls["leaf [culled]"] < ROUNDS * CALLS / 2
+    assert calls["leaf [culled]"] == ROUNDS * CALLS
+    assert ROUNDS * CALLS / 2 < int(trace.info()["calls only counted"]) <= ROUNDS * CALLS - 1024
     assert mentions(trace.result.stderr, r"\b1\b", "partial")
 
 
