@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import go as toolchains
-from support import pythons
+from support.runtimes import go as toolchains
+from support.runtimes import pythons
 from support.compiler import CPU, FLAVOURS, Compiler
 from support.cpus import IS_EMULATED, needs_a_system, reason_to_skip
 from support.tracer import Tracer, copy_calltrail

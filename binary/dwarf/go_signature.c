@@ -98,6 +98,7 @@ void go_signature_read(struct dwarf_types *types, Dwarf_Die *function, uint64_t 
 	auto_vec VEC(struct parameter) results = {};
 	auto_vec VEC(struct place) seen = {};
 
+	vec_reserve(&seen, count);
 	for (size_t i = 0; i < count; i++) {
 		struct parameter value = { dwarf_types_of(types, &entries[i]),
 					   .pointee = dwarf_types_pointee_of(types, &entries[i]) };

@@ -18,7 +18,7 @@ struct go_moment {
 };
 
 /* Before the module of this plan is patched. */
-void goroutines_start(const struct plan_go_layout *layout);
+void goroutines_start(const struct plan_go_layout *given);
 
 /* A recorder begins to trace goroutines that have run before. All threads must be stopped. */
 void goroutines_forget(void);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.go import VERSIONS
+from support.runtimes.go import VERSIONS
 from support.process import run
 
 pytestmark = pytest.mark.slow

@@ -13,7 +13,7 @@ from support.attaching import attached, running
 from support.kernel import folded_samples, lacks_perf, samples_in
 from support.output import without_marks
 from support.process import run
-from support.pythons import DEBIAN, NO_CONDA, conda_python, script
+from support.runtimes.pythons import DEBIAN, NO_CONDA, conda_python, script
 from support.tracer import BUILD
 
 pytestmark = pytest.mark.slow

@@ -13,7 +13,7 @@ import pytest
 
 from support import services
 from support.attaching import attached, running
-from support.libcs import linked
+from support.runtimes.libcs import linked
 from support.process import is_running, run, wait_until
 from support.redis import redis_server
 from support.tracer import Recording

@@ -4,7 +4,7 @@ import re
 from typing import Iterator
 
 from support.process import run
-from support.pythons import DEBIAN, VERSIONS, conda_python
+from support.runtimes.pythons import DEBIAN, VERSIONS, conda_python
 from support.tracer import WORKLOADS
 
 from ..frame import Bench, Figure

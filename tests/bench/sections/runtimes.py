@@ -1,12 +1,12 @@
-"""what a call costs in a static, musl or Go program, against one that uses glibc's shared library"""
+"""what a call costs in a static, musl or Go program, against one with a shared glibc"""
 
 import re
 from pathlib import Path
 from typing import Callable, Iterator
 
 from support.compiler import Compiler
-from support.go import find_go
-from support.libcs import LINKAGES
+from support.runtimes.go import find_go
+from support.runtimes.libcs import LINKAGES
 from support.process import run
 from support.tracer import CALLTRAIL, WORKLOADS
 
@@ -60,7 +60,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}: calltrail adds, a call", added, "ns")
         yield Figure("  against dynamic glibc", added / usual, "x", at_most=1.2)
         try:
-            yield Figure("  kernel uprobes that only count add",
-                         uprobes_add_ns(bench, program, "main.fib" if name == "Go" else "fib"), "ns")
+            probed = uprobes_add_ns(bench, program, "main.fib" if name == "Go" else "fib")
+            yield Figure("  kernel uprobes that only count add", probed, "ns")
         except NoUprobes as reason:
             print(f"    kernel uprobes are not measured: {reason}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.attaching import attached, code_of, running
-from support.go import PROGRAMS, VERSIONS
+from support.runtimes.go import PROGRAMS, VERSIONS
 from support.process import wait_until
 
 CLIENTS = 2

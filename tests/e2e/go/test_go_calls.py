@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.go import VERSIONS
+from support.runtimes.go import VERSIONS
 from support.kernel import lacks_perf
 from support.output import mentions
 from support.process import run

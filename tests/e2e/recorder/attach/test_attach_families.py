@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from support.attaching import attached, code_of, running
-from support.libcs import linked
+from support.runtimes.libcs import linked
 from support.output import mentions
 from support.pipe_server import SERVER, ask, ends_well, server
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.attaching import attached, code_of, running
-from support.libcs import linked
+from support.runtimes.libcs import linked
 from support.pipe_server import (SERVER, ask, ask_without_waiting, await_next_read, ends_well,
                                  server)
 from support.programs import CHAIN

@@ -5,7 +5,7 @@ import pytest
 from support.attaching import attached, running
 from support.compiler import CPU
 from support.kernel import folded_samples, lacks_perf
-from support.libcs import linked
+from support.runtimes.libcs import linked
 from support.output import mentions
 from support.pipe_server import ask_without_waiting
 from support.process import Process, run

@@ -7,7 +7,7 @@ import pytest
 
 from support.attaching import NOBODY
 from support.compiler import Compiler
-from support.libcs import LINKAGES, linked
+from support.runtimes.libcs import LINKAGES, linked
 from support.output import mentions
 from support.process import run
 from support.programs import CHAIN, CHAIN_TREE, REFUSE, SHAPE_LIBRARY

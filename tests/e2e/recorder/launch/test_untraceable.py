@@ -1,6 +1,5 @@
 """Programs that cannot take the hooks, or have nothing to trace, run untouched and are named."""
 
-from support.output import mentions
 
 
 def test_a_thin_executable_names_the_pattern_for_its_library(cc, calltrail):

@@ -5,7 +5,7 @@ import signal
 
 from support.attaching import attached, running
 from support.process import wait_until
-from support.pythons import script
+from support.runtimes.pythons import script
 
 # It makes one step at each SIGUSR1.
 WAITING = """

@@ -8,7 +8,7 @@ import pytest
 
 from support.output import mentions, parse_replay, tree, without_marks
 from support.process import run
-from support.pythons import DEBIAN, script
+from support.runtimes.pythons import DEBIAN, script
 
 MAIN = "__main__.<module>"
 SHOP = """

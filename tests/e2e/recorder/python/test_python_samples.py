@@ -8,7 +8,7 @@ import pytest
 from support import kernel
 from support.kernel import folded_samples, samples_in
 from support.process import run
-from support.pythons import script
+from support.runtimes.pythons import script
 
 pytestmark = [pytest.mark.timing,
               pytest.mark.skipif(kernel.lacks_perf(), reason="perf_event_open is refused here")]

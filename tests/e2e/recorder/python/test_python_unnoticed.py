@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.process import run
-from support.pythons import script
+from support.runtimes.pythons import script
 
 WORK = """
     def leaf(x): return abs(x)

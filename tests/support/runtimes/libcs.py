@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from .compiler import CC, MUSL_CC, Compiler, musl_flags
-from .process import Word
+from ..compiler import CC, MUSL_CC, Compiler, musl_flags
+from ..process import Word
 
 # name: compiler, flags
 LINKAGES = {

@@ -7,8 +7,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .process import Word, run
-from .tracer import BUILD, ROOT
+from ..process import Word, run
+from ..tracer import BUILD, ROOT
 
 CONDA = Path(os.environ.get("TEST_GOS", "/opt/go"))
 VERSIONS = ("1.18", "1.22", "1.26")

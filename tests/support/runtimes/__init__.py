@@ -1,0 +1,1 @@
+"""The libcs, the Go toolchains and the Pythons whose programs are traced."""
