@@ -20,6 +20,11 @@ struct arch_go_hook_data {
 	uint32_t word, serial;
 };
 
+/* Where a signal's context keeps these. */
+struct arch_go_context {
+	uint64_t *pc, *sp, *frame, *continuation;
+};
+
 struct arch_go_hooks {
 	arch_handler *write, *write_untimed, *count, *skip, *enter_slowly;
 	arch_handler *fast_start, *fast_end; /* in this code the stack is as the hook left it */
@@ -28,9 +33,7 @@ struct arch_go_hooks {
 	uint8_t goroutine, continuation, first_argument;
 	uint8_t system_call[4]; /* its number and its first arguments */
 
-	/* In a signal's context. */
-	uint64_t *(*saved_pc)(ucontext_t *context);
-	uint64_t *(*saved_continuation)(ucontext_t *context);
+	struct arch_go_context (*places_in)(ucontext_t *context);
 };
 
 /* NULL on a CPU whose struct arch_cpu has no `go`. */

@@ -43,6 +43,7 @@ struct thread_entry {
 	volatile uint64_t goroutine; /* whose events the fast handlers may write, or 0 */
 	uint64_t spilled[3];
 	uint64_t noted_goroutine; /* the one that the recorder takes to be running, or 0 */
+	const struct arch_registers *volatile hooked; /* while a callback runs: its hook's */
 	bool is_recovering, has_system_frames;
 
 	_Alignas(128) uint8_t below[THREAD_LOCAL_ROOM];

@@ -2,7 +2,7 @@
 
 #include "libmcount/blocks.h"
 #include "libmcount/freestanding.h"
-#include "libmcount/go/callbacks.h"
+#include "libmcount/go/goroutines.h"
 #include "libmcount/imports.h"
 #include "libmcount/kernel.h"
 #include "libmcount/own_frames.h"
@@ -167,7 +167,7 @@ static void carry_out(const struct buffer *plans, const struct buffer *fresh)
 			if (plan->flags & PLAN_FORBIDS_SLOTS)
 				sites_forbid_slots();
 			if (plan->go.id_at)
-				go_callbacks_start(&plan->go);
+				goroutines_start(&plan->go);
 			shared_store(&module->is_loaded, true);
 			if (patch_prepare(module, is_running, &failures) && !is_running)
 				patch_apply(module, &failures);

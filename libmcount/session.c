@@ -4,6 +4,7 @@
 #include "libmcount/call_cost.h"
 #include "libmcount/clock.h"
 #include "libmcount/dispatch.h"
+#include "libmcount/go/callbacks.h"
 #include "libmcount/identity.h"
 #include "libmcount/kernel.h"
 #include "libmcount/loader.h"
@@ -53,6 +54,7 @@ bool session_open(int descriptor, const struct welcome *welcome, uint64_t vdso)
 	arch_start();
 	modules_note_vdso(vdso);
 	dispatch_start();
+	go_callbacks_start();
 	scope_start(welcome);
 	python_begin_session();
 	arch_short_ticks = &blocks_pool()->short_ticks;

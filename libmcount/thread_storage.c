@@ -120,17 +120,23 @@ static struct thread_entry *find_or_make(uint64_t pointer, uint32_t tid)
 	return move_from_lent(pointer, tid) ?: reuse_abandoned(pointer, tid) ?: make_entry(pointer, tid);
 }
 
+struct thread_entry *thread_storage_known_entry(void)
+{
+	struct thread_entry *entry = find(arch_thread_pointer());
+
+	return likely(entry && entry->id_word == arch_thread_word(arch_id_at)) ? entry : NULL;
+}
+
 struct thread_entry *thread_storage_entry(void)
 {
-	uint64_t pointer = arch_thread_pointer();
-	struct thread_entry *entry = find(pointer);
+	struct thread_entry *entry = thread_storage_known_entry();
 
-	if (likely(entry && entry->id_word == arch_thread_word(arch_id_at)))
+	if (likely(entry))
 		return entry;
 
 	uint64_t mask = signals_hold();
 
-	entry = find_or_make(pointer, identity_tid());
+	entry = find_or_make(arch_thread_pointer(), identity_tid());
 	entry->id_word = arch_thread_word(arch_id_at);
 	signals_restore(mask);
 	return entry;

@@ -20,6 +20,9 @@ void thread_storage_lend_pointer(void);
 /* The calling thread's, while the table is in use. */
 struct thread_entry *thread_storage_entry(void);
 
+/* The same, or NULL if it has none yet. */
+struct thread_entry *thread_storage_known_entry(void);
+
 static inline void *thread_storage_find(void *variable)
 {
 	if (likely(arch_state_at))

@@ -50,6 +50,11 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 		(vec)->count = wanted_;                                                            \
 	})
 
+/* Gives back the room that it does not use. */
+#define vec_shrink(vec)                                                                            \
+	((vec)->items = xreallocarray((vec)->items, (vec)->capacity = (vec)->count + 1,            \
+				      vec_item_size(vec)))
+
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 
 #define vec_sort(vec, compare)                                                                     \

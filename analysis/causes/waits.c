@@ -198,15 +198,16 @@ static void name_waker(struct follower *follower, const struct sync_step *step,
 static struct ended_wait begin_wait(struct follower *follower, const struct sync_step *step,
 				    uint64_t start, uint64_t end, uint32_t lock)
 {
-	return (struct ended_wait){
-		start,
-		end,
-		step->task,
-		lock,
-		site_of(follower, step),
-		step->path,
-		.waker = { .name = "", .task = NO_TASK, .site = NO_SITE, .holder = NO_SITE }
-	};
+	struct ended_wait wait = { start,
+				   end,
+				   step->task,
+				   lock,
+				   site_of(follower, step),
+				   step->path,
+				   .waker = { .name = "", .task = NO_TASK } };
+
+	wait.waker.site = wait.waker.holder = NO_SITE;
+	return wait;
 }
 
 /* pthread_cond_signal() need not wake the thread that has waited longest. */

@@ -1,5 +1,7 @@
 #include "binary/dwarf/go_signature.h"
 
+#include <ctype.h>
+
 #include "binary/dwarf/convention.h"
 #include "binary/dwarf/location.h"
 
@@ -10,7 +12,7 @@ static bool is_repeated(Dwarf_Die *entries, size_t index)
 {
 	const char *name = die_text(&entries[index], DW_AT_name);
 
-	for (size_t i = 0; name && *name != '_' && i < index; i++)
+	for (size_t i = 0; name && strcmp(name, "_") != 0 && i < index; i++)
 		if (!strcmp(die_text(&entries[i], DW_AT_name) ?: "", name))
 			return true;
 	return false;
@@ -40,10 +42,28 @@ static struct parameter join_results(struct dwarf_types *types, const struct par
 /* Code that several types share gets a dictionary, which its closures do not. */
 static bool has_dictionary(const char *name)
 {
+	static const char *const closures[] = { ".func", ".gowrap", ".deferwrap", "-range" };
 	const char *rest = strrchr(name, ']');
 
-	return rest && strstr(name, "go.shape.") && !strstr(rest, ".func") &&
-	       !strstr(rest, "wrap") && !strstr(rest, "-range");
+	for (size_t i = 0; rest && i < ARRAY_SIZE(closures); i++)
+		for (const char *at = rest; (at = strstr(at + 1, closures[i]));)
+			if (isdigit((unsigned char)at[strlen(closures[i])]))
+				return false;
+	return rest && strstr(name, "go.shape.");
+}
+
+/* The index of the parameter that it precedes. It follows a receiver since Go 1.20. */
+static size_t place_of_dictionary(Dwarf_Die *function)
+{
+	const char *name = die_text(function, DW_AT_name) ?: "", *producer = NULL;
+	Dwarf_Die unit;
+
+	if (!has_dictionary(name))
+		return SIZE_MAX;
+	if (dwarf_diecu(function, &unit, NULL, NULL))
+		producer = die_text(&unit, DW_AT_producer);
+	return strrchr(name, ']')[1] &&
+	       !(producer && (strstr(producer, "go1.18") || strstr(producer, "go1.19")));
 }
 
 /* Whether DWARF says that a parameter arrives in another register. */
@@ -77,18 +97,15 @@ static bool place_parameters(struct signature *signature, const struct place *se
 	return agrees;
 }
 
-/* A method's dictionary follows its receiver since Go 1.20. Go 1.18 lists no unnamed parameter. */
+/* Older versions list no parameter that has no name, which shifts the later ones. */
 static struct convention place_all(struct signature *signature, const struct place *seen,
-				   const char *name)
+				   Dwarf_Die *function)
 {
-	size_t dictionary = has_dictionary(name) ? strrchr(name, ']')[1] != 0 : SIZE_MAX;
 	struct convention convention;
 
-	if (place_parameters(signature, seen, dictionary, &convention) ||
-	    (dictionary == 1 && place_parameters(signature, seen, 0, &convention)))
-		return convention;
-	for (size_t i = 0; i < signature->parameters.count; i++)
-		signature->parameters.items[i].place = seen[i];
+	if (!place_parameters(signature, seen, place_of_dictionary(function), &convention))
+		for (size_t i = 0; i < signature->parameters.count; i++)
+			signature->parameters.items[i].place = seen[i];
 	return convention;
 }
 
@@ -116,8 +133,7 @@ void go_signature_read(struct dwarf_types *types, Dwarf_Die *function, uint64_t 
 				 .place);
 	}
 
-	struct convention convention =
-		place_all(out, seen.items, die_text(function, DW_AT_name) ?: "");
+	struct convention convention = place_all(out, seen.items, function);
 
 	convention.call = (struct abi_call){ .stack = align_up(convention.call.stack, WORD) };
 	vec_for_each(result, &results)

@@ -9,8 +9,6 @@
 #include "libmcount/stream.h"
 #include "libmcount/taps/taps.h"
 
-struct arch_go arch_go;
-
 static const uint64_t *goroutine_in(const struct arch_registers *registers)
 {
 	return (const uint64_t *)registers->general[arch_go_hooks->goroutine];
@@ -51,6 +49,23 @@ static void on_system_call(struct arch_registers *registers)
 	tap_observe_system_call(number, arguments);
 }
 
+/* A function with a tap is never traced. */
+static void act(const struct go_moment *moment, uint32_t word, const uint8_t *next)
+{
+	enum tap tap = moment->hook->patch->tap;
+
+	if (event_kind_of(word) == EVENT_RETURN)
+		return write_exit(moment, word, next);
+	if (!tap)
+		return write_entry(moment, word);
+	if (tap == TAP_EXIT || tap == TAP_EXIT_STATUS)
+		return tap_observe(moment->hook, moment->registers);
+	if (tap != TAP_GO_VFORK)
+		return goroutines_follow_scheduler(moment);
+	stream_expect_child(false);
+	stream_expect_vm_child(1); /* until the parent's next call or return */
+}
+
 static void enter(struct arch_registers *registers)
 {
 	const uint8_t *next = (const uint8_t *)registers->general[arch_go_hooks->continuation];
@@ -69,19 +84,11 @@ static void enter(struct arch_registers *registers)
 	const struct go_moment moment = { registers, hook,
 					  goroutines_find_entry(goroutine_in(registers)),
 					  goroutine_in(registers) };
+	const struct arch_registers *outer = moment.entry->hooked;
 
-	if (event_kind_of(data.word) == EVENT_RETURN)
-		return write_exit(&moment, data.word, next);
-
-	/* A function with a tap is never traced. */
-	if (!tap)
-		return write_entry(&moment, data.word);
-	if (tap == TAP_EXIT || tap == TAP_EXIT_STATUS)
-		return tap_observe(hook, registers);
-	if (tap != TAP_GO_VFORK)
-		return goroutines_follow_scheduler(&moment);
-	stream_expect_child(false);
-	stream_expect_vm_child(1); /* until the parent's next call or return */
+	moment.entry->hooked = registers;
+	act(&moment, data.word, next);
+	moment.entry->hooked = outer;
 }
 
 static void late(struct arch_registers *registers)
@@ -90,9 +97,8 @@ static void late(struct arch_registers *registers)
 		(const struct event *)goroutines_find_entry(goroutine_in(registers))->spilled[0]);
 }
 
-void go_callbacks_start(const struct plan_go_layout *layout)
+void go_callbacks_start(void)
 {
 	arch_go.enter = enter;
 	arch_go.late = late;
-	goroutines_start(layout);
 }

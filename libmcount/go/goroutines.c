@@ -23,6 +23,8 @@ struct saved_state {
 	const uint64_t *goroutine;
 };
 
+struct arch_go arch_go;
+
 static struct plan_go_layout layout;
 
 /* Ids whose frames have been noted. One that another has replaced is just noted again. */

@@ -2,6 +2,7 @@
 
 #include "arch/go_hooks.h"
 #include "libmcount/patch/patcher.h"
+#include "libmcount/thread_storage.h"
 
 static uint64_t kept_signals;
 static void (*report_kept)(int number);
@@ -12,14 +13,31 @@ void go_keep_signals(uint64_t signals, void (*report)(int number))
 	kept_signals = signals;
 }
 
-static uint64_t find_original(ucontext_t *context)
+struct position {
+	uint64_t pc, sp, frame;
+};
+
+/* Where the program would be untraced. The pc is 0 if it is not in a hook or in moved code. */
+static struct position find_original(struct position own, uint64_t continuation)
 {
-	uint64_t pc = *arch_go_hooks->saved_pc(context), original;
+	const struct thread_entry *entry = thread_storage_known_entry();
+	const uint64_t *hooked = entry && entry->hooked ? entry->hooked->general : NULL;
 	unsigned pushed;
 
-	if (pc >= (uint64_t)arch_go_hooks->fast_start && pc < (uint64_t)arch_go_hooks->fast_end)
-		pc = *arch_go_hooks->saved_continuation(context);
-	return modules_find_original(pc, &original, &pushed) ? original : 0;
+	if (hooked)
+		own = (struct position){ hooked[arch_go_hooks->continuation],
+					 hooked[ARCH_STACK_REGISTER], hooked[ARCH_FRAME_REGISTER] };
+	else if (own.pc >= (uint64_t)arch_go_hooks->fast_start &&
+		 own.pc < (uint64_t)arch_go_hooks->fast_end)
+		own.pc = continuation;
+	return modules_find_original(own.pc, &own.pc, &pushed) ? own : (struct position){};
+}
+
+static void set_position(struct arch_go_context places, struct position position)
+{
+	*places.pc = position.pc;
+	*places.sp = position.sp;
+	*places.frame = position.frame;
 }
 
 static bool is_code_of(const struct process_module *module, uint64_t pc)
@@ -33,7 +51,7 @@ static bool is_code_of(const struct process_module *module, uint64_t pc)
 	return false;
 }
 
-/* The runtime's tables say nothing true of an island, so a jump to a stub is taken at once. */
+/* The runtime's tables say nothing true of an island, so its jump is taken at once. */
 static uint64_t skip_jump(const struct process_module *module, uint64_t pc)
 {
 	struct arch_instruction jump;
@@ -44,7 +62,8 @@ static uint64_t skip_jump(const struct process_module *module, uint64_t pc)
 			       ARCH_HOST.skim((const uint8_t *)pc, ARCH_HOST.jump_size, pc,
 					      &jump) &&
 			       jump.flow == FLOW_JUMP &&
-			       modules_find_original(jump.target, &original, &pushed)
+			       modules_find_original(jump.target, &original, &pushed) &&
+			       original != pc
 		       ? jump.target
 		       : pc;
 }
@@ -53,17 +72,20 @@ static uint64_t skip_jump(const struct process_module *module, uint64_t pc)
 void go_handle_signal(int number, siginfo_t *info, ucontext_t *context,
 		      const struct arch_hook *hook)
 {
-	uint64_t *pc = arch_go_hooks->saved_pc(context), own = *pc = skip_jump(hook->module, *pc);
-	uint64_t original = number == SIGURG ? 0 : find_original(context);
+	struct arch_go_context places = arch_go_hooks->places_in(context);
+	const struct position own = { skip_jump(hook->module, *places.pc), *places.sp,
+				      *places.frame };
+	const struct position original =
+		number == SIGURG ? (struct position){} : find_original(own, *places.continuation);
 
 	if (kept_signals >> (number - 1) & 1)
 		return report_kept(number);
-	*pc = original ?: own;
+	set_position(places, original.pc ? original : own);
 	((void (*)(int, siginfo_t *, ucontext_t *))hook->target)(number, info, context);
 
 	/* After a fault the runtime has set the pc, so as to panic. */
-	if (*pc == original)
-		*pc = own;
+	if (original.pc && *places.pc == original.pc)
+		set_position(places, own);
 }
 
 /* Its caller, runtime.asyncPreempt(), has a frame pointer, and returns to the interrupted pc. */

@@ -1,9 +1,8 @@
 /* go: programs that Go's toolchain has built. patch/go/ works out their patches. */
 #include "patch/runtimes/go.h"
 
-#include "arch/arch.h"
 #include "binary/go/pc_table.h"
-#include "utils/sort.h"
+#include "patch/scan/instructions.h"
 #include "utils/text.h"
 
 const struct go_tap go_taps[] = {
@@ -79,29 +78,35 @@ static const char *refusal(const struct elf_file *file)
 static bool is_of_cgo(const char *name)
 {
 	return text_starts_with(name, "x_cgo") || text_starts_with(name, "_cgo") ||
+	       text_starts_with(name, "runtime.") ||
 	       text_has_word("crosscall1 crosscall_amd64 threadentry setg_gcc fatalf "
 			     "pthread_key_destructor",
 			     name);
 }
 
-static bool has_function_at(const struct survey *survey, uint64_t address)
-{
-	size_t count = sort_count_up_to(survey->functions.items, survey->functions.count,
-					sizeof(struct survey_function), address);
+enum import_user {
+	USED_BY_CGO = 1,
+	USED_BY_PROGRAM = 2,
+};
 
-	return count && survey->functions.items[count - 1].address == address;
+static void note_imports(const struct elf_file *file, const struct survey_function *function,
+			 enum import_user user, struct map *users)
+{
+	instructions_for_each(at, file, function->address, function->size) {
+		uint64_t target = at.instruction.target;
+
+		if (target && target - function->address >= function->size)
+			*map_insert(users, arch_flow_is_direct(at.instruction.flow)
+						   ? instructions_slot_behind(file, target)
+						   : target) |= user;
+	}
 }
 
-static bool is_own_call_of_cgo(const struct symbols *symbols, const struct survey_edit *edit)
-{
-	const struct symbol *caller = symbols_find(symbols, edit->address);
-
-	return caller && is_of_cgo(caller->name) && !strstr(caller->name, "func_");
-}
-
+/* Also the library calls that only cgo's own code makes. */
 static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
 			  const struct symbols *symbols, struct survey *survey)
 {
+	auto_cleanup(map_free) struct map users = {}; /* by GOT slot */
 	size_t kept = 0;
 
 	(void)frames;
@@ -109,12 +114,16 @@ static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
 		return;
 	vec_for_each(function, &survey->functions) {
 		const struct symbol *symbol = symbols_find(symbols, function->address);
+		bool is_own = symbol && is_of_cgo(symbol->name);
 
-		function->is_of_runtime |= symbol && (is_of_cgo(symbol->name) ||
-						      text_starts_with(symbol->name, "runtime."));
+		function->is_of_runtime |= is_own;
+		note_imports(file, function,
+			     is_own && !strstr(symbol->name, "func_") ? USED_BY_CGO
+								      : USED_BY_PROGRAM,
+			     &users);
 	}
 	vec_for_each(edit, &survey->edits)
-		if (has_function_at(survey, edit->owner) || !is_own_call_of_cgo(symbols, edit))
+		if (*map_insert(&users, edit->owner) != USED_BY_CGO)
 			survey->edits.items[kept++] = *edit;
 	survey->edits.count = kept;
 }

@@ -57,6 +57,14 @@ static struct error *halt_with_maps(struct target *target)
 	return err;
 }
 
+static struct image *image_of(const struct recorder *recorder, pid_t pid)
+{
+	for (size_t i = recorder->tracees.images.count; i--;)
+		if (recorder->tracees.images.items[i]->host_pid == pid)
+			return recorder->tracees.images.items[i];
+	return NULL;
+}
+
 static void take_back(struct target *target, const struct order_outcome *outcome)
 {
 	auto_cleanup(order_outcome_free) struct order_outcome first = {};
@@ -78,7 +86,8 @@ static void take_back_guards(struct recorder *recorder, struct target *target,
 
 		struct error *err = halt_all(&target->halt);
 
-		is_done = err || go_threads_have_left_hooks(target);
+		is_done =
+			err || go_threads_have_left_hooks(target, image_of(recorder, target->pid));
 		if (is_done && !err)
 			rewrite_take_back(target, outcome);
 		log_debug("attach", 2, "Go's threads have %sleft the hooks", is_done ? "" : "not ");
@@ -148,14 +157,6 @@ static struct error *prepare(struct patching *patching)
 	if (!err && patching->prepared.result == ORDER_FAILED)
 		return error_new("process %d has no memory left for the hooks", target->pid);
 	return err;
-}
-
-static struct image *image_of(const struct recorder *recorder, pid_t pid)
-{
-	for (size_t i = recorder->tracees.images.count; i--;)
-		if (recorder->tracees.images.items[i]->host_pid == pid)
-			return recorder->tracees.images.items[i];
-	return NULL;
 }
 
 /* A thread may as well run the copy of an instruction, whether or not the patch follows. */

@@ -38,22 +38,22 @@ bool go_threads_allow_patching(struct target *target, const struct image *image,
 	return true;
 }
 
-/* Hooks also read the clock in the vDSO. */
-static bool may_be_in_hook(const struct target *target, uint64_t pc)
+/* Hooks also read the clock in the vDSO, and a pre-emption may be about to end in a copy. */
+static bool may_be_in_hook(const struct target *target, const struct image *image, uint64_t pc)
 {
 	const struct mapped_range *range = process_maps_find(&target->maps, pc);
 
 	return !range || !range->inode || strstr(range->path, HOOK_FILE_NAME) ||
-	       strstr(range->path, RUNTIME_NAME);
+	       strstr(range->path, RUNTIME_NAME) || is_in_preemption(image, pc);
 }
 
-bool go_threads_have_left_hooks(struct target *target)
+bool go_threads_have_left_hooks(struct target *target, const struct image *image)
 {
 	vec_for_each(thread, &target->halt.threads) {
 		uint64_t interrupted = interrupted_pc(target, thread);
 
-		if (may_be_in_hook(target, arch_thread_pc(&thread->state)) ||
-		    (interrupted && may_be_in_hook(target, interrupted)))
+		if (may_be_in_hook(target, image, arch_thread_pc(&thread->state)) ||
+		    (interrupted && may_be_in_hook(target, image, interrupted)))
 			return false;
 	}
 	return true;

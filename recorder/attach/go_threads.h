@@ -16,4 +16,4 @@ bool go_threads_allow_patching(struct target *target, const struct image *image,
 			       const struct map *moves);
 
 /* Whether none can still fault in moved code, which takes TAP_GO_SIGNAL. */
-bool go_threads_have_left_hooks(struct target *target);
+bool go_threads_have_left_hooks(struct target *target, const struct image *image);

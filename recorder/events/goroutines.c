@@ -13,6 +13,7 @@ struct goroutine {
 	uint64_t last_time;           /* while none does */
 	enum goroutine_event state;   /* its latest */
 	enum goroutine_event suspended_state;
+	uint32_t loss_count; /* its process's, when it last ran */
 	bool is_flushed;
 };
 
@@ -85,8 +86,19 @@ static struct goroutine *find_or_add(struct traced_thread *thread, uint64_t id)
 					       .catch_up = catch_up,
 					       .is_of_go = true };
 	nesting_start(&goroutine->nesting);
+	goroutine->loss_count = process->loss_count;
 	*place = (uint64_t)goroutine;
 	return goroutine;
+}
+
+/* It may have run while events were lost, so its calls are not charged with that time. */
+static void follow_losses(struct goroutine *goroutine, const struct traced_thread *thread)
+{
+	if (goroutine->loss_count == thread->process->loss_count)
+		return;
+	goroutine->loss_count = thread->process->loss_count;
+	change_state(goroutine, thread->tracees, GOROUTINE_RUNS);
+	nesting_lose_events(&goroutine->nesting, goroutine->last_time);
 }
 
 static void run(struct traced_thread *thread, uint64_t id)
@@ -101,6 +113,7 @@ static void run(struct traced_thread *thread, uint64_t id)
 		return;
 	if (goroutine->thread)
 		leave_thread(goroutine->thread, GOROUTINE_PARKS);
+	follow_losses(goroutine, thread);
 	thread->last_time = MAX(thread->last_time, goroutine->last_time);
 	thread->goroutine = goroutine;
 	thread->current = &goroutine->nesting;
@@ -142,26 +155,53 @@ static uint32_t id_at(const struct traced_process *process, uint64_t pc)
 	return symbol ? planner_traced_id(map->module, symbol->address) : 0;
 }
 
-/* The calls that were in progress when the recorder attached. */
-static void adopt_frames(struct traced_thread *thread, const struct payload *payload)
+static struct event_frame frame_at(const struct payload *payload, size_t index)
 {
 	struct event_frame frame;
 
-	if (!thread->goroutine || !nesting_is_empty(thread->current))
-		return;
-	for (size_t i = payload->size / sizeof(frame); i--;) {
-		memcpy(&frame, (const struct event_frame *)payload->data + i, sizeof(frame));
+	memcpy(&frame, (const struct event_frame *)payload->data + index, sizeof(frame));
+	return frame;
+}
 
-		uint32_t id = id_at(thread->process, frame.pc);
+/* Calls may have returned while the program was patched anew. */
+static void check_frames(struct traced_thread *thread, const struct payload *payload)
+{
+	size_t count = payload->size / sizeof(struct event_frame), next = 0;
+	struct nesting *nesting = thread->current;
+
+	for (size_t i = nesting->open.frames.count; i--;) {
+		const struct open_frame *open = &nesting->open.frames.items[i];
+
+		while (next < count && frame_at(payload, next).sp < open->sp)
+			next++;
+		if (next < count && (frame_at(payload, next).sp != open->sp ||
+				     id_at(thread->process, frame_at(payload, next).pc) !=
+					     (open->return_word & EVENT_ID_MASK)))
+			nesting_lose_return(nesting, open->sp);
+	}
+}
+
+/* The calls that were in progress when the recorder attached. */
+static void adopt_frames(struct traced_thread *thread, const struct payload *payload)
+{
+	if (!thread->goroutine)
+		return;
+	if (!nesting_is_empty(thread->current))
+		return check_frames(thread, payload);
+	for (size_t i = payload->size / sizeof(struct event_frame); i--;) {
+		uint32_t id = id_at(thread->process, frame_at(payload, i).pc);
 
 		if (id)
-			nesting_adopt(thread->current, id, frame.sp, true, thread->last_time);
+			nesting_adopt(thread->current, id, frame_at(payload, i).sp, true,
+				      thread->last_time);
 	}
 }
 
 void goroutines_take_note(struct traced_thread *thread, enum event_note note, uint64_t sp,
 			  const struct payload *payload)
 {
+	thread->process->loss_count += thread->has_lost_events;
+	thread->has_lost_events = false;
 	if (note == NOTE_GOROUTINE_RUNS)
 		run(thread, sp);
 	else if (note == NOTE_GOROUTINE_PARKS)
@@ -196,6 +236,7 @@ void goroutines_flush(struct traced_process *process)
 			continue;
 		thread_output_store_counts(&goroutine->output, time_of(goroutine));
 		thread_output_flush(&goroutine->output);
+		vec_shrink(&goroutine->nesting.open.frames);
 		goroutine->is_flushed = true;
 	}
 }

@@ -228,7 +228,6 @@ static void end_thread(struct traced_thread *thread, const struct module_file *s
 	/* Its parent's word of the fork, and any switch of tracing, must be read first. */
 	if (thread->ticket || tracees->keeps_order)
 		drain_all(tracees);
-	drain_goroutines_of(process);
 	drain_remains(thread);
 	goroutines_end_thread(thread);
 	if (is_in_exec(thread) &&
@@ -264,7 +263,8 @@ void lifetimes_replace(struct tracees *tracees, const struct image *image,
 
 		/* Each namespace has its own pids, but this one's last process has said so. */
 		if (process->image != image && process->pid == image->own_pid &&
-		    process->has_foreign_ids == is_foreign && (!is_foreign || is_in_exec(thread)))
+		    process->has_foreign_ids == is_foreign && (!is_foreign || is_in_exec(thread)) &&
+		    drain_goroutines_of(thread->process, false))
 			end_thread(thread, executable);
 	}
 }
@@ -324,7 +324,7 @@ void lifetimes_check(struct tracees *tracees, bool is_urgent)
 	for (size_t i = 0; i < tracees->threads.count;) {
 		struct traced_thread *thread = tracees->threads.items[i];
 
-		if (has_gone(thread, is_urgent)) {
+		if (has_gone(thread, is_urgent) && drain_goroutines_of(thread->process, true)) {
 			end_thread(thread, NULL);
 			continue;
 		}
@@ -357,7 +357,8 @@ void lifetimes_end_all(struct tracees *tracees)
 
 	/* A thread that still runs may write on, so its block must not go to another. */
 	tracees->pool.is_closing = true;
-	while (tracees->threads.count)
+	while (tracees->threads.count &&
+	       drain_goroutines_of(tracees->threads.items[0]->process, false))
 		end_thread(tracees->threads.items[0], NULL);
 	forget_images(tracees, true);
 	for (size_t i = 0; i < FORKS_REMEMBERED; i++)

@@ -72,6 +72,8 @@ static void take_lookup(struct traced_thread *thread, bool begins)
 
 static void take_loss(struct traced_thread *thread, uint64_t count)
 {
+	thread->process->loss_count++;
+	thread->has_lost_events = true;
 	nesting_lose_events(thread->current, thread->last_time);
 	thread_output_add(thread->current->output,
 			  &(struct record){ thread->last_time, (uint32_t)MIN(count, UINT32_MAX),

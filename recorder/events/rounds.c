@@ -9,6 +9,12 @@ static uint64_t next_time(struct traced_thread *thread, size_t *cells)
 	return drain_next_time(thread);
 }
 
+/* One that is not known yet may have run any goroutine. */
+static bool may_lack_threads(const struct tracees *tracees)
+{
+	return shared_load(&tracees->pool.header->has_news);
+}
+
 static size_t drain_in_order(struct tracees *tracees)
 {
 	size_t count = tracees->threads.count, cells = 0;
@@ -26,7 +32,10 @@ static size_t drain_in_order(struct tracees *tracees)
 		}
 		if (times[first] > MIN(tracees->now, tracees->deadline))
 			return cells;
-		tracees->threads.items[first]->may_run_goroutine = true;
+		if (drain_awaits_goroutine(tracees->threads.items[first], &(uint64_t){ 0 }) &&
+		    may_lack_threads(tracees))
+			return cells;
+		tracees->threads.items[first]->may_run_goroutine = !may_lack_threads(tracees);
 		cells += drain_thread(tracees->threads.items[first], second);
 		tracees->threads.items[first]->may_run_goroutine = false;
 		times[first] = next_time(tracees->threads.items[first], &cells);
@@ -81,7 +90,7 @@ static size_t drain_goroutines(const struct thread_list *threads, uint64_t until
 	return cells;
 }
 
-void drain_goroutines_of(struct traced_process *process)
+bool drain_goroutines_of(struct traced_process *process, bool can_wait)
 {
 	struct tracees *tracees = process->threads.items[0]->tracees;
 	uint64_t until = timebase_ticks(&tracees->timebase);
@@ -90,11 +99,14 @@ void drain_goroutines_of(struct traced_process *process)
 	vec_for_each(map, &process->image->maps)
 		is_go |= map->module->go != NULL;
 	if (!is_go)
-		return;
+		return true;
+	if (can_wait && may_lack_threads(tracees))
+		return false;
 	tracees->now = timebase_update(&tracees->timebase);
 	vec_for_each(thread, &process->threads)
 		drain_thread(*thread, tracees->now);
 	drain_goroutines(&process->threads, until);
+	return true;
 }
 
 static bool can_share(const struct tracees *tracees)
@@ -147,9 +159,7 @@ size_t drain_all(struct tracees *tracees)
 		cells = drain_in_order(tracees);
 	vec_for_each(thread, &tracees->threads)
 		cells += drain_thread(*thread, tracees->now);
-
-	/* A thread that is not known yet may have run any goroutine. */
-	if (!shared_load(&tracees->pool.header->has_news))
+	if (!may_lack_threads(tracees))
 		cells += drain_goroutines(&tracees->threads, ticks);
 	return cells;
 }

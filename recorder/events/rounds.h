@@ -11,5 +11,8 @@
 /* Moves `tracees->now` on. Returns how many cells it read. */
 size_t drain_all(struct tracees *tracees);
 
-/* Before one of its threads ends: reads all that a Go program's threads have written, in order. */
-void drain_goroutines_of(struct traced_process *process);
+/*
+ * Before one of its threads ends: reads all that a Go program's threads have written, in order.
+ * With `can_wait`, it is false and reads nothing until the pool's news have been taken.
+ */
+bool drain_goroutines_of(struct traced_process *process, bool can_wait);

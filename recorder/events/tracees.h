@@ -26,6 +26,7 @@ struct traced_process {
 	struct resumable_frames resumable;
 	struct thread_list threads;
 	struct map goroutines;        /* by id; see goroutines.h */
+	uint32_t loss_count;          /* grows at both ends of each loss of events */
 	bool has_expected;            /* threads */
 	uint64_t cpu_ns, cpu_read_at; /* for the load */
 };
@@ -41,8 +42,8 @@ struct traced_thread {
 	struct thread_output output;
 	struct nesting *current; /* where its events go: `nesting`, or that of `goroutine` */
 	struct goroutine *goroutine;
-	bool runs_goroutines;
-	bool may_run_goroutine; /* it is the turn of its next NOTE_GOROUTINE_RUNS */
+	bool runs_goroutines, has_lost_events; /* the second since its last note of one */
+	bool may_run_goroutine;                /* it is the turn of its next NOTE_GOROUTINE_RUNS */
 	struct held_event held;
 	struct kernel_queue *queue; /* or NULL */
 	uint64_t last_time;

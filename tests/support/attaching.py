@@ -12,6 +12,7 @@ from .process import Process, Word, is_running, wait_until
 from .tracer import CALLTRAIL, Recording
 
 NOBODY = 65534
+TRAMPOLINE_ROOM = 24  # as in arch/remote.h
 Place = tuple[str, range]
 _recordings = itertools.count(1)
 
@@ -59,5 +60,5 @@ def code_of(pid: int, places: Iterable[Place] | None = None) -> dict[Place, byte
 
 def is_restored_after_a_kill(pid: int, original: dict[Place, bytes]) -> bool:
     """What a killed recorder was borrowing stays at the end of a page, after the code."""
-    return all(code[:-16] == original[place][:-16]
+    return all(code[:-TRAMPOLINE_ROOM] == original[place][:-TRAMPOLINE_ROOM]
                for place, code in code_of(pid, original).items())

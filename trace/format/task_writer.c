@@ -1,7 +1,7 @@
 #include "trace/format/task_writer.h"
 
-/* Room starts small, since thousands of threads may make a few calls each. */
-#define FIRST_ROOM 256
+/* Room starts small, since a million goroutines may make a few calls each. */
+#define FIRST_ROOM 16
 
 #define OPERAND_BYTES_IN_CHUNK (256 << 10)
 
@@ -174,6 +174,7 @@ void task_writer_flush(struct task_writer *writer)
 	free(take_pointer(writer->tokens));
 	free(take_pointer(writer->times));
 	writer->room = 0;
+	vec_shrink(&writer->stack);
 	vec_free(&writer->initial_stack);
 	vec_free(&writer->long_times);
 	vec_free(&writer->operands);

@@ -6,14 +6,12 @@ arch_handler arch_go_write, arch_go_write_untimed, arch_go_count, arch_go_skip,
 	arch_go_enter_slowly;
 #pragma GCC visibility pop
 
-static uint64_t *saved_pc(ucontext_t *context)
+static struct arch_go_context places_in(ucontext_t *context)
 {
-	return (uint64_t *)&context->uc_mcontext.gregs[REG_RIP];
-}
+	uint64_t *saved = (uint64_t *)context->uc_mcontext.gregs;
 
-static uint64_t *saved_continuation(ucontext_t *context)
-{
-	return (uint64_t *)&context->uc_mcontext.gregs[REG_R12];
+	return (struct arch_go_context){ &saved[REG_RIP], &saved[REG_RSP], &saved[REG_RBP],
+					 &saved[REG_R12] };
 }
 
 static const struct arch_go_hooks hooks = {
@@ -28,8 +26,7 @@ static const struct arch_go_hooks hooks = {
 	.continuation = X86_R12,
 	.first_argument = X86_RAX,
 	.system_call = { X86_RAX, X86_RDI, X86_RSI, X86_RDX },
-	.saved_pc = saved_pc,
-	.saved_continuation = saved_continuation,
+	.places_in = places_in,
 };
 
 const struct arch_go_hooks *const arch_go_hooks = &hooks;

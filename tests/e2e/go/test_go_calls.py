@@ -12,6 +12,7 @@ from support.kernel import lacks_perf
 from support.output import mentions
 from support.process import run
 from support.programs import CHAIN
+from support.tracer import Recording
 
 OWN = "-P ^main\\."
 FIB_10 = 177
@@ -71,6 +72,13 @@ def test_a_goroutine_is_whole_wherever_it_ran(go, calltrail, options):
     assert not re.search(r"unwound|resumed", trace.view("replay", "-F", "^main.worker$", "-D", 3))
 
 
+def test_goroutines_stay_whole_while_threads_come_and_go(go, calltrail):
+    trace = calltrail.record("-P", "^main.(mover|leaf)$", go.build("cases"), "churn",
+                             env={"GOMAXPROCS": 8})
+    assert trace.info()["number of tasks"] == "1600"
+    assert trace.calls("-F", "main.mover")["main.leaf"] == 8000
+
+
 def test_goroutines_have_their_own_ids(go, calltrail):
     trace = calltrail.record(*OWN.split(), go.build("cases"), "panics")
     assert "goroutine 1 [running]" in trace.result.stdout
@@ -112,16 +120,17 @@ def test_a_goroutine_that_spins_in_hooks_can_be_preempted(go, calltrail):
     assert trace.counts("main.preempted") == [1]
 
 
-def test_the_programs_own_profile_names_its_functions(go, calltrail):
-    calltrail.record(*OWN.split(), "-t", "1s", go.build("cases"), "profile")
+@pytest.mark.parametrize("options", [[], ["-a"]], ids=["plain", "-a"])
+def test_the_programs_own_profile_names_its_functions(go, calltrail, options):
+    calltrail.record(*OWN.split(), *options, "-t", "1s", go.build("cases"), "profile")
     top = go.run("tool", "pprof", "-top", "cpu.profile")
     assert re.search(r"flat%.*\n.*main\.fib\n", top), top
 
 
 def test_values_are_shown(go, calltrail):
     trace = calltrail.record("-a", *OWN.split(), go.build("cases"), "values")
-    lines = [line.strip() for line in lines_by_task(trace, "-F", "main.values")[1]]
-    assert [re.sub(r"\[(go.shape[^]]*|\.\.\.)\]", "", line) for line in lines[1:-1]] == [
+    lines = [line.strip() for line in lines_by_task(trace, "-F", "main.values", "-D", 2)[1]]
+    assert [re.sub(r"\[(go.shape[^]]*|int|\.\.\.)\]", "", line) for line in lines[1:-1]] == [
         "main.numbers(-1, 2, true, 1.500000) = {4, 3.000000};",
         'main.many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, "last") = {"last", 10};',
         'main.slices([]int{len=9, 1, 2, 3, 4, 5, 6, 7, 8, ...}, "hey", []string{"a", "b"}, nil)'
@@ -132,6 +141,7 @@ def test_values_are_shown(go, calltrail):
         "main.fail(3) = nil;",
         "main.(*pair).first(&main.pair{a=3, b=4}) = 3;",
         'main.generic("text", 7) = "text";',
+        "main.(*box).Unwrap(&main.box{held=5}, 2, 3) = {5, 6};",
     ]
 
 
@@ -179,6 +189,14 @@ def test_a_child_with_no_environment_is_traced(go, plain_cc, calltrail, case):
     assert trace.counts("main.main", "main.pick") == [2, 10]
 
 
+def test_uftraces_format_keeps_two_programs_goroutines_apart(go, calltrail):
+    program = go.build("cases")
+    trace = calltrail.record(*OWN.split(), program, "child", program, "shapes")
+    trace.view("dump", "--format=uftrace", "-o", "converted")
+    assert Recording(Path("converted")).paths() >= {"main.main;main.child;main.fib",
+                                                    "main.main;main.shapes;main.fib"}
+
+
 def test_the_status_of_a_child_is_known(go, calltrail):
     trace = calltrail.record("sh", "-c", f"{go.build('cases')} exit; true")
     assert mentions(trace.view("report", "--task"), r"7.*cases exit")
@@ -195,6 +213,7 @@ def test_c_and_go_nest_in_each_other(go, calltrail, link):
             f"c_thread;{turn};c_leaf", "c_thread;c_leaf"} <= paths
     assert "unwound" not in trace.view("replay")
     assert not [name for name in trace.calls() if name.startswith(("x_cgo", "_cgo_"))]
+    assert trace.counts("sigismember", "pthread_join") == [0, 3]
 
 
 def test_the_exports_have_a_track_for_each_goroutine(go, calltrail):

@@ -49,8 +49,9 @@ static void add_probe(struct exporter *exporter, const struct step *step, size_t
 static void add_kernel_event(struct exporter *exporter, const struct step *step, uint32_t event)
 {
 	const struct task *task = recording_task(exporter->recording, step->task->id);
-	const uint32_t ids[] = { task->pid, task->tid };
-	const uint32_t family[] = { task->pid, task->parent_pid, task->tid, task->parent_pid };
+	uint32_t tid = layout_tid(&exporter->recording->catalog, task);
+	const uint32_t ids[] = { task->pid, tid };
+	const uint32_t family[] = { task->pid, task->parent_pid, tid, task->parent_pid };
 	struct perf_event_header header = { .type = PERF_RECORD_SWITCH };
 	struct bytes *record = &exporter->record;
 
@@ -156,8 +157,8 @@ struct error *uftrace_export(const struct recording *recording, const struct wal
 		return err;
 	layout_make(recording, &exporter.layout);
 	for (size_t id = 0; id < catalog->tasks.count; id++)
-		tasks[id].file =
-			file_set_find(&exporter.files, "%u.dat", catalog->tasks.items[id].tid);
+		tasks[id].file = file_set_find(&exporter.files, "%u.dat",
+					       layout_tid(catalog, &catalog->tasks.items[id]));
 	in_order.in_time_order = true;
 	walk(recording, &in_order, add_step, &exporter);
 	layout_write(&exporter.layout, &exporter.files);

@@ -7,6 +7,7 @@
 #include "utils/clock.h"
 #include "utils/map.h"
 #include "utils/text.h"
+#include "views/export/uftrace/layout.h"
 
 /* All that version 0.13 knows, but the build id, which would have to match our made-up files. */
 #define SECTIONS 0x3bfd
@@ -64,8 +65,10 @@ static void add_tasks(const struct fact_writer *writer)
 	struct map listed = {};
 
 	vec_for_each(task, &writer->catalog->tasks) {
-		if (!(*map_insert(&listed, task->tid))++)
-			text_printf(&list, "%s%u", list.count ? "," : "", task->tid);
+		uint32_t tid = layout_tid(writer->catalog, task);
+
+		if (!(*map_insert(&listed, tid))++)
+			text_printf(&list, "%s%u", list.count ? "," : "", tid);
 	}
 	text_printf(writer->out, "taskinfo:lines=2\ntaskinfo:nr_tid=%zu\ntaskinfo:tids=%s\n",
 		    listed.count, text_string(&list));

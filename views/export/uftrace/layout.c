@@ -158,7 +158,8 @@ static void write_tasks(const struct layout *layout, struct file_set *files)
 		}
 		begin_task_line(&text, task->is_forked ? "FORK" : "TASK", time);
 		text_printf(&text, task->is_forked ? " pid=%u ppid=%u\n" : " tid=%u pid=%u\n",
-			    task->tid, task->is_forked ? task->parent_pid : task->pid);
+			    layout_tid(catalog, task),
+			    task->is_forked ? task->parent_pid : task->pid);
 	}
 	file_set_add(files, file_set_find(files, "task.txt"), &text);
 }

@@ -32,3 +32,13 @@ void layout_free(struct layout *layout);
 
 /* After the records, which fill in the specs. */
 void layout_write(const struct layout *layout, struct file_set *files);
+
+/* uftrace keeps a file for each tid, but every Go program counts its goroutines from 1. */
+static inline uint32_t layout_tid(const struct catalog *catalog, const struct task *task)
+{
+	const uint32_t above_any_tid = 1000000000;
+
+	return task->is_goroutine && task->session
+		       ? above_any_tid + (uint32_t)(task - catalog->tasks.items)
+		       : task->tid;
+}

@@ -70,7 +70,8 @@ def test_a_crash_leaves_the_calls_that_led_to_it(plain_cc, calltrail):
         server = Server(process)
         server.do("w")
         assert server.end("c").status == -signal.SIGSEGV
-    assert mentions(recording("ring.data").view("replay")[-500:], r"\[2\] crash\n\[1\] serve")
+    calls, _, stack = recording("ring.data").view("replay").partition("crashed with SIGSEGV")
+    assert mentions(calls[-500:], r"\[2\] crash\n\[1\] serve") and "#0   crash" in stack
 
 
 def test_a_snapshot_is_taken_on_request_and_the_program_goes_on(plain_cc, calltrail):

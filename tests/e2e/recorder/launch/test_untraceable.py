@@ -1,7 +1,6 @@
 """Programs that cannot take the hooks, or have nothing to trace, run untouched and are named."""
 
 
-
 def test_a_thin_executable_names_the_pattern_for_its_library(cc, calltrail):
     steps = "".join(f"KEEP int step{n}(int x) {{ return x * {1001 + n}; }}\n" for n in range(300))
     library = cc.library(f'#include "hazard.h"\n{steps}'

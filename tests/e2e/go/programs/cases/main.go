@@ -226,6 +226,15 @@ func generic[T any](value T, n int) T {
 	return value
 }
 
+type box[T any] struct{ held T }
+
+//go:noinline
+func (b *box[T]) Unwrap(a, c int) (_sum, _product int) {
+	defer cleanup()
+	fmt.Sprint(b.held)
+	return a + c, a * c
+}
+
 func values() {
 	numbers(-1, 2, true, 1.5)
 	many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, "last")
@@ -235,6 +244,7 @@ func values() {
 	}
 	(&pair{3, 4}).first()
 	generic("text", 7)
+	(&box[int]{5}).Unwrap(2, 3)
 }
 
 func child() {
@@ -245,10 +255,35 @@ func child() {
 	fib(3)
 }
 
+//go:noinline
+func mover(endsThread bool, done *sync.WaitGroup) {
+	defer done.Done()
+	for i := 0; i < 5; i++ {
+		runtime.Gosched()
+		leaf()
+	}
+	if endsThread {
+		runtime.LockOSThread()
+	}
+}
+
+// Threads begin and end all the time, while goroutines move among them.
+func churn() {
+	var done sync.WaitGroup
+	for round := 0; round < 100; round++ {
+		for i := 0; i < 16; i++ {
+			done.Add(1)
+			go mover(i%2 == 0, &done)
+		}
+		done.Wait()
+	}
+}
+
 func main() {
 	map[string]func(){
 		"shapes": shapes, "crowd": crowd, "sleeper": sleeper, "panics": panics, "fault": fault,
 		"preempted": preempted, "profile": profile, "values": values, "child": child,
+		"churn":   churn,
 		"hot":     func() { fmt.Println(fib(32)) },
 		"replace": func() { syscall.Exec(os.Args[2], os.Args[2:], nil) },
 		"exit":    func() { os.Exit(7) },
