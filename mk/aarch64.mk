@@ -14,8 +14,11 @@ AARCH64_GUEST_PACKAGES = linux-image-cloud-arm64 busybox-static libc-bin mount u
 AARCH64_TESTS ?= tests/aarch64 tests/hazards tests/e2e tests/tui
 AARCH64_CHOICE ?= not (test_hazard and (-clang] or -Os]))
 AARCH64_SMOKE = runtime_library start_order live moved_code
-AARCH64_UNITS = $(patsubst $(BUILD)/%,$(AARCH64)/%,$(filter-out %/test_store_damage,$(UNIT_TESTS)))
-AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk
+AARCH64_LAYERS = %
+AARCH64_UNITS = $(patsubst $(BUILD)/%,$(AARCH64)/%,$(filter-out %/test_store_damage, \
+	$(filter $(AARCH64_LAYERS:%=$(BUILD)/tests/unit/%),$(UNIT_TESTS))))
+AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CONFIG=$(AARCH64)/config.mk \
+	$(AARCH64_FLAGS)
 IN_AARCH64 = tools/in-aarch64 $(AARCH64)/root
 
 $(AARCH64)/packages: UNPACK = --arch=arm64 --with-qemu $(@D) $(AARCH64_PACKAGES)
@@ -34,9 +37,11 @@ test-aarch64: all aarch64
 		$(PYTHON) -m pytest $(PYTEST_FLAGS) -m '$(QUICK)' \
 		-k '$(AARCH64_CHOICE)' $(AARCH64_TESTS)
 
-# Each hazard in one build, and a test or two of each way in which the CPU matters.
+# Each hazard in one build, and a test or two of each way in which the CPU matters. With -O1
+# and no debug information, the build takes less time.
 test-aarch64-quick:
-	@$(MAKE) --no-print-directory test-aarch64 \
+	@$(MAKE) --no-print-directory test-aarch64 AARCH64_FLAGS=CFLAGS=-O1 \
+		AARCH64_LAYERS='arch/% binary/% libmcount/% wire/%' \
 		AARCH64_TESTS='tests/aarch64 tests/hazards/test_hazards.py \
 			$(call e2e_tests,$(AARCH64_SMOKE))' \
 		AARCH64_CHOICE='not (plain] or plain- or -O0] or -clang] or -Os] or other_handlers)'
