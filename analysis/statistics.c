@@ -339,7 +339,7 @@ bool statistics_have_idle_threads(const struct recording *recording,
 		uint64_t total = row->outermost_total;
 
 		if (recording_is_waiting(recording, row->function)) {
-			blocked += row->function == recording->switched_out ? total : 0;
+			blocked += recording_is_blocked(recording, row->function) ? total : 0;
 			continue;
 		}
 		longest = MAX(longest, total);

@@ -76,7 +76,7 @@ static bool count_step_or_switch(void *context, const struct step *step)
 		tally->last_time = step->time;
 	if (step->kind == STEP_ENTRY && !step->depth)
 		tally->before_outermost = tally->in_calls;
-	if (step->kind == STEP_ENTRY && step->id == tallies->recording->switched_out)
+	if (step->kind == STEP_ENTRY && recording_is_blocked(tallies->recording, step->id))
 		tally->blocked_since = step->time;
 	if (step->kind != STEP_EXIT || !step->is_timed)
 		return true;

@@ -119,6 +119,12 @@ static inline bool recording_is_waiting(const struct recording *recording, uint3
 	return function >= recording->switched_out && function <= recording->waited;
 }
 
+/* Whether it stands for a wait that the program has asked for. */
+static inline bool recording_is_blocked(const struct recording *recording, uint32_t function)
+{
+	return function == recording->switched_out || function == recording->parked;
+}
+
 /* The function as which the time after a switch is shown. */
 static inline uint32_t recording_stand_in_for(const struct recording *recording,
 					      enum event_role role)

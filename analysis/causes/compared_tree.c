@@ -112,7 +112,7 @@ static bool take_step(void *context, const struct step *step)
 	if (step->kind > STEP_EXIT)
 		return true;
 
-	bool moves = step->is_switch && step->id != builder->recording->switched_out &&
+	bool moves = step->is_switch && !recording_is_blocked(builder->recording, step->id) &&
 		     step->frame->mark > TOO_DEEP;
 
 	if (step->kind == STEP_ENTRY && !moves)

@@ -70,7 +70,7 @@ static bool take_step(void *context, const struct step *step)
 	} else if (step->is_switch) {
 		uint64_t time = step->kind == STEP_EXIT && step->is_timed ? step->times.total : 0;
 
-		if (step->id != own->recording->switched_out)
+		if (!recording_is_blocked(own->recording, step->id))
 			own->table->delayed += time;
 		else if (stack->count)
 			vec_last(stack).blocked += time;

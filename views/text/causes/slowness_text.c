@@ -117,9 +117,14 @@ static void add_path(struct bytes *text, const struct slowness_view *view, uint3
 	text_printf(text, "%s\n", remarks[path->extent]);
 }
 
+/* A parked goroutine counts as blocked. */
 static double share_of_function(const struct slowness_view *view, uint32_t function)
 {
-	return 100 * slow_paths_extra_of(&view->slowness->tree, function) / difference_of(view);
+	double extra = slow_paths_extra_of(&view->slowness->tree, function);
+
+	if (function == view->recording->switched_out)
+		extra += slow_paths_extra_of(&view->slowness->tree, view->recording->parked);
+	return 100 * extra / difference_of(view);
 }
 
 static void add_waits(struct bytes *text, const struct slowness_view *view)

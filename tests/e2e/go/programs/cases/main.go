@@ -279,11 +279,25 @@ func churn() {
 	}
 }
 
+//go:noinline
+func request(n int) {
+	leaf()
+	if n == 70 {
+		sleeper()
+	}
+}
+
+func requests() {
+	for n := 0; n < 100; n++ {
+		request(n)
+	}
+}
+
 func main() {
 	map[string]func(){
 		"shapes": shapes, "crowd": crowd, "sleeper": sleeper, "panics": panics, "fault": fault,
 		"preempted": preempted, "profile": profile, "values": values, "child": child,
-		"churn":   churn,
+		"churn": churn, "requests": requests,
 		"hot":     func() { fmt.Println(fib(32)) },
 		"replace": func() { syscall.Exec(os.Args[2], os.Args[2:], nil) },
 		"exit":    func() { os.Exit(7) },
