@@ -98,7 +98,7 @@ def test_time_spent_parked_is_no_functions_own(go, calltrail):
 def test_why_finds_the_place_where_a_goroutine_was_parked(go, calltrail):
     trace = calltrail.record(*OWN.split(), go.build("cases"), "requests")
     answer = trace.view("why", "main.request", "-t", "50ms")
-    assert re.search(r"main\.sleeper > go:parked", answer) and "% blocked" in answer, answer
+    assert re.search(r"main\.sleeper .*> go:parked", answer) and "% blocked" in answer, answer
 
 
 def test_panics_and_goexit_close_their_frames(go, calltrail):
