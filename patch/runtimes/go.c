@@ -89,6 +89,15 @@ enum import_user {
 	USED_BY_PROGRAM = 2,
 };
 
+static enum import_user user_at(const struct symbols *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbols_find(symbols, address);
+
+	return symbol && is_of_cgo(symbol->name) && !strstr(symbol->name, "func_")
+		       ? USED_BY_CGO
+		       : USED_BY_PROGRAM;
+}
+
 static void note_imports(const struct elf_file *file, const struct survey_function *function,
 			 enum import_user user, struct map *users)
 {
@@ -107,6 +116,7 @@ static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
 			  const struct symbols *symbols, struct survey *survey)
 {
 	auto_cleanup(map_free) struct map users = {}; /* by GOT slot */
+	auto_cleanup(map_free) struct map linked = {};
 	size_t kept = 0;
 
 	(void)frames;
@@ -114,16 +124,19 @@ static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
 		return;
 	vec_for_each(function, &survey->functions) {
 		const struct symbol *symbol = symbols_find(symbols, function->address);
-		bool is_own = symbol && is_of_cgo(symbol->name);
 
-		function->is_of_runtime |= is_own;
-		note_imports(file, function,
-			     is_own && !strstr(symbol->name, "func_") ? USED_BY_CGO
-								      : USED_BY_PROGRAM,
-			     &users);
+		function->is_of_runtime |= symbol && is_of_cgo(symbol->name);
+		note_imports(file, function, user_at(symbols, function->address), &users);
 	}
+
+	/* The edit for a libc that is linked in is in the caller, and not in a stub that all share.
+	 */
+	vec_for_each(call, &survey->linked_calls)
+		map_insert(&linked, call->owner);
 	vec_for_each(edit, &survey->edits)
-		if (*map_insert(&users, edit->owner) != USED_BY_CGO)
+		if ((map_find(&linked, edit->owner)
+			     ? user_at(symbols, edit->address)
+			     : *map_insert(&users, edit->owner)) != USED_BY_CGO)
 			survey->edits.items[kept++] = *edit;
 	survey->edits.count = kept;
 }

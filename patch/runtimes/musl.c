@@ -18,6 +18,9 @@ static bool is_in(const struct elf_file *file, const struct symbols *symbols)
 		       : is_library(file);
 }
 
+/* Unlike glibc's, this one does not call open(). */
+static const struct runtime_tap taps[] = { { "fopen", .tap = TAP_OPEN }, {} };
+
 /* An attached process has a libmcount that the loader does not know of. */
 static void find_other_taps(struct tap_search *search)
 {
@@ -59,6 +62,7 @@ static void redirect_debug_calls(const struct elf_file *file, struct frames *fra
 
 const struct runtime musl_runtime = {
 	.is_in = is_in,
+	.taps = taps,
 	.find_other_taps = find_other_taps,
 	.jump_buffer = jump_buffer,
 	.amend_survey = redirect_debug_calls,

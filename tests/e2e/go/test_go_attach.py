@@ -1,7 +1,9 @@
 """Attaching to a Go program under load."""
 
 import os
+import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,22 @@ def await_answers(more):
 def end(server):
     os.kill(server.pid, signal.SIGTERM)
     assert server.wait().checked().stderr == ""
+
+
+def changes_since(pid, original):
+    """The addresses of the bytes of code that differ."""
+    return {address for place, code in code_of(pid, original).items() if code != original[place]
+            for address, now, before in zip(place[1], code, original[place]) if now != before}
+
+
+def unwinder_tap(pid):
+    """The one patch that stays in glibc after a detach."""
+    words = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
+                 if "/libc.so" in line or "/libc-" in line).split()
+    symbols = subprocess.check_output(["nm", "-D", words[5]], text=True)
+    base = int(words[0].split("-")[0], 16)
+    return {base + int(offset, 16) + byte for byte in range(16)
+            for offset in re.findall(r"^(\w+) T _dl_find_object\b", symbols, re.M)}
 
 
 def test_an_attach_starts_in_the_frames_that_are_in_progress(go, calltrail):
@@ -66,5 +84,5 @@ def test_a_server_survives_100_attaches(go, link):
                 await_answers(2)
             assert not recording.is_cut_short()
             (recording.path / "trace.ct").unlink()
-        assert code_of(server.pid, original) == original
+        assert changes_since(server.pid, original) <= (unwinder_tap(server.pid) if link else set())
         end(server)
