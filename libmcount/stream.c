@@ -251,9 +251,12 @@ static void fill_first_header(const struct stream *stream, struct block_header *
 		if (is_forked && !kernel_call(SYS_getppid))
 			blocks_note_foreign_ids();
 		header->parent_pid = known_pid;
-		header->ticket = stream->ticket;
 		known_pid = wiped->pid;
 	}
+
+	/* Another thread of a forked child may have had the first event. */
+	if (header->parent_pid || stream->tid == stream->pid)
+		header->ticket = stream->ticket;
 	blocks_fill_header(header, BLOCK_FIRST);
 	kernel_call(SYS_prctl, PR_GET_NAME, header->name);
 }

@@ -64,7 +64,7 @@ struct block_header {
 	uint32_t kind, flags;
 	uint32_t image; /* from the welcome; a forked child keeps its parent's */
 	uint32_t pid, tid;
-	uint32_t parent_pid; /* 0 unless this is the first thread of a forked child */
+	uint32_t parent_pid; /* 0 unless this is the first block of a forked child */
 	uint64_t ticket;     /* that of the parent's NOTE_FORK; 0 if the fork was not seen */
 	char name[THREAD_NAME_SIZE];
 

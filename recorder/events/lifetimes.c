@@ -55,8 +55,8 @@ static struct traced_process *process_for(struct tracees *tracees, struct image 
 
 	struct traced_process *process = xmalloc(sizeof(*process));
 
-	*process = (struct traced_process){ image, header->pid, header->flags & BLOCK_FOREIGN_IDS,
-					    .resumable = {} };
+	*process = (struct traced_process){ image, header->pid, header->parent_pid,
+					    header->flags & BLOCK_FOREIGN_IDS, .resumable = {} };
 	image->process_count++;
 	if (header->parent_pid) /* a ticket is the time of the fork */
 		process_log_fork(&tracees->process_log, image, header->pid, header->parent_pid,
@@ -104,6 +104,8 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 
 	if (continue_expected(process, header->tid, block))
 		return;
+	if (header->tid == header->pid && !identity.parent_pid)
+		identity.parent_pid = process->parent_pid; /* another thread had the first event */
 
 	struct traced_thread *thread = xmalloc(sizeof(*thread));
 

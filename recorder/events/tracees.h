@@ -21,7 +21,7 @@ struct thread_list {
 
 struct traced_process {
 	struct image *image;
-	uint32_t pid;
+	uint32_t pid, parent_pid; /* the latter is 0 unless it was forked */
 	bool has_foreign_ids;
 	struct resumable_frames resumable;
 	struct thread_list threads;

@@ -69,6 +69,26 @@ def test_retraction_spares_the_calls_that_have_an_action(plain_cc, calltrail, se
         assert is_same, f"{options} with {features}: see {filtered.path} and {whole.path}"
 
 
+def test_a_child_keeps_its_frames_if_a_new_thread_has_its_first_event(plain_cc, calltrail):
+    program = plain_cc("""
+        #include "hazard.h"
+        KEEP void *in_thread(void *unused) { return NULL; }
+        KEEP int hidden(void)
+        {
+            pid_t child = fork();
+            child ? (void)waitpid(child, NULL, 0) : (void)join_thread(start_thread(in_thread, 0));
+            return child;
+        }
+        KEEP void in_child(void) { NO_TAIL_CALL(); }
+        KEEP void spawn(void) { if (!hidden()) in_child(); NO_TAIL_CALL(); }
+        int main(void) { spawn(); }
+    """)
+    whole = calltrail.record("--no-event", "--no-libcall", program)
+    filtered = calltrail.record("--no-event", "--no-libcall", "-N", "hidden", program)
+    assert any(path.endswith("main;spawn;in_child") for path in filtered.paths())
+    assert calls_by_thread(filtered) == calls_by_thread(whole, "-N", "hidden")
+
+
 @pytest.mark.parametrize("options", ["-N f1", "-F f1 -D 2", "-D 3", "-T f2@depth=1"])
 def test_the_wanderer_has_calls_hidden_in_the_program(plain_cc, calltrail, options):
     mask = sum(1 << FEATURES.index(feature) for feature in FEATURES
