@@ -286,7 +286,8 @@ static enum outcome take_slowly(struct traced_thread *thread, uint64_t until, bo
 	bool makes_record =
 		event_kind_of(word) != EVENT_NOTE || (word & EVENT_ID_MASK) == NOTE_LOCK;
 
-	if (thread->ticket && makes_record)
+	/* A child that forks has frames to pass on, even if it has made no call. */
+	if (thread->ticket && (makes_record || word == event_word(EVENT_NOTE, NOTE_FORK)))
 		inherit_frames(thread, MIN(time, until));
 	if (time <= until)
 		thread->last_time = MAX(time, thread->last_time);

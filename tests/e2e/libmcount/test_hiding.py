@@ -69,20 +69,24 @@ def test_retraction_spares_the_calls_that_have_an_action(plain_cc, calltrail, se
         assert is_same, f"{options} with {features}: see {filtered.path} and {whole.path}"
 
 
-def test_a_child_keeps_its_frames_if_a_new_thread_has_its_first_event(plain_cc, calltrail):
+@pytest.mark.parametrize("first", ["join_thread(start_thread(in_thread, 0))",
+                                   "if (fork()) wait(NULL), _exit(0)"], ids=["thread", "fork"])
+def test_a_child_keeps_its_frames_whatever_it_does_while_hidden(plain_cc, calltrail, first):
     program = plain_cc("""
         #include "hazard.h"
         KEEP void *in_thread(void *unused) { return NULL; }
         KEEP int hidden(void)
         {
             pid_t child = fork();
-            child ? (void)waitpid(child, NULL, 0) : (void)join_thread(start_thread(in_thread, 0));
-            return child;
+            if (child)
+                return waitpid(child, NULL, 0);
+            FIRST;
+            return 0;
         }
         KEEP void in_child(void) { NO_TAIL_CALL(); }
         KEEP void spawn(void) { if (!hidden()) in_child(); NO_TAIL_CALL(); }
         int main(void) { spawn(); }
-    """)
+    """.replace("FIRST", first))
     whole = calltrail.record("--no-event", "--no-libcall", program)
     filtered = calltrail.record("--no-event", "--no-libcall", "-N", "hidden", program)
     assert any(path.endswith("main;spawn;in_child") for path in filtered.paths())
