@@ -26,6 +26,12 @@ void modules_add(struct process_module *module)
 	shared_store(&modules, module);
 }
 
+void modules_find_vdso(uint64_t *start, uint64_t *end)
+{
+	*start = vdso_start;
+	*end = vdso_start + vdso_size;
+}
+
 void modules_note_vdso(uint64_t address)
 {
 	const Elf64_Ehdr *header = (const void *)address;

@@ -74,6 +74,7 @@ void modules_add(struct process_module *module);
 
 /* On some CPUs, signal handlers return into the vDSO. */
 void modules_note_vdso(uint64_t address);
+void modules_find_vdso(uint64_t *start, uint64_t *end);
 
 bool module_can_number_hooks(const struct process_module *module);
 

@@ -15,6 +15,7 @@
 struct crash_note {
 	uint64_t registers[CRASH_REGISTERS]; /* by DWARF number */
 	uint64_t runtime_bias;               /* of libmcount */
+	uint64_t vdso_start, vdso_end;
 	uint64_t address;     /* of this fault; or of the thread's last, if the signal was sent */
 	int32_t signal, code; /* as in siginfo_t */
 	uint32_t sender;      /* a pid, if the signal was sent */

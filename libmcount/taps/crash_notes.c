@@ -108,5 +108,6 @@ void crash_notes_write(struct crash_note *note, const stack_t *alternate)
 	if (sp)
 		write_stack(sp, 0);
 	note->runtime_bias = (uint64_t)__ehdr_start;
+	modules_find_vdso(&note->vdso_start, &note->vdso_end);
 	stream_write_note(NOTE_CRASH, 0, note, sizeof(*note));
 }

@@ -122,6 +122,10 @@ void crash_stack_store(struct places *places, const struct thread_output *thread
 
 	if (runtime)
 		places_map_file(space, runtime, note->runtime_bias);
+	if (note->vdso_start < note->vdso_end)
+		address_space_map(space, &(struct mapped_range){ note->vdso_start, note->vdso_end,
+								 .path = "[vdso]",
+								 .is_executable = true });
 	unwind(space, note, memory, &frames);
 
 	size_t kept = MIN(frames.count, INNER_FRAMES + OUTER_FRAMES), skipped = frames.count - kept;

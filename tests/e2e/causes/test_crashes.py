@@ -49,6 +49,7 @@ CRASHES = r"""
         switch (words[1][0]) {
         case 'a': check(); break;
         case 'n': call_null(); break;
+        case 'v': clock_gettime(CLOCK_MONOTONIC_COARSE, (struct timespec *)wild); break;
         case 'r': recurse(1); break;
         case 't': pthread_create(&thread, NULL, in_thread, NULL), pthread_join(thread, NULL); break;
         case 'h': handle(give_up, 1 << 17); break;
@@ -114,6 +115,12 @@ def test_an_overflow_of_the_first_threads_stack(cc, calltrail, options):
     assert max(frame.get("repeats", 0) for frame in crash["stack"]) > 1000
 
 
+def test_a_fault_in_the_vdso_leads_back_to_the_program(plain_cc, calltrail):
+    trace, crash = crash_of(calltrail, plain_cc(CRASHES, "-g"), "vdso", 128 + signal.SIGSEGV)
+    assert re.fullmatch(r".*clock_gettime\S* main .*", names_in(crash))
+    assert re.search(r"#0 .*vdso", trace.view("replay"))
+
+
 def test_a_fault_that_the_program_handles_is_no_crash(plain_cc, calltrail):
     trace, crash = crash_of(calltrail, plain_cc(CRASHES, "-g"), "leave", 7)
     assert crash is None and "crashed" not in trace.view("replay")
@@ -133,6 +140,8 @@ def test_the_program_sees_its_own_actions_only(cc, calltrail):
         {
             struct sigaction action = { 0 };
             sigaction(number, NULL, &action);
+            if (action.sa_flags && !(action.sa_flags & 0x04000000))
+                action.sa_restorer = NULL; /* without SA_RESTORER, glibc leaves it uninitialised */
             printf("%d %x %d %d\n", action.sa_handler == SIG_DFL, action.sa_flags,
                    sigismember(&action.sa_mask, SIGINT), !action.sa_restorer);
         }
