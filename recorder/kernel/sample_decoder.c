@@ -241,7 +241,7 @@ static bool is_timed_in_go(struct sample_decoder *decoder, const struct named_co
 				decoder->ids_seen;
 	}
 
-	const uint64_t *id = decoder->go_ids.count
+	const uint64_t *id = table && decoder->go_ids.count
 				     ? map_find(&decoder->go_ids, go_key(code->symbol, code->start))
 				     : NULL;
 
