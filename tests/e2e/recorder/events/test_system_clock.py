@@ -69,4 +69,5 @@ def test_the_cost_of_a_call_is_known_and_can_be_taken_out(plain_cc, record):
 @pytest.mark.timing
 def test_what_is_hot_and_tiny_is_culled(plain_cc, record):
     recording, _ = record("--cull", plain_cc(LOOP), 3_000_000)
-    assert 1024 <= recording.calls()["leaf [culled]"] < 3_000_000
+    assert recording.calls()["leaf [culled]"] == 3_000_000
+    assert 0 < int(recording.info()["calls only counted"]) <= 3_000_000 - 1024
