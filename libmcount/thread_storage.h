@@ -28,9 +28,11 @@ static inline void *thread_storage_find(void *variable)
 	if (likely(arch_state_at))
 		return variable;
 
-	uint64_t distance = (uint64_t)variable - (uint64_t)&arch_hook_state;
+	uint64_t base = (uint64_t)&arch_hook_state;
 
-	return (void *)((uint64_t)&thread_storage_entry()->state + distance);
+	/* Else gcc may subtract a GOT entry of TLS, which newer assemblers refuse. */
+	__asm__("" : "+r"(base));
+	return (void *)((uint64_t)&thread_storage_entry()->state + ((uint64_t)variable - base));
 }
 
 #define of_thread(variable) ((__typeof__(&(variable)))thread_storage_find(&(variable)))

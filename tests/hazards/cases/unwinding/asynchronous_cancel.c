@@ -38,4 +38,5 @@ int main(void)
 		join_thread(thread);
 	}
 	printf("%d\n", released);
+	return released != 50;
 }
