@@ -14,8 +14,6 @@
 #include "utils/sort.h"
 #include "utils/text.h"
 
-#define VDSO "[vdso]"
-
 struct code_files {
 	const char *directory;
 	VEC(struct code_file *) files;
@@ -59,7 +57,8 @@ static struct elf_file *open_vdso(void)
 
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
 
-	error_free(elf_file_open_image(VDSO, memcpy(xmalloc(size), header, size), size, &file));
+	error_free(
+		elf_file_open_image(MAPPED_VDSO, memcpy(xmalloc(size), header, size), size, &file));
 	return file;
 }
 
@@ -86,7 +85,7 @@ static struct elf_file *open_mapped(uint32_t pid, const struct mapped_range *ran
 static uint64_t find_file(struct address_space *space, const struct mapped_range *range)
 {
 	struct code_files *files = space->files;
-	bool is_vdso = !strcmp(range->path, VDSO);
+	bool is_vdso = !strcmp(range->path, MAPPED_VDSO);
 	size_t length = strlen(range->path);
 	uint64_t identity = hash_bytes(range->path, length) ^ range->inode;
 	const uint64_t *known = map_find(&files->by_identity, identity);

@@ -18,6 +18,8 @@ void code_files_free(struct code_files *files);
 /* What the kernel adds to the path of a file that has gone. */
 #define MAPPED_DELETED " (deleted)"
 
+#define MAPPED_VDSO "[vdso]"
+
 /* A line of /proc/PID/maps. A path that does not begin with one slash is no file's. */
 struct mapped_range {
 	uint64_t start, end, offset, inode;

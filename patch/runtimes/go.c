@@ -129,8 +129,7 @@ static void leave_out_cgo(const struct elf_file *file, struct frames *frames,
 		note_imports(file, function, user_at(symbols, function->address), &users);
 	}
 
-	/* The edit for a libc that is linked in is in the caller, and not in a stub that all share.
-	 */
+	/* For a libc that is linked in, the edit is in the caller and not in a shared stub. */
 	vec_for_each(call, &survey->linked_calls)
 		map_insert(&linked, call->owner);
 	vec_for_each(edit, &survey->edits)

@@ -228,7 +228,7 @@ static struct error *invite(struct injection *injection, struct recorder *record
 	struct target *target = injection->target;
 
 	order->socket = -1;
-	order->vdso = target_find_mapping(target, "[vdso]");
+	order->vdso = target_find_mapping(target, MAPPED_VDSO);
 	order->program = target->program;
 	memcpy(order->invitation, recorder->listener.invitation, INVITATION_SIZE);
 	return (target->run_order ? NULL : load_runtime(injection))

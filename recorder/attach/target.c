@@ -154,7 +154,7 @@ static uint64_t find_spare_code(const struct target *target, size_t size)
 static uint64_t find_spare_in_vdso(const struct target *target)
 {
 	vec_for_each(range, &target->maps.ranges)
-		if (!strcmp(range->path, "[vdso]"))
+		if (!strcmp(range->path, MAPPED_VDSO))
 			return range->end - ARCH_TRAMPOLINE_ROOM;
 	return 0;
 }

@@ -124,7 +124,7 @@ void crash_stack_store(struct places *places, const struct thread_output *thread
 		places_map_file(space, runtime, note->runtime_bias);
 	if (note->vdso_start < note->vdso_end)
 		address_space_map(space, &(struct mapped_range){ note->vdso_start, note->vdso_end,
-								 .path = "[vdso]",
+								 .path = MAPPED_VDSO,
 								 .is_executable = true });
 	unwind(space, note, memory, &frames);
 
