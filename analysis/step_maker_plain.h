@@ -72,6 +72,42 @@ step_maker_take_plain(struct step_maker *maker, const struct record *records, si
 	return taken;
 }
 
+/*
+ * For a plain_loop whose visitor cares for nothing up to time `limit`. It drops the calls that both
+ * begin and end there, and the events of trace/sync_event.h, and gives `take` the other entries and
+ * exits. The times of the frames that were open become wrong. Returns how many records it passed.
+ */
+static inline size_t step_maker_pass_over(struct step_maker *maker, const struct record *records,
+					  size_t count, uint64_t limit, plain_loop *take)
+{
+	const struct event_type *types = maker->walker->recording->catalog.events.items;
+	uint8_t unpaired[UINT8_MAX]; /* indexes: first of exits, then of entries */
+	size_t passed = 0, unpaired_count = 0, exit_count = 0;
+
+	for (; passed < MIN(count, sizeof(unpaired)); passed++) {
+		const struct record *record = &records[passed];
+
+		if (unlikely(record->kind > RECORD_EXIT || record->cause || record->time > limit)) {
+			if (record->kind != RECORD_EVENT || types[record->id].role != EVENT_SYNC ||
+			    record->time > limit)
+				break;
+			continue;
+		}
+
+		/* Without branches, since entries and exits alternate unpredictably. */
+		size_t is_exit = record->kind == RECORD_EXIT;
+		size_t is_paired = is_exit & (unpaired_count > exit_count);
+
+		unpaired[unpaired_count] = (uint8_t)passed;
+		exit_count += is_exit - is_paired;
+		unpaired_count += 1 - 2 * is_paired;
+	}
+	for (size_t i = 0; i < unpaired_count; i++)
+		if (!take(maker, records + unpaired[i], 1, limit))
+			return unpaired[i];
+	return passed;
+}
+
 /* Defines a plain_loop for walk_options. */
 #define PLAIN_LOOP(name, visit)                                                                    \
 	static __attribute__((flatten)) size_t name(struct step_maker *maker,                      \

@@ -10,7 +10,7 @@ import pytest
 
 from support.process import run
 from support.staged import stage
-from support.tracer import CALLTRAIL
+from support.tracer import CALLTRAIL, WORKLOADS
 
 
 serials = itertools.count()
@@ -159,3 +159,13 @@ def test_a_real_program_read_by_several_threads(plain_cc, calltrail):
     alone = run("taskset", "-c", min(os.sched_getaffinity(0)), CALLTRAIL, "why", "-d",
                 trace.path, "--format=json", "serve", "-t", "300ms").checked()
     assert json.loads(alone.stdout)["paths"] == answer["paths"]
+
+
+@pytest.mark.parametrize("options", [[], ["--locks", "-A", "serve@arg1", "-R", "mix@retval"]])
+def test_passing_over_the_calls_between_the_chosen_changes_no_answer(plain_cc, calltrail, options):
+    trace = calltrail.record(*options, "-P", ".", plain_cc(WORKLOADS / "locks.c"), 30_000)
+    for function in ("serve", "mix"):
+        # A filter makes every record take the slow way.
+        whole, filtered = (why(trace, function, *words) for words in ([], ["-D", 100]))
+        assert whole["paths"] and whole["paths"] == filtered["paths"]
+        assert whole["values"] == filtered["values"]
