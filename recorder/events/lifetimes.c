@@ -90,8 +90,7 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 			  const struct block_header *header)
 {
 	struct image *image = lifetimes_find_image(tracees, header->image);
-	struct task_identity identity = { header->pid, header->tid, header->parent_pid,
-					  .name = "" };
+	struct task_identity identity = { header->pid, header->tid, .name = "" };
 
 	if (!image || tracees->pool.is_claimed[block] || (pid_t)header->pid <= 0 ||
 	    (pid_t)header->tid <= 0) {
@@ -104,8 +103,10 @@ void lifetimes_add_thread(struct tracees *tracees, uint32_t block,
 
 	if (continue_expected(process, header->tid, block))
 		return;
-	if (header->tid == header->pid && !identity.parent_pid)
-		identity.parent_pid = process->parent_pid; /* another thread had the first event */
+
+	/* A child's first event may be that of a thread which it has started. */
+	if (header->tid == header->pid)
+		identity.parent_pid = header->parent_pid ?: process->parent_pid;
 
 	struct traced_thread *thread = xmalloc(sizeof(*thread));
 

@@ -227,6 +227,27 @@ def test_an_export_keeps_threads_children_and_new_programs(calltrail, family):
     assert copy.counts("leaf", "one", "two") == [7, 1, 1]
 
 
+@pytest.mark.parametrize("later", ["", "leaf(1);"], ids=["alone", "then-the-first-thread"])
+def test_a_thread_with_a_childs_first_event_is_exported_as_a_thread(calltrail, plain_cc, later):
+    trace = calltrail.record("--no-event", "--no-libcall", "-P", "in_thread|leaf", plain_cc("""
+        #include "hazard.h"
+        KEEP void *in_thread(void *unused) { return NULL; }
+        int main(void)
+        {
+            leaf(0);
+            if (fork())
+                return wait(NULL) < 0;
+            join_thread(start_thread(in_thread, 0));
+            LATER
+        }
+    """.replace("LATER", later)))
+    copy = exported(trace)
+    tasks = (copy.path / "task.txt").read_text()
+    [child] = re.findall(r"FORK .* pid=(\d+)", tasks)
+    assert len(re.findall(rf"TASK .* pid={child}\n", tasks)) == 1
+    assert copy.counts("in_thread", "leaf") == [1, 2 if later else 1]
+
+
 def test_an_export_of_uftraces_own_data_replays_alike(uftrace, values):
     original = uftrace.record("--no-event", values)
     assert exported(Recording(original.path)).view("replay") == original.view("replay")

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "trace/process.h"
 #include "trace/uftrace/format.h"
 #include "utils/clock.h"
 #include "utils/text.h"
@@ -135,14 +136,39 @@ static void begin_task_line(struct bytes *text, const char *kind, uint64_t time)
 		    time % NS_PER_SECOND);
 }
 
+enum announcement { NOT_ANNOUNCED, ANNOUNCED, ANNOUNCED_BY_THREAD };
+
+/* uftrace finds a thread's symbols through its process, so the fork must come first. */
+static void write_task(struct bytes *text, const struct catalog *catalog, const struct task *task,
+		       uint64_t time, uint64_t *announcement)
+{
+	const struct recorded_process *process = process_of(catalog, task);
+	uint32_t parent_pid = task->parent_pid ?: process ? process->parent_pid : 0;
+
+	if (task->is_forked ? *announcement != ANNOUNCED_BY_THREAD
+			    : *announcement == NOT_ANNOUNCED && parent_pid) {
+		begin_task_line(text, "FORK", time);
+		text_printf(text, " pid=%u ppid=%u\n", task->pid, parent_pid);
+		*announcement = ANNOUNCED_BY_THREAD;
+	}
+	if (task->is_forked) {
+		*announcement = ANNOUNCED;
+		return;
+	}
+	begin_task_line(text, "TASK", time);
+	text_printf(text, " tid=%u pid=%u\n", layout_tid(catalog, task), task->pid);
+}
+
 static void write_tasks(const struct layout *layout, struct file_set *files)
 {
 	const struct catalog *catalog = &layout->recording->catalog;
 	auto_free bool *is_written = xcalloc(catalog->sessions.count + 1, sizeof(bool));
+	auto_cleanup(map_free) struct map announcements = {}; /* by pid */
 	auto_vec struct bytes text = {};
 
 	vec_for_each(task, &catalog->tasks) {
 		const struct session *session = &catalog->sessions.items[task->session];
+		uint64_t *announcement = map_insert(&announcements, task->pid);
 		uint64_t time = task->chunks.count ? MIN(task->start_time,
 							 task->chunks.items[0].index.first_time)
 						   : task->start_time;
@@ -155,11 +181,9 @@ static void write_tasks(const struct layout *layout, struct file_set *files)
 				    task->session + 1, path);
 			write_map(layout, task->session, files);
 			is_written[task->session] = true;
+			*announcement = ANNOUNCED;
 		}
-		begin_task_line(&text, task->is_forked ? "FORK" : "TASK", time);
-		text_printf(&text, task->is_forked ? " pid=%u ppid=%u\n" : " tid=%u pid=%u\n",
-			    layout_tid(catalog, task),
-			    task->is_forked ? task->parent_pid : task->pid);
+		write_task(&text, catalog, task, time, announcement);
 	}
 	file_set_add(files, file_set_find(files, "task.txt"), &text);
 }
