@@ -9,7 +9,7 @@ from support.compiler import Compiler
 from support.output import mentions
 from support.pipe_server import ask, ends_well, server
 from support.process import run
-from support.tracer import Recording
+from support.tracer import LIBMCOUNT, Recording
 
 LOCKS_ALL = r"""
     #include "hazard.h"
@@ -78,7 +78,9 @@ def test_a_process_can_lock_all_memory_while_it_is_attached_to(public_folder):
 def test_little_of_a_limited_address_space_is_taken(plain_cc, calltrail, megabytes):
     words = ["prlimit", f"--as={megabytes << 20}", plain_cc(TAKES)]
     trace = calltrail.record("-P", ".@prog", *words)
-    assert int(run(*words).stdout) - int(trace.result.stdout) <= 6 + megabytes / 200
+    # Most of the runtime is capstone's tables, whose size depends on its version.
+    runtime = int(run("size", LIBMCOUNT).checked().stdout.splitlines()[1].split()[0]) / 2**20
+    assert int(run(*words).stdout) - int(trace.result.stdout) <= 4.5 + runtime + megabytes / 200
     assert trace.counts("leaf") == [100_000]
 
 
