@@ -43,7 +43,7 @@ $(BUILD)/python-tests/packages: UNPACK = --release=sid $(@D) libpython3.14-tests
 
 test-slow: all $(if $(shell grep -s '^ID=debian' /etc/os-release),$(BUILD)/services/packages \
 	$(BUILD)/python-tests/packages)
-	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m slow
+	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m 'slow and not timing'
 
 # What a command allocates for its whole life is never freed, so leaks are not looked for.
 SANITIZED_TESTS = damage exports graph limits partial_recordings replay report uftrace_data

@@ -1,5 +1,6 @@
 """Fixtures. Each test runs in an empty folder of its own, which is kept only if it fails."""
 
+import os
 import resource
 import shutil
 import signal
@@ -30,6 +31,13 @@ def pytest_configure():
 def pytest_itemcollected(item):
     if needs_a_system(item.nodeid):
         item.add_marker("system")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """TEST_SHARE=2/3 keeps the second of three shares. Neighbours often build the same program."""
+    share, count = map(int, os.environ.get("TEST_SHARE", "1/1").split("/"))
+    items[:] = [item for index, item in enumerate(items) if index // 4 % count == share - 1]
 
 
 def pytest_runtest_setup(item):
