@@ -20,7 +20,7 @@ struct __attribute__((packed)) text_output {
 /* Two pages of 'x', then one that cannot be read. */
 static char *pages;
 
-static size_t run_steps(const struct capture_step *steps, size_t count, size_t fixed_size,
+static size_t run_steps(const struct capture_step *steps, unsigned count, size_t fixed_size,
 			void *out, size_t room)
 {
 	struct capture_header header = { (uint16_t)fixed_size, (uint16_t)room };
