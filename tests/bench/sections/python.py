@@ -20,7 +20,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         files = {name: bench.folder / f"{label}-{name}" for name in ("none", "calltrail", *others)}
         fib = (python, WORKLOADS / "fib.py")
         bench.seconds((*fib, files["none"]), bench.record(*fib, files["calltrail"]),
-                      *((*fib, files[name], name) for name in others))
+                      *((*fib, files[name], name) for name in others), rounds=12)
         best = {name: min(map(float, file.read_text().split())) for name, file in files.items()}
         added = {name: best[name] - best["none"] for name in (*others, "calltrail")}
         for name, nanoseconds in added.items():
