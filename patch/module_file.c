@@ -65,6 +65,7 @@ static void module_file_free(struct module_file *module)
 	vec_free(&module->plan);
 	map_free(&module->earlier_ids);
 	map_free(&module->go_ids);
+	map_free(&module->lock_functions);
 	map_free(&module->import_ids);
 	map_free(&module->import_programs);
 	elf_file_close(module->file);

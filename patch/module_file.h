@@ -51,6 +51,7 @@ struct module_file {
 	const char *first_plain;
 	struct map earlier_ids;     /* by address, of what an earlier selection traced */
 	struct map go_ids;          /* by address, of the Go functions that are traced */
+	struct map lock_functions;  /* the addresses of those with a TAP_LOCK */
 	struct map import_ids;      /* by slot */
 	struct map import_programs; /* by slot */
 	struct bytes plan;          /* the latest */

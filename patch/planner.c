@@ -74,7 +74,8 @@ static void trace_function(void *context, const struct survey_function *function
 	struct module_file *module = choosing->module;
 	struct planner *planner = choosing->planner;
 	struct hooked_function hooked = { module, symbol, .address = function->address,
-					  .size = function->size };
+					  .size = function->size,
+					  .is_of_runtime = function->is_of_runtime };
 	struct plan_patch patch = plan_patch_for(module, function);
 	bool announces = function->instrumentation == INSTRUMENTED_HOOKS;
 
@@ -198,10 +199,12 @@ static void add_taps(struct choosing *choosing)
 		patch->flags |= site->tap ? 0 : PATCH_READS_RETURN | PATCH_NO_SLOT;
 		if (site->has_true_end)
 			patch->flags &= ~(PATCH_READS_RETURN | PATCH_NO_SLOT);
-		if (site->tap == TAP_LOCK)
+		if (site->tap == TAP_LOCK) {
 			patch->companion = (uint32_t)site->companion;
-		else if (site->companion)
+			map_insert(&module->lock_functions, site->address);
+		} else if (site->companion) {
 			patch->companion = (uint32_t)(site->companion - module_file_start(module));
+		}
 	}
 	if (module->forbids_slots)
 		tell_gap(

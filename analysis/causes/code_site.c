@@ -11,7 +11,9 @@ static bool is_system_library(const char *path)
 	for (size_t i = 0; path && i < ARRAY_SIZE(names); i++)
 		if (text_starts_with(path_base(path), names[i]))
 			return true;
-	return false;
+
+	/* A static program's calls into its libc lead to this name. */
+	return path && !strcmp(path, "libc");
 }
 
 static bool is_system_name(const char *name)
@@ -23,7 +25,7 @@ static bool is_system_function(const struct recording *recording, uint32_t id)
 {
 	const struct function *function = recording_function(recording, id);
 
-	return function->is_kernel || is_system_name(function->name) ||
+	return function->is_kernel || function->is_of_runtime || is_system_name(function->name) ||
 	       is_system_library(function->is_library_call
 					 ? function_library(function)
 					 : recording_module_of(recording, function)->path);

@@ -7,11 +7,27 @@
 /* If the process has gone, its addresses are taken for private ones in ranges of this size. */
 #define UNKNOWN_RANGE (1 << 20)
 
+/* A place from which one lock function calls another, as musl's do. Only the outer call counts. */
+#define INNER_PLACE (NO_PLACE - 1)
+
+static bool is_in_lock_function(const struct thread_output *thread, uint64_t address)
+{
+	const struct image_map *map = image_find_map(thread->image, thread->identity.pid, address);
+	const struct symbol *symbol =
+		map && map->module->lock_functions.count && module_file_is_unchanged(map->module)
+			? symbols_find(module_file_symbols(map->module), address - map->bias)
+			: NULL;
+
+	return symbol && map_find(&map->module->lock_functions, symbol->address);
+}
+
 static uint32_t place_of(struct places *places, const struct thread_output *thread, uint64_t caller)
 {
 	uint64_t *id = map_insert(&thread->image->locks.places, caller);
 
-	if (!*id) {
+	if (!*id && is_in_lock_function(thread, caller - 1)) {
+		*id = (uint64_t)INNER_PLACE + 1;
+	} else if (!*id) {
 		struct address_space *space =
 			places_open_space(places, thread->image, thread->identity.pid);
 
@@ -104,9 +120,14 @@ bool lock_notes_take(struct lock_notes *notes, struct places *places, struct thr
 	if (details.action >= LOCK_ACTIONS || details.kind >= LOCK_KINDS)
 		return false;
 
+	uint32_t place = place_of(places, thread, details.caller);
+
+	if (place == INNER_PLACE)
+		return true;
+
 	bool is_global = name_if_global(places->catalog, thread, note->sp);
 	const uint64_t numbers[SYNC_NUMBERS] = {
-		details.action, details.kind, place_of(places, thread, details.caller),
+		details.action, details.kind, place,
 		is_global ? 0 : shared_key_of(&thread->image->locks.memory, host_pid, note->sp)
 	};
 

@@ -152,7 +152,8 @@ static uint32_t add_function(struct catalog_writer *catalog, const struct hooked
 
 	catalog_entry(catalog, STORE_FUNCTION, FIELD_NUMBER(stored), FIELD_NUMBER(module),
 		      FIELD_NUMBER(function->address), FIELD_NUMBER(function->size),
-		      FIELD_NUMBER(function->library ? STORE_FUNCTION_LIBRARY_CALL : 0),
+		      FIELD_NUMBER((function->library ? STORE_FUNCTION_LIBRARY_CALL : 0) |
+				   (function->is_of_runtime ? STORE_FUNCTION_OF_RUNTIME : 0)),
 		      FIELD_TEXT(function->symbol), FIELD_TEXT(function->library));
 	if (interpreted && interpreted->line)
 		catalog_entry(catalog, STORE_SOURCE, FIELD_NUMBER(stored),

@@ -50,6 +50,7 @@ static void read_function(struct cursor *fields, struct catalog *catalog)
 
 	function->size = size;
 	function->is_library_call = flags & STORE_FUNCTION_LIBRARY_CALL;
+	function->is_of_runtime = flags & STORE_FUNCTION_OF_RUNTIME;
 	if (*library)
 		function_make_extras(function)->library = xstrdup(library);
 }

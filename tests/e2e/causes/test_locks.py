@@ -10,6 +10,7 @@ from support.attaching import running
 from support.contention import PRELUDE, WAITS
 from support.kernel import lacks_tracefs
 from support.perfetto import decode
+from support.runtimes.libcs import LINKAGES, linked
 
 
 def locks_of(recording, *options):
@@ -63,6 +64,55 @@ def test_a_recordings_filters_hide_no_holder(plain_cc, calltrail, options):
     [config] = [lock for lock in locks if lock["kind"] == "rwlock"]
     assert named(locks, "table_lock")["holds"] == 52
     assert config["holders"][0]["name"] == "reload" and config["holders"][0]["others_waited_ns"]
+
+
+@pytest.mark.parametrize("options", [[], ["-P", "."]], ids=["default", "all"])
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_a_static_or_musl_libc_is_passed_over(plain_cc, calltrail, linkage, options):
+    trace = calltrail.record("--locks", *options, linked(plain_cc, linkage, WAITS, "-g"))
+    table = named(locks_of(trace), "table_lock")
+    assert (table["holders"][0]["name"], table["waiters"][0]["name"]) == ("compact", "lock_table")
+    assert wakers_of(trace) >= {("read_config", "reload"), ("consume", "produce")}
+    # musl's functions call one another, which takes no lock twice.
+    assert (table["holds"], named(locks_of(trace), "queue_lock")["holds"]) == (52, 2)
+    assert "never released" not in trace.view("report", "--locks")
+
+
+@pytest.mark.parametrize("linkage", [None, *LINKAGES])
+def test_the_locks_of_c11_are_seen(plain_cc, calltrail, linkage):
+    source = PRELUDE + """
+        #include <threads.h>
+        mtx_t lock;
+        cnd_t has_work;
+        int work;
+        KEEP void compact(void) { mtx_lock(&lock); turn = 1; await_sleep(2); mtx_unlock(&lock); }
+        KEEP void lookup(void) { mtx_lock(&lock); mtx_unlock(&lock); }
+        KEEP void peek(void) { CHECK(mtx_trylock(&lock) == thrd_success); mtx_unlock(&lock); }
+        KEEP void produce(void) { await_sleep(3); work = 1; cnd_signal(&has_work); }
+        KEEP void consume(void)
+        {
+            mtx_lock(&lock);
+            for (turn = 3; !work;)
+                cnd_wait(&has_work, &lock);
+            mtx_unlock(&lock);
+        }
+        KEEP void *background(void *unused) { compact(); produce(); return unused; }
+        int main(void)
+        {
+            mtx_init(&lock, mtx_plain);
+            cnd_init(&has_work);
+            peek();
+            pthread_t thread = start_thread(background, 0);
+            AWAIT(1); turn = 2; lookup();
+            consume();
+            join_thread(thread);
+        }
+    """
+    trace = calltrail.record("--locks",
+                             linked(plain_cc, linkage, source) if linkage else plain_cc(source))
+    lock = named(locks_of(trace), "lock")
+    assert (lock["holds"], lock["holders"][0]["name"]) == (5, "compact")
+    assert wakers_of(trace) == {("lookup", "compact"), ("consume", "produce")}
 
 
 def test_a_views_filters_choose_the_waits_and_keep_their_holders(plain_cc, calltrail):

@@ -136,7 +136,11 @@ static void begin_task_line(struct bytes *text, const char *kind, uint64_t time)
 		    time % NS_PER_SECOND);
 }
 
-enum announcement { NOT_ANNOUNCED, ANNOUNCED, ANNOUNCED_BY_THREAD };
+enum announcement {
+	NOT_ANNOUNCED,
+	ANNOUNCED,
+	ANNOUNCED_BY_THREAD
+};
 
 /* uftrace finds a thread's symbols through its process, so the fork must come first. */
 static void write_task(struct bytes *text, const struct catalog *catalog, const struct task *task,
