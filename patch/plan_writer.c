@@ -148,7 +148,8 @@ void plan_write(const struct module_file *module, const struct bytes *patches, b
 		.patch_count = (uint32_t)(patches->count / sizeof(struct plan_patch)),
 		.programs_size = (uint32_t)module->programs.count,
 		.flags = (module->forbids_slots ? PLAN_FORBIDS_SLOTS : 0) |
-			 (tap_table_owns_signals(module) ? PLAN_OWNS_SIGNALS : 0),
+			 (tap_table_owns_signals(module) ? PLAN_OWNS_SIGNALS : 0) |
+			 (tap_table_lacks_sigaction(module) ? PLAN_LACKS_SIGACTION : 0),
 		.jump_buffer = tap_table_jump_buffer(module),
 		.go = module->go ? go_program_layout(module->go) : (struct plan_go_layout){},
 	};

@@ -46,6 +46,15 @@ bool tap_table_is_sanitizer(const struct module_file *module)
 	return false;
 }
 
+/* The first symbol shows that libc's have not been stripped. */
+bool tap_table_lacks_sigaction(const struct module_file *module)
+{
+	return elf_file_is_static(module->file) && module->has_symbols &&
+	       symbols_find_function(&module->symbols, "__libc_start_main") &&
+	       !symbols_find_function(&module->symbols, "sigaction") &&
+	       !symbols_find_function(&module->symbols, "__libc_sigaction");
+}
+
 bool tap_table_owns_signals(const struct module_file *module)
 {
 	runtimes_for_each(runtime)

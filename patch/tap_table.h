@@ -13,8 +13,9 @@
 void tap_table_find(struct module_file *module, bool taps_exit, bool taps_locks,
 		    struct tap_sites *out);
 
-/* See PLAN_OWNS_SIGNALS. */
+/* See PLAN_OWNS_SIGNALS and PLAN_LACKS_SIGACTION. */
 bool tap_table_owns_signals(const struct module_file *module);
+bool tap_table_lacks_sigaction(const struct module_file *module);
 
 /* These three are the members of struct runtime, for those that the module contains. */
 bool tap_table_is_sanitizer(const struct module_file *module);

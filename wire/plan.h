@@ -68,8 +68,8 @@ struct plan {
 
 enum plan_flags {
 	PLAN_FORBIDS_SLOTS = 1, /* the module walks stacks, and no tap can hide slots from it */
-	PLAN_OWNS_SIGNALS =
-		1 << 7, /* its runtime sets up signals without libc, and reports crashes */
+	PLAN_OWNS_SIGNALS = 2,  /* its runtime sets up signals without libc, and reports crashes */
+	PLAN_LACKS_SIGACTION = 4, /* it is a static program that cannot ask libc about handlers */
 };
 
 enum range_kind {

@@ -6,6 +6,8 @@
 #include "wire/welcome.h"
 
 #define MOST_INSTRUCTIONS 2048
+#define MOST_SCANNED_WORDS 64
+#define LARGEST_FUNCTION 4096
 #define WORD sizeof(uint64_t)
 
 /* One way through the code. */
@@ -106,4 +108,35 @@ bool return_search_step(const struct address_space *space, struct unwind_state *
 	vec_free(&search.untried);
 	map_free(&search.visited);
 	return is_found;
+}
+
+/* Whether the call before `address` may have led to the function that holds `pc`. */
+static bool may_have_called(const struct address_space *space, uint64_t address, uint64_t pc)
+{
+	const size_t direct_size = 5;
+	uint64_t bias;
+	struct cursor code = code_at(space, address - direct_size);
+	struct arch_instruction call;
+
+	if (address_space_file(space, address, &bias) != address_space_file(space, pc, &bias))
+		return true;
+	return cursor_left(&code) &&
+	       ARCH_HOST.skim(code.at, cursor_left(&code), address - direct_size, &call) &&
+	       call.flow == FLOW_CALL && pc - call.target < LARGEST_FUNCTION;
+}
+
+bool return_search_scan(const struct address_space *space, struct unwind_state *state)
+{
+	const struct search search = { space, state, .untried = {} };
+	const uint64_t pc = state->registers[ARCH_PC_COLUMN];
+	struct path path = { .sp = state->registers[ARCH_STACK_REGISTER] };
+	uint64_t word;
+
+	for (size_t i = 0; ARCH_CALL_PUSHES && i < MOST_SCANNED_WORDS &&
+			   state->read(state->context, path.sp, WORD, &word);
+	     i++, path.sp += WORD)
+		if (return_search_is_aligned(path.sp) && may_have_called(space, word, pc) &&
+		    try_return(&search, &path))
+			return true;
+	return false;
 }

@@ -11,3 +11,15 @@
 
 /* Makes the state the caller's. If it returns false, the state is as it was. */
 bool return_search_step(const struct address_space *space, struct unwind_state *state);
+
+/* Where the ABI puts a return address. Only a call that the compiler sees through may differ. */
+static inline bool return_search_is_aligned(uint64_t place)
+{
+	return place % 16 == 8;
+}
+
+/*
+ * Like return_search_step(), for a function that never returns, such as abort(). It takes the
+ * nearest word on the stack that may be the return address, which is a weaker guess.
+ */
+bool return_search_scan(const struct address_space *space, struct unwind_state *state);

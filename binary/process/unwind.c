@@ -106,6 +106,34 @@ static enum unwind_outcome leave_signal(struct unwind_state *state, struct curso
 	return UNWIND_MOVED;
 }
 
+static bool frame_pointer_leads_to_file(struct unwind_state state,
+					const struct address_space *space)
+{
+	uint64_t bias;
+
+	return follow_frame_pointer(&state, WORD) &&
+	       address_space_file(space, state.registers[ARCH_PC_COLUMN], &bias);
+}
+
+/* In a function that never returns, the search runs on into the next one, and may be misled. */
+static bool guess_caller(struct unwind_state *state)
+{
+	const struct unwinder *unwinder = ((const struct memory *)state->context)->unwinder;
+	struct unwind_state scanned = *state;
+	bool is_found = return_search_step(unwinder->space, state);
+
+	if (!unwinder->scans_stack || (is_found && return_search_is_aligned(state->pc_place)) ||
+	    !return_search_scan(unwinder->space, &scanned))
+		return is_found;
+
+	/* The frame pointer may be a caller's, so the nearer of the two counts. */
+	if (!is_found && state->registers[ARCH_FRAME_REGISTER] < scanned.pc_place &&
+	    frame_pointer_leads_to_file(*state, unwinder->space))
+		return false;
+	*state = scanned;
+	return true;
+}
+
 /* Adds the frame, and moves on to its caller's if that can be found. */
 static bool take_frame(struct unwind_state *state, struct unwound_frames *out, size_t first)
 {
@@ -137,7 +165,7 @@ static bool take_frame(struct unwind_state *state, struct unwound_frames *out, s
 				       elf_file_bytes(code_file_elf(file),
 						      state->registers[ARCH_PC_COLUMN] - bias));
 	memory->has_guessed |= outcome == UNWIND_NO_RULE;
-	if (file && !is_runtime && outcome == UNWIND_NO_RULE && return_search_step(space, state)) {
+	if (file && !is_runtime && outcome == UNWIND_NO_RULE && guess_caller(state)) {
 		vec_last(out).is_guessed = true;
 		outcome = UNWIND_MOVED;
 	}

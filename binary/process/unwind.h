@@ -47,6 +47,7 @@ struct unwinder {
 	bool (*read_elsewhere)(const void *context, uint64_t address, size_t size, uint64_t *out);
 	const void *context;
 	size_t most_frames;
+	bool scans_stack; /* see return_search_scan() */
 };
 
 /* All but the space. */

@@ -163,19 +163,20 @@ static bool forbids_handler(uint64_t forbidden)
 
 static bool can_hide_handlers(void)
 {
-	bool has_tap = false;
+	bool can_hide = false;
 
 	for (const struct process_module *module = modules_first(); module; module = module->next) {
 		if (!module->is_loaded)
 			continue;
 		if (module->plan->flags & PLAN_OWNS_SIGNALS)
 			return false;
+		can_hide |= (module->plan->flags & PLAN_LACKS_SIGACTION) != 0;
 		for (size_t i = 0;
-		     !has_tap && module->change_count && i < module->plan->patch_count; i++)
-			has_tap = plan_patches(module->plan)[i].tap == TAP_SIGACTION &&
-				  !module->states[i].is_skipped;
+		     !can_hide && module->change_count && i < module->plan->patch_count; i++)
+			can_hide = plan_patches(module->plan)[i].tap == TAP_SIGACTION &&
+				   !module->states[i].is_skipped;
 	}
-	return has_tap;
+	return can_hide;
 }
 
 void crash_watch(bool adds_stack)

@@ -79,7 +79,7 @@ static void unwind(struct address_space *space, const struct crash_note *note,
 {
 	static const uint8_t columns[ARCH_SAMPLED_COUNT] = ARCH_SAMPLED_COLUMNS;
 	struct unwinder unwinder = { space, .read_elsewhere = read_copy, .context = memory,
-				     .most_frames = MOST_UNWOUND };
+				     .most_frames = MOST_UNWOUND, .scans_stack = true };
 	struct sampled_thread thread = { .stack = cursor_over(NULL, 0) };
 	auto_vec struct unwound_frames frames = {};
 	uint64_t registers[CRASH_REGISTERS];

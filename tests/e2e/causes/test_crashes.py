@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from support.compiler import CPU
 from support.process import run
+from support.runtimes.libcs import LINKAGES, linked
 
 CRASHES = r"""
     #include "hazard.h"
@@ -89,6 +91,25 @@ def test_replay_ends_with_the_fault_and_the_native_stack(cc, calltrail, options)
     assert re.search(rf"in: +store at \S*prog.c:{line_of(program, '/* store */')}\n", ending)
     assert re.search(r"#\d+ +sort at \S*prog.c:\d+ \(prog\+0x", ending)
     assert "libmcount" not in ending
+
+
+# It does not use sigaction(), which a static musl program then lacks.
+SIMPLE_CRASHES = r"""
+    #include <assert.h>
+    int *volatile wild;
+    __attribute__((noinline)) void fail(int how) { assert(how != 'a'); *wild = how; }
+    int main(int count, char **words) { fail(words[1][0]); return count; }
+"""
+
+
+@pytest.mark.parametrize("case, number", [("assert", signal.SIGABRT), ("store", signal.SIGSEGV)])
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_a_static_or_musl_program_has_its_stack(cc, calltrail, linkage, case, number):
+    if CPU != "x86_64" and "musl" in linkage and case == "assert":
+        pytest.skip("musl has no unwind tables, and only x86-64's code is followed without them")
+    _, crash = crash_of(calltrail, linked(cc, linkage, SIMPLE_CRASHES, "-g"), case, 128 + number)
+    assert re.fullmatch(r"(.*abort .*)?fail main \S*libc.*", names_in(crash))
+    assert crash["location"]["name"] == "fail"
 
 
 @pytest.mark.parametrize("case, status, stack, location, address", [
