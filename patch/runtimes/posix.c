@@ -51,10 +51,12 @@ static const struct {
 	{ "sem_timedwait", LOCK_REQUEST, LOCK_SEMAPHORE },
 	{ "sem_clockwait", LOCK_REQUEST, LOCK_SEMAPHORE },
 	{ "sem_post", LOCK_SIGNAL, LOCK_SEMAPHORE },
-	/* In musl, these may go through none of the above. C11's other functions always do. */
+	/* In musl, C11's may go through none of the above. mtx_unlock() always does. */
 	{ "mtx_lock", LOCK_REQUEST, LOCK_MUTEX },
 	{ "mtx_timedlock", LOCK_REQUEST, LOCK_MUTEX },
 	{ "mtx_trylock", LOCK_ACQUIRE, LOCK_MUTEX },
+	{ "cnd_wait", LOCK_REQUEST, LOCK_CONDITION },
+	{ "cnd_timedwait", LOCK_REQUEST, LOCK_CONDITION },
 	{ "cnd_signal", LOCK_SIGNAL, LOCK_CONDITION },
 	{ "cnd_broadcast", LOCK_BROADCAST, LOCK_CONDITION },
 };

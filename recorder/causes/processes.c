@@ -1,7 +1,9 @@
 #include "recorder/causes/processes.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -20,6 +22,16 @@ struct process_info {
 
 #define GET_PROCESS_INFO _IOWR(0xff, 11, struct process_info)
 #define INFO_HAS_EXIT (1U << 3)
+
+struct living_process {
+	int fd;         /* its pidfd, or -1 */
+	pid_t host_pid; /* or 0 */
+};
+
+static struct living_process living_of(uint64_t value)
+{
+	return (struct living_process){ (int)(uint32_t)value, (pid_t)(value >> 32) };
+}
 
 static void read_command(pid_t pid, struct bytes *out)
 {
@@ -55,7 +67,7 @@ static void add_living(struct process_log *log, uint32_t pid, pid_t host_pid)
 {
 	long fd = host_pid ? syscall(SYS_pidfd_open, host_pid, 0) : -1;
 
-	*map_insert(&log->living, pid) = (uint64_t)(MAX(fd, -1) + 1);
+	*map_insert(&log->living, pid) = (uint64_t)host_pid << 32 | (uint32_t)MAX(fd, -1);
 }
 
 void process_log_exec(struct process_log *log, const struct image *image, bool was_running,
@@ -92,12 +104,12 @@ void process_log_fork(struct process_log *log, const struct image *image, uint32
 
 void process_log_end(struct process_log *log, uint32_t pid, int status, uint64_t time)
 {
-	const uint64_t *fd = map_find(&log->living, pid);
+	const uint64_t *found = map_find(&log->living, pid);
 
-	if (!fd)
+	if (!found)
 		return;
-	if (*fd)
-		close((int)*fd - 1);
+	if (living_of(*found).fd >= 0)
+		close(living_of(*found).fd);
 	map_remove(&log->living, pid);
 	catalog_entry(log->catalog, STORE_PROCESS_END, FIELD_NUMBER(time), FIELD_NUMBER(pid),
 		      FIELD_NUMBER((uint64_t)(status + 1)));
@@ -131,25 +143,34 @@ void process_log_check(struct process_log *log, void (*read_events)(void *contex
 		       uint64_t time)
 {
 	auto_vec VEC(struct pollfd) waits = {};
-	auto_vec VEC(uint32_t) pids = {};
+	auto_vec VEC(uint32_t) pids = {}, gone = {};
 
 	map_for_each(entry, &log->living) {
-		vec_push(&waits, { (int)entry->value - 1, .events = POLLIN });
+		struct living_process process = living_of(entry->value);
+
+		vec_push(&waits, { process.fd, .events = POLLIN });
 		vec_push(&pids, (uint32_t)entry->key);
+
+		/* It was reaped before the recorder heard of it, or the kernel has no pidfds. */
+		if (process.fd < 0 && process.host_pid && kill(process.host_pid, 0) &&
+		    errno == ESRCH)
+			vec_push(&gone, (uint32_t)entry->key);
 	}
-	if (!waits.count || poll(waits.items, waits.count, 0) <= 0)
+	if (!waits.count || (poll(waits.items, waits.count, 0) <= 0 && !gone.count))
 		return;
 	read_events(context);
 	for (size_t i = 0; i < pids.count; i++)
 		if (waits.items[i].revents && map_find(&log->living, pids.items[i]))
 			process_log_end(log, pids.items[i],
 					status_of(pids.items[i], waits.items[i].fd), time);
+	vec_for_each(pid, &gone)
+		process_log_end(log, *pid, UNKNOWN_STATUS, time);
 }
 
 void process_log_free(struct process_log *log)
 {
 	map_for_each(entry, &log->living)
-		if (entry->value)
-			close((int)entry->value - 1);
+		if (living_of(entry->value).fd >= 0)
+			close(living_of(entry->value).fd);
 	map_free(&log->living);
 }

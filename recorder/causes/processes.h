@@ -13,7 +13,7 @@ struct process_log {
 	struct catalog_writer *catalog;
 	bool omits_commands;
 	bool omits_forks;  /* they would fill a ring, which keeps every entry */
-	struct map living; /* by pid: its pidfd plus 1, or 0 */
+	struct map living; /* by pid: see living_of() */
 };
 
 /* Once the image has its session, and while its process waits. */

@@ -324,7 +324,9 @@ static void take_record(void *context, const struct perf_record *record)
 		kernel->wakeups ? wakeups_follow(kernel->wakeups, record, &kernel->payload) : NULL;
 
 	if (event)
-		post(kernel, record, KERNEL_ITEM_EVENT, catalog_event_id(kernel->catalog, event));
+		post(kernel, record,
+		     record->kind == PERF_SWITCH_IN ? KERNEL_ITEM_WOKEN : KERNEL_ITEM_EVENT,
+		     catalog_event_id(kernel->catalog, event));
 }
 
 static void take_step(void *context, const struct graph_step *step)

@@ -166,7 +166,8 @@ uint64_t kernel_queue_deliver(struct kernel_queue *queue, uint64_t earliest, rec
 	const struct kernel_item *item = &queue->items.items[queue->next];
 
 	if (item->time < queue->no_switches_before &&
-	    (item->kind == KERNEL_ITEM_SWITCH_OUT || item->kind == KERNEL_ITEM_SWITCH_IN)) {
+	    (item->kind == KERNEL_ITEM_SWITCH_OUT || item->kind == KERNEL_ITEM_SWITCH_IN ||
+	     item->kind == KERNEL_ITEM_WOKEN)) {
 		queue->next++;
 		return earliest;
 	}

@@ -19,7 +19,8 @@ enum kernel_item_kind {
 	KERNEL_ITEM_END,
 	KERNEL_ITEM_SWITCH_OUT,
 	KERNEL_ITEM_SWITCH_IN,
-	KERNEL_ITEM_CALL, /* of a function of the kernel's */
+	KERNEL_ITEM_WOKEN, /* follows a switch in, and is dropped if that is */
+	KERNEL_ITEM_CALL,  /* of a function of the kernel's */
 	KERNEL_ITEM_RETURN,
 };
 

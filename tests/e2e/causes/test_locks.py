@@ -321,6 +321,16 @@ def test_the_scheduler_tells_who_ended_any_sleep(plain_cc, calltrail):
     assert "scheduler" in trace.view("dump", "--format=chrome")
 
 
+def test_waiting_for_calltrail_at_the_start_is_no_wait_of_the_program(plain_cc, calltrail):
+    if lacks_tracefs():
+        pytest.skip("tracing the scheduler needs root and tracefs")
+    source = "#include <unistd.h>\nint main(void) { usleep(9000); }"
+    trace = calltrail.record("--wakeups", linked(plain_cc, "static", source))
+    if "pid namespace" in trace.result.stderr:
+        pytest.skip("the tracepoint has the thread ids of another pid namespace")
+    assert wakers_of(trace) == {("main", None)}
+
+
 def test_a_recording_without_locks_says_how_to_get_them(plain_cc, calltrail):
     trace = calltrail.record(plain_cc("int main(void) { return 0; }"))
     for view in ("--locks", "--wakeups"):

@@ -41,6 +41,24 @@ def processes_of(trace, *options):
     return sorted(tasks, key=lambda task: task["start_ns"])
 
 
+def test_a_child_that_was_reaped_unseen_is_not_shown_as_running(plain_cc, calltrail):
+    """The recorder is held up while the child lives."""
+    trace = calltrail.record(plain_cc("""
+        #include "hazard.h"
+        #include <signal.h>
+        int main(void)
+        {
+            kill(getppid(), SIGSTOP);
+            if (!fork())
+                raise(SIGKILL);
+            wait(NULL);
+            return kill(getppid(), SIGCONT);
+        }
+    """))
+    first, child = processes_of(trace)
+    assert first["status"] == "exit 0" and child["status"] in ("ended", "SIGKILL")
+
+
 @pytest.mark.parametrize("options", [[], NOTHING_TRACED])
 def test_each_process_has_its_command_parent_start_and_status(plain_cc, calltrail, options):
     program = plain_cc(FAMILY)
