@@ -38,7 +38,7 @@ struct hooked_function {
 	uint64_t address;
 	uint32_t size;
 	struct interpreted_function *interpreted; /* or NULL. `module` is then the interpreter's */
-	bool is_of_runtime;                       /* as in struct survey_function */
+	bool is_of_runtime;                       /* see STORE_FUNCTION_OF_RUNTIME */
 	bool has_failed;
 	bool can_count;     /* its stub can count its calls in place of timing them */
 	uint8_t untimed_as; /* 1 + the enum store_culling that it is marked with, or 0 */

@@ -41,7 +41,7 @@ struct function {
 	uint32_t module;
 	uint32_t namesake; /* the first that is the same function; report and graph merge by it */
 	bool is_library_call, is_kernel;
-	bool is_of_runtime;  /* of a libc or a language's runtime that is linked into its module */
+	bool is_of_runtime;  /* see STORE_FUNCTION_OF_RUNTIME */
 	uint8_t mark;        /* enum mark: its own, or a namesake's */
 	bool is_loaded_late; /* uftrace's data: it lies in a library from dlopen */
 	bool is_inlined;     /* only samples know of it. See trace/inlined_functions.h */

@@ -10,12 +10,14 @@
 /* One thread's share. */
 struct chooser {
 	const bool *is_target;
+	bool takes_runs;
 	uint64_t from;
 	size_t most_slow;
 	uint64_t least_ns;
 	uint64_t floor;        /* a shorter call cannot be among the slowest any more */
 	unsigned sample_shift; /* one call in 2^this is in the sample */
 	uint64_t call_count, partial_count, slow_count;
+	uint64_t suspended_count; /* of the partial calls */
 	struct chosen_calls slow, sample;
 };
 
@@ -70,11 +72,14 @@ static bool take_exit(void *context, const struct step *step)
 		return true;
 
 	uint64_t start = step->frame->entry_time, duration = step->times.total;
+	bool has_start = step->frame->cause == FRAME_NORMAL ||
+			 (step->frame->cause == FRAME_RESUMED && chooser->takes_runs);
+	bool is_suspended = step->cause == FRAME_SUSPENDED && !chooser->takes_runs;
 
-	if (unlikely(step->frame->cause != FRAME_NORMAL || step->is_unfinished ||
-		     step->cause == FRAME_SUSPENDED || step->cause == FRAME_INHERITED ||
-		     start < chooser->from)) {
-		chooser->partial_count += step->frame->cause == FRAME_NORMAL;
+	if (unlikely(!has_start || step->is_unfinished || is_suspended ||
+		     step->cause == FRAME_INHERITED || start < chooser->from)) {
+		chooser->partial_count += has_start;
+		chooser->suspended_count += has_start && is_suspended;
 		return true;
 	}
 	chooser->call_count++;
@@ -91,6 +96,7 @@ static void merge(struct chooser *into, struct chooser *from)
 {
 	into->call_count += from->call_count;
 	into->partial_count += from->partial_count;
+	into->suspended_count += from->suspended_count;
 	into->slow_count += from->slow_count;
 	into->sample_shift = MAX(into->sample_shift, from->sample_shift);
 	vec_for_each(call, &from->slow)
@@ -141,8 +147,10 @@ bool *call_choice_targets(const struct recording *recording, uint32_t namesake)
 	return targets;
 }
 
-void call_choice_make(const struct recording *recording, const struct walk_options *options,
-		      uint32_t namesake, uint64_t least_ns, struct call_choice *out)
+/* Returns how many calls it left out because they were suspended. */
+static uint64_t choose(const struct recording *recording, const struct walk_options *options,
+		       uint32_t namesake, uint64_t least_ns, bool takes_runs,
+		       struct call_choice *out)
 {
 	auto_free bool *is_target = call_choice_targets(recording, namesake);
 	size_t thread_count = walk_thread_count(recording);
@@ -153,8 +161,8 @@ void call_choice_make(const struct recording *recording, const struct walk_optio
 	struct walk_options with_loop = *options;
 
 	for (size_t i = 0; i < thread_count; i++) {
-		choosers[i] = (struct chooser){ is_target, options->from, most_slow, least_ns,
-						.floor = least_ns };
+		choosers[i] = (struct chooser){ is_target, takes_runs, options->from,
+						most_slow, least_ns,   .floor = least_ns };
 		contexts[i] = &choosers[i];
 	}
 	with_loop.compensates = true;
@@ -165,7 +173,7 @@ void call_choice_make(const struct recording *recording, const struct walk_optio
 
 	*out = (struct call_choice){ all->call_count, all->partial_count,
 				     least_ns ? all->slow_count : (all->call_count + 99) / 100,
-				     .slow = all->slow };
+				     .slow = all->slow, .is_of_runs = takes_runs };
 	all->most_slow = MIN(out->slow_count, most_slow);
 	if (all->most_slow && all->slow.count > 2 * all->most_slow)
 		drop_faster_half(all);
@@ -174,6 +182,20 @@ void call_choice_make(const struct recording *recording, const struct walk_optio
 	out->slow.count = MIN(out->slow.count, all->most_slow);
 	choose_typical(all, out);
 	vec_free(&all->sample);
+	return all->suspended_count;
+}
+
+void call_choice_make(const struct recording *recording, const struct walk_options *options,
+		      uint32_t namesake, uint64_t least_ns, struct call_choice *out)
+{
+	uint64_t suspended_count = choose(recording, options, namesake, least_ns, false, out);
+	struct walk_options again = *options;
+
+	if (suspended_count <= out->call_count)
+		return;
+	again.losses = NULL;
+	call_choice_free(out);
+	choose(recording, &again, namesake, least_ns, true, out);
 }
 
 void call_choice_free(struct call_choice *choice)

@@ -4,6 +4,9 @@
  * Only outermost calls count that began and returned in sight. The typical ones are the middle
  * half, by duration, of a fixed sample of the rest. Memory is bounded, and the choice does not
  * depend on how many threads read the recording.
+ *
+ * A recording does not link the runs of a suspended call. If most calls are suspended, as those of
+ * a coroutine are, each run counts as a call.
  */
 #pragma once
 
@@ -26,6 +29,7 @@ struct call_choice {
 	uint64_t slow_count;      /* `slow` has fewer if there are very many */
 	struct chosen_calls slow; /* slowest first */
 	struct chosen_calls typical;
+	bool is_of_runs;
 };
 
 /* A call is slow if it takes `least_ns` or, if that is 0, if it is among the slowest 1%. */

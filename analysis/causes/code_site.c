@@ -16,6 +16,12 @@ static bool is_system_library(const char *path)
 	return path && !strcmp(path, "libc");
 }
 
+static bool is_python(const char *path)
+{
+	return text_starts_with(path_base(path), "python3") ||
+	       text_starts_with(path_base(path), "libpython3");
+}
+
 static bool is_system_name(const char *name)
 {
 	return text_starts_with(name, "std::") || text_starts_with(name, "__gthread");
@@ -59,9 +65,9 @@ char *code_place_name(const struct catalog *catalog, const struct code_place *pl
 static bool is_own_place(const struct catalog *catalog, const struct code_place *place)
 {
 	auto_free char *name = code_place_name(catalog, place, own_line(place), DEMANGLE_SIMPLE);
+	const char *module = catalog->modules.items[place->module].path;
 
-	return !is_system_name(name) &&
-	       !is_system_library(catalog->modules.items[place->module].path);
+	return !is_system_name(name) && !is_system_library(module) && !is_python(module);
 }
 
 static bool lies_in(const struct code_place *place, const struct function *function)

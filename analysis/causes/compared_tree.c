@@ -161,7 +161,9 @@ static bool take_step(void *context, const struct step *step)
 	if (step->kind == STEP_EXIT && moves) {
 		displace(builder, step);
 	} else if (step->kind == STEP_EXIT && step->is_timed) {
-		builder->nodes.items[mark / 2].calls[mark % 2] += step->is_call;
+		/* A chosen call may be a resumption. */
+		builder->nodes.items[mark / 2].calls[mark % 2] +=
+			step->is_call || mark / 2 == COMPARED_ROOT;
 		builder->nodes.items[mark / 2].total[mark % 2] += step->times.total;
 	}
 	return true;

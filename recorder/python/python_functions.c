@@ -165,6 +165,7 @@ static uint32_t add(struct python_functions *functions, struct python_asker aske
 						 .library = keep(functions, description->library),
 						 .address = description->line,
 						 .interpreted = interpreted,
+						 .is_of_runtime = description->library,
 					 });
 }
 

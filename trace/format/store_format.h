@@ -170,7 +170,7 @@ enum store_culling {
 
 enum store_function_flags {
 	STORE_FUNCTION_LIBRARY_CALL = 1, /* a call out of the module, through its PLT or GOT */
-	STORE_FUNCTION_OF_RUNTIME = 2,   /* of a libc or a language's runtime that is linked in */
+	STORE_FUNCTION_OF_RUNTIME = 2,   /* of a linked libc or runtime, or a library of Python's */
 };
 
 enum store_process_origin {

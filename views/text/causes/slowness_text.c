@@ -199,12 +199,16 @@ void slowness_summary_text(struct bytes *text, const struct slowness_view *view)
 		step_text_source(text, function);
 		text_add_char(text, ']');
 	}
-	text_printf(text, ": %" PRIu64 " call%s", slowness->choice.call_count,
+	text_printf(text, ": %" PRIu64 " %s%s", slowness->choice.call_count,
+		    slowness->choice.is_of_runs ? "run" : "call",
 		    slowness->choice.call_count == 1 ? "" : "s");
 	if (slowness->choice.partial_count)
 		text_printf(text, ", and %" PRIu64 " more whose start or end is not in sight",
 			    slowness->choice.partial_count);
 	text_add_char(text, '\n');
+	if (slowness->choice.is_of_runs)
+		text_add(text, "  most calls are suspended, so each stretch that one ran counts as "
+			       "a call\n");
 	if (!slowness->choice.slow.count)
 		return text_add(text, "  none of them is slow\n");
 	add_groups(text, view);
@@ -400,6 +404,7 @@ void slowness_json(struct bytes *text, const struct slowness_view *view)
 		    ", \"calls\": %" PRIu64 ", \"partial_calls\": %" PRIu64
 		    ", \"slow_calls\": %" PRIu64,
 		    choice->call_count, choice->partial_count, choice->slow_count);
+	text_printf(text, ", \"counts_runs\": %s", choice->is_of_runs ? "true" : "false");
 	for (enum call_group group = 0; choice->slow.count && group < GROUP_COUNT; group++)
 		if (group == GROUP_SLOW || choice->typical.count)
 			text_printf(text, ", \"%s_ns\": %.0f",
