@@ -75,7 +75,7 @@ def test_a_static_or_musl_libc_is_passed_over(plain_cc, calltrail, linkage, opti
     assert wakers_of(trace) >= {("read_config", "reload"), ("consume", "produce")}
     # musl's functions call one another, which takes no lock twice.
     assert (table["holds"], named(locks_of(trace), "queue_lock")["holds"]) == (52, 2)
-    assert "never released" not in trace.view("report", "--locks")
+    assert "still held at the end" not in trace.view("report", "--locks")
 
 
 @pytest.mark.parametrize("linkage", [None, *LINKAGES])

@@ -73,8 +73,8 @@ static void add_users(struct lock_report *report, const struct lock_user *first,
 		text_printf(&report->name, "  %s ", role);
 		site_text(&report->name, &report->naming, user->site);
 		if (user->is_unfinished)
-			text_add(&report->name,
-				 user->waits ? ", still waiting at the end" : ", never released");
+			text_add(&report->name, user->waits ? ", still waiting at the end"
+							    : ", still held at the end");
 		add_row(report,
 			user->waits ? &user->times
 				    : &(struct duration_sum){ .total = user->charged },
