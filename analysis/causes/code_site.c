@@ -24,14 +24,17 @@ static bool is_python(const char *path)
 
 static bool is_system_name(const char *name)
 {
-	return text_starts_with(name, "std::") || text_starts_with(name, "__gthread");
+	return text_starts_with(name, "std::") || text_starts_with(name, "<std::") ||
+	       text_starts_with(name, "__gthread");
 }
 
 static bool is_system_function(const struct recording *recording, uint32_t id)
 {
 	const struct function *function = recording_function(recording, id);
+	const char *source = function_source(function)->path;
 
-	return function->is_kernel || function->is_of_runtime || is_system_name(function->name) ||
+	return function->is_kernel || function->is_of_runtime ||
+	       (source && code_is_of_system(NULL, source)) || is_system_name(function->name) ||
 	       is_system_library(function->is_library_call
 					 ? function_library(function)
 					 : recording_module_of(recording, function)->path);

@@ -1,7 +1,7 @@
 /*
  * code_site: says which of the program's functions waited, woke a thread or held a lock.
  *
- * The functions of libc, of the C++ library and of Python's libraries are passed over. The holder
+ * The functions of libc and of the libraries of C++, Rust and Python are passed over. The holder
  * of a lock is the innermost call that lasted from the acquisition to the release, so a function
  * that only wraps the lock is passed over too.
  */

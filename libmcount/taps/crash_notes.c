@@ -18,8 +18,9 @@ static uint64_t as_untraced(uint64_t word)
 	uint64_t address = arch_plain_address(word);
 	unsigned pushed;
 
+	/* The caller's own call may be one that was moved to its stub. */
 	if (site_of_slot(address) && site_of_slot(address) < arch_sites + sites_end())
-		return sites_true_address(address);
+		word = address = sites_true_address(address);
 	return address >= ARCH_PAGE_SIZE && modules_find_original(address, &address, &pushed)
 		       ? address
 		       : word;

@@ -93,6 +93,17 @@ def test_replay_ends_with_the_fault_and_the_native_stack(cc, calltrail, options)
     assert "libmcount" not in ending
 
 
+def test_a_caller_whose_call_is_among_its_first_bytes_is_in_the_stack(plain_cc, calltrail):
+    program = plain_cc("""
+        #include "hazard.h"
+        KEEP void fail(void) { *(volatile int *)8 = 1; }
+        KEEP void call(void (*function)(void)) { function(); NO_TAIL_CALL(); }
+        int main(void) { call(fail); NO_TAIL_CALL(); }
+    """, "-Os", "-falign-functions=16")
+    _, crash = crash_of(calltrail, program, "", 128 + signal.SIGSEGV)
+    assert names_in(crash).startswith("fail call main ")
+
+
 # It does not use sigaction(), which a static musl program then lacks.
 SIMPLE_CRASHES = r"""
     #include <assert.h>

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from support.attaching import running
 from support.contention import PRELUDE, WAITS
 from support.kernel import lacks_tracefs
 from support.perfetto import decode
+from support.process import run
 from support.runtimes.libcs import LINKAGES, linked
 
 
@@ -319,6 +321,37 @@ def test_the_scheduler_tells_who_ended_any_sleep(plain_cc, calltrail):
     rows = json.loads(trace.view("report", "--wakeups", "--format=json", "-F", "answer"))["wakeups"]
     assert {"interrupt", "outside"} & {row["longest"]["waker"]["kind"] for row in rows}
     assert "scheduler" in trace.view("dump", "--format=chrome")
+
+
+def test_rust_library_is_passed_over_in_a_wake_up(calltrail):
+    if lacks_tracefs() or not shutil.which("rustc"):
+        pytest.skip("this needs rustc, root and tracefs")
+    Path("prog.rs").write_text("""
+        use std::{sync::{Arc, Barrier, Mutex}, thread, time::Duration};
+        #[inline(never)] fn serve(lock: &Mutex<u8>) { *lock.lock().unwrap() += 1; }
+        #[inline(never)] fn compact(lock: &Mutex<u8>, is_held: &Barrier) {
+            let mut value = lock.lock().unwrap();
+            is_held.wait();
+            while !std::fs::read_to_string(format!("/proc/{}/stat", std::process::id()))
+                    .unwrap().contains(") S") || *value < 20 {
+                *value = value.saturating_add(1);
+                thread::sleep(Duration::from_millis(5));
+            }
+            *value = 0;
+        }
+        fn main() {
+            let shared = Arc::new((Mutex::new(0), Barrier::new(2)));
+            let other = shared.clone();
+            thread::spawn(move || compact(&other.0, &other.1));
+            shared.1.wait();
+            serve(&shared.0);
+        }
+    """)
+    run("rustc", "-g", "prog.rs").checked()
+    trace = calltrail.record("--wakeups", "./prog")
+    if "pid namespace" in trace.result.stderr:
+        pytest.skip("the tracepoint has the thread ids of another pid namespace")
+    assert ("prog::serve", "prog::compact") in wakers_of(trace)
 
 
 def test_waiting_for_calltrail_at_the_start_is_no_wait_of_the_program(plain_cc, calltrail):
