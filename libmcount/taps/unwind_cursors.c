@@ -21,6 +21,13 @@ typedef int step_function(void *cursor);
 
 static __thread bool is_throwing;
 
+/* Where the last step has put a saved sp back, if it did. */
+static __thread struct moved_sp {
+	const void *cursor;
+	uint64_t *place;
+	uint64_t own, untraced;
+} last_moved;
+
 void unwind_cursors_note_throw(bool is_searching)
 {
 	*of_thread(is_throwing) = is_searching;
@@ -41,6 +48,24 @@ static bool find_true_place(uint64_t *pc, uint64_t *sp)
 	return true;
 }
 
+/* From release 1.7 on, libunwind reads an interrupted frame's sp again from the signal's frame. */
+static int step_with_untraced_sp(step_function *step, void *cursor, uint64_t sp)
+{
+	const struct moved_sp moved = *of_thread(last_moved);
+
+	of_thread(last_moved)->cursor = NULL;
+	if (moved.cursor != cursor || moved.untraced != sp ||
+	    kernel_readable_size(moved.place, sizeof(sp), false) < sizeof(sp) ||
+	    *moved.place != moved.own)
+		return step(cursor);
+	*moved.place = moved.untraced;
+
+	int result = step(cursor);
+
+	*moved.place = moved.own;
+	return result;
+}
+
 /*
  * Steps once. If that leaves a signal's frame, the pc and sp saved there are first replaced by
  * find_true_place(). They are put back afterwards, except during a throw: that never returns to the
@@ -54,13 +79,14 @@ static int step_from(void *cursor, uint64_t ip, uint64_t sp, const struct arch_h
 
 	if (!modules_find_origin(ip, &origin) || origin != ORIGIN_SIGNAL ||
 	    kernel_readable_size(place.sp, 2 * sizeof(uint64_t), false) < 2 * sizeof(uint64_t))
-		return step(cursor);
+		return step_with_untraced_sp(step, cursor, sp);
 
 	uint64_t own_pc = *place.pc, own_sp = *place.sp;
 	bool is_moved = find_true_place(place.pc, place.sp);
 	int result = step(cursor);
 
 	if (is_moved && !*of_thread(is_throwing)) {
+		*of_thread(last_moved) = (struct moved_sp){ cursor, place.sp, own_sp, *place.sp };
 		*place.pc = own_pc;
 		*place.sp = own_sp;
 	}
