@@ -116,7 +116,7 @@ def check_case(source, build, calltrail, tmp_path, *options, link=(), selection=
         assert {callee: found[callee] for callee in callers} == callers
 
 
-@pytest.mark.parametrize("source, build", every_build_of_every_case())
+@pytest.mark.parametrize("source, build", list(every_build_of_every_case()))
 def test_hazard(source, build, calltrail, tmp_path):
     check_case(source, build, calltrail, tmp_path)
 

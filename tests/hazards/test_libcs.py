@@ -49,17 +49,17 @@ def skip_without_tools(build):
         pytest.skip(f"{MUSL_CC} is not installed")
 
 
-@pytest.mark.parametrize("source, build", matrix("static", "musl", "static_musl"))
+@pytest.mark.parametrize("source, build", list(matrix("static", "musl", "static_musl")))
 def test_with_symbols(source, build, calltrail, tmp_path):
     check_case(source, BUILDS[build], calltrail, tmp_path, selection=())
 
 
-@pytest.mark.parametrize("source, build, mode", matrix("static", "musl", modes=QUICK_MODES))
+@pytest.mark.parametrize("source, build, mode", list(matrix("static", "musl", modes=QUICK_MODES)))
 def test_in_mode(source, build, mode, calltrail, tmp_path):
     check_case_in_mode(source, BUILDS[build], mode, calltrail, tmp_path, selection=())
 
 
-@pytest.mark.parametrize("source, build", matrix("stripped", "stripped_musl"))
+@pytest.mark.parametrize("source, build", list(matrix("stripped", "stripped_musl")))
 def test_without_symbols(source, build, calltrail, tmp_path):
     """All of libc is traced too, and its taps are found by their code."""
     says = directives(source)

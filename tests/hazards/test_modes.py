@@ -77,6 +77,6 @@ def check_case_in_mode(source, build, mode, calltrail, tmp_path, selection=("-P"
             assert found == expected[names], names
 
 
-@pytest.mark.parametrize("source, build, mode", matrix())
+@pytest.mark.parametrize("source, build, mode", list(matrix()))
 def test_hazard_in_mode(source, build, mode, calltrail, tmp_path):
     check_case_in_mode(source, build, mode, calltrail, tmp_path)
