@@ -39,7 +39,7 @@ static char *name_of(struct callers *callers, uint64_t address)
 bool callers_name(struct callers *callers, struct cursor payload, struct words *out)
 {
 	auto_vec struct unwound_frames frames = {};
-	struct sampled_thread thread;
+	struct sampled_thread thread = {};
 	struct value registers, stack;
 
 	if (!value_next(&payload, &registers) || !value_next(&payload, &stack) ||
