@@ -39,6 +39,14 @@ static bool has_left_our_group(pid_t pid)
 	return getpgid(pid) != getpgrp();
 }
 
+/* Bit 0 stands for signal 1. */
+static uint64_t pending_signals(pid_t pid)
+{
+	auto_free char *pending = pid ? process_status(pid, "ShdPnd") : NULL;
+
+	return pending ? strtoull(pending, NULL, 16) : 0;
+}
+
 /* In a thread of its own, so that the program stays the only child of the tool's first thread. */
 static void *be_parent(void *untyped)
 {
@@ -60,6 +68,8 @@ void signal_witness_start(struct signal_witness *witness, pid_t program)
 			      thread_start(&witness->parent, be_parent, witness);
 	if (witness->has_parent)
 		TEMP_FAILURE_RETRY(sem_wait(&witness->has_started));
+	if (witness->pid && has_left_our_group(witness->pid))
+		witness->got_in_our_group = pending_signals(witness->pid);
 }
 
 void signal_witness_stop(struct signal_witness *witness)
@@ -89,14 +99,15 @@ void signal_witness_follow(struct signal_witness *witness)
 
 bool signal_witness_take(struct signal_witness *witness, int number)
 {
-	auto_free char *pending = witness->pid ? process_status(witness->pid, "ShdPnd") : NULL;
-	bool has_got = pending && (strtoull(pending, NULL, 16) >> (number - 1) & 1);
+	uint64_t bit = 1ULL << (number - 1);
 
-	if (!has_got)
+	if (!(pending_signals(witness->pid) & bit))
 		return false;
 
 	/* The program may have left the group since the last look. */
-	bool was_beside = has_left_our_group(witness->program) == has_left_our_group(witness->pid);
+	bool was_beside =
+		has_left_our_group(witness->program) == has_left_our_group(witness->pid) &&
+		!(witness->got_in_our_group & bit);
 
 	restart(witness);
 	return was_beside;

@@ -17,7 +17,8 @@
 struct signal_witness {
 	pid_t pid; /* or 0 if it could not be started */
 	pid_t program;
-	int input[2]; /* it ends when this pipe closes */
+	uint64_t got_in_our_group; /* signals that came while it started, before it left */
+	int input[2];              /* it ends when this pipe closes */
 	pthread_t parent;
 	sem_t has_started;
 	bool has_parent;
