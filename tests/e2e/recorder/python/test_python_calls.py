@@ -199,7 +199,8 @@ def test_exports_keep_the_names(python, calltrail):
     trace = calltrail.record("-a", python, script(FIB % 3))
     events = json.loads(trace.view("dump", "--chrome"))["traceEvents"]
     assert {MAIN, "fib", "builtins.len"} <= {event.get("name") for event in events}
-    assert f"{MAIN};main;fib" in trace.view("dump", "--flame-graph")
+    assert f"{MAIN};main;fib" in trace.view("dump", "--flame-graph", "--sample-time=1ns",
+                                            "--compensate=no")
 
 
 def test_a_place_that_calls_a_builtin_later_is_still_heard(python, calltrail):
