@@ -45,13 +45,17 @@ test-slow: all $(if $(shell grep -s '^ID=debian' /etc/os-release),$(BUILD)/servi
 	$(BUILD)/python-tests/packages)
 	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS) -m 'slow and not timing'
 
-# What a command allocates for its whole life is never freed, so leaks are not looked for.
-SANITIZED_TESTS = damage exports graph limits partial_recordings replay report uftrace_data
+# What a command allocates for its whole life is never freed, so leaks are not looked for. Local
+# variables start as a pattern, so that the use of one that was not set fails every time.
+SANITIZED_TESTS = damage exports graph limits partial_recordings replay report uftrace_data \
+	watching why
+SANITIZED_FLAGS = -g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-ftrivial-auto-var-init=pattern
 
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized \
-		CFLAGS='-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		CFLAGS='$(SANITIZED_FLAGS)' \
 		PYTEST_FLAGS='$(PYTEST_FLAGS) $(call e2e_tests,$(SANITIZED_TESTS))' test
 
 # The recorder's workers, under ThreadSanitizer.
