@@ -25,7 +25,8 @@ static bool is_python(const char *path)
 static bool is_system_name(const char *name)
 {
 	return text_starts_with(name, "std::") || text_starts_with(name, "<std::") ||
-	       text_starts_with(name, "__gthread");
+	       text_starts_with(name, "__gthread") ||
+	       text_starts_with(name, "core::ptr::drop_in_place");
 }
 
 static bool is_system_function(const struct recording *recording, uint32_t id)
@@ -40,10 +41,18 @@ static bool is_system_function(const struct recording *recording, uint32_t id)
 					 : recording_module_of(recording, function)->path);
 }
 
+/* Each builder of rustc has a folder of its own, such as Debian's /usr/src/rustc-1.63.0. */
+static bool is_of_rust_library(const char *source)
+{
+	const char *rest = strstr(source, "/rustc") ?: strstr(source, "/rustlib/");
+
+	return text_starts_with(source, "/rustc/") || (rest && strstr(rest, "/library/"));
+}
+
 bool code_is_of_system(const char *module, const char *source)
 {
-	return is_system_library(module) || text_starts_with(source, "/usr/include/") ||
-	       strstr(source, "/include/c++/") || text_starts_with(source, "/rustc/");
+	return is_system_library(module) || strstr(source, "/usr/include/") ||
+	       strstr(source, "/include/c++/") || is_of_rust_library(source);
 }
 
 /* The outermost that is not in a system's header, or NULL. */
