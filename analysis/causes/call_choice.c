@@ -14,8 +14,8 @@ struct chooser {
 	uint64_t from;
 	size_t most_slow;
 	uint64_t least_ns;
-	uint64_t floor;        /* a shorter call cannot be among the slowest any more */
-	unsigned sample_shift; /* one call in 2^this is in the sample */
+	struct chosen_call floor; /* one that ranks after it cannot be among the slowest any more */
+	unsigned sample_shift;    /* one call in 2^this is in the sample */
 	uint64_t call_count, partial_count, slow_count;
 	uint64_t suspended_count; /* of the partial calls */
 	struct chosen_calls slow, sample;
@@ -40,20 +40,42 @@ static void thin_sample(struct chooser *chooser, unsigned shift)
 	chooser->sample.count = kept;
 }
 
+static int compare_slowest_first(const void *left, const void *right)
+{
+	const struct chosen_call *one = left, *other = right;
+
+	return COMPARE(other->duration, one->duration) ?: COMPARE(one->start, other->start) ?: COMPARE(one->task, other->task);
+}
+
+/* Of calls that tie, the first stay, so that it does not matter which thread read them. */
 static void drop_faster_half(struct chooser *chooser)
 {
 	struct chosen_calls *slow = &chooser->slow;
+	const size_t size = sizeof(*slow->items), dropped = slow->count - chooser->most_slow;
 
-	sort_by_leading_key(slow->items, slow->count, sizeof(*slow->items));
-	memmove(slow->items, slow->items + slow->count - chooser->most_slow,
-		chooser->most_slow * sizeof(*slow->items));
+	sort_by_leading_key(slow->items, slow->count, size);
+
+	uint64_t floor = slow->items[dropped].duration;
+	size_t first_tie = floor ? sort_count_up_to(slow->items, dropped, size, floor - 1) : 0;
+	size_t ties_end = sort_count_up_to(slow->items, slow->count, size, floor);
+	size_t kept_ties = ties_end - dropped;
+
+	qsort(slow->items + first_tie, ties_end - first_tie, size, compare_slowest_first);
+	memmove(slow->items, slow->items + first_tie, kept_ties * size);
+	memmove(slow->items + kept_ties, slow->items + ties_end, (slow->count - ties_end) * size);
 	slow->count = chooser->most_slow;
-	chooser->floor = slow->items[0].duration + 1;
+	chooser->floor = slow->items[kept_ties - 1];
+}
+
+static inline bool may_be_slow(const struct chooser *chooser, uint64_t duration, uint64_t start)
+{
+	return duration > chooser->floor.duration ||
+	       (duration == chooser->floor.duration && start <= chooser->floor.start);
 }
 
 static __attribute__((noinline)) void keep_call(struct chooser *chooser, struct chosen_call call)
 {
-	if (call.duration >= chooser->floor)
+	if (may_be_slow(chooser, call.duration, call.start))
 		vec_push(&chooser->slow, call);
 	if (chooser->slow.count == 2 * chooser->most_slow)
 		drop_faster_half(chooser);
@@ -84,7 +106,8 @@ static bool take_exit(void *context, const struct step *step)
 	}
 	chooser->call_count++;
 	chooser->slow_count += duration >= chooser->least_ns;
-	if (duration >= chooser->floor || is_sampled(step->task->id, start, chooser->sample_shift))
+	if (may_be_slow(chooser, duration, start) ||
+	    is_sampled(step->task->id, start, chooser->sample_shift))
 		keep_call(chooser, (struct chosen_call){ duration, start, step->time,
 							 step->task->id, step->id });
 	return true;
@@ -105,13 +128,6 @@ static void merge(struct chooser *into, struct chooser *from)
 		vec_push(&into->sample, *call);
 	vec_free(&from->slow);
 	vec_free(&from->sample);
-}
-
-static int compare_slowest_first(const void *left, const void *right)
-{
-	const struct chosen_call *one = left, *other = right;
-
-	return COMPARE(other->duration, one->duration) ?: COMPARE(one->start, other->start);
 }
 
 static void choose_typical(struct chooser *all, struct call_choice *choice)
@@ -161,8 +177,10 @@ static uint64_t choose(const struct recording *recording, const struct walk_opti
 	struct walk_options with_loop = *options;
 
 	for (size_t i = 0; i < thread_count; i++) {
-		choosers[i] = (struct chooser){ is_target, takes_runs, options->from,
-						most_slow, least_ns,   .floor = least_ns };
+		choosers[i] = (struct chooser){
+			is_target, takes_runs, options->from,
+			most_slow, least_ns,   .floor = { least_ns, .start = UINT64_MAX }
+		};
 		contexts[i] = &choosers[i];
 	}
 	with_loop.compensates = true;

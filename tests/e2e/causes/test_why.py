@@ -169,3 +169,10 @@ def test_passing_over_the_calls_between_the_chosen_changes_no_answer(plain_cc, c
         whole, filtered = (why(trace, function, *words) for words in ([], ["-D", 100]))
         assert whole["paths"] and whole["paths"] == filtered["paths"]
         assert whole["values"] == filtered["values"]
+
+
+def test_of_calls_that_take_equally_long_the_first_count_as_slow():
+    recording = requests(*(f"serve({number}) {20 if number % 10 else 10}us"
+                           for number in range(1000)))
+    assert [call["call"] for call in why(recording, "serve")["slowest"]][:3] == [
+        "serve(1)", "serve(2)", "serve(3)"]
