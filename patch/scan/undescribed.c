@@ -1,10 +1,11 @@
 /* undescribed: code that is called, although no symbol or unwind table makes it a function. */
+#include "patch/scan/instructions.h"
 #include "patch/scan/scan.h"
 #include "utils/sort.h"
 
 /* The C runtime's start-up files begin with a helper that their other code calls. */
 #define START_UP_HELPER_WITHIN 64
-#define MOST_LEADING_NOPS 16
+#define MOST_LEADING_NOPS 64 /* bytes */
 
 static bool is_sound(const struct region *region)
 {
@@ -31,6 +32,16 @@ static bool lies_in(const struct scan *scan, const char *name, uint64_t address)
 	return section && address - section->address < section->size;
 }
 
+/* That helper calls nothing, and jumps through a pointer to libitm if that is there. */
+static bool looks_like_start_up_helper(const struct scan *scan, uint64_t address)
+{
+	instructions_for_each(at, scan->file, address, START_UP_HELPER_WITHIN)
+		if (at.instruction.flow == FLOW_INDIRECT_JUMP ||
+		    arch_flow_is_call(at.instruction.flow))
+			return at.instruction.flow == FLOW_INDIRECT_JUMP;
+	return false;
+}
+
 static bool is_start_up_call(const struct scan *scan, const struct crossing *call,
 			     const struct region *target)
 {
@@ -41,7 +52,8 @@ static bool is_start_up_call(const struct scan *scan, const struct crossing *cal
 	       (!scan->regions.items[call->region].frame && call->target < call->source &&
 		call->source - call->target < 4 * START_UP_HELPER_WITHIN &&
 		(call->target - target->start < START_UP_HELPER_WITHIN ||
-		 call->target - helpers < 2 * START_UP_HELPER_WITHIN));
+		 call->target - helpers < 2 * START_UP_HELPER_WITHIN) &&
+		looks_like_start_up_helper(scan, call->target));
 }
 
 static void add_function(struct survey *survey, uint64_t address)
@@ -68,10 +80,28 @@ static uint64_t find_main(const struct scan *scan)
 	return last;
 }
 
+static void add_if_never_called(const struct scan *scan, struct survey *survey, uint64_t address)
+{
+	if (bare_region_at(scan, address) && !is_marked(scan, MARK_CALLED, address))
+		add_function(survey, address);
+}
+
+/* On some CPUs _start takes no address, but loads that of main from the GOT. */
+static void add_main(const struct scan *scan, struct survey *survey)
+{
+	const struct elf_section *got = elf_file_section(scan->file, ".got");
+	uint64_t address = find_main(scan);
+
+	if (address || !got || !got->data || !elf_file_facts(scan->file)->interpreter)
+		return add_if_never_called(scan, survey, address);
+	for (struct cursor slots = cursor_over(got->data, got->size);
+	     cursor_left(&slots) >= sizeof(address);)
+		add_if_never_called(scan, survey, cursor_uint(&slots, sizeof(address)));
+}
+
 void undescribed_add(const struct scan *scan, struct survey *survey)
 {
 	size_t count = survey->functions.count;
-	uint64_t first = find_main(scan);
 
 	vec_for_each(call, &scan->found.crossings) {
 		const struct region *target =
@@ -81,8 +111,7 @@ void undescribed_add(const struct scan *scan, struct survey *survey)
 		    !is_start_up_call(scan, call, target))
 			add_function(survey, call->target);
 	}
-	if (bare_region_at(scan, first) && !is_marked(scan, MARK_CALLED, first))
-		add_function(survey, first);
+	add_main(scan, survey);
 	if (survey->functions.count > count)
 		sort_by_leading_key(survey->functions.items, survey->functions.count,
 				    sizeof(*survey->functions.items));
