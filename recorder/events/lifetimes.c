@@ -188,11 +188,12 @@ static void explain_exec(struct traced_thread *thread, const struct module_file 
 	};
 	const char *path = thread->exec_path;
 
+	if (!strcmp(path, SIGNAL_WITNESS_PATH))
+		return;
 	if (thread->exec_obstacle)
 		return notices_gap(thread->tracees->notices, 1, "%s ran untraced: %s",
 				   *path ? path : "a program", obstacles[thread->exec_obstacle]);
-	if (!*path || !strcmp(path, SIGNAL_WITNESS_PATH) || is_file(path, successor) ||
-	    access(path, X_OK) != 0)
+	if (!*path || is_file(path, successor) || access(path, X_OK) != 0)
 		return;
 
 	const char *reason = program_hook_refusal(path);
