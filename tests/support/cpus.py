@@ -22,6 +22,8 @@ NOT_ON_AARCH64 = {
     "this CPU's patch is a single jump": r"through_an_island",
     "this CPU's instructions never span two pages": r"spans_two_pages",
     "only x86-64 can forbid reading the clock": r"PR_SET_TSC",
+    "start-up code has unwind tables on this CPU, so two builds have functions in common":
+        r"test_builds_with_nothing_in_common",
     "this CPU has one kind of PLT section": r"test_each_kind_of_plt_section",
 }
 
@@ -33,7 +35,7 @@ NOT_UNDER_QEMU_USER = {
         "an_attached_process", "at_the_attach", "outlive_the_recording",
         "test_attach_libcs.py", "test_unwinders.py.*static",
         "test_attach_families.py", r"test_libcs.py.*-(static|stripped)",
-        "test_static_and_musl.py", "test_overhead.py",
+        "test_static_and_musl.py", "test_overhead.py", r"c11_are_seen\[static",
         r"test_hazard_in_mode.*overhead",
         "test_hooks_that_are_skipped", r"next_call_on\[(.*--trace=off-changes|.*changes1[01])"],
     "qemu-user has no perf_event_open": [
@@ -57,6 +59,9 @@ NOT_UNDER_QEMU_USER = {
     "qemu-user dies if a system call reads past the end of a mapped file": ["test_wild_pointers"],
     "other processes see the memory map of qemu-user itself": [
         "test_a_process_is_named_even", "test_slower_names_the_real_callers"],
+    "other processes see the command line of qemu-user itself": [
+        "test_each_process_has_its_command"],
+    "under qemu-user a call's cost varies too much to be taken out": ["a_caller_of_a_tiny_helper"],
     "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
     "the namespace that starts aarch64 programs has one user": [
         "another_user", "cannot_read_libmcount", "test_an_unprivileged_user", "test_under_sudo",
