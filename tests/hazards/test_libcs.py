@@ -1,5 +1,6 @@
 """The hazards as static programs, with and without symbols, and as programs that use musl."""
 
+import os
 import re
 import shutil
 
@@ -11,10 +12,12 @@ from test_hazards import (SKIP_STATUS, check_case, compile_case, directives, eve
                           expected_calls, expected_status)
 from test_modes import QUICK_MODES, check_case_in_mode
 
+MACROS = run(CC, "-E", "-dM", "-include", "features.h", "-xc", "/dev/null").stdout
+GLIBC_MINOR = int(re.search(r"__GLIBC_MINOR__ (\d+)", MACROS)[1])
 # As in test_hazards.BUILDS.
 BUILDS = {
     "static": (CC, CXX, FLAVOURS["ubuntu"], "-static"),
-    "stripped": (CC, CXX, "-O2", "-static-pie"),
+    "stripped": (CC, CXX, "-O2", "-static-pie" if GLIBC_MINOR >= 27 else "-static"),
     "musl": (MUSL_CC, None, f"-O2 {musl_flags()}", ""),
     "static_musl": (MUSL_CC, None, f"-O2 {musl_flags()}", "-static"),
     "stripped_musl": (MUSL_CC, None, f"-Os {musl_flags()}", "-static"),
@@ -44,7 +47,13 @@ def matrix(*builds, modes=None):
 
 
 @pytest.fixture(autouse=True)
-def skip_without_tools(build):
+def skip_without_tools(source, build):
+    if build in ("static", "stripped"):
+        if ("dlopen" in directives(source)["needs"]
+                and os.confstr("CS_GNU_LIBC_VERSION") != f"glibc 2.{GLIBC_MINOR}"):
+            pytest.skip("dlopen() in a static program needs the same glibc on the system")
+        if source.stem == "own_malloc" and GLIBC_MINOR < 25:
+            pytest.skip("before glibc 2.25 a static program cannot define malloc()")
     if "musl" in build and not shutil.which(MUSL_CC):
         pytest.skip(f"{MUSL_CC} is not installed")
 
