@@ -297,16 +297,38 @@ static struct block_header header_of(const struct recorder *recorder, uint32_t n
 	return header;
 }
 
+static uint64_t process_key(const struct block_header *header)
+{
+	return (uint64_t)header->image << 32 | header->pid;
+}
+
+/* Only one thread of a forked child names the parent, and the news are in no order. */
+static void list_parents(const struct recorder *recorder, const struct block_numbers *numbers,
+			 struct map *out)
+{
+	vec_for_each(number, numbers) {
+		struct block_header header = header_of(recorder, *number);
+
+		if (header.kind == BLOCK_FIRST && header.parent_pid)
+			*map_insert(out, process_key(&header)) = header.parent_pid;
+	}
+}
+
 /* New threads come first: a message may be about to end them. */
 static void take_all_news(struct recorder *recorder)
 {
 	auto_vec struct block_numbers numbers = {};
+	auto_cleanup(map_free) struct map parents = {};
 	size_t message_count = 0;
 
 	shared_pool_take_news(&recorder->tracees.pool, &numbers);
+	list_parents(recorder, &numbers, &parents);
 	vec_for_each(number, &numbers) {
 		struct block_header header = header_of(recorder, *number);
+		const uint64_t *parent = map_find(&parents, process_key(&header));
 
+		if (parent && !header.parent_pid)
+			header.parent_pid = (uint32_t)*parent;
 		if (header.kind == BLOCK_FIRST)
 			lifetimes_add_thread(&recorder->tracees, *number, &header);
 		else if (header.kind == BLOCK_MESSAGE)

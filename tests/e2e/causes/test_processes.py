@@ -124,3 +124,27 @@ def test_a_process_that_is_killed_has_its_signal(plain_cc, calltrail):
         }
     """), status=143)
     assert [each["status"] for each in processes_of(trace)] == ["SIGTERM", "SIGKILL"]
+
+
+def test_a_child_has_its_parent_whichever_of_its_threads_is_read_first(plain_cc, calltrail):
+    """The busy thread makes buffers come free in no order."""
+    trace = calltrail.record("--no-event", "--no-libcall", "-P", "leaf", plain_cc(r"""
+        #include "hazard.h"
+        static volatile int is_over;
+        void *once(void *unused) { leaf(1); return NULL; }
+        void *busy(void *unused) { while (!is_over) leaf(1); return NULL; }
+        int main(void)
+        {
+            leaf(1);
+            pthread_t thread = start_thread(busy, 0);
+            for (int i = 0; i < 300; i++) {
+                if (!fork())
+                    join_thread(start_thread(once, 0)), leaf(1), _exit(0);
+                wait(NULL);
+            }
+            is_over = 1;
+            join_thread(thread);
+        }
+    """))
+    first, *children = [task for task in processes_of(trace) if task["tid"] == task["pid"]]
+    assert [child["parent_pid"] for child in children] == [first["pid"]] * 300

@@ -229,7 +229,7 @@ def test_an_export_keeps_threads_children_and_new_programs(calltrail, family):
 
 @pytest.mark.parametrize("later", ["", "leaf(1);"], ids=["alone", "then-the-first-thread"])
 def test_a_thread_with_a_childs_first_event_is_exported_as_a_thread(calltrail, plain_cc, later):
-    trace = calltrail.record("--no-event", "--no-libcall", "-P", "in_thread|leaf", plain_cc("""
+    trace = calltrail.record("--no-event", "--no-libcall", "-P", "^in_thread|leaf", plain_cc("""
         #include "hazard.h"
         KEEP void *in_thread(void *unused) { return NULL; }
         int main(void)
