@@ -61,7 +61,8 @@ NOT_UNDER_QEMU_USER = {
         "test_a_process_is_named_even", "test_slower_names_the_real_callers"],
     "other processes see the command line of qemu-user itself": [
         "test_each_process_has_its_command"],
-    "under qemu-user a call's cost varies too much to be taken out": ["a_caller_of_a_tiny_helper"],
+    "under qemu-user a call's cost varies too much": [
+        "a_caller_of_a_tiny_helper", "test_what_is_hot_and_tiny"],
     "qemu-user takes another process's SIGABRT for its own": [r"restores_the_terminal\[6"],
     "the namespace that starts aarch64 programs has one user": [
         "another_user", "cannot_read_libmcount", "test_an_unprivileged_user", "test_under_sudo",
