@@ -10,7 +10,8 @@ AARCH64_PACKAGES = libcapstone-dev libelf-dev libdw-dev libdebuginfod-dev libzst
 	libpython3-dev libunwind8 util-linux $(AARCH64_PROGRAMS)
 AARCH64_GUEST_PACKAGES = linux-image-cloud-arm64 busybox-static libc-bin mount util-linux \
 	python3-pytest g++ gdb lld nodejs rustc systemtap-sdt-dev tmux libtraceevent1 \
-	libluajit-5.1-2 libpcre2-8-0 libunwind8 musl-tools ncurses-base $(AARCH64_PROGRAMS)
+	libluajit-5.1-2 libpcre2-8-0 libunwind8 musl-tools ncurses-base protobuf-compiler \
+	$(AARCH64_PROGRAMS)
 AARCH64_TESTS ?= tests/aarch64 tests/hazards tests/e2e tests/tui
 AARCH64_CHOICE ?= not (test_hazard and (-clang] or -Os]))
 AARCH64_SMOKE = runtime_library start_order live moved_code
