@@ -69,10 +69,12 @@ static void add_function(struct review *review, const struct budget_function *fu
 	double untimed_ns =
 		(double)untimed * (function->untimed_factor ?: 1) * call_ns * COUNTED_COST;
 
-	review->inside_ns += timed_ns * TIMED_COST_INSIDE / TIMED_COST + untimed_ns;
-
-	/* Timed calls that were on their way when the function was moved will not come again. */
+	/*
+	 * Timed calls that were on their way when the function was moved will not come again, and
+	 * their CPU time may have been in the last review.
+	 */
 	timed_ns = function->step == BUDGET_TIMED ? timed_ns : 0;
+	review->inside_ns += timed_ns * TIMED_COST_INSIDE / TIMED_COST + untimed_ns;
 	*(function->last_step == BUDGET_TIMED ? &review->fixed_ns : &review->timed_ns) += timed_ns;
 	*(function->last_step == BUDGET_UNPATCHED ? &review->untimed_ns : &review->fixed_ns) +=
 		untimed_ns;

@@ -112,6 +112,13 @@ TEST(timed_calls_that_arrive_after_a_move_move_nothing)
 	expect_review(CALLS([PLAIN] = { .timed = 2000000 }, [OTHER] = { .timed = 1000 }), 100, "");
 }
 
+TEST(timed_calls_that_arrive_after_a_move_do_not_make_counting_seem_too_costly)
+{
+	begin(0.2);
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .timed = 2000000, .counted = 2000000 }), 100, "");
+}
+
 TEST(a_named_function_stays_and_leaves_room_for_cool_ones)
 {
 	begin(0.2);
@@ -155,6 +162,8 @@ int main(void)
 		cmocka_unit_test(a_function_is_unpatched_only_if_counting_costs_too_much_as_well),
 		cmocka_unit_test(hidden_calls_can_unpatch_a_function),
 		cmocka_unit_test(timed_calls_that_arrive_after_a_move_move_nothing),
+		cmocka_unit_test(
+			timed_calls_that_arrive_after_a_move_do_not_make_counting_seem_too_costly),
 		cmocka_unit_test(a_named_function_stays_and_leaves_room_for_cool_ones),
 		cmocka_unit_test(a_function_that_cannot_be_unpatched_stays_counted),
 		cmocka_unit_test(a_nearly_idle_program_keeps_its_few_calls),
