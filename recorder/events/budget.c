@@ -153,9 +153,13 @@ void budget_review(struct budget *budget, struct load *load, uint64_t elapsed_ns
 	budget->debt_ns = MIN(MAX(budget->debt_ns, 0), LARGEST_DEBT_NS);
 	if (budget->debt_ns > TOLERATED_DEBT_NS) {
 		/* While tracing takes most of the time, the program's own may be underestimated. */
-		choose_to_unpatch(budget, &review, room_ns * MAX(cpu_ns / 2 / own_ns, 1), out);
+		double most_room_ns = room_ns * MAX(cpu_ns / 2 / own_ns, 1);
+
+		/* A recorder that is behind reads counts a review later than their CPU time. */
+		choose_to_unpatch(budget, &review, MAX(most_room_ns, budget->last_room_ns), out);
 		choose_to_count(budget, &review, room_ns, call_ns, out);
 	}
+	budget->last_room_ns = room_ns;
 	vec_free(&review.to_count);
 	vec_free(&review.to_unpatch);
 }

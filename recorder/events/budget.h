@@ -41,7 +41,8 @@ struct budget {
 	void *context;
 
 	VEC(struct budget_function) functions;
-	double debt_ns; /* added beyond the share, and not yet made up for */
+	double debt_ns;      /* added beyond the share, and not yet made up for */
+	double last_room_ns; /* what the last review allowed to functions that can move */
 	double excess_ns,
 		allowed_ns; /* in all: added by what cannot move, beyond the share; the share */
 };

@@ -119,6 +119,15 @@ TEST(timed_calls_that_arrive_after_a_move_do_not_make_counting_seem_too_costly)
 	expect_review(CALLS([PLAIN] = { .timed = 2000000, .counted = 2000000 }), 100, "");
 }
 
+TEST(counts_that_come_later_than_their_cpu_time_unpatch_nothing)
+{
+	begin(0.2);
+	expect_review(CALLS([PLAIN] = { .timed = 2000000 }), 100, "0 counted");
+	expect_review(CALLS([PLAIN] = { .counted = 0 }), 100, "");
+	expect_review(CALLS([PLAIN] = { .counted = 2000000 }), 0, "");
+	expect_review(CALLS([PLAIN] = { .counted = 2000000 }), 100, "");
+}
+
 TEST(a_named_function_stays_and_leaves_room_for_cool_ones)
 {
 	begin(0.2);
@@ -164,6 +173,7 @@ int main(void)
 		cmocka_unit_test(timed_calls_that_arrive_after_a_move_move_nothing),
 		cmocka_unit_test(
 			timed_calls_that_arrive_after_a_move_do_not_make_counting_seem_too_costly),
+		cmocka_unit_test(counts_that_come_later_than_their_cpu_time_unpatch_nothing),
 		cmocka_unit_test(a_named_function_stays_and_leaves_room_for_cool_ones),
 		cmocka_unit_test(a_function_that_cannot_be_unpatched_stays_counted),
 		cmocka_unit_test(a_nearly_idle_program_keeps_its_few_calls),
